@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(trackd VERSION 0.1.0 DESCRIPTION "Streaming track reconstruction for trigger farms" LANGUAGES C)
+
+option(TRACKD_CUDA "Build the CUDA back end if nvcc is there" ON)
+option(TRACKD_TESTS "Build the test suites" ON)
+option(TRACKD_WERROR "Treat warnings as errors" OFF)
+set(TRACKD_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+include(cmake/compilers.cmake)
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(proto)
+add_subdirectory(reco)
+add_subdirectory(gpu)
+add_subdirectory(daemon)
+add_subdirectory(tools)
+if(TRACKD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,131 @@
+/* Sections and records of the pixel pipeline. Global positions are relative to the beam spot. */
+#ifndef TRACKD_PIXEL_H
+#define TRACKD_PIXEL_H
+
+#include <stdint.h>
+
+/* Raw event: any number of FED_LIST, FED_DATA pairs.
+ * RECO: RESULT, PIXEL_COUNTS, TRACKS, VERTICES.  HITS: RESULT, HITS.  ERRS: RESULT, FED_ERRORS. */
+enum trk_pixel_section_type {
+    TRK_SECTION_FED_LIST = 0x100,     /* struct trk_fed_record */
+    TRK_SECTION_FED_DATA = 0x101,     /* uint64_t words: the listed fragments, end to end */
+    TRK_SECTION_PIXEL_COUNTS = 0x102, /* one struct trk_pixel_counts */
+    TRK_SECTION_TRACKS = 0x103,       /* struct trk_track, by falling pT */
+    TRK_SECTION_VERTICES = 0x104,     /* struct trk_vertex, by falling sum of pT squared */
+    TRK_SECTION_HITS = 0x105,         /* struct trk_hit, by module, then lowest (column, row) */
+    TRK_SECTION_FED_ERRORS = 0x106,   /* struct trk_fed_error, by FED, type and word */
+};
+
+/* The cause that goes with TRK_STATUS_OVER_LIMIT. From TRACKING_HITS on, the event keeps its hits. */
+enum trk_pixel_limit {
+    TRK_LIMIT_WORDS = 1,
+    TRK_LIMIT_HITS = 2,
+    TRK_LIMIT_TRACKING_HITS = 3,
+    TRK_LIMIT_HIT_PAIRS = 4,
+    TRK_LIMIT_DOUBLET_PAIRS = 5,
+    TRK_LIMIT_LINKS = 6,
+    TRK_LIMIT_LINKS_PER_HIT = 7,
+    TRK_LIMIT_NTUPLETS = 8,
+    TRK_LIMIT_TRACKS = 9,
+};
+
+struct trk_fed_record {
+    uint32_t fed_id;
+    uint32_t bytes; /* a multiple of 8 */
+};
+
+/* Counts of stages that an event did not reach are 0. */
+struct trk_pixel_counts {
+    uint32_t words;           /* 32-bit words of the fragments that were read, framing included */
+    uint32_t pixels;          /* valid, calibrated and not repeated */
+    uint32_t repeated_pixels; /* words dropped because their pixel came more than once */
+    uint32_t masked_pixels;   /* on bad chips, or dead or noisy in the gain table */
+    uint32_t errors;
+    uint32_t ignored_fragments; /* of FEDs that are not in the conditions */
+    uint32_t clusters;          /* before the charge cut */
+    uint32_t hits;
+    uint32_t links;
+    uint32_t ntuplets;
+    uint32_t tracks;
+    uint32_t vertices;
+};
+
+enum trk_quality {
+    TRK_QUALITY_LOOSE = 1,       /* a good fit, and no duplicate */
+    TRK_QUALITY_TIGHT = 2,       /* also unlikely to be a chance alignment of hits */
+    TRK_QUALITY_HIGH_PURITY = 3, /* tight, with four hits or more */
+};
+
+#define TRK_TRACK_MAX_HITS 6
+#define TRK_NO_HIT UINT32_MAX
+
+/* Parameters at the closest approach to the beam line, the point (tip sin phi, -tip cos phi, zip). */
+struct trk_track {
+    float phi_rad;
+    float tip_cm;
+    float q_over_pt_per_gev;
+    float cot_theta;
+    float zip_cm;
+    float circle_covariance[6]; /* of (phi, tip, q/pT): the upper triangle by rows */
+    float line_covariance[3];   /* of (cot theta, zip), likewise */
+    float chi2_per_dof;
+    int16_t vertex;  /* -1 for none */
+    uint8_t quality; /* enum trk_quality */
+    uint8_t hit_count;
+    uint32_t hits[TRK_TRACK_MAX_HITS]; /* inside out, then TRK_NO_HIT */
+};
+
+struct trk_vertex {
+    float z_cm;
+    float z_error_cm;
+    float sum_pt2_gev2;
+    float chi2;
+    uint32_t track_count;
+    uint32_t reserved;
+};
+
+struct trk_hit {
+    float x_local_cm;
+    float y_local_cm;
+    float x_error_cm;
+    float y_error_cm;
+    float x_cm;
+    float y_cm;
+    float z_cm;
+    uint32_t charge_electrons;
+    int16_t size_x; /* in eighths of a pitch, negative on the sensor's edge */
+    int16_t size_y;
+    uint16_t module;
+    uint16_t reserved;
+};
+
+#define TRK_NO_DET_ID UINT32_MAX
+
+/* Types 25 to 40 are those of CMSSW; the rest are ours. */
+enum trk_fed_error_type {
+    TRK_FED_ERROR_CHANNEL_DISABLED = 25,
+    TRK_FED_ERROR_FIFO_NEARLY_FULL = 28,
+    TRK_FED_ERROR_TIMEOUT = 29,
+    TRK_FED_ERROR_TBM_TRAILER = 30,
+    TRK_FED_ERROR_EVENT_NUMBER = 31,
+    TRK_FED_ERROR_HEADER = 32,
+    TRK_FED_ERROR_TRAILER = 33,
+    TRK_FED_ERROR_LENGTH = 34,
+    TRK_FED_ERROR_LINK = 35,
+    TRK_FED_ERROR_ROC = 36,
+    TRK_FED_ERROR_PIXEL_ADDRESS = 37,
+    TRK_FED_ERROR_CRC = 39, /* the CRC-modified bit, or a wrong CRC if that is checked */
+    TRK_FED_ERROR_OVERFLOW = 40,
+    TRK_FED_ERROR_FRAMING = 41,      /* no room for a header and a trailer; fragment dropped */
+    TRK_FED_ERROR_REPEATED_FED = 42, /* the FED came more than once; every copy dropped */
+    TRK_FED_ERROR_TYPE_END
+};
+
+struct trk_fed_error {
+    uint64_t word; /* the offending pixel word, header or trailer */
+    uint32_t det_id;
+    uint16_t fed_id;
+    uint16_t type; /* enum trk_fed_error_type */
+};
+
+#endif
