@@ -1,0 +1,8 @@
+if(TRACKD_HAS_CUDA)
+    file(GLOB sources CONFIGURE_DEPENDS *.cu pixel/*.cu tpc/*.cu)
+else()
+    set(sources absent.c)
+endif()
+add_library(trackd_gpu STATIC ${sources})
+target_include_directories(trackd_gpu PRIVATE .)
+target_link_libraries(trackd_gpu PRIVATE trackd_reco ${CMAKE_DL_LIBS})

@@ -1,0 +1,1 @@
+# trackctl and the simulators.
