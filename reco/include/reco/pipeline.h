@@ -22,7 +22,9 @@ enum trk_series_kind {
     TRK_SERIES_MAP,       /* rising totals for detector elements, laid out by `panels` */
 };
 
-/* A part of a map: `columns` x `rows` elements from `first_bin` on, row by row. */
+/* A part of a map: `columns` x `rows` elements from `first_bin` on, row by row. The elements of a column
+ * should be equally busy, for that is how dead and hot ones are told. Panels that share a title are drawn as
+ * one. */
 struct trk_map_panel {
     const char *title;
     uint32_t first_bin, columns, rows;
