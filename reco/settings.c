@@ -13,6 +13,14 @@ const struct trk_setting *trk_setting_named(const struct trk_setting *table, con
     return NULL;
 }
 
+bool trk_setting_is_required(const struct trk_setting *setting)
+{
+    if (setting->type == TRK_SETTING_LIST)
+        return setting->default_count < setting->min;
+    return !setting->default_text && setting->type != TRK_SETTING_GROUP &&
+           setting->type != TRK_SETTING_U32_LIST;
+}
+
 uint32_t trk_setting_count(const struct trk_setting *list, const void *values)
 {
     uint32_t count;

@@ -46,6 +46,9 @@ void trk_settings_defaults(const struct trk_setting *table, void *values, size_t
 /* The row with this key, or NULL. */
 const struct trk_setting *trk_setting_named(const struct trk_setting *table, const char *key);
 
+/* Whether a file must set it. */
+bool trk_setting_is_required(const struct trk_setting *setting);
+
 /* Parses `text` into one scalar setting of the struct `values`. The error does not name the key. */
 bool trk_setting_parse(const struct trk_setting *setting, const char *text, void *values,
                        struct trk_error *error);

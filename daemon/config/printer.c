@@ -1,0 +1,101 @@
+#include "printer.h"
+
+static void print_quoted(const char *text, FILE *out)
+{
+    fputc('"', out);
+    for (; *text; text++) {
+        if (*text == '"' || *text == '\\')
+            fputc('\\', out);
+        fputc(*text, out);
+    }
+    fputc('"', out);
+}
+
+static const char *item_of(const struct trk_setting *list, const char *values, uint32_t index)
+{
+    return values + list->offset + index * list->item_bytes;
+}
+
+static void print_flow_value(const struct trk_setting *setting, const char *values, FILE *out);
+
+void trk_print_flow_mapping(const struct trk_setting *table, const void *values, FILE *out)
+{
+    fputc('{', out);
+    for (const struct trk_setting *setting = table; setting->key; setting++) {
+        fprintf(out, "%s%s: ", setting == table ? "" : ", ", setting->key);
+        print_flow_value(setting, values, out);
+    }
+    fputc('}', out);
+}
+
+static void print_flow_list(const struct trk_setting *list, const char *values, FILE *out)
+{
+    fputc('[', out);
+    for (uint32_t i = 0; i < trk_setting_count(list, values); i++) {
+        fputs(i ? ", " : "", out);
+        if (list->type == TRK_SETTING_LIST) {
+            trk_print_flow_mapping(list->members, item_of(list, values, i), out);
+        } else {
+            struct trk_setting element = trk_setting_element(list, i);
+            print_flow_value(&element, values, out);
+        }
+    }
+    fputc(']', out);
+}
+
+static void print_flow_value(const struct trk_setting *setting, const char *values, FILE *out)
+{
+    struct trk_setting_text room;
+    if (setting->type == TRK_SETTING_GROUP)
+        trk_print_flow_mapping(setting->members, values + setting->offset, out);
+    else if (setting->type == TRK_SETTING_LIST || setting->type == TRK_SETTING_U32_LIST)
+        print_flow_list(setting, values, out);
+    else if (setting->type == TRK_SETTING_TEXT || setting->type == TRK_SETTING_PATH)
+        print_quoted(trk_setting_format(setting, values, &room), out);
+    else
+        fputs(trk_setting_format(setting, values, &room), out);
+}
+
+static void print_block(const struct trk_setting *setting, const char *values, int indent, FILE *out);
+
+/* The cursor stands where the first key goes. */
+static void print_block_mapping(const struct trk_setting *table, const char *values, int indent, FILE *out)
+{
+    for (const struct trk_setting *setting = table; setting->key; setting++) {
+        fprintf(out, "%*s", setting == table ? 0 : indent, "");
+        print_block(setting, values, indent, out);
+    }
+}
+
+static void print_block_items(const struct trk_setting *list, const char *values, int indent, FILE *out)
+{
+    for (uint32_t i = 0; i < trk_setting_count(list, values); i++) {
+        fprintf(out, "%*s- ", indent, "");
+        if (list->default_items) { /* a table of figures reads best with a line for each row */
+            trk_print_flow_mapping(list->members, item_of(list, values, i), out);
+            fputc('\n', out);
+        } else {
+            print_block_mapping(list->members, item_of(list, values, i), indent + 2, out);
+        }
+    }
+}
+
+static void print_block(const struct trk_setting *setting, const char *values, int indent, FILE *out)
+{
+    if (setting->type == TRK_SETTING_GROUP && setting->members->key) {
+        fprintf(out, "%s:\n%*s", setting->key, indent + 2, "");
+        print_block_mapping(setting->members, values + setting->offset, indent + 2, out);
+    } else if (setting->type == TRK_SETTING_LIST && trk_setting_count(setting, values) > 0) {
+        fprintf(out, "%s:\n", setting->key);
+        print_block_items(setting, values, indent + 2, out);
+    } else {
+        fprintf(out, "%s: ", setting->key);
+        print_flow_value(setting, values, out);
+        fputc('\n', out);
+    }
+}
+
+void trk_print_setting(const struct trk_setting *setting, const void *values, FILE *out)
+{
+    print_block(setting, values, 0, out);
+}

@@ -1,0 +1,15 @@
+/* Settings as YAML. */
+#ifndef DAEMON_CONFIG_PRINTER_H
+#define DAEMON_CONFIG_PRINTER_H
+
+#include <stdio.h>
+
+#include "reco/settings.h"
+
+/* One top-level key with all that is under it. */
+void trk_print_setting(const struct trk_setting *setting, const void *values, FILE *out);
+
+/* A struct on one line, in braces. */
+void trk_print_flow_mapping(const struct trk_setting *table, const void *values, FILE *out);
+
+#endif

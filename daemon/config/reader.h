@@ -1,0 +1,24 @@
+/* Fills a struct from a YAML document, as a table of settings says. */
+#ifndef DAEMON_CONFIG_READER_H
+#define DAEMON_CONFIG_READER_H
+
+#include "document.h"
+#include "reco/settings.h"
+
+enum {
+    TRK_MAX_TABLE_ROWS = 128,
+    TRK_CONFIG_MAX_MERGED_KEYS = 100000,
+};
+
+struct trk_reading {
+    const char *path;
+    const struct trk_setting *table;
+    bool partial;                     /* nothing at the top level is required */
+    size_t lines[TRK_MAX_TABLE_ROWS]; /* out: where the file sets each top-level key, or 0 */
+};
+
+/* `values` holds the defaults. After a failure it holds anything. */
+bool trk_read_settings(struct trk_reading *reading, const uint8_t *bytes, size_t size, void *values,
+                       struct trk_error *error);
+
+#endif
