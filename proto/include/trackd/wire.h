@@ -19,6 +19,9 @@
 #define TRK_TYPE_RESULTS TRK_FOURCC('R', 'E', 'C', 'O')
 #define TRK_TYPE_HITS TRK_FOURCC('H', 'I', 'T', 'S')
 #define TRK_TYPE_ERRORS TRK_FOURCC('E', 'R', 'R', 'S')
+#define TRK_TYPE_BOUNDARY TRK_FOURCC('M', 'A', 'R', 'K')
+#define TRK_TYPE_SUMMARY TRK_FOURCC('S', 'U', 'M', 'M')
+#define TRK_TYPE_RECEIPT TRK_FOURCC('D', 'O', 'N', 'E') /* only ever a subscription */
 
 enum trk_pipeline_id {
     TRK_PIPELINE_PIXEL = 1,
@@ -35,7 +38,7 @@ struct trk_header {
     uint16_t reserved;
     uint32_t source_id;
     uint64_t incarnation; /* changes whenever the source restarts */
-    uint64_t sequence;    /* from 0, for each source, incarnation and topic */
+    uint64_t sequence;    /* from 0, for each source, incarnation, socket and topic */
     uint32_t run;         /* 0 outside a run */
     uint32_t lumi_section;
     uint64_t timestamp_ns; /* the source's clock, since 1970 */
@@ -54,6 +57,10 @@ enum trk_section_type {
     TRK_SECTION_EVENT = 1,           /* one struct trk_event_record */
     TRK_SECTION_RESULT = 2,          /* one struct trk_result_record; opens the body of every result */
     TRK_SECTION_MISSING_SOURCES = 3, /* uint32_t source ids */
+    TRK_SECTION_BOUNDARY = 4,        /* one struct trk_boundary_record */
+    TRK_SECTION_SUMMARY = 5,         /* one struct trk_summary_record */
+    TRK_SECTION_BALANCES = 6,        /* struct trk_balance_record */
+    TRK_SECTION_DROPS = 7,           /* struct trk_drop_record */
 };
 
 enum trk_event_flag {

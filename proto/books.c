@@ -1,0 +1,117 @@
+#include "trackd/books.h"
+
+const char *const trk_level_names[TRK_LEVEL_COUNT] = {"messages", "fragments", "events"};
+
+const struct trk_drop_description trk_drop_reasons[TRK_DROP_REASON_COUNT] = {
+    [TRK_DROP_MALFORMED] = {"malformed", TRK_LEVEL_MESSAGES, "does not decode"},
+    [TRK_DROP_EXTRA_FRAMES] = {"extra_frames", TRK_LEVEL_MESSAGES, "has more than one ZeroMQ frame"},
+    [TRK_DROP_WRONG_TYPE] = {"wrong_type", TRK_LEVEL_MESSAGES, "is neither raw data nor a boundary"},
+    [TRK_DROP_WRONG_PIPELINE] = {"wrong_pipeline", TRK_LEVEL_MESSAGES, "is for another pipeline"},
+    [TRK_DROP_STALE] = {"stale", TRK_LEVEL_FRAGMENTS, "belongs to a run that is over"},
+    [TRK_DROP_LATE] = {"late", TRK_LEVEL_FRAGMENTS, "came after its event had gone on incomplete"},
+    [TRK_DROP_DUPLICATE] = {"duplicate", TRK_LEVEL_FRAGMENTS, "had come before"},
+    [TRK_DROP_UNKNOWN_SOURCE] = {"unknown_source", TRK_LEVEL_FRAGMENTS,
+                                 "is from a source that is not in building.sources"},
+    [TRK_DROP_PART_MISMATCH] = {"part_mismatch", TRK_LEVEL_FRAGMENTS,
+                                "disagrees with an earlier part on the number of parts"},
+    [TRK_DROP_OUTPUT_FULL] = {"output_full", TRK_LEVEL_EVENTS, "found no room on an output that drops"},
+    [TRK_DROP_SHUTDOWN] = {"shutdown", TRK_LEVEL_EVENTS, "was still waiting when the drain ran out of time"},
+};
+
+bool trk_books_balance(const struct trk_books *books)
+{
+    for (int level = 0; level < TRK_LEVEL_COUNT; level++)
+        if (books->in[level] != books->passed[level] + books->dropped[level])
+            return false;
+    return true;
+}
+
+void trk_summary_add(struct trk_summary *total, const struct trk_summary *part)
+{
+    for (int level = 0; level < TRK_LEVEL_COUNT; level++) {
+        total->books.in[level] += part->books.in[level];
+        total->books.passed[level] += part->books.passed[level];
+        total->books.dropped[level] += part->books.dropped[level];
+    }
+    for (int reason = 0; reason < TRK_DROP_REASON_COUNT; reason++)
+        total->books.dropped_for[reason] += part->books.dropped_for[reason];
+    total->record.announced_fragments += part->record.announced_fragments;
+    total->record.upstream_lost += part->record.upstream_lost;
+    total->record.upstream_restarts += part->record.upstream_restarts;
+    total->record.incomplete_events += part->record.incomplete_events;
+    total->record.refused_events += part->record.refused_events;
+    total->record.output_sent += part->record.output_sent;
+    total->record.output_dropped += part->record.output_dropped;
+}
+
+const char *trk_closing_name(uint16_t closed_by)
+{
+    switch (closed_by) {
+    case TRK_CLOSED_BY_COUNT:
+        return "count";
+    case TRK_CLOSED_BY_DEADLINE:
+        return "deadline";
+    case TRK_CLOSED_BY_SHUTDOWN:
+        return "shutdown";
+    case TRK_CLOSED_BY_RELOAD:
+        return "reload";
+    default:
+        return "unknown";
+    }
+}
+
+void trk_write_boundary(struct trk_writer *writer, const struct trk_boundary_record *boundary)
+{
+    trk_write_section(writer, TRK_SECTION_BOUNDARY, sizeof *boundary, 1, boundary);
+}
+
+void trk_write_summary(struct trk_writer *writer, const struct trk_summary *summary)
+{
+    const struct trk_books *books = &summary->books;
+    struct trk_balance_record balances[TRK_LEVEL_COUNT];
+    for (uint32_t level = 0; level < TRK_LEVEL_COUNT; level++)
+        balances[level] = (struct trk_balance_record){level, 0, books->in[level], books->passed[level]};
+    struct trk_drop_record drops[TRK_DROP_REASON_COUNT];
+    uint32_t drop_count = 0;
+    for (uint32_t reason = 0; reason < TRK_DROP_REASON_COUNT; reason++)
+        if (books->dropped_for[reason] > 0)
+            drops[drop_count++] =
+                (struct trk_drop_record){trk_drop_reasons[reason].level, reason, books->dropped_for[reason]};
+    trk_write_section(writer, TRK_SECTION_SUMMARY, sizeof summary->record, 1, &summary->record);
+    trk_write_section(writer, TRK_SECTION_BALANCES, sizeof *balances, TRK_LEVEL_COUNT, balances);
+    trk_write_section(writer, TRK_SECTION_DROPS, sizeof *drops, drop_count, drops);
+}
+
+bool trk_read_boundary(struct trk_bytes payload, struct trk_boundary_record *boundary)
+{
+    struct trk_section section;
+    return trk_find_section(payload, TRK_SECTION_BOUNDARY, &section) &&
+           trk_section_read(&section, 0, boundary, sizeof *boundary);
+}
+
+bool trk_read_summary(struct trk_bytes payload, struct trk_summary *summary)
+{
+    struct trk_section head;
+    struct trk_section balances;
+    struct trk_section drops;
+    *summary = (struct trk_summary){0};
+    if (!trk_find_section(payload, TRK_SECTION_SUMMARY, &head) ||
+        !trk_find_section(payload, TRK_SECTION_BALANCES, &balances) ||
+        !trk_find_section(payload, TRK_SECTION_DROPS, &drops))
+        return false;
+    struct trk_books *books = &summary->books;
+    struct trk_balance_record balance;
+    for (uint64_t i = 0; trk_section_read(&balances, i, &balance, sizeof balance); i++)
+        if (balance.level < TRK_LEVEL_COUNT) {
+            books->in[balance.level] += balance.in;
+            books->passed[balance.level] += balance.passed;
+        }
+    struct trk_drop_record drop;
+    for (uint64_t i = 0; trk_section_read(&drops, i, &drop, sizeof drop); i++) {
+        if (drop.level < TRK_LEVEL_COUNT)
+            books->dropped[drop.level] += drop.count;
+        if (drop.reason < TRK_DROP_REASON_COUNT)
+            books->dropped_for[drop.reason] += drop.count;
+    }
+    return trk_section_read(&head, 0, &summary->record, sizeof summary->record);
+}
