@@ -1,0 +1,132 @@
+/* Code written once for a team of threads: a CUDA block, or a single CPU thread.
+ *
+ * Functions that synchronise must be called by the whole team. On the GPU a team is whole warps, and the
+ * updates below are atomic; on the CPU they are plain, as a workspace belongs to one thread. */
+#ifndef RECO_TEAM_H
+#define RECO_TEAM_H
+
+#include "portable.h"
+
+#ifdef __CUDACC__
+#define TRK_TEAM_INLINE static __device__ __forceinline__
+#define TRK_ON_GPU_ELSE(gpu, cpu) gpu
+#else
+#define TRK_TEAM_INLINE TRK_INLINE
+#define TRK_ON_GPU_ELSE(gpu, cpu) cpu
+#endif
+
+TRK_TEAM_INLINE uint32_t trk_team_rank(void)
+{
+    return TRK_ON_GPU_ELSE(threadIdx.x, 0);
+}
+
+TRK_TEAM_INLINE uint32_t trk_team_size(void)
+{
+    return TRK_ON_GPU_ELSE(blockDim.x, 1);
+}
+
+/* Deals 0 to count - 1 over the team. A thread gets the same indices in every loop. */
+#define TRK_TEAM_FOR(index, count)                                                                           \
+    for (uint32_t index = trk_team_rank(), index##_end = (count); (index) < index##_end;                     \
+         (index) += trk_team_size())
+
+TRK_TEAM_INLINE void trk_team_sync(void)
+{
+    TRK_ON_GPU_ELSE(__syncthreads(), (void)0);
+}
+
+/* Synchronises, and tells whether the condition held for any thread. */
+TRK_TEAM_INLINE bool trk_team_any(bool condition)
+{
+    return TRK_ON_GPU_ELSE(__syncthreads_or(condition), condition);
+}
+
+/* Each update returns the value that it replaced. */
+#define TRK_DEFINE_UPDATE(name, type, cuda_type, cuda_function, updated)                                     \
+    TRK_TEAM_INLINE type name(__typeof__(type) *target, type value)                                          \
+    {                                                                                                        \
+        TRK_ON_GPU_ELSE(return cuda_function((cuda_type *)target, value), type old = *target;                \
+                        *target = (updated); return old);                                                    \
+    }
+
+TRK_DEFINE_UPDATE(trk_fetch_add, uint32_t, unsigned, atomicAdd, old + value)
+TRK_DEFINE_UPDATE(trk_fetch_xor, uint32_t, unsigned, atomicXor, old ^ value)
+TRK_DEFINE_UPDATE(trk_fetch_min, uint32_t, unsigned, atomicMin, value < old ? value : old)
+TRK_DEFINE_UPDATE(trk_fetch_max, uint32_t, unsigned, atomicMax, value > old ? value : old)
+TRK_DEFINE_UPDATE(trk_exchange, uint32_t, unsigned, atomicExch, value)
+TRK_DEFINE_UPDATE(trk_fetch_add_u64, uint64_t, unsigned long long, atomicAdd, old + value)
+TRK_DEFINE_UPDATE(trk_fetch_max_u64, uint64_t, unsigned long long, atomicMax, value > old ? value : old)
+
+/* Synchronises. Returns the sum of `value` over the threads of lower rank, and gives the sum over all. */
+#ifdef __CUDACC__
+extern "C++" {
+#include <cub/warp/warp_scan.cuh>
+
+TRK_TEAM_INLINE uint32_t trk_team_prefix(uint32_t value, uint32_t *total)
+{
+    using scan = cub::WarpScan<uint32_t>;
+    __shared__ scan::TempStorage storage[32];
+    __shared__ uint32_t warp_sums[32];
+    const uint32_t warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    uint32_t in_warp, warp_sum, warps_before;
+    scan(storage[warp]).ExclusiveSum(value, in_warp, warp_sum);
+    __syncthreads(); /* an earlier call has finished with warp_sums */
+    if (lane == 0)
+        warp_sums[warp] = warp_sum;
+    __syncthreads();
+    scan(storage[warp]).ExclusiveSum(lane < blockDim.x / 32 ? warp_sums[lane] : 0, warps_before, *total);
+    return __shfl_sync(~0U, warps_before, warp) + in_warp;
+}
+}
+#else
+TRK_TEAM_INLINE uint32_t trk_team_prefix(uint32_t value, uint32_t *total)
+{
+    *total = value;
+    return 0;
+}
+#endif
+
+/* Order-keeping stream compaction, one item a thread: returns the item's place if it is kept, and moves
+ * *count, of which each thread has its own copy, past all that were. Synchronises. */
+TRK_TEAM_INLINE uint32_t trk_team_compact(bool keep, uint32_t *count)
+{
+    uint32_t kept;
+    uint32_t place = *count + trk_team_prefix(keep, &kept);
+    *count += kept;
+    return place;
+}
+
+/* Replaces each value with the sum of those before it, and returns the total. Synchronises on both sides. */
+TRK_TEAM_INLINE uint32_t trk_team_scan(uint32_t *values, uint32_t count)
+{
+    const uint32_t share = (count + trk_team_size() - 1) / trk_team_size();
+    const uint32_t begin = trk_team_rank() * share;
+    const uint32_t end = begin + share < count ? begin + share : count;
+    uint32_t sum = 0, total;
+    trk_team_sync();
+    for (uint32_t i = begin; i < end; i++)
+        sum += values[i];
+    sum = trk_team_prefix(sum, &total);
+    for (uint32_t i = begin; i < end; i++) {
+        uint32_t value = values[i];
+        values[i] = sum;
+        sum += value;
+    }
+    trk_team_sync();
+    return total;
+}
+
+TRK_TEAM_INLINE void trk_team_fill(uint32_t *values, uint32_t count, uint32_t value)
+{
+    TRK_TEAM_FOR (i, count)
+        values[i] = value;
+}
+
+/* A counting sort counts into bins, scans them, and places each item with trk_fetch_add. That leaves each
+ * bin's end in the array, and this is its beginning. */
+TRK_TEAM_INLINE uint32_t trk_bin_begin(const uint32_t *ends, uint32_t bin)
+{
+    return bin > 0 ? ends[bin - 1] : 0;
+}
+
+#endif
