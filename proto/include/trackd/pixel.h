@@ -21,12 +21,12 @@ enum trk_pixel_limit {
     TRK_LIMIT_WORDS = 1,
     TRK_LIMIT_HITS = 2,
     TRK_LIMIT_TRACKING_HITS = 3,
-    TRK_LIMIT_HIT_PAIRS = 4,
-    TRK_LIMIT_DOUBLET_PAIRS = 5,
+    TRK_LIMIT_NEIGHBOURS = 4,
+    TRK_LIMIT_HIT_TRIPLES = 5,
     TRK_LIMIT_LINKS = 6,
     TRK_LIMIT_LINKS_PER_HIT = 7,
     TRK_LIMIT_NTUPLETS = 8,
-    TRK_LIMIT_TRACKS = 9,
+    TRK_LIMIT_CANDIDATES = 9,
 };
 
 struct trk_fed_record {
@@ -34,7 +34,8 @@ struct trk_fed_record {
     uint32_t bytes; /* a multiple of 8 */
 };
 
-/* Counts of stages that an event did not reach are 0. */
+/* Counts of stages that an event did not reach are 0. From `hits` on, one that passes its limit reads as the
+ * limit plus one. */
 struct trk_pixel_counts {
     uint32_t words;           /* 32-bit words of the fragments that were read, framing included */
     uint32_t pixels;          /* valid, calibrated and not repeated */
@@ -48,6 +49,10 @@ struct trk_pixel_counts {
     uint32_t ntuplets;
     uint32_t tracks;
     uint32_t vertices;
+    uint32_t most_neighbours; /* of one hit: those in the windows of its layer pairs */
+    uint32_t hit_triples;     /* sum over hits of (inner neighbours + 1) (outer neighbours + 1) */
+    uint32_t most_links;      /* that have one hit in the middle or at the outer end */
+    uint32_t candidates;      /* n-tuplets with an acceptable fit */
 };
 
 enum trk_quality {
