@@ -1,0 +1,24 @@
+/* Serves Prometheus metrics and the status page over HTTP, from a thread of its own. */
+#ifndef DAEMON_MONITOR_MONITOR_H
+#define DAEMON_MONITOR_MONITOR_H
+
+#include "../stats.h"
+
+struct trk_monitor_source {
+    trk_stats_reader *read_stats;
+    void *context;
+    struct trk_engine *engine;
+    const struct trk_pipeline *pipeline;
+};
+
+struct trk_monitor;
+
+/* Both structs are copied. What `source` points to must outlive the monitor. */
+struct trk_monitor *trk_monitor_start(const struct trk_http_settings *settings,
+                                      const struct trk_monitor_source *source, struct trk_error *error);
+void trk_monitor_stop(struct trk_monitor *monitor);
+
+/* Of the status page, with the port that was taken. */
+const char *trk_monitor_url(const struct trk_monitor *monitor);
+
+#endif
