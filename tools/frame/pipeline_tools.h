@@ -59,6 +59,10 @@ struct trk_pipeline_tools {
     void (*write_json)(FILE *file, uint32_t message_type, struct trk_bytes body);
     /* A few words on a result, with no line end. */
     void (*write_text)(FILE *file, uint32_t message_type, struct trk_bytes body);
+
+    /* Optional: what `bench` also gives a rate of, such as "digits", and their number from a RECO body. */
+    const char *item_name;
+    uint64_t (*count_items)(struct trk_bytes body);
 };
 
 /* A NULL name gives the default pipeline's. */

@@ -13,8 +13,12 @@ void trk_raw_close(struct trk_raw_file *raw);
 
 const struct trk_pipeline_tools *trk_raw_tools(const struct trk_raw_file *raw);
 
-/* The body is valid until the next call. A bare file's events count from 1. */
+/* The body is valid until the next call. A bare file's events count from 1. A recording that is cut
+ * short ends with a warning on standard error. */
 enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error);
+
+/* Of the last event's message, for its run and luminosity section. Those are 0 in a bare file. */
+const struct trk_header *trk_raw_header(const struct trk_raw_file *raw);
 
 /* The share of the file that has been read; negative if its size is unknown. */
 double trk_raw_fraction(const struct trk_raw_file *raw);

@@ -18,13 +18,15 @@ void trk_result_write_json(FILE *file, const struct trk_pipeline_tools *tools,
 void trk_result_write_text(FILE *file, const struct trk_pipeline_tools *tools,
                            const struct trk_header *header, const struct trk_event *event);
 
+/* Whether any of the tables named, as for trk_csv_open, is filled from this type of message. */
+bool trk_tables_want(const struct trk_pipeline_tools *tools, const char *table_names, uint32_t message_type);
+
 struct trk_csv;
 
 /* Makes the folder if need be. `table_names` is a list with commas, such as "events,tracks"; NULL means all.
  */
 struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char *folder,
                              const char *table_names, struct trk_error *error);
-/* Whether any open table is filled from this type of message. */
 bool trk_csv_wants(const struct trk_csv *csv, uint32_t message_type);
 bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const struct trk_event *event,
                    struct trk_error *error);

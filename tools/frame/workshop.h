@@ -1,0 +1,52 @@
+/* The daemon's engine as the file commands use it: chosen by flags and a configuration file, with its setup
+ * loaded and a batch for each lane. */
+#ifndef TOOLS_FRAME_WORKSHOP_H
+#define TOOLS_FRAME_WORKSHOP_H
+
+#include "frame/pipeline_tools.h"
+#include "reco/engine.h"
+
+#define TRK_MAX_LANES 256
+
+/* Flags win over the configuration file. Start from TRK_ENGINE_FLAGS_UNSET. */
+struct trk_engine_flags {
+    const char *pipeline, *conditions, *config_path, *device;
+    uint32_t backend;
+    uint32_t threads, streams, batch_events, batch_mib;
+    struct trk_config *config; /* set by trk_engine_flags_resolve */
+};
+
+#define TRK_BACKEND_UNSET UINT32_MAX
+#define TRK_ENGINE_FLAGS_UNSET                                                                               \
+    {                                                                                                        \
+        .backend = TRK_BACKEND_UNSET                                                                         \
+    }
+
+extern const struct trk_option trk_engine_flag_options[];
+
+/* Reads the configuration file, if one is named, and takes from it what the flags leave open. */
+bool trk_engine_flags_resolve(struct trk_engine_flags *flags, struct trk_error *error);
+void trk_engine_flags_free(struct trk_engine_flags *flags);
+/* With no products but the first. */
+struct trk_engine_options trk_engine_flags_options(const struct trk_engine_flags *flags);
+
+struct trk_workshop {
+    struct trk_engine *engine;
+    struct trk_setup *setup;
+    struct trk_batch *batches[TRK_MAX_LANES];
+    uint32_t lanes;
+};
+
+/* Closes it again on failure. */
+bool trk_workshop_open(struct trk_workshop *workshop, const struct trk_pipeline *pipeline,
+                       const struct trk_engine_flags *flags, const struct trk_engine_options *options,
+                       struct trk_error *error);
+void trk_workshop_close(struct trk_workshop *workshop);
+
+/* Calls `work` in a thread for each lane, and waits for all. The error is that of the first lane that failed.
+ */
+typedef bool trk_lane_work(void *context, uint32_t lane, struct trk_error *error);
+bool trk_workshop_run(const struct trk_workshop *workshop, trk_lane_work *work, void *context,
+                      struct trk_error *error);
+
+#endif

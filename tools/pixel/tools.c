@@ -1,0 +1,272 @@
+/* How the pixel pipeline's results read as CSV, JSON and text. */
+#include "pixel/tools.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "frame/row.h"
+#include "pixel/simulation.h"
+#include "portable.h"
+#include "trackd/pixel.h"
+
+#define HIT_COLUMNS "hit,module,x_local,y_local,x_error,y_error,x,y,z,charge,size_x,size_y"
+#define TRACK_COLUMNS                                                                                        \
+    "track,pt,eta,phi,charge,tip,zip,chi2_per_dof,qoverpt_error,phi_error,cot_theta_error,tip_error,"        \
+    "zip_error,vertex,hits,quality,qoverpt,cot_theta,cov_phi_tip,cov_phi_qoverpt,cov_tip_qoverpt,"           \
+    "cov_cot_theta_zip"
+#define VERTEX_COLUMNS "vertex,z,z_error,sum_pt2,chi2,track_count"
+#define ERROR_COLUMNS "error,fed,type,det_id,word"
+#define COUNT_COLUMNS                                                                                        \
+    "words,pixels,repeated_pixels,masked_pixels,errors,ignored_fragments,clusters,hits,links,ntuplets,"      \
+    "tracks,vertices,most_neighbours,hit_triples,most_links,candidates"
+
+union record {
+    struct trk_hit hit;
+    struct trk_track track;
+    struct trk_vertex vertex;
+    struct trk_fed_error error;
+};
+
+/* Places in the two covariance arrays. */
+enum {
+    PHI_PHI,
+    PHI_TIP,
+    PHI_QPT,
+    TIP_TIP,
+    TIP_QPT,
+    QPT_QPT
+};
+enum {
+    COT_COT,
+    COT_ZIP,
+    ZIP_ZIP
+};
+
+static void put_floats(struct trk_row *row, const float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        trk_row_float(row, values[i]);
+}
+
+static void put_hit(struct trk_row *row, const union record *record)
+{
+    const struct trk_hit *hit = &record->hit;
+    const float place[] = {hit->x_local_cm, hit->y_local_cm, hit->x_error_cm, hit->y_error_cm,
+                           hit->x_cm,       hit->y_cm,       hit->z_cm};
+    trk_row_integer(row, hit->module);
+    put_floats(row, place, TRK_COUNT_OF(place));
+    trk_row_integer(row, hit->charge_electrons);
+    trk_row_integer(row, hit->size_x);
+    trk_row_integer(row, hit->size_y);
+}
+
+static float track_pt_gev(const struct trk_track *track)
+{
+    return 1 / fabsf(track->q_over_pt_per_gev);
+}
+
+static const char *quality_name(uint8_t quality)
+{
+    static const char *const names[] = {
+        "unknown", [TRK_QUALITY_LOOSE] = "loose", [TRK_QUALITY_TIGHT] = "tight",
+        [TRK_QUALITY_HIGH_PURITY] = "high_purity"};
+    return names[quality < TRK_COUNT_OF(names) ? quality : 0];
+}
+
+static void put_track(struct trk_row *row, const union record *record)
+{
+    const struct trk_track *track = &record->track;
+    const float *circle = track->circle_covariance;
+    const float *line = track->line_covariance;
+    const float momentum[] = {track_pt_gev(track), asinhf(track->cot_theta), track->phi_rad};
+    const float fit[] = {track->tip_cm,          track->zip_cm,          track->chi2_per_dof,
+                         sqrtf(circle[QPT_QPT]), sqrtf(circle[PHI_PHI]), sqrtf(line[COT_COT]),
+                         sqrtf(circle[TIP_TIP]), sqrtf(line[ZIP_ZIP])};
+    const float rest[] = {track->q_over_pt_per_gev, track->cot_theta, circle[PHI_TIP],
+                          circle[PHI_QPT],          circle[TIP_QPT],  line[COT_ZIP]};
+    put_floats(row, momentum, TRK_COUNT_OF(momentum));
+    trk_row_integer(row, signbit(track->q_over_pt_per_gev) ? -1 : 1);
+    put_floats(row, fit, TRK_COUNT_OF(fit));
+    trk_row_integer(row, track->vertex);
+    trk_row_list(row, track->hits,
+                 track->hit_count < TRK_TRACK_MAX_HITS ? track->hit_count : TRK_TRACK_MAX_HITS);
+    trk_row_text(row, quality_name(track->quality));
+    put_floats(row, rest, TRK_COUNT_OF(rest));
+}
+
+static void put_vertex(struct trk_row *row, const union record *record)
+{
+    const struct trk_vertex *vertex = &record->vertex;
+    const float fit[] = {vertex->z_cm, vertex->z_error_cm, vertex->sum_pt2_gev2, vertex->chi2};
+    put_floats(row, fit, TRK_COUNT_OF(fit));
+    trk_row_integer(row, vertex->track_count);
+}
+
+static void put_error(struct trk_row *row, const union record *record)
+{
+    char word[sizeof "0x0123456789ABCDEF"];
+    (void)snprintf(word, sizeof word, "0x%08" PRIX64, record->error.word);
+    trk_row_integer(row, record->error.fed_id);
+    trk_row_integer(row, record->error.type);
+    trk_row_integer(row, record->error.det_id);
+    trk_row_text(row, word);
+}
+
+enum {
+    TRACKS,
+    VERTICES,
+    HITS,
+    ERRORS
+};
+
+static const struct record_list {
+    const char *name;
+    const char *columns;
+    uint32_t message_type, section_type;
+    void (*put)(struct trk_row *row, const union record *record);
+} lists[] = {
+    [TRACKS] = {"tracks", TRACK_COLUMNS, TRK_TYPE_RESULTS, TRK_SECTION_TRACKS, put_track},
+    [VERTICES] = {"vertices", VERTEX_COLUMNS, TRK_TYPE_RESULTS, TRK_SECTION_VERTICES, put_vertex},
+    [HITS] = {"hits", HIT_COLUMNS, TRK_TYPE_HITS, TRK_SECTION_HITS, put_hit},
+    [ERRORS] = {"errors", ERROR_COLUMNS, TRK_TYPE_ERRORS, TRK_SECTION_FED_ERRORS, put_error},
+};
+
+/* Empty if the body has none. */
+static struct trk_section section_of(struct trk_bytes body, uint32_t type)
+{
+    struct trk_section section;
+    return trk_find_section(body, type, &section) ? section : (struct trk_section){0};
+}
+
+static void write_list(FILE *file, const struct record_list *list, struct trk_bytes body,
+                       const uint64_t *csv_event_number)
+{
+    struct trk_section section = section_of(body, list->section_type);
+    union record record;
+    for (uint64_t i = 0; trk_section_read(&section, i, &record, sizeof record); i++) {
+        if (!csv_event_number && i > 0)
+            (void)fputc(',', file);
+        struct trk_row row =
+            csv_event_number ? trk_csv_row(file, *csv_event_number) : trk_json_row(file, list->columns);
+        trk_row_integer(&row, (int64_t)i);
+        list->put(&row, &record);
+        trk_row_end(&row);
+    }
+}
+
+static void write_tracks(FILE *file, uint64_t event_number, struct trk_bytes body)
+{
+    write_list(file, &lists[TRACKS], body, &event_number);
+}
+
+static void write_vertices(FILE *file, uint64_t event_number, struct trk_bytes body)
+{
+    write_list(file, &lists[VERTICES], body, &event_number);
+}
+
+static void write_hits(FILE *file, uint64_t event_number, struct trk_bytes body)
+{
+    write_list(file, &lists[HITS], body, &event_number);
+}
+
+static void write_errors(FILE *file, uint64_t event_number, struct trk_bytes body)
+{
+    write_list(file, &lists[ERRORS], body, &event_number);
+}
+
+static struct trk_pixel_counts counts_of(struct trk_bytes body)
+{
+    struct trk_section section = section_of(body, TRK_SECTION_PIXEL_COUNTS);
+    struct trk_pixel_counts counts = {0};
+    trk_section_read(&section, 0, &counts, sizeof counts);
+    return counts;
+}
+
+static void put_counts(struct trk_row *row, struct trk_bytes body)
+{
+    const struct trk_pixel_counts counts = counts_of(body);
+    const uint32_t values[] = {counts.words,           counts.pixels,      counts.repeated_pixels,
+                               counts.masked_pixels,   counts.errors,      counts.ignored_fragments,
+                               counts.clusters,        counts.hits,        counts.links,
+                               counts.ntuplets,        counts.tracks,      counts.vertices,
+                               counts.most_neighbours, counts.hit_triples, counts.most_links,
+                               counts.candidates};
+    for (size_t i = 0; i < TRK_COUNT_OF(values); i++)
+        trk_row_integer(row, values[i]);
+}
+
+static void write_counts(FILE *file, struct trk_bytes body)
+{
+    put_counts(&(struct trk_row){.file = file}, body);
+}
+
+static void write_json(FILE *file, uint32_t message_type, struct trk_bytes body)
+{
+    if (message_type == TRK_TYPE_RESULTS) {
+        (void)fputs(",\"counts\":", file);
+        struct trk_row row = trk_json_row(file, COUNT_COLUMNS);
+        put_counts(&row, body);
+        trk_row_end(&row);
+    }
+    for (size_t i = 0; i < TRK_COUNT_OF(lists); i++)
+        if (lists[i].message_type == message_type) {
+            (void)fprintf(file, ",\"%s\":[", lists[i].name);
+            write_list(file, &lists[i], body, NULL);
+            (void)fputc(']', file);
+        }
+}
+
+static void write_summary(FILE *file, struct trk_bytes body)
+{
+    const struct trk_pixel_counts counts = counts_of(body);
+    const struct trk_section tracks = section_of(body, TRK_SECTION_TRACKS);
+    const struct trk_section vertices = section_of(body, TRK_SECTION_VERTICES);
+    struct trk_track track;
+    struct trk_vertex vertex;
+    (void)fprintf(file, "%u hits, %u tracks, %u vertices", counts.hits, counts.tracks, counts.vertices);
+    if (counts.errors > 0)
+        (void)fprintf(file, ", %u FED errors", counts.errors);
+    if (trk_section_read(&tracks, 0, &track, sizeof track))
+        (void)fprintf(file, "; leading track pT %.2f GeV, eta %.2f, phi %.2f", track_pt_gev(&track),
+                      asinhf(track.cot_theta), track.phi_rad);
+    if (trk_section_read(&vertices, 0, &vertex, sizeof vertex))
+        (void)fprintf(file, "; primary vertex z %.3f cm", vertex.z_cm);
+}
+
+static void write_text(FILE *file, uint32_t message_type, struct trk_bytes body)
+{
+    if (message_type == TRK_TYPE_HITS)
+        (void)fprintf(file, "%" PRIu64 " hits", section_of(body, TRK_SECTION_HITS).record_count);
+    else if (message_type == TRK_TYPE_ERRORS)
+        (void)fprintf(file, "%" PRIu64 " FED errors", section_of(body, TRK_SECTION_FED_ERRORS).record_count);
+    else
+        write_summary(file, body);
+}
+
+static uint64_t count_pixels(struct trk_bytes body)
+{
+    return counts_of(body).pixels;
+}
+
+static const struct trk_csv_table tables[] = {
+    {"tracks", "event," TRACK_COLUMNS, TRK_TYPE_RESULTS, write_tracks},
+    {"vertices", "event," VERTEX_COLUMNS, TRK_TYPE_RESULTS, write_vertices},
+    {"hits", "event," HIT_COLUMNS, TRK_TYPE_HITS, write_hits},
+    {"errors", "event," ERROR_COLUMNS, TRK_TYPE_ERRORS, write_errors},
+    {0},
+};
+
+const struct trk_pipeline_tools trk_pixel_tools = {
+    .name = "pixel",
+    .read_bare = trk_raw_bin_read,
+    .write_bare = trk_raw_bin_write,
+    .simulator = {trk_pixel_simulation_options, sizeof(struct trk_event_recipe), trk_pixel_simulation_open,
+                  trk_pixel_simulation_next, trk_pixel_simulation_close},
+    .tables = tables,
+    .count_columns = "," COUNT_COLUMNS,
+    .write_counts = write_counts,
+    .write_json = write_json,
+    .write_text = write_text,
+    .item_name = "pixels",
+    .count_items = count_pixels,
+};

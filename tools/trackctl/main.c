@@ -1,0 +1,54 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+
+#include "commands.h"
+#include "frame/options.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"reco", trk_command_reco, "Reconstruct a file with the daemon's engine and write CSV files"},
+    {"simulate", trk_command_simulate, "Make raw events, with their truth"},
+    {0},
+};
+
+static void print_help(FILE *file)
+{
+    (void)fputs("Usage: trackctl COMMAND [OPTION]...\n\nFeeds, reads, controls and measures trackd.\n\n"
+                "Commands:\n",
+                file);
+    for (const struct command *command = commands; command->name; command++)
+        (void)fprintf(file, "  %-10s%s\n", command->name, command->summary);
+    (void)fputs("\n'trackctl COMMAND --help' describes one; 'trackctl --version' gives the version.\n", file);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(argv[0], command->name) == 0)
+            return command->run(argc, argv);
+    if (strcmp(argv[0], "--version") == 0)
+        puts("trackctl " TRACKD_VERSION);
+    else if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 || strcmp(argv[0], "help") == 0)
+        print_help(stdout);
+    else
+        return trk_complain(argv[0], EX_USAGE, "no such command; 'trackctl --help' lists them");
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EX_USAGE;
+    }
+    int exit_code = dispatch(argc - 1, argv + 1);
+    if (exit_code == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout)))
+        return trk_complain(argv[1], EXIT_FAILURE, "cannot write to standard output: %s", strerror(errno));
+    return exit_code;
+}
