@@ -4,5 +4,6 @@
 
 int trk_command_reco(int argc, char **argv);
 int trk_command_simulate(int argc, char **argv);
+int trk_command_bench(int argc, char **argv);
 
 #endif

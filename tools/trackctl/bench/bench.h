@@ -1,0 +1,48 @@
+/* The parts of `trackctl bench`. Each measures, then adds its figures to the report. */
+#ifndef TOOLS_TRACKCTL_BENCH_H
+#define TOOLS_TRACKCTL_BENCH_H
+
+#include "frame/raw_file.h"
+#include "frame/workshop.h"
+#include "report.h"
+
+struct bench_request {
+    const char *raw_path;
+    uint64_t sample_events;
+    double seconds;
+    uint32_t repeats;
+    bool json;
+    struct trk_text_list only, skip;
+    double socket_seconds, rate_hz;
+    uint32_t inputs, outputs, sources;
+};
+
+struct bench {
+    struct bench_request request;
+    struct trk_engine_flags flags;
+    struct trk_sample sample;
+    const struct trk_pipeline *pipeline;
+    struct trk_engine_options options; /* in effect: no defaults left, and not AUTO */
+    struct report report;
+    uint64_t events_not_ok;
+    double engine_events_per_s; /* 0 until measured */
+};
+
+/* Of one engine, with every lane busy. */
+struct throughput {
+    struct spread events_per_s, bytes_per_s, items_per_s;
+    double events_per_batch, batch_ms;
+    uint64_t device_bytes;
+};
+
+bool bench_throughput(struct bench *bench, const struct trk_engine_options *options, double seconds,
+                      uint32_t repeats, struct throughput *throughput, struct trk_error *error);
+
+bool bench_engine(struct bench *bench, struct trk_error *error);
+bool bench_stages(struct bench *bench, struct trk_error *error);
+bool bench_latency(struct bench *bench, struct trk_error *error);
+bool bench_sweep(struct bench *bench, struct trk_error *error);
+bool bench_sockets(struct bench *bench, struct trk_error *error);
+bool bench_socket_latency(struct bench *bench, struct trk_error *error);
+
+#endif

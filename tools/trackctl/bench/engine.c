@@ -1,0 +1,309 @@
+/* The engine alone, from host memory to host memory. Every run of a batch copies its events to the device,
+ * computes them and copies the results back; nothing is kept from one run to the next. */
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "bench.h"
+#include "device.h"
+#include "reco/clock.h"
+
+enum {
+    MAX_BATCHES_PER_LANE = 16,
+    MIB = 1 << 20,
+    MAX_LATENCY_TRIALS = 20000,
+};
+
+struct tally {
+    uint64_t batches, events, bytes, items, not_ok, busy_ns;
+};
+
+/* On a GPU a lane cycles through batches that were filled beforehand, as the daemon's receivers would have
+ * done. On the CPU the copy costs next to nothing beside the work, so one batch is filled again and again. */
+struct lane {
+    struct trk_batch *batches[MAX_BATCHES_PER_LANE];
+    uint32_t batch_count, next_batch;
+    uint64_t next_event;
+    struct tally tally;
+};
+
+struct rig {
+    struct bench *bench;
+    struct trk_workshop workshop;
+    bool refills;
+    uint64_t deadline_ns;
+    struct lane lanes[TRK_MAX_LANES];
+};
+
+static bool fill(const struct trk_sample *sample, struct trk_batch *batch, uint64_t *next_event,
+                 struct trk_error *error)
+{
+    batch->event_count = 0;
+    while (trk_batch_add(batch, sample->events[*next_event % sample->event_count].body))
+        ++*next_event;
+    return batch->event_count > 0 ||
+           trk_fail(error, "an event of %zu bytes does not fit a batch; raise --batch-mib",
+                    sample->events[*next_event % sample->event_count].body.size);
+}
+
+static bool fill_lanes(struct rig *rig, struct trk_error *error)
+{
+    const struct trk_sample *sample = &rig->bench->sample;
+    uint64_t next_event = 0;
+    for (uint32_t round = 0; round < MAX_BATCHES_PER_LANE && next_event < sample->event_count; round++) {
+        for (uint32_t i = 0; i < rig->workshop.lanes; i++) {
+            struct lane *lane = &rig->lanes[i];
+            struct trk_batch *batch =
+                round == 0 ? rig->workshop.batches[i] : trk_batch_create(rig->workshop.engine, error);
+            lane->batches[round] = batch;
+            lane->batch_count += batch != NULL;
+            if (!batch || !fill(sample, batch, &next_event, error))
+                return false;
+            lane->next_event = next_event;
+        }
+        if (rig->refills)
+            break;
+    }
+    return true;
+}
+
+static void close_rig(struct rig *rig)
+{
+    for (uint32_t i = 0; i < rig->workshop.lanes; i++)
+        for (uint32_t extra = 1; extra < rig->lanes[i].batch_count; extra++)
+            trk_batch_destroy(rig->lanes[i].batches[extra]);
+    trk_workshop_close(&rig->workshop);
+    free(rig);
+}
+
+static bool run_batch(struct rig *rig, uint32_t lane_index, struct trk_error *error)
+{
+    const struct trk_sample *sample = &rig->bench->sample;
+    struct lane *lane = &rig->lanes[lane_index];
+    struct trk_batch *batch = lane->batches[lane->next_batch++ % lane->batch_count];
+    if ((rig->refills && !fill(sample, batch, &lane->next_event, error)) ||
+        !trk_engine_run(rig->workshop.engine, lane_index, rig->workshop.setup, batch, error))
+        return false;
+    lane->tally.batches++;
+    lane->tally.events += batch->event_count;
+    lane->tally.busy_ns += batch->busy_ns;
+    for (uint32_t i = 0; i < batch->event_count; i++) {
+        const struct trk_batch_event *event = &batch->events[i];
+        lane->tally.bytes += event->bytes;
+        lane->tally.not_ok += event->status != TRK_STATUS_OK;
+        if (sample->tools->count_items)
+            lane->tally.items += sample->tools->count_items(event->products[0]);
+    }
+    return true;
+}
+
+static bool run_until_deadline(void *context, uint32_t lane, struct trk_error *error)
+{
+    struct rig *rig = context;
+    do {
+        if (!run_batch(rig, lane, error))
+            return false;
+    } while (trk_monotonic_ns() < rig->deadline_ns);
+    return true;
+}
+
+/* Adds up the lanes' tallies and clears them. */
+static struct tally collect(struct rig *rig)
+{
+    struct tally sum = {0};
+    for (uint32_t i = 0; i < rig->workshop.lanes; i++) {
+        const struct tally add = rig->lanes[i].tally;
+        sum = (struct tally){sum.batches + add.batches, sum.events + add.events, sum.bytes + add.bytes,
+                             sum.items + add.items,     sum.not_ok + add.not_ok, sum.busy_ns + add.busy_ns};
+        rig->lanes[i].tally = (struct tally){0};
+    }
+    rig->bench->events_not_ok += sum.not_ok;
+    return sum;
+}
+
+static uint64_t deadline_in(double seconds)
+{
+    return trk_monotonic_ns() + (uint64_t)(seconds * TRK_NS_PER_S);
+}
+
+/* Runs it untimed for a moment, so that memory is mapped and clocks are up. */
+static struct rig *open_rig(struct bench *bench, const struct trk_engine_options *options, bool refills,
+                            struct trk_error *error)
+{
+    struct rig *rig = calloc(1, sizeof *rig);
+    if (!rig) {
+        trk_fail(error, "out of memory");
+        return NULL;
+    }
+    rig->bench = bench;
+    rig->refills = refills;
+    bool ok = trk_workshop_open(&rig->workshop, bench->pipeline, &bench->flags, options, error) &&
+              fill_lanes(rig, error);
+    rig->deadline_ns = deadline_in(bench->request.seconds / 10);
+    if (!ok || !trk_workshop_run(&rig->workshop, run_until_deadline, rig, error)) {
+        close_rig(rig);
+        return NULL;
+    }
+    collect(rig);
+    return rig;
+}
+
+static uint64_t free_device_bytes(const struct trk_engine_options *options)
+{
+    struct trk_device device;
+    struct trk_error ignored;
+    return options->backend == TRK_BACKEND_CUDA && trk_device_open(&device, options->device, &ignored)
+               ? device.free_bytes
+               : 0;
+}
+
+bool bench_throughput(struct bench *bench, const struct trk_engine_options *options, double seconds,
+                      uint32_t repeats, struct throughput *throughput, struct trk_error *error)
+{
+    const uint64_t free_before = free_device_bytes(options);
+    struct rig *rig = open_rig(bench, options, options->backend == TRK_BACKEND_CPU, error);
+    if (!rig)
+        return false;
+    double events[MAX_REPEATS], bytes[MAX_REPEATS], items[MAX_REPEATS];
+    struct tally tally = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < repeats; i++) {
+        const uint64_t start_ns = trk_monotonic_ns();
+        rig->deadline_ns = deadline_in(seconds);
+        ok = trk_workshop_run(&rig->workshop, run_until_deadline, rig, error);
+        const double elapsed_s = (double)(trk_monotonic_ns() - start_ns) / TRK_NS_PER_S;
+        tally = collect(rig);
+        events[i] = (double)tally.events / elapsed_s;
+        bytes[i] = (double)tally.bytes / elapsed_s;
+        items[i] = (double)tally.items / elapsed_s;
+    }
+    const uint64_t free_after = free_device_bytes(options);
+    if (ok)
+        *throughput = (struct throughput){
+            .events_per_s = spread_of(events, repeats),
+            .bytes_per_s = spread_of(bytes, repeats),
+            .items_per_s = spread_of(items, repeats),
+            .events_per_batch = (double)tally.events / (double)tally.batches,
+            .batch_ms = (double)tally.busy_ns / (double)tally.batches / TRK_NS_PER_MS,
+            .device_bytes = free_before > free_after ? free_before - free_after : 0,
+        };
+    close_rig(rig);
+    return ok;
+}
+
+bool bench_engine(struct bench *bench, struct trk_error *error)
+{
+    struct report *report = &bench->report;
+    struct throughput result;
+    report_heading(report, "Engine alone, host memory to host memory");
+    if (!bench_throughput(bench, &bench->options, bench->request.seconds, bench->request.repeats, &result,
+                          error))
+        return false;
+    bench->engine_events_per_s = result.events_per_s.median;
+    report_spread(report, "engine_events_per_s", "Throughput", result.events_per_s, "events/s");
+    const char *items = bench->sample.tools->item_name;
+    if (items) {
+        char key[64], unit[64];
+        (void)snprintf(key, sizeof key, "engine_%s_per_s", items);
+        (void)snprintf(unit, sizeof unit, "%s/s", items);
+        report_spread(report, key, "", result.items_per_s, unit);
+    }
+    report_number(report, "engine_input_gb_per_s", "Raw data", result.bytes_per_s.median / 1e9, "GB/s");
+    report_number(report, "engine_events_per_batch", "Events in a batch", result.events_per_batch, "");
+    report_number(report, "engine_batch_ms", "Time for a batch", result.batch_ms, "ms");
+    if (bench->options.backend == TRK_BACKEND_CUDA)
+        report_number(report, "gpu_memory_mib", "GPU memory, without CUDA's context",
+                      (double)result.device_bytes / MIB, "MiB");
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    report_number(report, "host_memory_mib", "Peak host memory, with the sample",
+                  (double)usage.ru_maxrss / 1024, "MiB");
+    return true;
+}
+
+struct stage_times {
+    const char *names[TRK_MAX_STAGES];
+    double us_per_event[TRK_MAX_STAGES][MAX_REPEATS];
+    uint32_t count;
+};
+
+static bool time_stages(struct rig *rig, struct stage_times *times, uint32_t repeat, struct trk_error *error)
+{
+    const struct trk_batch *batch = rig->lanes[0].batches[0];
+    const uint64_t deadline_ns = deadline_in(rig->bench->request.seconds / 4);
+    do {
+        if (!run_batch(rig, 0, error))
+            return false;
+        for (uint32_t i = 0; i < batch->stage_count; i++) {
+            uint32_t known = 0;
+            while (known < times->count && times->names[known] != batch->stages[i].name)
+                known++;
+            if (known == TRK_MAX_STAGES)
+                continue;
+            times->count += known == times->count;
+            times->names[known] = batch->stages[i].name;
+            times->us_per_event[known][repeat] += (double)batch->stages[i].elapsed_ns / 1e3;
+        }
+    } while (trk_monotonic_ns() < deadline_ns);
+    const struct tally tally = collect(rig);
+    for (uint32_t i = 0; i < times->count; i++)
+        times->us_per_event[i][repeat] /= (double)tally.events;
+    return true;
+}
+
+bool bench_stages(struct bench *bench, struct trk_error *error)
+{
+    struct trk_engine_options options = bench->options;
+    options.lanes = 1;
+    options.time_stages = true;
+    report_heading(&bench->report, "Time for each stage, on one stream");
+    struct rig *rig = open_rig(bench, &options, true, error);
+    if (!rig)
+        return false;
+    struct stage_times times = {0};
+    bool ok = true;
+    for (uint32_t repeat = 0; ok && repeat < bench->request.repeats; repeat++)
+        ok = time_stages(rig, &times, repeat, error);
+    close_rig(rig);
+    report_open(&bench->report, "stage_us_per_event", '{');
+    for (uint32_t i = 0; ok && i < times.count; i++)
+        report_spread(&bench->report, times.names[i], times.names[i],
+                      spread_of(times.us_per_event[i], bench->request.repeats), "us/event");
+    report_close(&bench->report, '}');
+    return ok;
+}
+
+static bool time_single_events(struct rig *rig, double *trials_ms, double *median_ms, struct trk_error *error)
+{
+    const uint64_t deadline_ns = deadline_in(rig->bench->request.seconds / 4);
+    size_t count = 0;
+    do {
+        if (!run_batch(rig, 0, error))
+            return false;
+        trials_ms[count++] = (double)collect(rig).busy_ns / TRK_NS_PER_MS;
+    } while (count < MAX_LATENCY_TRIALS && trk_monotonic_ns() < deadline_ns);
+    *median_ms = spread_of(trials_ms, count).median;
+    return true;
+}
+
+bool bench_latency(struct bench *bench, struct trk_error *error)
+{
+    struct trk_engine_options options = bench->options;
+    options.lanes = 1;
+    options.shape.events = 1;
+    report_heading(&bench->report, "One event at a time on an idle engine");
+    struct rig *rig = open_rig(bench, &options, true, error);
+    if (!rig)
+        return false;
+    double *trials_ms = calloc(MAX_LATENCY_TRIALS, sizeof *trials_ms);
+    double medians_ms[MAX_REPEATS];
+    bool ok = trials_ms != NULL;
+    trk_fail(error, "out of memory");
+    for (uint32_t repeat = 0; ok && repeat < bench->request.repeats; repeat++)
+        ok = time_single_events(rig, trials_ms, &medians_ms[repeat], error);
+    if (ok)
+        report_spread(&bench->report, "engine_single_event_ms", "Latency, median",
+                      spread_of(medians_ms, bench->request.repeats), "ms");
+    free(trials_ms);
+    close_rig(rig);
+    return ok;
+}

@@ -1,0 +1,112 @@
+/* Throughput and latency from socket to socket. */
+#include <math.h>
+
+#include "chain.h"
+
+#define USUAL_RATE_HZ 15000.0
+#define LEAST_EVENTS 4.0
+
+/* Runs are set in events, so their length needs a rate to go by. */
+static bool know_engine_rate(struct bench *bench, struct trk_error *error)
+{
+    struct throughput quick;
+    if (bench->engine_events_per_s > 0)
+        return true;
+    if (!bench_throughput(bench, &bench->options, bench->request.seconds / 5, 1, &quick, error))
+        return false;
+    bench->engine_events_per_s = quick.events_per_s.median;
+    return true;
+}
+
+static bool run_for(struct chain *chain, double seconds, double events_per_s, bool paced,
+                    struct chain_result *result, struct trk_error *error)
+{
+    const double events = fmax(ceil(seconds * events_per_s), LEAST_EVENTS);
+    return chain_run(chain, (uint64_t)events, paced ? events_per_s : 0, events / events_per_s, result, error);
+}
+
+static bool measure_throughput(struct bench *bench, struct chain *chain, struct trk_error *error)
+{
+    const struct bench_request *request = &bench->request;
+    struct chain_result result;
+    double rates[MAX_REPEATS];
+    double lengths_s[MAX_REPEATS];
+    if (!run_for(chain, fmin(request->socket_seconds, 1), bench->engine_events_per_s, false, &result, error))
+        return false;
+    double expected_rate = fmin(result.events_per_s, bench->engine_events_per_s);
+    for (uint32_t i = 0; i < request->repeats; i++) {
+        if (!run_for(chain, 1.1 * request->socket_seconds, expected_rate, false, &result, error))
+            return false;
+        rates[i] = result.events_per_s;
+        lengths_s[i] = result.seconds;
+        expected_rate = fmax(expected_rate, fmin(result.events_per_s, bench->engine_events_per_s));
+    }
+    struct report *report = &bench->report;
+    report_spread(report, "socket_events_per_s", "Throughput, none lost", spread_of(rates, request->repeats),
+                  "events/s");
+    report_spread(report, "socket_seconds", "Length of a run", spread_of(lengths_s, request->repeats), "s");
+    report_number(report, "socket_inputs", "Input connections", chain->input_count, "");
+    report_number(report, "socket_outputs", "Output connections", request->outputs, "");
+    report_number(report, "socket_sources", "Sources of each event", fmax(request->sources, 1), "");
+    report_number(report, "daemon_host_memory_mib", "Peak host memory of trackd",
+                  chain_daemon_peak_mib(chain), "MiB");
+    return true;
+}
+
+bool bench_sockets(struct bench *bench, struct trk_error *error)
+{
+    struct chain chain;
+    report_heading(&bench->report, "replay -> trackd -> tail, at full speed");
+    if (!know_engine_rate(bench, error) || !chain_open(&chain, bench, false, error))
+        return false;
+    const bool ok = measure_throughput(bench, &chain, error);
+    chain_close(&chain);
+    return ok;
+}
+
+static bool measure_latency(const struct bench *bench, bool single_events, double rate_hz, double seconds,
+                            struct spread *p50_ms, struct spread *p99_ms, struct trk_error *error)
+{
+    struct chain chain;
+    struct chain_result result = {0};
+    double medians[MAX_REPEATS];
+    double tails[MAX_REPEATS];
+    if (!chain_open(&chain, bench, single_events, error))
+        return false;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < bench->request.repeats; i++) {
+        ok = run_for(&chain, seconds, rate_hz, true, &result, error);
+        medians[i] = result.p50_ms;
+        tails[i] = result.p99_ms;
+    }
+    chain_close(&chain);
+    if (ok) {
+        *p50_ms = spread_of(medians, bench->request.repeats);
+        *p99_ms = spread_of(tails, bench->request.repeats);
+    }
+    return ok;
+}
+
+bool bench_socket_latency(struct bench *bench, struct trk_error *error)
+{
+    const struct bench_request *request = &bench->request;
+    struct report *report = &bench->report;
+    struct spread p50_ms, p99_ms;
+    report_heading(report, "replay -> trackd -> tail, from the scheduled send to receipt");
+    if (!know_engine_rate(bench, error))
+        return false;
+    const double rate_hz =
+        request->rate_hz > 0 ? request->rate_hz : fmin(USUAL_RATE_HZ, bench->engine_events_per_s / 3);
+    if (!measure_latency(bench, false, rate_hz, request->socket_seconds, &p50_ms, &p99_ms, error))
+        return false;
+    report_number(report, "latency_rate_hz", "Load", rate_hz, "events/s");
+    report_spread(report, "latency_p50_ms", "Latency, median", p50_ms, "ms");
+    report_spread(report, "latency_p99_ms", "Latency, 99th percentile", p99_ms, "ms");
+
+    /* Slow enough that each event finds the daemon idle. */
+    const double idle_hz = fmin(200, bench->engine_events_per_s / bench->options.lanes / 4);
+    if (!measure_latency(bench, true, idle_hz, request->socket_seconds / 2, &p50_ms, &p99_ms, error))
+        return false;
+    report_spread(report, "idle_latency_ms", "Idle daemon, batch size 1, median", p50_ms, "ms");
+    return true;
+}
