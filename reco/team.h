@@ -57,6 +57,13 @@ TRK_DEFINE_UPDATE(trk_exchange, uint32_t, unsigned, atomicExch, value)
 TRK_DEFINE_UPDATE(trk_fetch_add_u64, uint64_t, unsigned long long, atomicAdd, old + value)
 TRK_DEFINE_UPDATE(trk_fetch_max_u64, uint64_t, unsigned long long, atomicMax, value > old ? value : old)
 
+/* The CPU adds zero rather than guess a branch; the GPU skips the atomic. */
+TRK_TEAM_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t value)
+{
+    if (TRK_ON_GPU_ELSE(condition, true))
+        trk_fetch_add(target, value * condition);
+}
+
 /* Synchronises. Returns the sum of `value` over the threads of lower rank, and gives the sum over all. */
 #ifdef __CUDACC__
 extern "C++" {

@@ -1,8 +1,9 @@
 #include <string.h>
 
-#include "reco/pipeline.h"
+#include "pixel/pipeline.h"
 
 const struct trk_pipeline *const trk_pipelines[] = {
+    &trk_pixel_pipeline,
     NULL,
 };
 

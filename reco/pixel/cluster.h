@@ -1,0 +1,351 @@
+/* From one FED fragment to hits, by one team. No module spans two FEDs, so fragments are independent.
+ *
+ *   1. Unpack. Valid pixels are compacted, and each joins the list of its (module, column) in a hash table.
+ *   2. Each pixel walks its own list and that of the column before, and unites with those that touch it.
+ *      If that shows a pixel twice, all its copies leave the lists and the step is done again.
+ *   3. Each cluster's root gathers the charge and the lowest key.
+ *   4. Clusters above the charge cut are sorted by that key, which gives the order of the hits.
+ *   5. In tiles of hits: pixels widen their cluster's outline, then add their charge to its ends.
+ *
+ * Every sum is of integers, so the order of the words changes nothing. */
+#ifndef RECO_PIXEL_CLUSTER_H
+#define RECO_PIXEL_CLUSTER_H
+
+#include "pixel/hit.h"
+#include "pixel/unpack.h"
+
+#define TRK_MAX_CLUSTER_ELECTRONS 0x80000000U
+
+struct trk_outline {
+    struct trk_extent rows;
+    struct trk_extent columns; /* first and last hold the module too, as in a key */
+    uint32_t electrons;
+};
+
+struct trk_fragment_counters {
+    uint32_t crc_sum, pixels, masked, repeated, clusters, first_hit;
+};
+
+/* Working memory for a fragment of up to `capacity` 32-bit words. Arrays are reused from step to step. */
+struct trk_cluster_scratch {
+    struct trk_fragment_counters *counters;
+    uint32_t capacity;
+    uint32_t tile_hits;
+    uint32_t *keys;
+    uint16_t *charges;
+    uint32_t *next;               /* in a column's list; later the pixel's root */
+    uint32_t *parents;            /* later, at a root: the inverse of its lowest key; then its hit's rank */
+    uint32_t *heads;              /* of the lists; later, at a root: its charge */
+    struct trk_outline *outlines; /* before that, the bins and keys of the sort */
+};
+
+enum {
+    TRK_LEAST_SCRATCH_WORDS = 1024,
+    TRK_SCRATCH_BYTES_PER_WORD = 24, /* 18 for the pixel, and an outline for every six */
+};
+
+/* `capacity` is even, and TRK_LEAST_SCRATCH_WORDS or more. */
+TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, uint32_t capacity,
+                                                             struct trk_fragment_counters *counters)
+{
+    struct trk_cluster_scratch scratch;
+    scratch.counters = counters;
+    scratch.capacity = capacity;
+    scratch.tile_hits = capacity / 6;
+    scratch.keys = memory;
+    scratch.next = memory + capacity;
+    scratch.parents = scratch.next + capacity;
+    scratch.heads = scratch.parents + capacity;
+    scratch.charges = (uint16_t *)(scratch.heads + capacity);
+    scratch.outlines = (struct trk_outline *)(scratch.charges + capacity);
+    return scratch;
+}
+
+/* One less than the size of the hash table: a power of two that fits, and has a list for each column at most.
+ */
+TRK_INLINE uint32_t trk_column_mask(uint32_t words, uint32_t capacity)
+{
+    uint32_t size = TRK_LEAST_SCRATCH_WORDS;
+    while (size < 8 * words && 2 * size <= capacity && size < TRK_MAX_MODULES_PER_FED << 9)
+        size *= 2;
+    return size - 1;
+}
+
+/* Neighbouring columns get neighbouring lists, and the modules are spread over the table. */
+TRK_INLINE uint32_t trk_column_hash(uint32_t key)
+{
+    return (key >> TRK_KEY_COLUMN_SHIFT) + 121 * (key >> TRK_KEY_MODULE_SHIFT);
+}
+
+TRK_TEAM_INLINE void trk_enlist_pixel(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t i,
+                                      uint32_t key)
+{
+    s->next[i] = trk_exchange(&s->heads[trk_column_hash(key) & mask], i);
+    s->parents[i] = i;
+}
+
+/* Union-find without the find: a parent only ever falls, and the one that it replaces is united in turn. */
+TRK_TEAM_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
+{
+    while (a != b) {
+        const uint32_t high = trk_max_u32(a, b);
+        b = trk_min_u32(a, b);
+        a = trk_fetch_min(&parents[high], b);
+        a = a == high ? b : a;
+    }
+}
+
+/* Looks only at pixels listed before this one. True, having stopped, if one of them is the same pixel. */
+TRK_TEAM_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t i)
+{
+    const uint32_t key = s->keys[i];
+    for (uint32_t j = s->next[i]; j != TRK_NONE; j = s->next[j]) {
+        const uint32_t distance = s->keys[j] - key + 1;
+        if (distance == 1)
+            return true;
+        if (distance <= 2)
+            trk_unite(s->parents, i, j);
+    }
+    const uint32_t lowest_neighbour = key - (1U << TRK_KEY_COLUMN_SHIFT) - 1;
+    for (uint32_t j = s->heads[(trk_column_hash(key) - 1) & mask]; j != TRK_NONE; j = s->next[j])
+        if (s->keys[j] - lowest_neighbour <= 2)
+            trk_unite(s->parents, i, j);
+    return false;
+}
+
+/* Gives every copy of a repeated pixel a charge of 0, and makes the lists again without them. */
+TRK_TEAM_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t pixels)
+{
+    TRK_TEAM_FOR (i, pixels) {
+        uint32_t j = s->next[i];
+        while (j != TRK_NONE && s->keys[j] != s->keys[i])
+            j = s->next[j];
+        if (j != TRK_NONE) {
+            trk_exchange(&s->parents[i], TRK_NONE);
+            trk_exchange(&s->parents[j], TRK_NONE);
+        }
+    }
+    trk_team_fill(s->heads, mask + 1, TRK_NONE);
+    trk_team_sync();
+    TRK_TEAM_FOR (i, pixels) {
+        if (s->parents[i] != TRK_NONE) {
+            trk_enlist_pixel(s, mask, i, s->keys[i]);
+            continue;
+        }
+        s->charges[i] = 0;
+        s->parents[i] = i;
+        trk_fetch_add(&s->counters->repeated, 1);
+    }
+    trk_team_sync();
+}
+
+/* Steps 1 and 2. Returns the number of pixels, repeated ones included. */
+TRK_TEAM_INLINE uint32_t trk_connect_pixels(const struct trk_work *work, const struct trk_cluster_scratch *s,
+                                            uint32_t fed_id, const uint32_t *words, uint32_t word_count)
+{
+    const uint32_t mask = trk_column_mask(word_count, s->capacity);
+    trk_team_fill(s->heads, mask + 1, TRK_NONE);
+    trk_team_sync();
+    TRK_TEAM_FOR (w, word_count) {
+        struct trk_pixel pixel;
+        uint32_t word;
+        memcpy(&word, __builtin_assume_aligned(&words[w], sizeof word), sizeof word);
+        const enum trk_word_kind kind = trk_unpack_word(work, fed_id, word, &pixel);
+        if (kind == TRK_WORD_PIXEL) {
+            const uint32_t i = trk_fetch_add(&s->counters->pixels, 1);
+            s->keys[i] = pixel.key;
+            s->charges[i] = (uint16_t)pixel.charge_electrons;
+            trk_enlist_pixel(s, mask, i, pixel.key);
+        } else if (kind == TRK_WORD_MASKED) {
+            trk_fetch_add(&s->counters->masked, 1);
+        }
+    }
+    trk_team_sync();
+
+    const uint32_t pixels = s->counters->pixels;
+    for (;;) {
+        bool saw_repeat = false;
+        TRK_TEAM_FOR (i, pixels)
+            if (s->charges[i] != 0)
+                saw_repeat |= trk_join_neighbours(s, mask, i);
+        if (!trk_team_any(saw_repeat))
+            return pixels;
+        trk_drop_repeats(s, mask, pixels);
+    }
+}
+
+/* Leaves each pixel's root in `next`. Long chains are shortened in rounds, so that none is walked in full. */
+TRK_TEAM_INLINE void trk_find_roots(const struct trk_cluster_scratch *s, uint32_t pixels)
+{
+    const int steps_per_round = 16;
+    for (;;) {
+        bool unfinished = false;
+        TRK_TEAM_FOR (i, pixels) {
+            uint32_t at = s->parents[i], above = s->parents[at];
+            for (int step = 0; above != at && step < steps_per_round; step++) {
+                at = above;
+                above = s->parents[at];
+            }
+            unfinished |= above != at;
+            s->next[i] = at;
+            s->heads[i] = 0;
+        }
+        if (!trk_team_any(unfinished))
+            return;
+        TRK_TEAM_FOR (i, pixels)
+            s->parents[i] = s->next[i];
+        trk_team_sync();
+    }
+}
+
+/* Step 3. An inverted key is above any index, so it replaces the root's parent. */
+TRK_TEAM_INLINE void trk_gather_at_roots(const struct trk_cluster_scratch *s, uint32_t pixels)
+{
+    TRK_TEAM_FOR (i, pixels) {
+        const uint32_t root = s->next[i], charge = s->charges[i];
+        trk_fetch_max(&s->parents[root], ~s->keys[i]);
+        if (trk_fetch_add(&s->heads[root], charge) >= TRK_MAX_CLUSTER_ELECTRONS)
+            trk_fetch_add(&s->heads[root], 0 - charge); /* saturates */
+    }
+}
+
+/* Step 4. Leaves the rank of its hit, or TRK_NONE, at each root, and returns the number of hits. */
+TRK_TEAM_INLINE uint32_t trk_rank_clusters(const struct trk_work *work, const struct trk_cluster_scratch *s,
+                                           const struct trk_fed *fed, uint32_t pixels)
+{
+    const struct trk_pixel_model *model = work->model;
+    uint32_t shift = TRK_KEY_MODULE_SHIFT;
+    while (shift > TRK_KEY_COLUMN_SHIFT && 8 * (fed->module_count << (TRK_KEY_MODULE_SHIFT - shift)) < pixels)
+        shift--;
+    const uint32_t bins_per_module = 1U << (TRK_KEY_MODULE_SHIFT - shift);
+    const uint32_t bin_count = fed->module_count * bins_per_module;
+    uint32_t *bins = (uint32_t *)s->outlines, *sorted_keys = bins + bin_count;
+    trk_team_fill(bins, bin_count, 0);
+    trk_team_sync(); /* for the roots' sums too */
+
+    TRK_TEAM_FOR (i, pixels) {
+        const bool is_root = s->next[i] == i && s->charges[i] != 0;
+        const uint32_t key = ~s->parents[i];
+        const bool layer_1 =
+            s->keys[i] >> TRK_KEY_MODULE_SHIFT < model->layer_1_modules[fed - model->conditions.feds];
+        const bool kept =
+            is_root && s->heads[i] > (layer_1 ? model->settings.layer_1.cluster_cut_electrons
+                                              : model->settings.other_layers.cluster_cut_electrons);
+        trk_add_if(is_root, &s->counters->clusters, 1);
+        s->parents[i] = kept ? key : TRK_NONE;
+        if (kept)
+            trk_fetch_add(&bins[key >> shift], 1);
+    }
+    const uint32_t hits = trk_team_scan(bins, bin_count);
+    if (trk_team_rank() == 0)
+        s->counters->first_hit = trk_fetch_add(&work->state->counts.hits, hits);
+    TRK_TEAM_FOR (i, pixels)
+        if (s->parents[i] != TRK_NONE)
+            sorted_keys[trk_fetch_add(&bins[s->parents[i] >> shift], 1)] = s->parents[i];
+    trk_team_sync();
+
+    TRK_TEAM_FOR (i, pixels) {
+        const uint32_t key = s->parents[i];
+        if (key == TRK_NONE)
+            continue;
+        const uint32_t begin = trk_bin_begin(bins, key >> shift), end = bins[key >> shift];
+        uint32_t rank = begin;
+        for (uint32_t j = begin; j < end; j++)
+            rank += sorted_keys[j] < key;
+        s->parents[i] = rank;
+    }
+    TRK_TEAM_FOR (m, fed->module_count) {
+        const uint32_t begin = trk_bin_begin(bins, m * bins_per_module);
+        work->state->module_first_hit[fed->modules[m]] = s->counters->first_hit + begin;
+        work->state->module_hits[fed->modules[m]] = bins[(m + 1) * bins_per_module - 1] - begin;
+    }
+    return hits;
+}
+
+/* Step 5, for the hits of rank `first` to first + count - 1. */
+TRK_TEAM_INLINE void trk_trace_outlines(const struct trk_cluster_scratch *s, uint32_t pixels, uint32_t first,
+                                        uint32_t count)
+{
+    const struct trk_outline blank = {{TRK_NONE, 0, 0, 0}, {TRK_NONE, 0, 0, 0}, 0};
+    trk_team_sync(); /* the outlines' memory is free */
+    TRK_TEAM_FOR (h, count)
+        s->outlines[h] = blank;
+    trk_team_sync();
+    TRK_TEAM_FOR (i, pixels) {
+        const uint32_t root = s->next[i], h = s->parents[root] - first, key = s->keys[i];
+        if (h >= count)
+            continue;
+        struct trk_outline *outline = &s->outlines[h];
+        trk_fetch_min(&outline->rows.first, trk_key_row(key));
+        trk_fetch_max(&outline->rows.last, trk_key_row(key));
+        trk_fetch_min(&outline->columns.first, key >> TRK_KEY_COLUMN_SHIFT);
+        trk_fetch_max(&outline->columns.last, key >> TRK_KEY_COLUMN_SHIFT);
+        if (root == i)
+            outline->electrons = trk_min_u32(s->heads[i], TRK_MAX_CLUSTER_ELECTRONS);
+    }
+    trk_team_sync();
+    TRK_TEAM_FOR (i, pixels) {
+        const uint32_t h = s->parents[s->next[i]] - first, charge = s->charges[i];
+        const uint32_t row = trk_key_row(s->keys[i]), column = s->keys[i] >> TRK_KEY_COLUMN_SHIFT;
+        if (h >= count)
+            continue;
+        struct trk_outline *outline = &s->outlines[h];
+        trk_add_if(row == outline->rows.first, &outline->rows.first_electrons, charge);
+        trk_add_if(row == outline->rows.last, &outline->rows.last_electrons, charge);
+        trk_add_if(column == outline->columns.first, &outline->columns.first_electrons, charge);
+        trk_add_if(column == outline->columns.last, &outline->columns.last_electrons, charge);
+    }
+    trk_team_sync();
+}
+
+TRK_TEAM_INLINE void trk_store_hit(const struct trk_work *work, const struct trk_fed *fed,
+                                   struct trk_outline outline, uint32_t index)
+{
+    const uint32_t module =
+        fed->modules[outline.columns.first >> (TRK_KEY_MODULE_SHIFT - TRK_KEY_COLUMN_SHIFT)];
+    outline.columns.first = trk_key_column(outline.columns.first << TRK_KEY_COLUMN_SHIFT);
+    outline.columns.last = trk_key_column(outline.columns.last << TRK_KEY_COLUMN_SHIFT);
+    const struct trk_hit hit =
+        trk_make_hit(&work->model->conditions, module, outline.rows, outline.columns, outline.electrons);
+    const struct trk_point point = trk_make_point(work->model, &hit, index);
+    work->hits[index] = hit;
+    work->points[index] = point;
+    trk_fetch_add(&work->state->cell_ends[trk_point_cell(point)], 1);
+}
+
+TRK_TEAM_INLINE void trk_cluster_fragment(const struct trk_work *work, const struct trk_cluster_scratch *s,
+                                          struct trk_fragment fragment, const uint64_t *batch_words)
+{
+    const struct trk_fed *fed = &work->model->conditions.feds[fragment.fed_id - TRK_FIRST_FED];
+    const uint64_t *words = batch_words + fragment.offset;
+    const struct trk_fragment_counters zeros = {0, 0, 0, 0, 0, 0};
+    if (trk_team_rank() == 0)
+        *s->counters = zeros;
+    trk_team_sync();
+
+    const struct trk_payload payload = trk_open_fragment(work, fragment, words, &s->counters->crc_sum);
+    const uint32_t pixels =
+        trk_connect_pixels(work, s, fragment.fed_id, (const uint32_t *)(words + payload.begin),
+                           2 * (payload.end - payload.begin));
+    trk_find_roots(s, pixels);
+    trk_gather_at_roots(s, pixels);
+    const uint32_t hits = trk_rank_clusters(work, s, fed, pixels);
+    const uint32_t first_hit = s->counters->first_hit;
+    if (trk_team_rank() == 0) {
+        struct trk_pixel_counts *counts = &work->state->counts;
+        trk_fetch_add(&counts->pixels, pixels - s->counters->repeated);
+        trk_fetch_add(&counts->clusters, s->counters->clusters);
+        trk_add_if(s->counters->repeated > 0, &counts->repeated_pixels, s->counters->repeated);
+        trk_add_if(s->counters->masked > 0, &counts->masked_pixels, s->counters->masked);
+    }
+    if (first_hit + hits > work->capacities.hits)
+        return;
+    for (uint32_t first = 0; first < hits; first += s->tile_hits) {
+        const uint32_t count = trk_min_u32(hits - first, s->tile_hits);
+        trk_trace_outlines(s, pixels, first, count);
+        TRK_TEAM_FOR (h, count)
+            trk_store_hit(work, fed, s->outlines[h], first_hit + first + h);
+    }
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* Duplicate removal, as a contest for hits, by one team.
+ *
+ * In each round a bidder gives up if accepted tracks hold too many of its hits; otherwise it bids for the
+ * rest, and is accepted if it has the best bid on all of them. So only an accepted track ever removes
+ * another, and the outcome does not depend on which thread came first. */
+#ifndef RECO_PIXEL_CONTEST_H
+#define RECO_PIXEL_CONTEST_H
+
+#include "pixel/candidate.h"
+
+enum trk_bid_state {
+    TRK_BID_WAITING,
+    TRK_BID_BIDDING,
+    TRK_BID_DUPLICATE,
+    TRK_BID_ACCEPTED,
+};
+
+enum {
+    /* A candidate still undecided by then is at the end of that long a chain of rivals, and is a duplicate.
+     */
+    TRK_CONTEST_ROUNDS = 32,
+};
+
+/* Later rounds outbid earlier ones, so the best bids never need clearing. */
+TRK_INLINE uint64_t trk_bid_value(const struct trk_work *work, struct trk_bid bid, uint32_t round)
+{
+    const float merit = work->model->settings.tune[1] * (float)bid.hit_count - bid.score;
+    return (uint64_t)round << 56 | (uint64_t)trk_clamp((merit + 4096) * 1024, 0, 0xFFFFFF) << 32 |
+           bid.tie_break;
+}
+
+/* Returns whether the candidate is still in the contest. */
+TRK_TEAM_INLINE bool trk_place_bid(const struct trk_work *work, uint32_t c, uint32_t round)
+{
+    struct trk_bid bid = work->bids[c];
+    uint32_t hits[TRK_TRACK_MAX_HITS] = {0}, shared = 0;
+    bid.wanted_hits = 0;
+    TRK_FOR_HITS (i, 0, bid.hit_count) {
+        hits[i] = work->candidates[c].hits[i];
+        const uint32_t taken = work->hit_is_taken[hits[i]];
+        shared += taken;
+        bid.wanted_hits |= (uint16_t)((1 - taken) << i);
+    }
+    if (shared > trk_cuts_for(work->model, bid.hit_count)->max_shared_hits) {
+        work->bids[c].state = TRK_BID_DUPLICATE;
+        return false;
+    }
+    work->bids[c].wanted_hits = bid.wanted_hits;
+    TRK_FOR_HITS (i, 0, bid.hit_count)
+        if (bid.wanted_hits >> i & 1U)
+            trk_fetch_max_u64(&work->best_bids[hits[i]], trk_bid_value(work, bid, round));
+    return true;
+}
+
+TRK_TEAM_INLINE void trk_settle_bid(const struct trk_work *work, uint32_t c, uint32_t round,
+                                    enum trk_quality quality)
+{
+    const struct trk_bid bid = work->bids[c];
+    const uint64_t value = trk_bid_value(work, bid, round);
+    uint32_t hits[TRK_TRACK_MAX_HITS] = {0};
+    bool won = true;
+    TRK_FOR_HITS (i, 0, bid.hit_count) {
+        hits[i] = work->candidates[c].hits[i];
+        won &= !(bid.wanted_hits >> i & 1U) | (work->best_bids[hits[i]] == value);
+    }
+    if (!won) {
+        if (round % TRK_CONTEST_ROUNDS == 0)
+            work->bids[c].state = TRK_BID_DUPLICATE;
+        return;
+    }
+    work->bids[c].state = TRK_BID_ACCEPTED;
+    work->candidates[c].quality = (uint8_t)quality;
+    TRK_FOR_HITS (i, 0, bid.hit_count)
+        if (bid.wanted_hits >> i & 1U)
+            work->hit_is_taken[hits[i]] = 1;
+}
+
+/* Decides every bidder. Contests are held once for each quality, the highest first. */
+TRK_TEAM_INLINE void trk_hold_contest(const struct trk_work *work, enum trk_quality quality)
+{
+    const uint32_t count = work->state->counts.candidates;
+    const uint32_t rounds_before = (TRK_QUALITY_HIGH_PURITY - quality) * TRK_CONTEST_ROUNDS;
+    for (uint32_t round = rounds_before + 1; round <= rounds_before + TRK_CONTEST_ROUNDS; round++) {
+        bool bidding = false;
+        TRK_TEAM_FOR (c, count)
+            if (work->bids[c].state == TRK_BID_BIDDING)
+                bidding |= trk_place_bid(work, c, round);
+        if (!trk_team_any(bidding))
+            return;
+        TRK_TEAM_FOR (c, count)
+            if (work->bids[c].state == TRK_BID_BIDDING)
+                trk_settle_bid(work, c, round, quality);
+        trk_team_sync();
+    }
+}
+
+#endif

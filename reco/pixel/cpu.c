@@ -1,0 +1,159 @@
+/* The CPU back end: each lane takes its events one by one, as a team of one. */
+#include <stdlib.h>
+
+#include "pixel/cluster.h"
+#include "pixel/cpu_links.h"
+#include "pixel/grid.h"
+#include "pixel/pipeline.h"
+#include "pixel/publish.h"
+#include "pixel/select.h"
+#include "pixel/workspace.h"
+#include "reco/clock.h"
+
+static const struct trk_capacities totals = {TRK_MAX_HITS, TRK_MAX_LINKS, TRK_MAX_NTUPLETS,
+                                             TRK_MAX_CANDIDATES};
+
+struct lane {
+    const struct trk_engine_options *options;
+    uint8_t *memory;
+    struct trk_work work;
+    uint32_t *cluster_memory;
+    struct trk_link_scratch *link_scratch;
+    uint32_t sort_bins[TRK_SORT_BINS];
+    uint64_t stage_start_ns;
+};
+
+static size_t lay_out(struct lane *lane)
+{
+    struct trk_arena arena = {lane->memory, 0};
+    lane->work = trk_workspace_lay_out(&arena, totals, 1);
+    lane->work.sort_bins = lane->sort_bins;
+    if (lane->options->products >> TRK_PRODUCT_ERRORS & 1U)
+        TRK_ARENA_ARRAY(&arena, lane->work.errors, TRK_MAX_WORDS + TRK_FEDS);
+    lane->cluster_memory = trk_arena_take(&arena, TRK_MAX_WORDS * TRK_SCRATCH_BYTES_PER_WORD);
+    TRK_ARENA_ARRAY(&arena, lane->link_scratch, 1);
+    return arena.used_bytes;
+}
+
+static void plan(const struct trk_engine_options *options, struct trk_engine_memory *memory,
+                 uint64_t *output_bytes)
+{
+    struct lane lane = {.options = options};
+    memory->host_bytes_per_lane = lay_out(&lane);
+    *output_bytes = 0; /* results go to each event's own buffer */
+}
+
+static void close_lane(void *opaque)
+{
+    struct lane *lane = opaque;
+    free(lane->memory);
+    free(lane);
+}
+
+static void *open_lane(const struct trk_engine_options *options, struct trk_error *error)
+{
+    struct lane *lane = calloc(1, sizeof *lane);
+    if (lane) {
+        lane->options = options;
+        lane->memory = calloc(1, lay_out(lane));
+        if (lane->memory) {
+            lay_out(lane);
+            return lane;
+        }
+    }
+    free(lane);
+    trk_fail(error, "no memory for a pixel workspace");
+    return NULL;
+}
+
+static void end_stage(struct lane *lane, struct trk_batch *batch, const char *name)
+{
+    if (!lane->options->time_stages)
+        return;
+    const uint64_t now_ns = trk_monotonic_ns();
+    trk_batch_time_stage(batch, name, now_ns - lane->stage_start_ns);
+    lane->stage_start_ns = now_ns;
+}
+
+static void find_hits(const struct lane *lane, const struct trk_event_input *input,
+                      const uint64_t *batch_words)
+{
+    for (uint32_t f = 0; f < input->fragment_count; f++) {
+        /* Spare room makes the hash table sparse; too much would only spread the arrays over the cache. */
+        const uint32_t roomy_words = 8 * input->fragments[f].length + TRK_LEAST_SCRATCH_WORDS;
+        struct trk_fragment_counters counters;
+        const struct trk_cluster_scratch scratch =
+            trk_cluster_scratch_in(lane->cluster_memory, trk_min_u32(roomy_words, TRK_MAX_WORDS), &counters);
+        trk_cluster_fragment(&lane->work, &scratch, input->fragments[f], batch_words);
+    }
+}
+
+static void find_tracks(struct lane *lane, struct trk_batch *batch)
+{
+    const struct trk_work *work = &lane->work;
+    const struct trk_pixel_counts *counts = &work->state->counts;
+    if (trk_limit_passed(work, TRK_LIMIT_TRACKING_HITS))
+        return;
+    trk_cpu_find_links(work, lane->link_scratch);
+    end_stage(lane, batch, "links");
+
+    if (trk_limit_passed(work, TRK_LIMIT_LINKS_PER_HIT))
+        return;
+    for (uint32_t i = 0; work->model->settings.links.fishbone && i < counts->links; i++)
+        trk_fishbone(work, i);
+    end_stage(lane, batch, "fishbone");
+    for (uint32_t i = 0; i < counts->links; i++)
+        trk_grow_ntuplets(work, i);
+    end_stage(lane, batch, "ntuplets");
+
+    if (trk_limit_passed(work, TRK_LIMIT_NTUPLETS))
+        return;
+    for (uint32_t i = 0; i < counts->ntuplets; i++)
+        trk_fit_ntuplet(work, i);
+    end_stage(lane, batch, "fit");
+
+    if (!trk_limit_passed(work, TRK_LIMIT_CANDIDATES))
+        trk_select_tracks(work);
+}
+
+static bool run_event(struct lane *lane, const struct trk_job *job, struct trk_batch *batch, uint32_t event)
+{
+    const struct trk_work *work = &lane->work;
+    struct trk_event_input input;
+    trk_pixel_index_event(work->model, batch, event, &input);
+    memset(work->state, 0, sizeof *work->state);
+    find_hits(lane, &input, (const uint64_t *)batch->input);
+    end_stage(lane, batch, "clusters");
+    trk_build_grid(work);
+    end_stage(lane, batch, "grid");
+    find_tracks(lane, batch);
+
+    const struct trk_outcome outcome = trk_conclude(work, &input, lane->options->products);
+    uint8_t *bytes = trk_buffer_extend(&batch->store->spills[event], trk_outcome_bytes(&outcome));
+    if (!bytes)
+        return false;
+    trk_write_products(work, &outcome, job->result, bytes);
+    trk_add_to_tally(work, batch->store->tally);
+    trk_pixel_deliver(&outcome, bytes, &batch->events[event]);
+    end_stage(lane, batch, "select");
+    return true;
+}
+
+static bool run(void *opaque, const struct trk_job *job, struct trk_batch *batch, struct trk_error *error)
+{
+    struct lane *lane = opaque;
+    lane->work.model = job->model;
+    lane->work.capacities = trk_workspace_shares(totals, &lane->work.model->settings.limits, 1);
+    lane->stage_start_ns = trk_monotonic_ns();
+    for (uint32_t event = 0; event < batch->event_count; event++)
+        if (!run_event(lane, job, batch, event))
+            return trk_fail(error, "no memory for an event's results");
+    return true;
+}
+
+const struct trk_backend trk_pixel_cpu_backend = {
+    .plan = plan,
+    .open_lane = open_lane,
+    .close_lane = close_lane,
+    .run = run,
+};

@@ -1,0 +1,85 @@
+/* Doublets: pairs of hits that could lie on a track from the beam, and where in the grid to look for them. */
+#ifndef RECO_PIXEL_DOUBLET_H
+#define RECO_PIXEL_DOUBLET_H
+
+#include "pixel/work.h"
+
+/* The most that r_inner (z_outer + c) - r_outer (z_inner + c) can be, with these z and any r of the boxes. */
+TRK_INLINE float trk_most_lever(struct trk_box inner, struct trk_box outer, float z_inner_cm,
+                                float z_outer_cm)
+{
+    return trk_max(inner.min_r_cm * z_outer_cm, inner.max_r_cm * z_outer_cm) -
+           trk_min(outer.min_r_cm * z_inner_cm, outer.max_r_cm * z_inner_cm);
+}
+
+/* False only if no two points of the boxes pass the cuts on dr and z0. */
+TRK_INLINE bool trk_boxes_may_pair(struct trk_box inner, struct trk_box outer, float max_z0_cm,
+                                   float max_dr_cm)
+{
+    return outer.max_r_cm > inner.min_r_cm && outer.min_r_cm - inner.max_r_cm <= max_dr_cm &&
+           trk_most_lever(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm) >= 0 &&
+           trk_most_lever(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm) >= 0;
+}
+
+/* A run of the grid. It goes on at the ring's beginning if it reaches the ring's end. */
+struct trk_window {
+    uint32_t begin, count;
+    uint32_t ring_end, ring_size;
+};
+
+TRK_TEAM_INLINE struct trk_window trk_window_of(const struct trk_work *work, const struct trk_search *search,
+                                                struct trk_point middle, bool outwards)
+{
+    struct trk_window window = {0, 0, TRK_NONE, 0};
+    const struct trk_box here = {middle.r_cm, middle.r_cm, middle.z_cm, middle.z_cm};
+    if (!trk_boxes_may_pair(outwards ? here : search->box, outwards ? search->box : here,
+                            work->model->settings.doublets.max_z0_cm, search->max_dr_cm))
+        return window;
+    const uint32_t *ends = work->state->cell_ends;
+    const uint32_t low = (uint16_t)(middle.phi_units - search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;
+    const uint32_t high = (uint16_t)(middle.phi_units + search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;
+    window.begin = trk_bin_begin(ends, search->first_cell + low);
+    if (high < low) {
+        window.ring_end = ends[search->first_cell + TRK_CELLS_PER_RING - 1];
+        window.ring_size = window.ring_end - trk_bin_begin(ends, search->first_cell);
+    }
+    window.count = ends[search->first_cell + high] + window.ring_size - window.begin;
+    return window;
+}
+
+TRK_INLINE uint32_t trk_wrap_in_ring(uint32_t place, uint32_t ring_end, uint32_t ring_size)
+{
+    return place < ring_end ? place : place - ring_size;
+}
+
+/* Bounds the work of linking at one middle hit. */
+TRK_INLINE uint64_t trk_hit_triples(uint32_t inner_neighbours, uint32_t outer_neighbours)
+{
+    return (uint64_t)(inner_neighbours + 1) * (outer_neighbours + 1);
+}
+
+/* Written with & so that neither processor branches. A negative size marks a cluster cut by the sensor's
+ * edge. */
+TRK_INLINE bool trk_is_doublet(const struct trk_doublet_cuts *cuts, float max_z0_cm,
+                               float least_diameter_squared_cm2, struct trk_point inner,
+                               struct trk_point outer)
+{
+    const float dr_cm = outer.r_cm - inner.r_cm;
+    const float dphi_units = (float)(int16_t)(outer.phi_units - inner.phi_units);
+    const float dphi_rad = dphi_units * (1 / TRK_PHI_UNITS_PER_RAD);
+    const bool in_range = (fabsf(dphi_units) <= cuts->max_dphi_units) & (dr_cm > 0) &
+                          (dr_cm <= cuts->max_dr_cm) & (inner.z_cm >= cuts->min_inner_z_cm) &
+                          (inner.z_cm <= cuts->max_inner_z_cm);
+    const bool from_beam =
+        (fabsf(inner.z_cm * outer.r_cm - inner.r_cm * outer.z_cm) <= max_z0_cm * dr_cm) &
+        (dphi_rad * dphi_rad * (least_diameter_squared_cm2 - inner.r_cm * outer.r_cm) <= dr_cm * dr_cm);
+
+    const float size = (float)inner.size_y;
+    const float size_error_times_dr = size * dr_cm - cuts->size_per_slope * fabsf(outer.z_cm - inner.z_cm);
+    const bool sizes_fit =
+        (size >= cuts->min_inner_size) & (fabsf(size_error_times_dr) <= cuts->max_size_error * dr_cm) &
+        ((outer.size_y <= 0) | (fabsf((float)outer.size_y - size) <= cuts->max_size_change));
+    return in_range & from_beam & ((inner.size_y <= 0) | sizes_fit);
+}
+
+#endif

@@ -1,0 +1,90 @@
+#include "pixel/pipeline.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "pixel/publish.h"
+#include "pixel/warm_up.h"
+
+static void *create_model(const void *settings, const char *conditions_path, uint64_t *conditions_hash,
+                          struct trk_error *error)
+{
+    if (!trk_pixel_settings_check(settings, error))
+        return NULL;
+    struct trk_pixel_model *model = calloc(1, sizeof *model);
+    if (!model) {
+        trk_fail(error, "no memory for the conditions");
+        return NULL;
+    }
+    if (!conditions_path) {
+        trk_conditions_ideal(&model->conditions);
+    } else if (!trk_conditions_read(&model->conditions, conditions_path, error)) {
+        free(model);
+        return NULL;
+    }
+    *conditions_hash = XXH3_64bits(&model->conditions, sizeof model->conditions);
+    model->settings = *(const struct trk_pixel_settings *)settings;
+    trk_pixel_model_derive(model);
+    return model;
+}
+
+static bool warm_up_event(const void *model, uint32_t seed, struct trk_buffer *body, struct trk_error *error)
+{
+    return trk_pixel_warm_up_event(&((const struct trk_pixel_model *)model)->conditions, seed, body, error);
+}
+
+static void observe(void *monitor, const void *model, const struct trk_batch *batch)
+{
+    trk_pixel_observe(monitor, &((const struct trk_pixel_model *)model)->conditions, batch);
+}
+
+static const char *cause_text(uint16_t status, uint16_t cause)
+{
+    static const char *const limits[] = {
+        [0] = "",
+        [TRK_LIMIT_WORDS] = "words",
+        [TRK_LIMIT_HITS] = "hits",
+        [TRK_LIMIT_TRACKING_HITS] = "tracking_hits",
+        [TRK_LIMIT_NEIGHBOURS] = "neighbours",
+        [TRK_LIMIT_HIT_TRIPLES] = "hit_triples",
+        [TRK_LIMIT_LINKS] = "links",
+        [TRK_LIMIT_LINKS_PER_HIT] = "links_per_hit",
+        [TRK_LIMIT_NTUPLETS] = "ntuplets",
+        [TRK_LIMIT_CANDIDATES] = "candidates",
+    };
+    return status == TRK_STATUS_OVER_LIMIT && cause < TRK_COUNT_OF(limits) ? limits[cause] : "";
+}
+
+static const struct trk_product products[TRK_PIXEL_PRODUCTS] = {
+    [TRK_PRODUCT_TRACKS] = {"tracks", TRK_TYPE_RESULTS},
+    [TRK_PRODUCT_HITS] = {"hits", TRK_TYPE_HITS},
+    [TRK_PRODUCT_ERRORS] = {"errors", TRK_TYPE_ERRORS},
+};
+
+static const struct trk_pipeline_methods methods = {
+    .create_model = create_model,
+    .destroy_model = free,
+    .warm_up_event = warm_up_event,
+    .cpu = &trk_pixel_cpu_backend,
+    .cpu_batch_events = 4,
+    .tally_bytes = sizeof(struct trk_pixel_tally),
+    .monitor_bytes = sizeof(struct trk_pixel_monitor),
+    .observe = observe,
+    .read_series = trk_pixel_read_series,
+};
+
+const struct trk_pipeline trk_pixel_pipeline = {
+    .name = "pixel",
+    .wire_id = TRK_PIPELINE_PIXEL,
+    .settings = trk_pixel_setting_table,
+    .settings_bytes = sizeof(struct trk_pixel_settings),
+    .products = products,
+    .product_count = TRK_PIXEL_PRODUCTS,
+    .series = trk_pixel_series,
+    .series_count = TRK_PIXEL_SERIES_COUNT,
+    .default_shape = {64, 20U << 20},
+    .largest_shape = {TRK_PIXEL_MAX_BATCH_EVENTS, 128U << 20},
+    .default_streams = 4,
+    .cause_text = cause_text,
+    .methods = &methods,
+};

@@ -1,0 +1,81 @@
+/* From candidates to the event's tracks and vertices, by one team.
+ *
+ * Candidates of four hits or more are rarely fake, so they pick their hits first and make the vertices.
+ * Triplets are mostly fake, and are then also judged by whether they come from one of those vertices. */
+#ifndef RECO_PIXEL_SELECT_H
+#define RECO_PIXEL_SELECT_H
+
+#include "pixel/vertex.h"
+
+TRK_TEAM_INLINE void trk_admit_long_tracks(const struct trk_work *work)
+{
+    TRK_TEAM_FOR (c, work->state->counts.candidates) {
+        struct trk_bid *bid = &work->bids[c];
+        if (bid->hit_count > 3 && bid->score <= work->model->settings.quadruplets.max_tight_score)
+            bid->state = TRK_BID_BIDDING;
+    }
+}
+
+TRK_TEAM_INLINE void trk_admit_prompt_triplets(const struct trk_work *work, uint32_t vertex_count)
+{
+    TRK_TEAM_FOR (c, work->state->counts.candidates) {
+        struct trk_bid *bid = &work->bids[c];
+        if (bid->hit_count > 3)
+            continue;
+        const struct trk_track *track = &work->candidates[c];
+        const struct trk_vertex *nearest =
+            vertex_count > 0
+                ? &work->vertices[trk_nearest_vertex(work->vertices, vertex_count, track->zip_cm)]
+                : NULL;
+        bid->score += trk_origin_score(work, track, nearest);
+        if (bid->score <= work->model->settings.triplets.max_tight_score)
+            bid->state = TRK_BID_BIDDING;
+    }
+}
+
+TRK_TEAM_INLINE void trk_admit_the_rest(const struct trk_work *work)
+{
+    TRK_TEAM_FOR (c, work->state->counts.candidates)
+        if (work->bids[c].state == TRK_BID_WAITING)
+            work->bids[c].state = TRK_BID_BIDDING;
+}
+
+TRK_TEAM_INLINE void trk_number_vertices(const struct trk_work *work, uint32_t count)
+{
+    TRK_TEAM_FOR (v, count)
+        trk_sort_add(work, v, -work->vertices[v].sum_pt2_gev2, v, -64, 0);
+    trk_sort_finish(work);
+    TRK_TEAM_FOR (number, count)
+        work->vertex_numbers[work->order[number]] = number;
+}
+
+/* Leaves the accepted candidates in work->order. A contest changes nothing that an earlier one accepted, so
+ * the lower ones are only held if their tracks are wanted. */
+TRK_TEAM_INLINE void trk_select_tracks(const struct trk_work *work)
+{
+    const uint32_t least_quality = TRK_QUALITY_LOOSE + work->model->settings.min_quality;
+    trk_admit_long_tracks(work);
+    trk_hold_contest(work, TRK_QUALITY_HIGH_PURITY);
+    const uint32_t vertex_count = trk_find_vertices(work);
+    trk_number_vertices(work, vertex_count);
+    if (least_quality <= TRK_QUALITY_TIGHT) {
+        trk_admit_prompt_triplets(work, vertex_count);
+        trk_hold_contest(work, TRK_QUALITY_TIGHT);
+    }
+    if (least_quality <= TRK_QUALITY_LOOSE) {
+        trk_admit_the_rest(work);
+        trk_hold_contest(work, TRK_QUALITY_LOOSE);
+    }
+
+    TRK_TEAM_FOR (c, work->state->counts.candidates)
+        if (work->bids[c].state == TRK_BID_ACCEPTED)
+            trk_sort_add(work, c, fabsf(work->candidates[c].q_over_pt_per_gev), work->bids[c].tie_break, 0,
+                         3);
+    const uint32_t track_count = trk_sort_finish(work);
+    if (trk_team_rank() == 0) {
+        work->state->counts.tracks = track_count;
+        work->state->counts.vertices = vertex_count;
+    }
+}
+
+#endif

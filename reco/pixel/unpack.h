@@ -1,0 +1,227 @@
+/* From a FED fragment to calibrated pixels and error records. The rules are those of CMSSW. */
+#ifndef RECO_PIXEL_UNPACK_H
+#define RECO_PIXEL_UNPACK_H
+
+#include "pixel/fed_format.h"
+#include "pixel/work.h"
+
+/* A fragment of a listed FED. */
+struct trk_fragment {
+    uint32_t offset; /* in 64-bit words from the start of the batch */
+    uint32_t length; /* likewise; 0 stands for a FED that came more than once */
+    uint32_t fed_id;
+};
+
+/* A pixel's key orders it within its FED: by module, column and row. */
+enum {
+    TRK_KEY_COLUMN_SHIFT = 8,
+    TRK_KEY_MODULE_SHIFT = 17,
+};
+
+TRK_INLINE uint32_t trk_key_row(uint32_t key)
+{
+    return key & 0xFFU;
+}
+
+TRK_INLINE uint32_t trk_key_column(uint32_t key)
+{
+    return key >> TRK_KEY_COLUMN_SHIFT & 0x1FFU;
+}
+
+struct trk_pixel {
+    uint32_t key;
+    uint32_t charge_electrons;
+};
+
+enum trk_word_kind {
+    TRK_WORD_NO_PIXEL,
+    TRK_WORD_PIXEL,
+    TRK_WORD_MASKED,
+};
+
+TRK_TEAM_INLINE void trk_record_error(const struct trk_work *work, uint32_t fed_id, uint32_t type,
+                                      uint64_t word, uint32_t det_id)
+{
+    const uint32_t place = trk_fetch_add(&work->state->counts.errors, 1);
+    trk_fetch_add(&work->state->errors_by_type[type], 1);
+    if (work->errors) {
+        const struct trk_fed_error error = {word, det_id, (uint16_t)fed_id, (uint16_t)type};
+        work->errors[place] = error;
+    }
+}
+
+/* a times b, modulo the CRC's polynomial. */
+TRK_INLINE uint32_t trk_crc_multiply(uint32_t a, uint32_t b)
+{
+    uint32_t product = 0;
+    for (int bit = 15; bit >= 0; bit--)
+        product = product << 1 ^ (product & 0x8000U ? 0x18005U : 0) ^ (b >> bit & 1U ? a : 0);
+    return product;
+}
+
+/* The CRC is linear: each thread takes a run of words, and advances its remainder over the words that follow
+ * as if they were zero. `sum` is the team's, and starts at 0. Synchronises. */
+TRK_TEAM_INLINE bool trk_crc_is_right(const uint64_t *words, uint32_t length, uint32_t *sum)
+{
+    const uint32_t share = (length + trk_team_size() - 1) / trk_team_size();
+    const uint32_t begin = trk_min_u32(trk_team_rank() * share, length),
+                   end = trk_min_u32(begin + share, length);
+    uint32_t crc = begin == 0 ? TRK_FED_CRC_START : 0;
+    for (uint32_t i = begin; i < end; i++)
+        crc =
+            trk_fed_crc_add((uint16_t)crc, i + 1 < length ? words[i] : trk_fed_trailer_without_crc(words[i]));
+    uint32_t advance = trk_fed_crc_add(1, 0);
+    for (uint32_t rest = length - end; rest > 0; rest >>= 1) {
+        crc = rest & 1U ? trk_crc_multiply(crc, advance) : crc;
+        advance = trk_crc_multiply(advance, advance);
+    }
+    trk_fetch_xor(sum, crc);
+    trk_team_sync();
+    return *sum == trk_fed_trailer_crc(words[length - 1]);
+}
+
+struct trk_payload {
+    uint32_t begin, end; /* in 64-bit words */
+};
+
+/* Walks the chains of headers and trailers. They cross if begin > end. */
+TRK_INLINE struct trk_payload trk_find_payload(const uint64_t *words, uint32_t length)
+{
+    struct trk_payload payload = {1, length - 1};
+    while (payload.begin <= payload.end &&
+           trk_fed_marker(words[payload.begin - 1]) == TRK_FED_HEADER_MARKER &&
+           trk_fed_has_more(words[payload.begin - 1]))
+        payload.begin++;
+    while (payload.begin <= payload.end && trk_fed_marker(words[payload.end]) == TRK_FED_TRAILER_MARKER &&
+           trk_fed_has_more(words[payload.end]))
+        payload.end--;
+    return payload;
+}
+
+TRK_TEAM_INLINE void trk_check_frame(const struct trk_work *work, struct trk_fragment fragment,
+                                     const uint64_t *words, struct trk_payload payload)
+{
+    TRK_TEAM_FOR (i, payload.begin)
+        if (trk_fed_marker(words[i]) == TRK_FED_HEADER_MARKER &&
+            trk_fed_header_source(words[i]) != fragment.fed_id)
+            trk_record_error(work, fragment.fed_id, TRK_FED_ERROR_HEADER, words[i], TRK_NO_DET_ID);
+    TRK_TEAM_FOR (i, fragment.length - payload.end) {
+        const uint64_t trailer = words[payload.end + i];
+        if (trk_fed_marker(trailer) != TRK_FED_TRAILER_MARKER)
+            trk_record_error(work, fragment.fed_id, TRK_FED_ERROR_TRAILER, trailer, TRK_NO_DET_ID);
+        else if (trk_fed_trailer_length(trailer) != fragment.length)
+            trk_record_error(work, fragment.fed_id, TRK_FED_ERROR_LENGTH, trailer, TRK_NO_DET_ID);
+    }
+}
+
+/* Records the faults of the framing, and returns the payload: empty if the fragment is dropped. */
+TRK_TEAM_INLINE struct trk_payload trk_open_fragment(const struct trk_work *work,
+                                                     struct trk_fragment fragment, const uint64_t *words,
+                                                     uint32_t *crc_sum)
+{
+    const struct trk_payload nothing = {0, 0};
+    const uint64_t last = fragment.length > 0 ? words[fragment.length - 1] : 0;
+    uint32_t fault = fragment.length == 0 ? TRK_FED_ERROR_REPEATED_FED : TRK_FED_ERROR_FRAMING;
+    if (fragment.length >= 2) {
+        const struct trk_payload payload = trk_find_payload(words, fragment.length);
+        if (trk_fed_trailer_crc_modified(last) || (work->model->settings.unpacking.check_crc &&
+                                                   !trk_crc_is_right(words, fragment.length, crc_sum))) {
+            fault = TRK_FED_ERROR_CRC;
+        } else if (payload.begin <= payload.end) {
+            trk_check_frame(work, fragment, words, payload);
+            return payload;
+        }
+    }
+    if (trk_team_rank() == 0)
+        trk_record_error(work, fragment.fed_id, fault, last, TRK_NO_DET_ID);
+    return nothing;
+}
+
+/* The error type of a word whose ROC field is 25 or more; 0 if it is to be skipped. */
+TRK_INLINE uint32_t trk_reported_error(uint32_t word, bool link_is_cabled)
+{
+    const uint32_t type = trk_word_roc(word), tbm_state = word >> 8 & 0xFU;
+    switch (type) {
+    case TRK_FED_ERROR_CHANNEL_DISABLED:
+        return link_is_cabled ? type : 0;
+    case TRK_FED_ERROR_TIMEOUT: /* comes as two words; the first has this bit */
+        return word >> 20 & 1U ? type : 0;
+    case TRK_FED_ERROR_TBM_TRAILER:
+        if (tbm_state == 1)
+            return TRK_FED_ERROR_OVERFLOW;
+        return tbm_state == 8 ? type : 0;
+    case TRK_FED_ERROR_FIFO_NEARLY_FULL:
+    case TRK_FED_ERROR_EVENT_NUMBER:
+        return type;
+    default: /* padding */
+        return 0;
+    }
+}
+
+/* For a word that names no cabled ROC. The module to blame is the one on ROC 1 of its link. */
+TRK_TEAM_INLINE void trk_record_stray_word(const struct trk_work *work, uint32_t fed_id, uint32_t word)
+{
+    const struct trk_conditions *conditions = &work->model->conditions;
+    const uint32_t link = trk_word_link(word) - 1;
+    const struct trk_roc *first =
+        link < TRK_LINKS_PER_FED ? conditions->feds[fed_id - TRK_FIRST_FED].rocs[link] : NULL;
+    const bool cabled = first && first->flags & TRK_ROC_CABLED;
+    uint32_t type = first ? TRK_FED_ERROR_ROC : TRK_FED_ERROR_LINK;
+    if (trk_word_roc(word) >= TRK_FED_ERROR_CHANNEL_DISABLED)
+        type = trk_reported_error(word, cabled);
+    if (type != 0)
+        trk_record_error(work, fed_id, type, word,
+                         cabled ? conditions->modules[first->module].det_id : TRK_NO_DET_ID);
+}
+
+TRK_INLINE uint32_t trk_calibrate(const struct trk_gains *gains, struct trk_gain_code code, uint32_t adc,
+                                  const struct trk_charge_settings *scale)
+{
+    const float gain = (float)code.gain * gains->gain_step + gains->lowest_gain;
+    const float pedestal = (float)code.pedestal * gains->pedestal_step + gains->lowest_pedestal;
+    const float vcal = (float)adc * gain - pedestal * gain;
+    return (uint32_t)trk_clamp(vcal * scale->electrons_per_vcal + scale->offset_electrons, 100, UINT16_MAX);
+}
+
+TRK_TEAM_INLINE enum trk_word_kind trk_unpack_word(const struct trk_work *work, uint32_t fed_id,
+                                                   uint32_t word, struct trk_pixel *pixel)
+{
+    const struct trk_conditions *conditions = &work->model->conditions;
+    const struct trk_pixel_settings *settings = &work->model->settings;
+    const uint32_t link = trk_word_link(word) - 1, roc_on_link = trk_word_roc(word) - 1;
+    struct trk_roc roc = {0, 0, 0, 0};
+    if (link < TRK_LINKS_PER_FED && roc_on_link < TRK_ROCS_PER_LINK)
+        roc = conditions->feds[fed_id - TRK_FIRST_FED].rocs[link][roc_on_link];
+    if (!(roc.flags & TRK_ROC_CABLED)) {
+        if (word != 0) /* filler */
+            trk_record_stray_word(work, fed_id, word);
+        return TRK_WORD_NO_PIXEL;
+    }
+    if (roc.flags & TRK_ROC_BAD && settings->unpacking.drop_bad_rocs)
+        return TRK_WORD_MASKED;
+
+    const bool layer_1 = roc.flags & TRK_ROC_LAYER_1;
+    const uint32_t pixel_id = word >> 8 & 0xFFU;
+    const uint32_t r =
+        layer_1 ? word >> 8 & 0x7FU : TRK_ROC_ROWS - pixel_id / 2; /* wraps for ids above 161 */
+    const uint32_t c = layer_1 ? word >> 15 & 0x3FU : 2 * (word >> 16 & 0x1FU) + pixel_id % 2;
+    if (r >= TRK_ROC_ROWS || c >= TRK_ROC_COLUMNS) {
+        trk_record_error(work, fed_id, TRK_FED_ERROR_PIXEL_ADDRESS, word,
+                         conditions->modules[roc.module].det_id);
+        return TRK_WORD_NO_PIXEL;
+    }
+    const bool turned = roc.flags & TRK_ROC_TURNED;
+    const uint32_t row = turned ? TRK_MODULE_ROWS - 1 - r : r;
+    const uint32_t column = roc.first_column + (turned ? c : TRK_ROC_COLUMNS - 1 - c);
+
+    const struct trk_gains *gains = &conditions->gains;
+    const struct trk_gain_code code = gains->codes[roc.module][column][turned];
+    if (code.pedestal == gains->dead_code || code.pedestal == gains->noisy_code)
+        return TRK_WORD_MASKED;
+    pixel->key = (uint32_t)roc.module_in_fed << TRK_KEY_MODULE_SHIFT | column << TRK_KEY_COLUMN_SHIFT | row;
+    pixel->charge_electrons = trk_calibrate(gains, code, trk_word_adc(word),
+                                            layer_1 ? &settings->layer_1 : &settings->other_layers);
+    return TRK_WORD_PIXEL;
+}
+
+#endif

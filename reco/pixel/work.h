@@ -1,0 +1,158 @@
+/* One event's working memory, as the stages see it on either back end.
+ *
+ * Hits, links, n-tuplets and candidates lie in the order in which threads happened to make them. No result
+ * may depend on that order: ties are broken by a hit's published number. */
+#ifndef RECO_PIXEL_WORK_H
+#define RECO_PIXEL_WORK_H
+
+#include "exact_math.h"
+#include "pixel/model.h"
+#include "team.h"
+#include "trackd/pixel.h"
+
+#define TRK_NONE UINT32_MAX
+
+enum {
+    TRK_HIT_INDEX_BITS = 24,
+    TRK_HIT_INDEX_MASK = (1 << TRK_HIT_INDEX_BITS) - 1,
+    TRK_SORT_BINS = 1024,
+};
+
+/* What the search for doublets needs of a hit, in one load. */
+struct trk_point {
+    float r_cm, z_cm;
+    int16_t phi_units;
+    int16_t size_y;
+    uint32_t ring_and_hit; /* the hit's index in the low bits */
+} __attribute__((aligned(16)));
+
+/* Two doublets that share their middle hit. */
+struct trk_link {
+    uint32_t hits[3];
+    uint32_t next[2]; /* in the lists of the middle hit and of the outer hit */
+    uint32_t killed;
+};
+
+struct trk_hit_links {
+    uint32_t first[2]; /* of the links that have this hit in the middle, and at the outer end */
+    uint32_t count;
+};
+
+struct trk_ntuplet {
+    uint32_t hits[TRK_TRACK_MAX_HITS]; /* then TRK_NO_HIT */
+};
+
+/* A candidate's place in the contest for hits. */
+struct trk_bid {
+    uint32_t tie_break; /* a hash of its hit numbers */
+    float score;        /* like a chi-squared: low for real tracks */
+    uint8_t state;      /* enum trk_bid_state */
+    uint8_t hit_count;
+    uint16_t wanted_hits; /* a bit for each that it bid for in this round */
+};
+
+struct trk_sort_item {
+    uint64_t key;
+    uint32_t index;
+    uint32_t bin;
+};
+
+/* A track as the vertex finder sees it. */
+struct trk_vertex_track {
+    float z_cm;
+    float variance_cm2;
+    float pt2_gev2;
+    uint32_t candidate;
+    float density;
+};
+
+/* Zeroed before each run. A counter keeps rising past its capacity, so that the overflow can be seen. */
+struct trk_event_state {
+    struct trk_pixel_counts counts;
+    uint64_t hit_triples;
+    uint32_t items_to_sort;
+    uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];
+    uint32_t module_hits[TRK_MODULES];
+    uint32_t module_first_hit[TRK_MODULES];    /* an index */
+    uint32_t module_first_number[TRK_MODULES]; /* as published */
+    uint32_t cell_ends[TRK_CELLS];
+};
+
+/* At most the limits; less where the events of a batch share a workspace. */
+struct trk_capacities {
+    uint32_t hits, links, ntuplets, candidates;
+};
+
+struct trk_work {
+    const struct trk_pixel_model *model;
+    struct trk_event_state *state;
+    struct trk_capacities capacities;
+    struct trk_fed_error *errors; /* one for each word at most; NULL if they are only counted */
+
+    struct trk_hit *hits;
+    struct trk_point *points; /* by hit */
+    struct trk_point *grid;   /* by cell */
+    struct trk_hit_links *hit_links;
+    uint64_t *best_bids; /* by hit */
+    uint8_t *hit_is_taken;
+
+    struct trk_link *links;
+    struct trk_ntuplet *ntuplets;
+    struct trk_track *candidates; /* with hit indices for numbers */
+    struct trk_bid *bids;
+
+    struct trk_sort_item *unsorted, *binned;
+    uint32_t *order;
+    struct trk_vertex_track *vertex_tracks;
+    struct trk_vertex *vertices, *refitted_vertices; /* by rising z */
+    uint32_t *vertex_numbers;                        /* as published */
+    uint32_t *sort_bins;                             /* TRK_SORT_BINS of them, in the team's own memory */
+};
+
+TRK_INLINE uint32_t trk_point_hit(struct trk_point point)
+{
+    return point.ring_and_hit & TRK_HIT_INDEX_MASK;
+}
+
+TRK_INLINE uint32_t trk_point_ring(struct trk_point point)
+{
+    return point.ring_and_hit >> TRK_HIT_INDEX_BITS;
+}
+
+TRK_INLINE uint32_t trk_point_layer(struct trk_point point)
+{
+    return trk_point_ring(point) / TRK_RINGS_PER_LAYER;
+}
+
+TRK_INLINE uint32_t trk_hit_number(const struct trk_work *work, uint32_t hit)
+{
+    const uint32_t module = work->hits[hit].module;
+    return work->state->module_first_number[module] + hit - work->state->module_first_hit[module];
+}
+
+/* The first limit or capacity that the event has passed, up to and including `last`; 0 if none. Each stage
+ * starts only if none before it was passed, and so reads no counter that is still rising. */
+TRK_INLINE uint16_t trk_limit_passed(const struct trk_work *work, enum trk_pixel_limit last)
+{
+    const struct trk_pixel_limits *limits = &work->model->settings.limits;
+    const struct trk_pixel_counts *counts = &work->state->counts;
+    if (counts->hits > work->capacities.hits)
+        return TRK_LIMIT_HITS;
+    if (last >= TRK_LIMIT_TRACKING_HITS && counts->hits > limits->tracking_hits)
+        return TRK_LIMIT_TRACKING_HITS;
+    if (last >= TRK_LIMIT_NEIGHBOURS && counts->most_neighbours > limits->neighbours)
+        return TRK_LIMIT_NEIGHBOURS;
+    if (last >= TRK_LIMIT_HIT_TRIPLES && work->state->hit_triples > limits->hit_triples)
+        return TRK_LIMIT_HIT_TRIPLES;
+    if (last >= TRK_LIMIT_LINKS && counts->links > work->capacities.links)
+        return TRK_LIMIT_LINKS;
+    if (last >= TRK_LIMIT_LINKS_PER_HIT && counts->most_links > limits->links_per_hit)
+        return TRK_LIMIT_LINKS_PER_HIT;
+    if (last >= TRK_LIMIT_NTUPLETS && counts->ntuplets > work->capacities.ntuplets)
+        return TRK_LIMIT_NTUPLETS;
+    if (last >= TRK_LIMIT_CANDIDATES && counts->candidates > work->capacities.candidates)
+        return TRK_LIMIT_CANDIDATES;
+    return 0;
+}
+
+#endif

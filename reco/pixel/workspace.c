@@ -1,0 +1,22 @@
+#include "pixel/workspace.h"
+
+struct trk_work trk_workspace_lay_out(struct trk_arena *arena, struct trk_capacities totals, uint32_t events)
+{
+    struct trk_work work = {.capacities = totals};
+#define TAKE(array, capacity) TRK_ARENA_ARRAY(arena, work.array, totals.capacity);
+    TRK_WORK_ARRAYS(TAKE)
+#undef TAKE
+    TRK_ARENA_ARRAY(arena, work.state, events);
+    return work;
+}
+
+struct trk_capacities trk_workspace_shares(struct trk_capacities totals,
+                                           const struct trk_pixel_limits *limits, uint32_t events)
+{
+    return (struct trk_capacities){
+        trk_min_u32(totals.hits / events, limits->hits),
+        trk_min_u32(totals.links / events, limits->links),
+        trk_min_u32(totals.ntuplets / events, limits->ntuplets),
+        trk_min_u32(totals.candidates / events, limits->candidates),
+    };
+}

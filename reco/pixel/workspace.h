@@ -1,0 +1,45 @@
+/* A workspace holds one event at the limits, or several smaller ones in equal shares. */
+#ifndef RECO_PIXEL_WORKSPACE_H
+#define RECO_PIXEL_WORKSPACE_H
+
+#include "arena.h"
+#include "pixel/work.h"
+
+/* Each array of a struct trk_work but the errors, with the capacity that it follows. */
+#define TRK_WORK_ARRAYS(X)                                                                                   \
+    X(hits, hits)                                                                                            \
+    X(points, hits)                                                                                          \
+    X(grid, hits)                                                                                            \
+    X(hit_links, hits)                                                                                       \
+    X(best_bids, hits)                                                                                       \
+    X(hit_is_taken, hits)                                                                                    \
+    X(unsorted, candidates)                                                                                  \
+    X(binned, candidates)                                                                                    \
+    X(order, candidates)                                                                                     \
+    X(vertex_tracks, candidates)                                                                             \
+    X(vertices, candidates)                                                                                  \
+    X(refitted_vertices, candidates)                                                                         \
+    X(vertex_numbers, candidates)                                                                            \
+    X(links, links)                                                                                          \
+    X(ntuplets, ntuplets)                                                                                    \
+    X(candidates, candidates)                                                                                \
+    X(bids, candidates)
+
+/* Arrays for `totals` items in all, and the fixed parts of `events` events. */
+struct trk_work trk_workspace_lay_out(struct trk_arena *arena, struct trk_capacities totals, uint32_t events);
+
+/* What each of `events` events may use of the totals, within the limits. */
+struct trk_capacities trk_workspace_shares(struct trk_capacities totals,
+                                           const struct trk_pixel_limits *limits, uint32_t events);
+
+/* One event's part of a workspace whose capacities are the shares. */
+TRK_INLINE struct trk_work trk_work_of_event(struct trk_work work, uint32_t event)
+{
+#define TRK_ADVANCE(array, capacity) work.array += event * work.capacities.capacity;
+    TRK_WORK_ARRAYS(TRK_ADVANCE)
+#undef TRK_ADVANCE
+    work.state += event;
+    return work;
+}
+
+#endif
