@@ -3,11 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pixel/backend.cuh"
 #include "runtime.cuh"
 
 const trk_backend *trk_cuda_backend(uint16_t pipeline_id)
 {
     switch (pipeline_id) {
+    case TRK_PIPELINE_PIXEL:
+        return &trk_pixel_cuda_backend;
     default:
         return NULL;
     }

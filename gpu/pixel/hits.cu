@@ -1,0 +1,63 @@
+/* From raw words to the grid of hits.
+ *
+ * A block takes one FED fragment of one event through unpacking, clustering and hit making (pixel/cluster.h)
+ * in shared memory, so the only traffic is the words in and the hits out. A fragment too long for that runs
+ * the same code in global memory. A block for each event then sorts the hits into the grid (pixel/grid.h). */
+#include "pixel/kernels.cuh"
+
+extern "C" {
+#include "pixel/cluster.h"
+#include "pixel/grid.h"
+}
+
+enum {
+    SHARED_WORDS = 1152, /* holds 99.7% of the fragments at pile-up 50 */
+    GRID_THREADS = 1024,
+};
+
+template <int CLUSTER_THREADS, int BLOCKS>
+static __global__ void __launch_bounds__(CLUSTER_THREADS, BLOCKS)
+    find_hits(const __grid_constant__ trk_launch launch)
+{
+    __shared__ uint32_t memory[SHARED_WORDS * TRK_SCRATCH_BYTES_PER_WORD / sizeof(uint32_t)];
+    __shared__ trk_fragment_counters counters;
+    __builtin_assume(blockDim.x == CLUSTER_THREADS);
+    const trk_event_input *input = &launch.inputs[blockIdx.y];
+    if (blockIdx.x >= input->fragment_count)
+        return;
+    const trk_fragment fragment = input->fragments[blockIdx.x];
+    const trk_work work = trk_event_work(launch, blockIdx.y);
+    /* Two calls, so that the compiler knows in each which memory it addresses. */
+    if (2 * fragment.length <= SHARED_WORDS) {
+        const trk_cluster_scratch scratch = trk_cluster_scratch_in(memory, SHARED_WORDS, &counters);
+        trk_cluster_fragment(&work, &scratch, fragment, launch.batch_words);
+    } else {
+        uint32_t *own =
+            launch.cluster_memory + 2 * (size_t)fragment.offset * (TRK_SCRATCH_BYTES_PER_WORD / sizeof *own);
+        const trk_cluster_scratch scratch = trk_cluster_scratch_in(own, 2 * fragment.length, &counters);
+        trk_cluster_fragment(&work, &scratch, fragment, launch.batch_words);
+    }
+}
+
+static __global__ void __launch_bounds__(GRID_THREADS) build_grid(const __grid_constant__ trk_launch launch)
+{
+    const trk_work work = trk_event_work(launch, blockIdx.x);
+    trk_build_grid(&work);
+}
+
+void trk_queue_hits(const trk_launch &launch, trk_stream *stream)
+{
+    static const int variant = knob("K_CLUSTER", 0);
+    trk_stream_stage(stream, "clusters");
+    dim3 grid(launch.most_fragments, launch.event_count);
+    if (launch.most_fragments > 0) {
+        if (variant == 0)
+            find_hits<256, 5><<<grid, 256, 0, stream->handle>>>(launch);
+        if (variant == 1)
+            find_hits<128, 7><<<grid, 128, 0, stream->handle>>>(launch);
+        if (variant == 2)
+            find_hits<192, 7><<<grid, 192, 0, stream->handle>>>(launch);
+    }
+    trk_stream_stage(stream, "grid");
+    build_grid<<<launch.event_count, GRID_THREADS, 0, stream->handle>>>(launch);
+}

@@ -1,0 +1,64 @@
+/* The pixel kernels. Each spans a whole batch, and none needs the host in between. */
+#ifndef GPU_PIXEL_KERNELS_CUH
+#define GPU_PIXEL_KERNELS_CUH
+
+#include "runtime.cuh"
+
+extern "C" {
+#include "pixel/publish.h"
+#include "pixel/workspace.h"
+}
+#include <stdlib.h>
+static inline int knob(const char *name, int fallback)
+{
+    const char *v = getenv(name);
+    return v ? atoi(v) : fallback;
+}
+
+/* Where an event's products lie in the device's output. */
+struct trk_event_output {
+    trk_outcome outcome;
+    uint32_t needs_more_room; /* it outgrew its share of the workspace, and has no products yet */
+    uint32_t offset;
+};
+
+struct trk_output_state {
+    uint32_t used_bytes;
+    trk_pixel_tally tally;
+};
+
+struct trk_launch {
+    trk_work work; /* of all events; its capacities are each one's share */
+    uint32_t event_count;
+    uint32_t most_fragments;
+    uint32_t multiprocessors;
+    uint32_t products;
+    trk_result_record result;
+    const trk_event_input *inputs;
+    const uint64_t *batch_words;
+    uint32_t *cluster_memory; /* TRK_SCRATCH_BYTES_PER_WORD for each 32-bit word of the batch */
+    trk_output_state *output_state;
+    trk_event_output *event_outputs;
+    uint8_t *output;
+};
+
+static __device__ __forceinline__ trk_work trk_event_work(const trk_launch &launch, uint32_t event)
+{
+    trk_work work = trk_work_of_event(launch.work, event);
+    if (work.errors) /* an event has fewer errors than 32-bit words */
+        work.errors += 2 * launch.inputs[event].offset;
+    return work;
+}
+
+/* Blocks along x for a kernel whose y is the event, so that the batch fills the card `blocks_each` deep. */
+static inline dim3 trk_grid_over_events(const trk_launch &launch, uint32_t blocks_each)
+{
+    return dim3((launch.multiprocessors * blocks_each + launch.event_count - 1) / launch.event_count,
+                launch.event_count);
+}
+
+void trk_queue_hits(const trk_launch &launch, trk_stream *stream);
+void trk_queue_links(const trk_launch &launch, trk_stream *stream);
+void trk_queue_tracks(const trk_launch &launch, trk_stream *stream);
+
+#endif

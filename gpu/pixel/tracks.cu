@@ -1,0 +1,82 @@
+/* From links to results. The fishbone, the chains and the fit take a thread for each link or n-tuplet. What
+ * follows needs a whole event in step, so a block for each event selects its tracks, finds its vertices, and
+ * writes the results in wire layout behind those of the events that finished before it. */
+#include "pixel/kernels.cuh"
+
+extern "C" {
+#include "pixel/select.h"
+}
+
+enum {
+    ITEM_THREADS = 128,
+    ITEM_BLOCKS_EACH = 32,
+    SELECT_THREADS = 1024,
+};
+
+#define FOR_ITEMS_OF_EVENT(i, count)                                                                         \
+    for (uint32_t i = blockIdx.x * ITEM_THREADS + threadIdx.x, end = (count); i < end;                       \
+         i += gridDim.x * ITEM_THREADS)
+
+static __global__ void __launch_bounds__(ITEM_THREADS) fishbone(const __grid_constant__ trk_launch launch)
+{
+    const trk_work work = trk_event_work(launch, blockIdx.y);
+    if (work.model->settings.links.fishbone && !trk_limit_passed(&work, TRK_LIMIT_LINKS_PER_HIT))
+        FOR_ITEMS_OF_EVENT (i, work.state->counts.links)
+            trk_fishbone(&work, i);
+}
+
+static __global__ void __launch_bounds__(ITEM_THREADS)
+    grow_ntuplets(const __grid_constant__ trk_launch launch)
+{
+    const trk_work work = trk_event_work(launch, blockIdx.y);
+    if (!trk_limit_passed(&work, TRK_LIMIT_LINKS_PER_HIT))
+        FOR_ITEMS_OF_EVENT (i, work.state->counts.links)
+            trk_grow_ntuplets(&work, i);
+}
+
+static __global__ void __launch_bounds__(ITEM_THREADS) fit_ntuplets(const __grid_constant__ trk_launch launch)
+{
+    const trk_work work = trk_event_work(launch, blockIdx.y);
+    if (!trk_limit_passed(&work, TRK_LIMIT_NTUPLETS))
+        FOR_ITEMS_OF_EVENT (i, work.state->counts.ntuplets)
+            trk_fit_ntuplet(&work, i);
+}
+
+static __global__ void __launch_bounds__(SELECT_THREADS)
+    select_and_write(const __grid_constant__ trk_launch launch)
+{
+    __shared__ trk_event_output output;
+    __shared__ uint32_t sort_bins[TRK_SORT_BINS];
+    trk_work work = trk_event_work(launch, blockIdx.x);
+    work.sort_bins = sort_bins;
+    const uint16_t passed = trk_limit_passed(&work, TRK_LIMIT_CANDIDATES);
+    if (!passed)
+        trk_select_tracks(&work);
+    __syncthreads(); /* all have read the counts that thread 0 now settles */
+    if (threadIdx.x == 0) {
+        output.outcome = trk_conclude(&work, &launch.inputs[blockIdx.x], launch.products);
+        output.needs_more_room = passed && launch.event_count > 1;
+        output.offset = trk_fetch_add(&launch.output_state->used_bytes,
+                                      output.needs_more_room ? 0 : trk_outcome_bytes(&output.outcome));
+        launch.event_outputs[blockIdx.x] = output;
+    }
+    __syncthreads();
+    if (output.needs_more_room)
+        return;
+    trk_write_products(&work, &output.outcome, launch.result, launch.output + output.offset);
+    trk_add_to_tally(&work, &launch.output_state->tally);
+}
+
+void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)
+{
+    static const int threads = knob("K_SELECT", SELECT_THREADS);
+    const dim3 grid = trk_grid_over_events(launch, launch.event_count < 4 ? 4 : ITEM_BLOCKS_EACH);
+    trk_stream_stage(stream, "fishbone");
+    fishbone<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
+    trk_stream_stage(stream, "ntuplets");
+    grow_ntuplets<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
+    trk_stream_stage(stream, "fit");
+    fit_ntuplets<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
+    trk_stream_stage(stream, "select");
+    select_and_write<<<launch.event_count, threads, 0, stream->handle>>>(launch);
+}
