@@ -5,12 +5,15 @@
 
 #include "pixel/backend.cuh"
 #include "runtime.cuh"
+#include "tpc/backend.cuh"
 
 const trk_backend *trk_cuda_backend(uint16_t pipeline_id)
 {
     switch (pipeline_id) {
     case TRK_PIPELINE_PIXEL:
         return &trk_pixel_cuda_backend;
+    case TRK_PIPELINE_TPC:
+        return &trk_tpc_cuda_backend;
     default:
         return NULL;
     }

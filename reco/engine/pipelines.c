@@ -1,9 +1,11 @@
 #include <string.h>
 
 #include "pixel/pipeline.h"
+#include "tpc/pipeline.h"
 
 const struct trk_pipeline *const trk_pipelines[] = {
     &trk_pixel_pipeline,
+    &trk_tpc_pipeline,
     NULL,
 };
 

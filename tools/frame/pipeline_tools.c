@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "pixel/tools.h"
+#include "tpc/tools.h"
 
 /* The first is the default. */
 static const struct trk_pipeline_tools *const all_tools[] = {
     &trk_pixel_tools,
+    &trk_tpc_tools,
     NULL,
 };
 

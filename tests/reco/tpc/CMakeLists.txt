@@ -1,0 +1,1 @@
+trackd_test_suite(tpc trackd_tools)

@@ -1,0 +1,34 @@
+#include "frame/stream_read.h"
+#include "tpc/tools.h"
+
+/* A vote, so that no single corrupt digit can cost the frame. */
+static uint32_t sector_of(struct trk_tpc_digits digits)
+{
+    size_t votes[TRK_TPC_SECTORS] = {0};
+    for (size_t i = 0; i < digits.count; i++)
+        if (digits.items[i].readout_unit < TRK_TPC_SECTORS * TRK_TPC_REGIONS)
+            votes[digits.items[i].readout_unit / TRK_TPC_REGIONS]++;
+    uint32_t winner = 0;
+    for (uint32_t sector = 1; sector < TRK_TPC_SECTORS; sector++)
+        winner = votes[sector] > votes[winner] ? sector : winner;
+    return winner;
+}
+
+static bool write_body(const struct trk_buffer *content, struct trk_buffer *body, struct trk_error *error)
+{
+    if (content->size % sizeof(struct trk_tpc_digit) != 0)
+        return trk_fail(error, "its %zu bytes are not a whole number of 12-byte digits", content->size);
+    struct trk_tpc_digits digits = trk_tpc_digits_in(content);
+    return trk_tpc_write_frame(body, (struct trk_tpc_frame){.sector = sector_of(digits)}, digits,
+                               TRK_TPC_DIGITS, error);
+}
+
+enum trk_read trk_tpc_digit_file_read(FILE *file, struct trk_buffer *body, struct trk_error *error)
+{
+    struct trk_buffer content = {0};
+    enum trk_read outcome = trk_stream_read(file, UINT64_MAX, &content, error);
+    if (outcome != TRK_READ_FAILED && content.size > 0)
+        outcome = write_body(&content, body, error) ? TRK_READ_EVENT : TRK_READ_FAILED;
+    trk_buffer_free(&content);
+    return outcome;
+}

@@ -1,0 +1,156 @@
+/* Fills time frames with helices from the interaction point, which start at random times. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "frame/output_file.h"
+#include "tpc/chamber.h"
+#include "tpc/tools.h"
+
+#define RADIUS_CM_PER_GEV 667.1 /* in 0.5 T */
+#define LEAST_PT_GEV 0.15
+#define MEAN_EXTRA_PT_GEV 0.5
+#define LARGEST_ETA 1.2
+#define LARGEST_PHI_RAD 1.2 /* from the sector's centre line: slow tracks curl in from far away */
+#define LARGEST_SINE 0.9    /* of the angle to the rows' normal, at which a track is given up */
+#define MEAN_EXTRA_IONISATION 0.25
+/* Measured: the cells that a track fires on average, counting those tracks that miss the sector. */
+#define CELLS_PER_TRACK 143.0
+
+#define AT(field) offsetof(struct trk_tpc_simulator_options, field)
+
+static const char *const format_names[] = {"digits", "pages-v1", "pages-v2", NULL};
+
+const struct trk_option trk_tpc_simulator_option_table[] = {
+    {"--occupancy", "SHARE", TRK_OPTION_NUMBER, AT(occupancy), "About this share of the cells has a digit",
+     "0.15", .max = 0.5},
+    {"--orbits", "N", TRK_OPTION_U32, AT(orbits), "The length of a frame, at 445.5 time bins each", "32",
+     .min = 1, .max = 588},
+    {"--sector", "N", TRK_OPTION_U32, AT(sector), "The sector", "0", .max = TRK_TPC_SECTORS - 1},
+    {"--format", NULL, TRK_OPTION_CHOICE, AT(format), "12-byte digits, or zero-suppressed pages", "digits",
+     .choices = format_names},
+    {0},
+};
+
+struct simulator {
+    struct trk_tpc_simulator_options options;
+    uint64_t seed;
+    struct trk_output_file truth;
+    struct trk_buffer digits;
+};
+
+struct track {
+    uint64_t event_number;
+    uint32_t number;
+    double start_bin, phi_rad, curvature_per_cm, dz_ds, ionisation;
+};
+
+static void draw_track(struct track *track, struct trk_random *random)
+{
+    double pt_gev = LEAST_PT_GEV + MEAN_EXTRA_PT_GEV * trk_random_exponential(random);
+    track->curvature_per_cm = (trk_random_below(random, 2) ? 1 : -1) / (RADIUS_CM_PER_GEV * pt_gev);
+    track->phi_rad = trk_random_between(random, -LARGEST_PHI_RAD, LARGEST_PHI_RAD);
+    track->dz_ds = sinh(trk_random_between(random, 0, LARGEST_ETA));
+    track->ionisation = 1 + MEAN_EXTRA_IONISATION * trk_random_exponential(random);
+}
+
+/* False if the track does not cross the row within the sector. */
+static bool cross_row(const struct track *track, const struct trk_tpc_row_shape *row,
+                      struct trk_tpc_crossing *crossing)
+{
+    double sine = sin(track->phi_rad) + track->curvature_per_cm * row->x_cm;
+    if (fabs(sine) > LARGEST_SINE)
+        return false;
+    double cosine = sqrt(1 - sine * sine);
+    crossing->y_cm = (cos(track->phi_rad) - cosine) / track->curvature_per_cm;
+    if (fabs(crossing->y_cm) > row->pads * row->pad_width_cm / 2)
+        return false;
+    double path_cm = (asin(sine) - track->phi_rad) / track->curvature_per_cm;
+    crossing->drift_cm = TRK_TPC_FULL_DRIFT_CM - path_cm * track->dz_ds;
+    crossing->dy_dx = sine / cosine;
+    crossing->ddrift_dx = -track->dz_ds / cosine;
+    return crossing->drift_cm > 0;
+}
+
+static void follow_track(struct trk_tpc_chamber *chamber, const struct track *track, int32_t frame_bins,
+                         FILE *truth)
+{
+    struct trk_tpc_crossing crossing = {.start_bin = track->start_bin, .ionisation = track->ionisation};
+    for (crossing.row = 0; crossing.row < TRK_TPC_ROWS; crossing.row++) {
+        if (!cross_row(track, trk_tpc_row_shape(chamber, crossing.row), &crossing))
+            continue;
+        trk_tpc_chamber_ionise(chamber, &crossing);
+        double bin = trk_tpc_true_bin(&crossing);
+        if (truth && bin >= 0 && bin < frame_bins)
+            (void)fprintf(truth, "%" PRIu64 ",%u,%u,%.3f,%.3f,%.1f\n", track->event_number, track->number,
+                          crossing.row, trk_tpc_true_pad(chamber, &crossing), bin, crossing.drift_cm);
+    }
+}
+
+static bool fill_frame(struct simulator *simulator, struct trk_tpc_chamber *chamber, uint64_t event_number)
+{
+    struct trk_random random = trk_random_start(simulator->seed, 2 * event_number);
+    int32_t frame_bins =
+        (int32_t)(simulator->options.orbits * TRK_TPC_ORBIT_CROSSINGS / TRK_TPC_BIN_CROSSINGS);
+    /* Tracks overlap, so occupancy saturates. */
+    double tracks_per_bin = -log1p(-simulator->options.occupancy) * TRK_TPC_PADS / CELLS_PER_TRACK;
+    /* Charge from before the frame is still drifting when it starts. */
+    struct track track = {event_number, .start_bin = -TRK_TPC_FULL_DRIFT_CM / TRK_TPC_DRIFT_CM_PER_BIN};
+    while (tracks_per_bin > 0 &&
+           (track.start_bin += trk_random_exponential(&random) / tracks_per_bin) < frame_bins) {
+        if (!trk_tpc_chamber_advance(chamber, track.start_bin))
+            return false;
+        draw_track(&track, &random);
+        follow_track(chamber, &track, frame_bins, simulator->truth.stream);
+        track.number++;
+    }
+    return trk_tpc_chamber_finish(chamber, frame_bins);
+}
+
+bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buffer *body,
+                            struct trk_error *error)
+{
+    struct simulator *simulator = opaque;
+    const struct trk_tpc_simulator_options *options = &simulator->options;
+    const struct trk_tpc_frame frame = {options->sector, (uint32_t)((event_number - 1) * options->orbits)};
+    simulator->digits.size = 0;
+    struct trk_tpc_chamber *chamber = trk_tpc_chamber_create(
+        frame.sector, trk_random_start(simulator->seed, 2 * event_number + 1), &simulator->digits);
+    bool ok = chamber && fill_frame(simulator, chamber, event_number);
+    trk_tpc_chamber_destroy(chamber);
+    if (!ok)
+        return trk_fail(error, "no memory for a frame of %u orbits", options->orbits);
+    return trk_tpc_write_frame(body, frame, trk_tpc_digits_in(&simulator->digits), options->format, error) &&
+           (!simulator->truth.stream || trk_output_check(&simulator->truth, error));
+}
+
+void *trk_tpc_simulator_open(const struct trk_simulation *simulation, struct trk_error *error)
+{
+    if (simulation->conditions_path) {
+        trk_fail(error, "the TPC simulator takes no conditions: all its pads have the same gain");
+        return NULL;
+    }
+    struct simulator *simulator = calloc(1, sizeof *simulator);
+    if (!simulator) {
+        trk_fail(error, "no memory for the simulator");
+        return NULL;
+    }
+    simulator->options = *(const struct trk_tpc_simulator_options *)simulation->options;
+    simulator->seed = simulation->seed;
+    if (!simulation->truth_folder)
+        return simulator;
+    if (!trk_output_open(&simulator->truth, simulation->truth_folder, "crossings.csv", error)) {
+        free(simulator);
+        return NULL;
+    }
+    (void)fputs("event,track,row,pad,time,drift_cm\n", simulator->truth.stream);
+    return simulator;
+}
+
+bool trk_tpc_simulator_close(void *opaque, struct trk_error *error)
+{
+    struct simulator *simulator = opaque;
+    bool ok = trk_output_close(&simulator->truth, error);
+    trk_buffer_free(&simulator->digits);
+    free(simulator);
+    return ok;
+}

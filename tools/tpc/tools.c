@@ -1,0 +1,114 @@
+/* How the TPC pipeline's results read as CSV, JSON and text. */
+#include "tpc/tools.h"
+
+#include <string.h>
+
+#include "frame/row.h"
+#include "portable.h"
+#include "tpc/result.h"
+
+#define CLUSTER_COLUMNS "row,pad,time,sigma_pad,sigma_time,q_max,q_tot,flags"
+/* In the order of struct trk_tpc_counts. */
+#define COUNT_COLUMNS                                                                                        \
+    "sector,time_bins,digits,repeated_digits,bad_address_digits,bad_time_digits,bad_charge_digits,pages,"    \
+    "broken_pages,stray_pages,noisy_pads,peaks,surviving_peaks,clusters"
+
+/* Each such number is exact as a float. */
+static void put_steps(struct trk_row *row, uint32_t steps, float steps_in_one)
+{
+    trk_row_float(row, (float)steps / steps_in_one);
+}
+
+static void put_cluster(struct trk_row row, const struct trk_tpc_cursor *cursor)
+{
+    const struct trk_tpc_cluster cluster = cursor->cluster;
+    trk_row_integer(&row, cursor->row);
+    put_steps(&row, cluster.pad, TRK_TPC_POSITION_STEPS);
+    put_steps(&row, TRK_TPC_CLUSTER_TIME(cluster), TRK_TPC_POSITION_STEPS);
+    put_steps(&row, cluster.sigma_pad, TRK_TPC_SIGMA_STEPS);
+    put_steps(&row, cluster.sigma_time, TRK_TPC_SIGMA_STEPS);
+    trk_row_integer(&row, cluster.q_max_adc);
+    trk_row_integer(&row, cluster.q_tot_adc);
+    trk_row_integer(&row, TRK_TPC_CLUSTER_FLAGS(cluster));
+    trk_row_end(&row);
+}
+
+static void write_clusters(FILE *file, uint64_t event_number, struct trk_bytes body)
+{
+    const struct trk_tpc_result result = trk_tpc_result_of(body);
+    for (struct trk_tpc_cursor cursor = {0}; trk_tpc_next_cluster(&result, &cursor);)
+        put_cluster(trk_csv_row(file, event_number), &cursor);
+}
+
+static void put_counts(struct trk_row *row, struct trk_tpc_counts counts)
+{
+    uint32_t values[sizeof counts / sizeof(uint32_t)];
+    memcpy(values, &counts, sizeof values);
+    for (size_t i = 0; i < TRK_COUNT_OF(values); i++)
+        trk_row_integer(row, values[i]);
+}
+
+static void write_counts(FILE *file, struct trk_bytes body)
+{
+    put_counts(&(struct trk_row){.file = file}, trk_tpc_result_of(body).counts);
+}
+
+static void write_json(FILE *file, uint32_t message_type, struct trk_bytes body)
+{
+    (void)message_type;
+    const struct trk_tpc_result result = trk_tpc_result_of(body);
+    (void)fputs(",\"counts\":", file);
+    struct trk_row counts = trk_json_row(file, COUNT_COLUMNS);
+    put_counts(&counts, result.counts);
+    trk_row_end(&counts);
+    (void)fputs(",\"clusters\":[", file);
+    for (struct trk_tpc_cursor cursor = {0}; trk_tpc_next_cluster(&result, &cursor);) {
+        if (cursor.taken > 1)
+            (void)fputc(',', file);
+        put_cluster(trk_json_row(file, CLUSTER_COLUMNS), &cursor);
+    }
+    (void)fputc(']', file);
+}
+
+static void mention(FILE *file, uint32_t count, const char *what)
+{
+    if (count > 0)
+        (void)fprintf(file, ", %u %s", count, what);
+}
+
+static void write_text(FILE *file, uint32_t message_type, struct trk_bytes body)
+{
+    (void)message_type;
+    const struct trk_tpc_counts counts = trk_tpc_result_of(body).counts;
+    (void)fprintf(file, "sector %u, %u time bins, %u digits, %u clusters", counts.sector, counts.time_bins,
+                  counts.digits, counts.clusters);
+    mention(file, counts.noisy_pads, "noisy pads");
+    mention(file, counts.repeated_digits, "digits repeated");
+    mention(file, counts.bad_address_digits + counts.bad_time_digits + counts.bad_charge_digits,
+            "digits dropped");
+    mention(file, counts.broken_pages + counts.stray_pages, "pages dropped");
+}
+
+static uint64_t count_digits(struct trk_bytes body)
+{
+    return trk_tpc_result_of(body).counts.digits;
+}
+
+static const struct trk_csv_table tables[] = {
+    {"clusters", "event," CLUSTER_COLUMNS, TRK_TYPE_RESULTS, write_clusters},
+    {0},
+};
+
+const struct trk_pipeline_tools trk_tpc_tools = {
+    .name = "tpc",
+    .read_bare = trk_tpc_digit_file_read,
+    .simulator = {trk_tpc_simulator_option_table, sizeof(struct trk_tpc_simulator_options),
+                  trk_tpc_simulator_open, trk_tpc_simulator_next, trk_tpc_simulator_close},
+    .tables = tables,
+    .count_columns = "," COUNT_COLUMNS,
+    .write_counts = write_counts,
+    .write_json = write_json,
+    .write_text = write_text,
+    .item_name = "digits",
+    .count_items = count_digits,
+};

@@ -1,0 +1,27 @@
+/* The TPC pipeline's part of trackctl. */
+#ifndef TOOLS_TPC_TOOLS_H
+#define TOOLS_TPC_TOOLS_H
+
+#include "frame/pipeline_tools.h"
+#include "tpc/raw_writer.h"
+
+extern const struct trk_pipeline_tools trk_tpc_tools;
+
+/* A bare file is the digits of one frame, of the sector that most of them name. */
+enum trk_read trk_tpc_digit_file_read(FILE *file, struct trk_buffer *body, struct trk_error *error);
+
+struct trk_tpc_simulator_options {
+    double occupancy;
+    uint32_t orbits;
+    uint32_t sector;
+    uint32_t format; /* enum trk_tpc_format */
+};
+
+extern const struct trk_option trk_tpc_simulator_option_table[];
+
+void *trk_tpc_simulator_open(const struct trk_simulation *simulation, struct trk_error *error);
+bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buffer *body,
+                            struct trk_error *error);
+bool trk_tpc_simulator_close(void *opaque, struct trk_error *error);
+
+#endif
