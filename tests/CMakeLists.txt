@@ -10,7 +10,7 @@ function(trackd_test_suite name)
     file(GLOB sources CONFIGURE_DEPENDS *.c)
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
-    add_test(NAME ${name} COMMAND test_${name})
+    add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
 file(GLOB_RECURSE suites CONFIGURE_DEPENDS */CMakeLists.txt)
