@@ -26,7 +26,7 @@ enum {
 
 /* Defines NAME as the text of a file under page/. */
 #define EMBED(name, file)                                                                                    \
-    extern const char name[];                                                                                \
+    extern const char(name)[];                                                                               \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" TRACKD_PAGE_FOLDER "/" file                        \
             "\"\n.byte 0\n.popsection")
 EMBED(trk_page_html, "index.html");
