@@ -1,0 +1,27 @@
+"""Reads and writes the messages of trackd: live results, recordings and raw events."""
+
+from . import pixel
+from .event import Event
+from .message import Message, decode, encode, encode_event
+from .recording import CutShortWarning, read_recording
+from .sockets import Publisher, Subscriber
+from .wire import DecodeError, MessageType, Pipeline, Section, Status, encode_section
+
+__all__ = [
+    "CutShortWarning",
+    "DecodeError",
+    "Event",
+    "Message",
+    "MessageType",
+    "Pipeline",
+    "Publisher",
+    "Section",
+    "Status",
+    "Subscriber",
+    "decode",
+    "encode",
+    "encode_event",
+    "encode_section",
+    "pixel",
+    "read_recording",
+]

@@ -1,0 +1,55 @@
+"""One event of a message."""
+
+from dataclasses import dataclass, field
+
+from . import pixel, wire
+from .wire import Array, RawSection, Section
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """Its arrays are views of the message, which they keep alive. They are empty for absent sections."""
+
+    type: bytes
+    """Of the message: RAWD, RECO, HITS or ERRS."""
+    run: int
+    lumi_section: int
+    number: int
+    timestamp_ns: int
+    part: int
+    part_count: int
+    flags: int
+    sections: list[RawSection] = field(default_factory=list, repr=False)
+
+    def records(self, section: Section) -> Array:
+        return wire.find_records(self.sections, section)
+
+    @property
+    def status(self) -> int | None:
+        """A value of Status; None for raw data."""
+        result = self.records(wire.RESULT)
+        return int(result["status"][0]) if len(result) else None
+
+    @property
+    def incomplete(self) -> bool:
+        return bool(self.flags & wire.EVENT_INCOMPLETE)
+
+    @property
+    def missing_sources(self) -> Array:
+        return self.records(wire.MISSING_SOURCES)
+
+    @property
+    def tracks(self) -> Array:
+        return self.records(pixel.TRACKS)
+
+    @property
+    def vertices(self) -> Array:
+        return self.records(pixel.VERTICES)
+
+    @property
+    def hits(self) -> Array:
+        return self.records(pixel.HITS)
+
+    @property
+    def fed_errors(self) -> Array:
+        return self.records(pixel.FED_ERRORS)

@@ -1,0 +1,97 @@
+"""Records of the pixel pipeline, as in trackd/pixel.h."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+
+import numpy as np
+
+from .wire import ALIGNMENT, Array, Bytes, Section, encode_section, layout
+
+NO_HIT = 0xFFFFFFFF
+
+
+class Quality(IntEnum):
+    LOOSE = 1
+    TIGHT = 2
+    HIGH_PURITY = 3
+
+
+FED_LIST = Section(0x100, layout(fed_id="u4", bytes="u4"))
+FED_DATA = Section(0x101, np.dtype("<u8"))
+COUNTS = Section(
+    0x102,
+    layout(
+        words="u4",
+        pixels="u4",
+        repeated_pixels="u4",
+        masked_pixels="u4",
+        errors="u4",
+        ignored_fragments="u4",
+        clusters="u4",
+        hits="u4",
+        links="u4",
+        ntuplets="u4",
+        tracks="u4",
+        vertices="u4",
+        most_neighbours="u4",
+        hit_triples="u4",
+        most_links="u4",
+        candidates="u4",
+    ),
+)
+TRACKS = Section(
+    0x103,
+    layout(
+        phi_rad="f4",
+        tip_cm="f4",
+        q_over_pt_per_gev="f4",
+        cot_theta="f4",
+        zip_cm="f4",
+        circle_covariance="(6,)f4",
+        line_covariance="(3,)f4",
+        chi2_per_dof="f4",
+        vertex="i2",
+        quality="u1",
+        hit_count="u1",
+        hits="(6,)u4",
+    ),
+)
+VERTICES = Section(
+    0x104, layout(z_cm="f4", z_error_cm="f4", sum_pt2_gev2="f4", chi2="f4", track_count="u4", reserved="u4")
+)
+HITS = Section(
+    0x105,
+    layout(
+        x_local_cm="f4",
+        y_local_cm="f4",
+        x_error_cm="f4",
+        y_error_cm="f4",
+        x_cm="f4",
+        y_cm="f4",
+        z_cm="f4",
+        charge_electrons="u4",
+        size_x="i2",
+        size_y="i2",
+        module="u2",
+        reserved="u2",
+    ),
+)
+FED_ERRORS = Section(0x106, layout(word="u8", det_id="u4", fed_id="u2", type="u2"))
+
+
+def pt_gev(tracks: Array) -> Array:
+    return np.asarray(1 / np.abs(tracks["q_over_pt_per_gev"]))
+
+
+def eta(tracks: Array) -> Array:
+    return np.asarray(np.arcsinh(tracks["cot_theta"]))
+
+
+def raw_event(fragments: Mapping[int, Bytes]) -> bytes:
+    """The body of a raw event, from each FED's id and bytes."""
+    sizes = [(fed_id, memoryview(data).nbytes) for fed_id, data in fragments.items()]
+    for fed_id, size in sizes:
+        if size % ALIGNMENT:
+            raise ValueError(f"the fragment of FED {fed_id} has {size} bytes, not a multiple of {ALIGNMENT}")
+    words = np.frombuffer(b"".join(fragments.values()), FED_DATA.dtype)
+    return encode_section(FED_LIST, sizes) + encode_section(FED_DATA, words)

@@ -1,0 +1,140 @@
+"""Constants, records and sections that all pipelines share. The names are those of the C headers."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from enum import Enum, IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bytes = bytes | bytearray | memoryview
+
+MAGIC = b"TRKD"
+VERSION = 1
+ALIGNMENT = 8
+EVENT_INCOMPLETE = 1
+
+
+class DecodeError(ValueError):
+    """The bytes are not a well-formed message or recording."""
+
+
+class MessageType(bytes, Enum):
+    """The first four bytes of a message; equal to plain bytes."""
+
+    RAW = b"RAWD"
+    RESULTS = b"RECO"
+    HITS = b"HITS"
+    ERRORS = b"ERRS"
+    BOUNDARY = b"MARK"
+    SUMMARY = b"SUMM"
+
+
+class Pipeline(IntEnum):
+    PIXEL = 1
+    TPC = 2
+
+
+class Status(IntEnum):
+    """Later versions may add values, so compare with OK."""
+
+    OK = 0
+    MALFORMED = 1
+    TOO_LARGE = 2
+    OVER_LIMIT = 3
+    UNSUPPORTED = 4
+
+
+class BoundaryKind(IntEnum):
+    RUN_BEGIN = 1
+    SECTION_END = 2
+    RUN_END = 3
+    STREAM_END = 4
+    HEARTBEAT = 5
+
+
+class Section(NamedTuple):
+    """A type of section, and the layout of its records."""
+
+    type: int
+    dtype: np.dtype[Any]
+
+
+def layout(**fields: str) -> np.dtype[Any]:
+    """Little-endian fields, end to end."""
+    return np.dtype(list(fields.items())).newbyteorder("<")
+
+
+EVENT = Section(1, layout(number="u8", timestamp_ns="u8", part="u2", part_count="u2", flags="u4"))
+RESULT = Section(2, layout(status="u2", cause="u2", reserved="u4", settings_hash="u8", conditions_hash="u8"))
+MISSING_SOURCES = Section(3, np.dtype("<u4"))
+BOUNDARY = Section(
+    4, layout(kind="u2", flags="u2", reserved="u4", events="u8", fragments="u8", next_sequence="u8")
+)
+SUMMARY = Section(
+    5,
+    layout(
+        closed_by="u2",
+        flags="u2",
+        reserved="u4",
+        announced_fragments="u8",
+        upstream_lost="u8",
+        upstream_restarts="u8",
+        incomplete_events="u8",
+        refused_events="u8",
+        output_sent="u8",
+        output_dropped="u8",
+    ),
+)
+BALANCES = Section(6, layout(level="u4", reserved="u4", **{"in": "u8"}, passed="u8"))
+DROPS = Section(7, layout(level="u4", reason="u4", count="u8"))
+
+_SECTION_HEADER = struct.Struct("<IIQ")
+
+
+class RawSection(NamedTuple):
+    """A section as it arrived."""
+
+    type: int
+    record_bytes: int
+    records: memoryview
+
+
+def split_sections(payload: memoryview) -> Iterator[RawSection]:
+    offset = 0
+    while offset < len(payload):
+        start = offset + _SECTION_HEADER.size
+        if start > len(payload):
+            raise DecodeError("a section's header runs past the end")
+        section_type, record_bytes, record_count = _SECTION_HEADER.unpack_from(payload, offset)
+        end = start + record_bytes * record_count
+        offset = end + -end % ALIGNMENT
+        if record_bytes == 0 or offset > len(payload):
+            raise DecodeError("a section runs past the end, or has records of no size")
+        yield RawSection(section_type, record_bytes, payload[start:end])
+
+
+def find_records(sections: Sequence[RawSection], wanted: Section) -> Array:
+    """A view of the first section of this type; empty if there is none.
+
+    Fields that a later writer added are stepped over. Those that an earlier one lacked read as zero, which
+    takes a copy.
+    """
+    found = next((section for section in sections if section.type == wanted.type), None)
+    if found is None or not found.records:
+        return np.empty(0, wanted.dtype)
+    count = len(found.records) // found.record_bytes
+    if found.record_bytes >= wanted.dtype.itemsize:
+        return np.ndarray(count, wanted.dtype, found.records, strides=(found.record_bytes,))
+    padded = np.zeros((count, wanted.dtype.itemsize), np.uint8)
+    padded[:, : found.record_bytes] = np.frombuffer(found.records, np.uint8).reshape(count, -1)
+    return padded.view(wanted.dtype).reshape(count)
+
+
+def encode_section(section: Section, records: Array | list[Any]) -> bytes:
+    """`records` is an array, or a list with a tuple for each record."""
+    array = np.asarray(records, section.dtype)
+    header = _SECTION_HEADER.pack(section.type, section.dtype.itemsize, array.size)
+    return b"".join((header, array.tobytes(), bytes(-array.nbytes % ALIGNMENT)))
