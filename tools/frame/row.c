@@ -50,6 +50,14 @@ void trk_row_integer(struct trk_row *row, int64_t value)
     put_digits(row->file, value < 0 ? 0 - (uint64_t)value : (uint64_t)value, 0);
 }
 
+void trk_row_fixed(struct trk_row *row, uint64_t scaled, int decimals)
+{
+    for (; decimals > 0 && scaled % 10 == 0; decimals--)
+        scaled /= 10;
+    start_field(row);
+    put_digits(row->file, scaled, decimals);
+}
+
 /* Writes the fewest decimals that give the value back, if it has a short plain form. Up to 10^12 the scale
  * times a float is exact in a double, and the division rounds as a reader of the text does. */
 static bool put_plain(FILE *file, float value)

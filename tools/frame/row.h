@@ -18,6 +18,8 @@ struct trk_row trk_csv_row(FILE *file, uint64_t event_number);
 struct trk_row trk_json_row(FILE *file, const char *columns);
 
 void trk_row_integer(struct trk_row *row, int64_t value);
+/* Exactly scaled / 10^decimals, for up to 18 decimals. */
+void trk_row_fixed(struct trk_row *row, uint64_t scaled, int decimals);
 /* The text reads back as the same float. */
 void trk_row_float(struct trk_row *row, float value);
 /* With spaces in CSV, as an array in JSON. */

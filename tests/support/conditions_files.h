@@ -1,0 +1,25 @@
+/* Conditions as the five files of a folder, so that tests can have any conditions, good or broken. */
+#ifndef TESTS_SUPPORT_CONDITIONS_FILES_H
+#define TESTS_SUPPORT_CONDITIONS_FILES_H
+
+#include "pixel/conditions.h"
+#include "reco/buffer.h"
+
+enum conditions_file {
+    GEOMETRY_FILE,
+    BEAM_SPOT_FILE,
+    FED_LIST_FILE,
+    CABLING_FILE,
+    GAIN_FILE,
+    CONDITIONS_FILES
+};
+
+extern const char *const conditions_file_names[CONDITIONS_FILES];
+
+/* Aborts if memory runs out. */
+struct trk_buffer encode_conditions_file(const struct trk_conditions *conditions, enum conditions_file which);
+
+/* The folder must exist. */
+bool write_conditions_folder(const struct trk_conditions *conditions, const char *folder);
+
+#endif
