@@ -130,6 +130,29 @@ static bool survey_events(struct survey *file, yaml_parser_t *parser, struct trk
     return true;
 }
 
+/* What a copy from a web page brings along. The parser would blame something else, or take it for text. */
+static bool check_pasted_text(const struct survey *file, struct trk_error *error)
+{
+    static const char *const marks[][2] = {
+        {"\u00A0", "a no-break space; retype the spaces"},
+        {"\u200B", "an invisible zero-width space; retype the line"},
+        {"\u201C", "curly quotes; use straight ones"},
+        {"```", "a Markdown fence; remove it"},
+    };
+    bool in_comment = false;
+    for (size_t offset = 0; offset < file->size; offset++) {
+        const uint8_t *next = file->bytes + offset;
+        in_comment = *next == '#' || (in_comment && *next != '\n');
+        for (size_t i = 0; !in_comment && i < sizeof marks / sizeof *marks; i++) {
+            size_t length = strlen(marks[i][0]);
+            if (length <= file->size - offset && memcmp(next, marks[i][0], length) == 0)
+                return trk_fail(error, "%s:%zu: the line has %s", file->path, line_at_offset(file, offset),
+                                marks[i][1]);
+        }
+    }
+    return true;
+}
+
 /* Loads the document, or only surveys the file if `document` is NULL. */
 static bool parse(struct survey *file, yaml_document_t *document, struct trk_error *error)
 {
@@ -150,5 +173,5 @@ bool trk_document_load(yaml_document_t *document, const char *path, const uint8_
     if (size > TRK_CONFIG_MAX_BYTES)
         return trk_fail(error, "%s: larger than %d bytes, so not a configuration", path,
                         TRK_CONFIG_MAX_BYTES);
-    return parse(&file, NULL, error) && parse(&file, document, error);
+    return check_pasted_text(&file, error) && parse(&file, NULL, error) && parse(&file, document, error);
 }

@@ -112,7 +112,7 @@ Test(reader, yaml_as_people_save_it_gives_the_same_settings)
     static const char *const variants[] = {
         "\xEF\xBB\xBF" CLEAN,
         "%YAML 1.1\n---\n" CLEAN "...\n",
-        "# note\n" CLEAN "---\n",
+        "# a\u00A0note\n" CLEAN "---\n",
         "links:\r\n- endpoint: a\r\n  bind: yes\r\nbatch:\r\n    events: 1_000\r\n    size: 64 "
         "MiB\r\ncut_cm: .25",
         "{\"links\": [{\"endpoint\": \"a\", \"bind\": True}], batch: {events: '1000', size: \"64mib\"}, "
@@ -182,6 +182,9 @@ Test(reader, a_fault_names_the_file_the_line_the_key_and_the_cause)
         {LINK "# caf\xE9 noir\n", "f.yaml:2: invalid trailing UTF-8 octet; save the file as UTF-8"},
         {LINK "batch:\n\tevents: 1", "f.yaml:3: the line is indented with a tab"},
         {LINK "batch: {events: 1\n", "f.yaml:3: not valid YAML"},
+        {LINK "cut_cm:\u00A01", "f.yaml:2: the line has a no-break space"},
+        {LINK "folder: \u201Cx\u201D", "f.yaml:2: the line has curly quotes"},
+        {"```yaml\n" LINK "```", "f.yaml:1: the line has a Markdown fence"},
         {LINK "batch: *nowhere", "f.yaml:2: not valid YAML at column 8: found undefined alias"},
         {LINK "---\ncut_cm: 1", "f.yaml:3: a second YAML document"},
         {LINK "batch: &b {<<: *b}", "f.yaml:2: batch: merges ('<<') refer to themselves"},
