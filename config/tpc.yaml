@@ -1,0 +1,21 @@
+# The ALICE TPC cluster finder: each event is one sector's time frame. See docs/tpc.md.
+pipeline: tpc
+
+inputs:
+  - endpoint: tcp://127.0.0.1:5550
+outputs:
+  - endpoint: tcp://127.0.0.1:5560
+
+# A file of pad gains. Without it, every gain is 1.
+#conditions: /etc/trackd/tpc-gains.csv
+
+# A batch must hold a whole frame: this is 44 million digits, or 32 orbits at 21% occupancy.
+batch:
+  size: 512MiB
+
+# The defaults, which are those of ALICE O2.
+tpc:
+  peak_adc: 3
+  q_tot_adc: 5
+  noisy_pads:
+    window_bins: 4000
