@@ -6,6 +6,7 @@
 #include "trackd/books.h"
 #include "trackd/pixel.h"
 #include "trackd/recording.h"
+#include "trackd/tpc.h"
 
 #define EVENT_NUMBER 5000000001
 #define EVENT_TIME_NS 1700000000000000001
@@ -16,6 +17,7 @@
 static uint8_t written[1024];
 static struct trk_writer writer = {written, sizeof written, 0};
 static struct trk_buffer golden;
+static uint16_t pipeline = TRK_PIPELINE_PIXEL;
 
 static void free_golden(void)
 {
@@ -28,7 +30,7 @@ static void begin_message(uint32_t type)
 {
     trk_write_header(&writer, &(struct trk_header){.type = type,
                                                    .slot = 3,
-                                                   .pipeline = TRK_PIPELINE_PIXEL,
+                                                   .pipeline = pipeline,
                                                    .source_id = 7,
                                                    .incarnation = 0x1122334455667788,
                                                    .sequence = 41,
@@ -225,4 +227,49 @@ Test(golden, a_reader_skips_what_it_does_not_know)
     cr_assert(trk_section_read(&section, 0, &counts, sizeof counts));
     cr_assert(counts.pixels == 102 && counts.repeated_pixels == 0 && counts.candidates == 0);
     cr_assert_not(trk_find_section(event.body, TRK_SECTION_TRACKS, &section));
+}
+
+Test(golden, tpc_raw)
+{
+    const struct trk_tpc_frame frame = {.sector = 35, .first_orbit = 4096};
+    const struct trk_tpc_digit digit = {
+        .time_bin = 100, .charge_adc = 18.25F, .readout_unit = 351, .row = 17, .pad = 11};
+    pipeline = TRK_PIPELINE_TPC;
+    begin_message(TRK_TYPE_RAW);
+    begin_event(EVENT_NUMBER, 0, 1, 0);
+    WRITE_ONE(TRK_SECTION_TPC_FRAME, frame);
+    WRITE_ONE(TRK_SECTION_TPC_DIGITS, digit);
+    assert_written_is("tpc_raw");
+}
+
+Test(golden, tpc_results)
+{
+    const struct trk_tpc_counts counts = {.sector = 1,
+                                          .time_bins = 2,
+                                          .digits = 3,
+                                          .repeated_digits = 4,
+                                          .bad_address_digits = 5,
+                                          .bad_time_digits = 6,
+                                          .bad_charge_digits = 7,
+                                          .pages = 8,
+                                          .broken_pages = 9,
+                                          .stray_pages = 10,
+                                          .noisy_pads = 11,
+                                          .peaks = 12,
+                                          .surviving_peaks = 13,
+                                          .clusters = 14};
+    const uint32_t rows[] = {0, 1};
+    const struct trk_tpc_cluster cluster = {
+        .time_and_flags = 12869 | (TRK_TPC_SPLIT_IN_PAD | TRK_TPC_SPLIT_IN_TIME) << TRK_TPC_TIME_BITS,
+        .pad = 1346,
+        .sigma_time = 18,
+        .sigma_pad = 16,
+        .q_max_adc = 60,
+        .q_tot_adc = 125};
+    pipeline = TRK_PIPELINE_TPC;
+    begin_result(TRK_TYPE_RESULTS, 0, TRK_STATUS_OK, 0);
+    WRITE_ONE(TRK_SECTION_TPC_COUNTS, counts);
+    trk_write_section(&writer, TRK_SECTION_TPC_ROWS, sizeof *rows, 2, rows);
+    WRITE_ONE(TRK_SECTION_TPC_CLUSTERS, cluster);
+    assert_written_is("tpc_results");
 }

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import trackd
-from trackd import pixel, wire
+from trackd import pixel, tpc, wire
 
 NUMBER = 5000000001
 
@@ -84,6 +84,32 @@ def test_hits_and_errors():
         "fed_id": 1200,
         "type": 37,
     }
+
+
+def test_tpc_frames_encode_to_the_golden_bytes():
+    digits = np.array([(100, 18.25, 351, 17, 11)], tpc.DIGITS.dtype)
+    assert tpc.raw_event(35, digits=digits, first_orbit=4096) == golden("tpc_raw")[104:]
+    pages = bytes(range(256)) * 64
+    assert tpc.raw_event(35, pages=pages)[24:] == struct.pack("<IIQ", 0x202, 8192, 2) + pages
+    with pytest.raises(ValueError, match="have 3 bytes"):
+        tpc.raw_event(35, pages=b"abc")
+
+
+def test_tpc_results():
+    (event,) = trackd.decode(golden("tpc_results")).events
+    assert event.records(tpc.COUNTS).item() == tuple(range(1, 15))
+    assert fields(tpc.unpack(event.tpc_clusters, event.tpc_row_counts)[0]) == {
+        "row": 1,
+        "pad": 1346 / 64,
+        "time": 12869 / 64,
+        "sigma_pad": 16 / 32,
+        "sigma_time": 18 / 32,
+        "q_max": 60,
+        "q_tot": 125,
+        "flags": tpc.Flag.SPLIT_IN_PAD | tpc.Flag.SPLIT_IN_TIME,
+    }
+    with pytest.raises(trackd.DecodeError, match="rows count 0"):
+        tpc.unpack(event.tpc_clusters, event.tpc_row_counts[:1])
 
 
 def test_boundaries_and_summaries():

@@ -13,10 +13,10 @@
     "sector,time_bins,digits,repeated_digits,bad_address_digits,bad_time_digits,bad_charge_digits,pages,"    \
     "broken_pages,stray_pages,noisy_pads,peaks,surviving_peaks,clusters"
 
-/* Each such number is exact as a float. */
-static void put_steps(struct trk_row *row, uint32_t steps, float steps_in_one)
+/* Six decimals give a 64th exactly. */
+static void put_steps(struct trk_row *row, uint64_t steps, uint32_t steps_in_one)
 {
-    trk_row_float(row, (float)steps / steps_in_one);
+    trk_row_fixed(row, steps * (1000000 / steps_in_one), 6);
 }
 
 static void put_cluster(struct trk_row row, const struct trk_tpc_cursor *cursor)

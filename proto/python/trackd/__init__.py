@@ -1,6 +1,6 @@
 """Reads and writes the messages of trackd: live results, recordings and raw events."""
 
-from . import pixel
+from . import pixel, tpc
 from .event import Event
 from .message import Message, decode, encode, encode_event
 from .recording import CutShortWarning, read_recording
@@ -24,4 +24,5 @@ __all__ = [
     "encode_section",
     "pixel",
     "read_recording",
+    "tpc",
 ]

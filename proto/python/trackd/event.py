@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from . import pixel, wire
+from . import pixel, tpc, wire
 from .wire import Array, RawSection, Section
 
 
@@ -53,3 +53,12 @@ class Event:
     @property
     def fed_errors(self) -> Array:
         return self.records(pixel.FED_ERRORS)
+
+    @property
+    def tpc_clusters(self) -> Array:
+        """Packed, row after row; see tpc.unpack."""
+        return self.records(tpc.CLUSTERS)
+
+    @property
+    def tpc_row_counts(self) -> Array:
+        return self.records(tpc.ROWS)

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tpc/pipeline.h"
 
@@ -103,14 +102,4 @@ void rig_expect_refusal(struct rig *rig, enum trk_status status, enum trk_tpc_ca
     cr_expect(record.status == status && record.cause == cause);
     cr_expect(strstr(trk_tpc_pipeline.cause_text(record.status, record.cause), words), "%s", words);
     cr_expect_eq(trk_tpc_result_of(event->products[0]).clusters.record_count, 0);
-}
-
-const char *write_temporary_file(const char *text)
-{
-    static const char pattern[] = "/tmp/trackd-tpc-XXXXXX";
-    static char path[sizeof pattern];
-    memcpy(path, pattern, sizeof pattern);
-    int file = mkstemp(path);
-    cr_assert(file >= 0 && write(file, text, strlen(text)) == (ssize_t)strlen(text) && close(file) == 0);
-    return path;
 }

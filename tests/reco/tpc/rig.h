@@ -42,7 +42,4 @@ const struct trk_batch_event *rig_run(struct rig *rig);
 struct trk_tpc_result rig_find(struct rig *rig, enum trk_tpc_format format);
 void rig_expect_refusal(struct rig *rig, enum trk_status status, enum trk_tpc_cause cause, const char *words);
 
-/* The caller removes the file. The path is valid until the next call. */
-const char *write_temporary_file(const char *text);
-
 #endif

@@ -1,9 +1,9 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "reference.h"
+#include "support/scratch.h"
 
 TestSuite(tpc_clusters, .timeout = 300);
 
@@ -243,10 +243,9 @@ TestOnBothBackends(tpc_clusters, gains_apply_to_their_own_pad_and_sector)
     struct rig rig = rig_open(backend);
     const struct trk_tpc_settings settings = default_settings();
     uint64_t plain_hash = trk_setup_result(rig.setup, TRK_STATUS_OK).conditions_hash;
-    const char *path = write_temporary_file("\xEF\xBB\xBFsector,row,pad,gain\r\n7,62,20,0 # dead\r\n\r\n"
-                                            "7, 62, 21, 0.3\r\n8,62,23,0.5\r\n7,62,22,2");
-    rig_configure(&rig, &settings, path);
-    unlink(path);
+    const char text[] = "\xEF\xBB\xBFsector,row,pad,gain\r\n7,62,20,0 # dead\r\n\r\n"
+                        "7, 62, 21, 0.3\r\n8,62,23,0.5\r\n7,62,22,2";
+    rig_configure(&rig, &settings, scratch_write("gains.csv", text, sizeof text - 1));
     cr_expect_neq(trk_setup_result(rig.setup, TRK_STATUS_OK).conditions_hash, plain_hash);
     draw_map(&rig, (struct map_kind){0.5, 900, 0.25F, 0, 150}, 3);
     struct reference expected = reference_find(trk_tpc_digits_in(&rig.digits), &settings, test_gain);

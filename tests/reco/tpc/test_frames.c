@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "rig.h"
+#include "support/scratch.h"
 #include "tpc/monitor.h"
 #include "tpc/pipeline.h"
 #include "tpc/work.h"
@@ -236,7 +237,7 @@ Test(tpc_frames, a_bad_gains_file_is_named_with_its_line_and_fault)
     };
     struct trk_error error;
     for (size_t i = 0; i < TRK_COUNT_OF(cases); i++) {
-        const char *path = write_temporary_file(cases[i][0]);
+        const char *path = scratch_write("gains.csv", cases[i][0], strlen(cases[i][0]));
         cr_expect_null(trk_setup_create(&trk_tpc_pipeline, NULL, path, &error));
         cr_expect(strstr(error.text, path) && strstr(error.text, cases[i][1]), "%s", error.text);
         unlink(path);
