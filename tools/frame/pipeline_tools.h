@@ -60,6 +60,8 @@ struct trk_pipeline_tools {
     /* A few words on a result, with no line end. */
     void (*write_text)(FILE *file, uint32_t message_type, struct trk_bytes body);
 
+    /* Optional: one event as SVG, from the bodies of all the pipeline's products. */
+    void (*draw)(FILE *file, uint64_t event_number, const struct trk_bytes *products);
     /* Optional: what `bench` also gives a rate of, such as "digits", and their number from a RECO body. */
     const char *item_name;
     uint64_t (*count_items)(struct trk_bytes body);

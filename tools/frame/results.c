@@ -4,6 +4,12 @@
 
 #include "portable.h"
 
+struct trk_section trk_section_or_empty(struct trk_bytes body, uint32_t type)
+{
+    struct trk_section section;
+    return trk_find_section(body, type, &section) ? section : (struct trk_section){0};
+}
+
 struct trk_result_record trk_result_of(struct trk_bytes body)
 {
     struct trk_section section;

@@ -5,6 +5,9 @@
 
 #include "frame/pipeline_tools.h"
 
+/* A section of no records if the body has none of this type. */
+struct trk_section trk_section_or_empty(struct trk_bytes body, uint32_t type);
+
 /* All zero but for a MALFORMED status if the body has no such record. */
 struct trk_result_record trk_result_of(struct trk_bytes body);
 /* "ok", "malformed", "too_large", "over_limit", "unsupported" or "unknown". */

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "frame/results.h"
 #include "frame/row.h"
+#include "pixel/display.h"
 #include "pixel/simulation.h"
 #include "portable.h"
 #include "trackd/pixel.h"
@@ -131,17 +133,10 @@ static const struct record_list {
     [ERRORS] = {"errors", ERROR_COLUMNS, TRK_TYPE_ERRORS, TRK_SECTION_FED_ERRORS, put_error},
 };
 
-/* Empty if the body has none. */
-static struct trk_section section_of(struct trk_bytes body, uint32_t type)
-{
-    struct trk_section section;
-    return trk_find_section(body, type, &section) ? section : (struct trk_section){0};
-}
-
 static void write_list(FILE *file, const struct record_list *list, struct trk_bytes body,
                        const uint64_t *csv_event_number)
 {
-    struct trk_section section = section_of(body, list->section_type);
+    struct trk_section section = trk_section_or_empty(body, list->section_type);
     union record record;
     for (uint64_t i = 0; trk_section_read(&section, i, &record, sizeof record); i++) {
         if (!csv_event_number && i > 0)
@@ -176,7 +171,7 @@ static void write_errors(FILE *file, uint64_t event_number, struct trk_bytes bod
 
 static struct trk_pixel_counts counts_of(struct trk_bytes body)
 {
-    struct trk_section section = section_of(body, TRK_SECTION_PIXEL_COUNTS);
+    struct trk_section section = trk_section_or_empty(body, TRK_SECTION_PIXEL_COUNTS);
     struct trk_pixel_counts counts = {0};
     trk_section_read(&section, 0, &counts, sizeof counts);
     return counts;
@@ -219,8 +214,8 @@ static void write_json(FILE *file, uint32_t message_type, struct trk_bytes body)
 static void write_summary(FILE *file, struct trk_bytes body)
 {
     const struct trk_pixel_counts counts = counts_of(body);
-    const struct trk_section tracks = section_of(body, TRK_SECTION_TRACKS);
-    const struct trk_section vertices = section_of(body, TRK_SECTION_VERTICES);
+    const struct trk_section tracks = trk_section_or_empty(body, TRK_SECTION_TRACKS);
+    const struct trk_section vertices = trk_section_or_empty(body, TRK_SECTION_VERTICES);
     struct trk_track track;
     struct trk_vertex vertex;
     (void)fprintf(file, "%u hits, %u tracks, %u vertices", counts.hits, counts.tracks, counts.vertices);
@@ -236,9 +231,10 @@ static void write_summary(FILE *file, struct trk_bytes body)
 static void write_text(FILE *file, uint32_t message_type, struct trk_bytes body)
 {
     if (message_type == TRK_TYPE_HITS)
-        (void)fprintf(file, "%" PRIu64 " hits", section_of(body, TRK_SECTION_HITS).record_count);
+        (void)fprintf(file, "%" PRIu64 " hits", trk_section_or_empty(body, TRK_SECTION_HITS).record_count);
     else if (message_type == TRK_TYPE_ERRORS)
-        (void)fprintf(file, "%" PRIu64 " FED errors", section_of(body, TRK_SECTION_FED_ERRORS).record_count);
+        (void)fprintf(file, "%" PRIu64 " FED errors",
+                      trk_section_or_empty(body, TRK_SECTION_FED_ERRORS).record_count);
     else
         write_summary(file, body);
 }
@@ -267,6 +263,7 @@ const struct trk_pipeline_tools trk_pixel_tools = {
     .write_counts = write_counts,
     .write_json = write_json,
     .write_text = write_text,
+    .draw = trk_pixel_draw,
     .item_name = "pixels",
     .count_items = count_pixels,
 };
