@@ -1,0 +1,32 @@
+/* What a fuzz target provides, and what it may use. `tests/fuzz/run NAME` builds and runs one. */
+#ifndef TESTS_FUZZ_FUZZ_H
+#define TESTS_FUZZ_FUZZ_H
+
+#include <assert.h>
+
+#include "frame/pipeline_tools.h"
+#include "frame/workshop.h"
+
+typedef void fuzz_seed_sink(struct trk_bytes seed);
+
+/* A target defines these two. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+void fuzz_seeds(fuzz_seed_sink *emit);
+
+/* libFuzzer calls this first. With the arguments "--seeds DIR" it writes the seeds there and exits. */
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+
+/* One lane of a pipeline on the CPU, with all products and room for two events. NULL settings: the defaults.
+ */
+struct trk_workshop fuzz_workshop(const char *pipeline_name, const void *settings);
+/* Runs the event twice in one batch: both results must be the same whole sections, with no NaN. */
+const struct trk_batch_event *fuzz_run_event(const struct trk_workshop *workshop, const char *pipeline_name,
+                                             struct trk_bytes body);
+
+/* A pixel event of a few tracks from one vertex, with only the fragments that have words. */
+struct trk_buffer fuzz_pixel_event(uint32_t tracks);
+/* A whole message of one event. */
+void fuzz_append_message(struct trk_buffer *buffer, const struct trk_header *header,
+                         const struct trk_event *event);
+
+#endif
