@@ -16,6 +16,7 @@ const struct trk_drop_description trk_drop_reasons[TRK_DROP_REASON_COUNT] = {
                                 "disagrees with an earlier part on the number of parts"},
     [TRK_DROP_OUTPUT_FULL] = {"output_full", TRK_LEVEL_EVENTS, "found no room on an output that drops"},
     [TRK_DROP_SHUTDOWN] = {"shutdown", TRK_LEVEL_EVENTS, "was still waiting when the drain ran out of time"},
+    [TRK_DROP_PRESCALED] = {"prescaled", TRK_LEVEL_EVENTS, "was skipped by the prescale of every output"},
 };
 
 bool trk_books_balance(const struct trk_books *books)

@@ -8,4 +8,4 @@ target_link_libraries(trackd_tools PUBLIC trackd_engine trackd_reco trackd_confi
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS trackctl/*.c)
 add_executable(trackctl ${sources})
-target_link_libraries(trackctl PRIVATE trackd_tools)
+target_link_libraries(trackctl PRIVATE trackd_tools trackd_control)

@@ -50,6 +50,9 @@ struct trk_pipeline_tools {
     /* The inverse, for simulated bodies. With NULL, `simulate` writes a recording. */
     void (*write_bare)(FILE *file, struct trk_bytes body);
     struct trk_simulator_tools simulator;
+    /* Appends one of `count` pieces of a raw body, for sources and parts. End to end, in any order, the
+     * pieces give the same result as the body. False if memory ran out. */
+    bool (*cut)(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
 
     const struct trk_csv_table *tables;
     /* The pipeline's columns of events.csv, and their values in a RECO body; each starts with a comma. */

@@ -258,6 +258,7 @@ const struct trk_pipeline_tools trk_pixel_tools = {
     .write_bare = trk_raw_bin_write,
     .simulator = {trk_pixel_simulation_options, sizeof(struct trk_event_recipe), trk_pixel_simulation_open,
                   trk_pixel_simulation_next, trk_pixel_simulation_close},
+    .cut = trk_pixel_cut,
     .tables = tables,
     .count_columns = "," COUNT_COLUMNS,
     .write_counts = write_counts,

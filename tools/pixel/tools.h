@@ -10,4 +10,6 @@ extern const struct trk_pipeline_tools trk_pixel_tools;
 enum trk_read trk_raw_bin_read(FILE *file, struct trk_buffer *body, struct trk_error *error);
 void trk_raw_bin_write(FILE *file, struct trk_bytes body);
 
+bool trk_pixel_cut(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
+
 #endif

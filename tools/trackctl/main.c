@@ -16,6 +16,13 @@ static const struct command {
     {"simulate", trk_command_simulate, "Make raw events, with their truth"},
     {"show", trk_command_show, "Draw one event as SVG"},
     {"bench", trk_command_bench, "Measure throughput, latency and memory, and recommend settings"},
+    {"replay", trk_command_replay, "Send a file to a daemon, losing nothing"},
+    {"tail", trk_command_tail, "Print or save a daemon's results, and check its books"},
+    {"record", trk_command_record, "Save a stream as a recording"},
+    {"status", trk_command_status, "Show a running daemon's state and books"},
+    {"reload", trk_command_reload, "Make a daemon read its cuts and conditions again"},
+    {"drain", trk_command_drain, "Make a daemon finish what it has accepted, and exit"},
+    {"keygen", trk_command_keygen, "Make a CURVE key pair"},
     {0},
 };
 

@@ -58,6 +58,7 @@ enum trk_drop_reason {
     TRK_DROP_PART_MISMATCH = 8,
     TRK_DROP_OUTPUT_FULL = 9,
     TRK_DROP_SHUTDOWN = 10,
+    TRK_DROP_PRESCALED = 11,
     TRK_DROP_REASON_COUNT
 };
 

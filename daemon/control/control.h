@@ -1,0 +1,40 @@
+/* The control socket: a Unix socket of packets. A client sends one word and gets one answer, which is "ok" or
+ * "failed", a line feed, and text for the user. Only the daemon's user and group may connect. */
+#ifndef DAEMON_CONTROL_CONTROL_H
+#define DAEMON_CONTROL_CONTROL_H
+
+#include "reco/buffer.h"
+#include "reco/error.h"
+
+enum trk_request {
+    TRK_REQUEST_STATUS,
+    TRK_REQUEST_STATUS_JSON,
+    TRK_REQUEST_RELOAD,
+    TRK_REQUEST_DRAIN,
+    TRK_REQUEST_COUNT
+};
+
+/* Beyond this, a new client displaces the one that has been silent for longest. */
+#define TRK_MAX_CONTROL_CLIENTS 16
+
+struct trk_control;
+
+struct trk_control *trk_control_open(const char *path, struct trk_error *error);
+/* Hangs up on every client. Takes NULL. */
+void trk_control_close(struct trk_control *control);
+
+/* Readable when a client connects. Requests of earlier clients are found by calling trk_control_next now and
+ * then. */
+int trk_control_descriptor(const struct trk_control *control);
+
+/* Never waits. A client that has asked stays until it is answered. */
+bool trk_control_next(struct trk_control *control, enum trk_request *request);
+/* Answers every client that has made this request. */
+void trk_control_answer(struct trk_control *control, enum trk_request request, bool ok, const char *text);
+
+bool trk_control_answers(const char *path);
+/* False if no answer came. Otherwise `text` ends with a zero byte. */
+bool trk_control_ask(const char *path, enum trk_request request, int timeout_ms, bool *ok,
+                     struct trk_buffer *text, struct trk_error *error);
+
+#endif

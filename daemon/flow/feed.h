@@ -1,0 +1,18 @@
+/* The one copy of the raw data: from the messages that it came in to a batch. For input threads. */
+#ifndef DAEMON_FLOW_FEED_H
+#define DAEMON_FLOW_FEED_H
+
+#include "shared.h"
+
+/* Books one fragment and sends it on its way: straight into a batch if it is a whole event, else to the
+ * builder. Waits while there is no room. */
+void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer);
+
+/* Copies one event that the builder has finished; false if there is none. */
+bool trk_feed_built_event(struct trk_shared *shared);
+
+/* For a thread that has to wait for the others: does some of their work if there is any, else sleeps briefly.
+ */
+void trk_feed_help(struct trk_shared *shared);
+
+#endif

@@ -1,0 +1,211 @@
+#include "sender.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "log.h"
+#include "thread.h"
+
+#define WATCH_EVERY_NS (100 * TRK_NS_PER_MS)
+#define LAST_NOTICES_NS (500 * TRK_NS_PER_MS) /* how long a stop waits for a peer to take summaries */
+#define STALLED_AFTER_NS TRK_NS_PER_S
+
+enum {
+    LEAST_QUEUE_MESSAGES = 128,
+    MAX_QUEUE_MESSAGES = 1 << 20,
+    LINGER_MS = 500,
+};
+
+/* A message's memory. Results are copied here, so that no subscriber can hold up a batch. */
+struct frame {
+    uint64_t bytes;
+    uint8_t data[];
+};
+
+/* libzmq counts messages for each peer, so the budget is divided by the size of an ordinary event. That lets
+ * one stalled subscriber reach its own limit long before it has used up the bytes that all share. */
+static int queue_messages(const struct trk_output_settings *settings, const struct trk_pipeline *pipeline)
+{
+    uint64_t messages =
+        settings->queue_bytes / (pipeline->default_shape.input_bytes / pipeline->default_shape.events);
+    messages = messages < MAX_QUEUE_MESSAGES ? messages : MAX_QUEUE_MESSAGES;
+    return messages > LEAST_QUEUE_MESSAGES ? (int)messages : LEAST_QUEUE_MESSAGES;
+}
+
+static bool publishes(const struct trk_sender *sender)
+{
+    return sender->settings->socket == TRK_OUTPUT_PUB;
+}
+
+bool trk_sender_open(struct trk_sender *sender, struct trk_shared *shared,
+                     const struct trk_output_settings *settings, struct trk_error *error)
+{
+    sender->shared = shared;
+    sender->settings = settings;
+    sender->beat_ns = shared->started_ns;
+    sender->blocks = settings->overload == TRK_OVERLOAD_AUTO ? !publishes(sender)
+                                                             : settings->overload == TRK_OVERLOAD_BLOCK;
+    for (uint32_t i = 0; i < shared->pipeline->product_count; i++)
+        sender->topics[i].type = shared->pipeline->products[i].message_type;
+    sender->topics[TRK_TOPIC_BOUNDARIES].type = TRK_TYPE_BOUNDARY;
+    sender->topics[TRK_TOPIC_SUMMARIES].type = TRK_TYPE_SUMMARY;
+    const struct trk_link_options options = {
+        .endpoint = settings->endpoint,
+        .type = publishes(sender) ? ZMQ_XPUB : ZMQ_PUSH,
+        .bind = settings->bind,
+        .no_drop = sender->blocks,
+        .queue_messages = queue_messages(settings, shared->pipeline),
+        .linger_ms = LINGER_MS,
+        .curve = &settings->curve,
+    };
+    return trk_link_open(&sender->link, shared->network, &options, error);
+}
+
+void trk_sender_listen(struct trk_sender *sender)
+{
+    struct trk_subscription subscription;
+    while (publishes(sender) && trk_subscription_receive(sender->link.socket, ZMQ_DONTWAIT, &subscription))
+        for (uint32_t topic = 0; topic < TRK_TOPIC_COUNT; topic++)
+            if (trk_topic_note(&sender->topics[topic], &subscription) && topic == TRK_TOPIC_BOUNDARIES)
+                sender->owes_greeting |= subscription.begins;
+    sender->beat_ns = trk_monotonic_ns();
+    if (sender->beat_ns < sender->watch_ns)
+        return;
+    sender->watch_ns = sender->beat_ns + WATCH_EVERY_NS;
+    uint64_t failed_handshakes = sender->link.failed_handshakes;
+    trk_link_watch(&sender->link, true);
+    if (sender->link.failed_handshakes > failed_handshakes)
+        TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
+                           sender->link.endpoint);
+}
+
+void trk_sender_close(struct trk_sender *sender)
+{
+    uint64_t least_bytes = UINT64_MAX;
+    uint64_t stalled_ns = 0;
+    while (sender->queued_bytes > 0 && sender->shared->phase != TRK_PHASE_ABANDONING) {
+        trk_sender_listen(sender);
+        if (sender->queued_bytes < least_bytes) {
+            least_bytes = sender->queued_bytes;
+            stalled_ns = sender->beat_ns + STALLED_AFTER_NS;
+        }
+        if (!sender->blocks && sender->beat_ns >= stalled_ns)
+            break;
+        trk_sleep_ns(TRK_NS_PER_MS);
+    }
+    if (sender->queued_bytes > 0)
+        trk_log(LOG_WARNING, "%s: closing with %" PRIu64 " bytes that a peer has not taken",
+                sender->link.endpoint, sender->queued_bytes);
+    trk_link_close(&sender->link);
+}
+
+static void free_frame(void *data, void *queued_bytes)
+{
+    /* The load pairs with the addition in make_message; libzmq's own ordering is invisible to
+     * ThreadSanitizer. */
+    _Atomic uint64_t *counter = queued_bytes;
+    (void)atomic_load(counter);
+    struct frame *frame = (struct frame *)((uint8_t *)data - offsetof(struct frame, data));
+    *counter -= frame->bytes;
+    free(frame);
+}
+
+static bool make_message(struct trk_sender *sender, const struct trk_outgoing *outgoing, uint64_t bytes,
+                         zmq_msg_t *message)
+{
+    struct frame *frame = malloc(sizeof *frame + bytes);
+    if (!frame)
+        return false;
+    frame->bytes = bytes;
+    struct trk_writer writer = {frame->data, bytes, 0};
+    trk_write_header(&writer, &(struct trk_header){.type = sender->topics[outgoing->topic].type,
+                                                   .pipeline = sender->shared->pipeline->wire_id,
+                                                   .source_id = sender->shared->settings->node_id,
+                                                   .incarnation = sender->shared->incarnation,
+                                                   .sequence = sender->sequences[outgoing->topic],
+                                                   .run = outgoing->run,
+                                                   .lumi_section = outgoing->lumi_section,
+                                                   .timestamp_ns = trk_wall_ns()});
+    for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
+        trk_write_bytes(&writer, outgoing->pieces[i]);
+    trk_finish_message(&writer);
+    sender->queued_bytes += bytes;
+    if (zmq_msg_init_data(message, frame->data, bytes, free_frame, (void *)&sender->queued_bytes) == 0)
+        return true;
+    free_frame(frame->data, (void *)&sender->queued_bytes);
+    return false;
+}
+
+static bool has_listener(const struct trk_sender *sender, uint32_t topic)
+{
+    return !publishes(sender) || sender->topics[topic].prefixes != 0;
+}
+
+/* The budget is for events: a summary of what was dropped must still get out. */
+static bool has_room(const struct trk_sender *sender, uint32_t topic, uint64_t bytes)
+{
+    uint64_t queued_bytes = sender->queued_bytes;
+    return topic >= TRK_MAX_PRODUCTS || queued_bytes == 0 ||
+           queued_bytes + bytes <= sender->settings->queue_bytes;
+}
+
+static bool must_give_up(struct trk_sender *sender, uint32_t topic)
+{
+    enum trk_phase phase = sender->shared->phase;
+    if (phase == TRK_PHASE_DRAINING && topic >= TRK_MAX_PRODUCTS && sender->link.peers == 0) {
+        if (sender->notice_deadline_ns == 0)
+            sender->notice_deadline_ns = trk_monotonic_ns() + LAST_NOTICES_NS;
+        return trk_monotonic_ns() >= sender->notice_deadline_ns;
+    }
+    return phase == TRK_PHASE_ABANDONING;
+}
+
+/* `wait` lets a failure take a little while, so that the caller can loop. */
+static bool try_to_send(struct trk_sender *sender, const struct trk_outgoing *outgoing, uint64_t bytes,
+                        bool wait)
+{
+    zmq_msg_t message;
+    if (!has_listener(sender, outgoing->topic) || !has_room(sender, outgoing->topic, bytes) ||
+        !make_message(sender, outgoing, bytes, &message)) {
+        if (wait)
+            trk_sleep_ns(TRK_NS_PER_MS);
+        return false;
+    }
+    if (zmq_msg_send(&message, sender->link.socket, wait ? 0 : ZMQ_DONTWAIT) < 0) {
+        zmq_msg_close(&message);
+        return false;
+    }
+    sender->sent_bytes += bytes;
+    return true;
+}
+
+static enum trk_sending wait_and_send(struct trk_sender *sender, const struct trk_outgoing *outgoing,
+                                      uint64_t bytes)
+{
+    bool sent = false;
+    while (!sent && !must_give_up(sender, outgoing->topic)) {
+        uint64_t start_ns = trk_monotonic_ns();
+        trk_sender_listen(sender);
+        sent = (outgoing->topic != TRK_TOPIC_RESULTS && !has_listener(sender, outgoing->topic)) ||
+               try_to_send(sender, outgoing, bytes, true);
+        sender->blocked_ns += trk_monotonic_ns() - start_ns;
+    }
+    return sent ? TRK_SENT : TRK_NOT_SENT_SHUTDOWN;
+}
+
+enum trk_sending trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing)
+{
+    uint64_t bytes = sizeof(struct trk_header);
+    for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
+        bytes += outgoing->pieces[i].size;
+    /* A PUB that blocks waits for a subscriber to the results; other topics need none. */
+    bool unwanted =
+        !has_listener(sender, outgoing->topic) && !(sender->blocks && outgoing->topic == TRK_TOPIC_RESULTS);
+    enum trk_sending sending = TRK_SENT;
+    if (!unwanted && !try_to_send(sender, outgoing, bytes, false))
+        sending = sender->blocks && !outgoing->never_wait ? wait_and_send(sender, outgoing, bytes)
+                                                          : TRK_NOT_SENT_FULL;
+    /* Every event has a number, sent or not, so that any loss is a gap. */
+    sender->sequences[outgoing->topic] += sending == TRK_SENT || !outgoing->never_wait;
+    return sending;
+}

@@ -1,0 +1,29 @@
+/* Threads, and waits on the monotonic clock. */
+#ifndef DAEMON_FLOW_THREAD_H
+#define DAEMON_FLOW_THREAD_H
+
+#include <pthread.h>
+
+#include "reco/clock.h"
+#include "reco/error.h"
+
+/* Start from {0}. */
+struct trk_thread {
+    pthread_t handle;
+    bool started;
+};
+
+/* `name` shows in top and in profilers, and has at most 15 characters. */
+bool trk_thread_start(struct trk_thread *thread, const char *name, void *(*run)(void *), void *argument,
+                      struct trk_error *error);
+/* Does nothing if it is not running. */
+void trk_thread_join(struct trk_thread *thread);
+
+/* For short critical sections: a waiter spins briefly before it sleeps. */
+void trk_mutex_init(pthread_mutex_t *mutex);
+void trk_condition_init(pthread_cond_t *condition);
+void trk_condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns);
+void trk_sleep_until(uint64_t deadline_ns);
+void trk_sleep_ns(uint64_t duration_ns);
+
+#endif

@@ -1,0 +1,129 @@
+#include "check.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <string.h>
+
+#include "flow/batcher.h"
+#include "flow/builder.h"
+#include "link/keys.h"
+
+static bool check_keys(const struct trk_curve_settings *curve, bool binds, const char *endpoint,
+                       struct trk_error *error)
+{
+    struct trk_keys keys;
+    bool ok = trk_keys_load(&keys, curve, binds, error) ||
+              trk_fail(error, "curve of %s: %s", endpoint, error->text);
+    trk_keys_free(&keys);
+    return ok;
+}
+
+static uint32_t uses_of(const struct trk_daemon_settings *settings, const char *endpoint)
+{
+    uint32_t uses = 0;
+    for (uint32_t i = 0; i < settings->input_count; i++)
+        uses += strcmp(settings->inputs[i].endpoint, endpoint) == 0;
+    for (uint32_t i = 0; i < settings->output_count; i++)
+        uses += strcmp(settings->outputs[i].endpoint, endpoint) == 0;
+    return uses;
+}
+
+static bool check_link(const struct trk_daemon_settings *settings, const char *endpoint,
+                       const struct trk_curve_settings *curve, bool binds, struct trk_error *error)
+{
+    return uses_of(settings, endpoint) == 1
+               ? check_keys(curve, binds, endpoint, error)
+               : trk_fail(error, "endpoint: %s is named more than once", endpoint);
+}
+
+static bool check_links(const struct trk_daemon_settings *settings, struct trk_error *error)
+{
+    bool ok = true;
+    for (const struct trk_input_settings *in = settings->inputs;
+         ok && in < settings->inputs + settings->input_count; in++)
+        ok = check_link(settings, in->endpoint, &in->curve, in->bind, error);
+    for (const struct trk_output_settings *out = settings->outputs;
+         ok && out < settings->outputs + settings->output_count; out++)
+        ok = check_link(settings, out->endpoint, &out->curve, out->bind, error);
+    return ok;
+}
+
+static bool check_cpus(const struct trk_daemon_settings *settings, struct trk_error *error)
+{
+    cpu_set_t allowed;
+    if (settings->cpu_count > 0 && sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return trk_fail(error, "cpus: cannot tell which are available: %s", strerror(errno));
+    for (uint32_t i = 0; i < settings->cpu_count; i++)
+        if (!CPU_ISSET(settings->cpus[i], &allowed))
+            return trk_fail(error, "cpus: CPU %u is not one of the %d available to this process",
+                            settings->cpus[i], CPU_COUNT(&allowed));
+    return true;
+}
+
+bool trk_check_config(const struct trk_config *config, const char *path, struct trk_error *error)
+{
+    struct trk_engine_options options = trk_daemon_engine_options(&config->daemon, config->pipeline);
+    struct trk_engine_memory memory;
+    if (!trk_engine_plan(config->pipeline, &options, &memory, error))
+        return trk_fail(error, "%s: batch: %s", path, error->text);
+    return (check_links(&config->daemon, error) && check_cpus(&config->daemon, error)) ||
+           trk_fail(error, "%s: %s", path, error->text);
+}
+
+struct trk_setup *trk_setup_of_config(const struct trk_config *config, const char *path,
+                                      struct trk_error *error)
+{
+    struct trk_setup *setup =
+        trk_setup_create(config->pipeline, config->pipeline_settings, config->daemon.conditions, error);
+    if (!setup)
+        trk_fail(error, "%s: %s", path, error->text);
+    return setup;
+}
+
+static uint64_t mebibytes(uint64_t bytes)
+{
+    return (bytes + (1U << 20) - 1) >> 20;
+}
+
+void trk_print_memory_plan(const struct trk_config *config, FILE *file)
+{
+    const struct trk_daemon_settings *settings = &config->daemon;
+    struct trk_engine_options options = trk_daemon_engine_options(settings, config->pipeline);
+    struct trk_engine_memory memory;
+    struct trk_error ignored;
+    trk_engine_plan(config->pipeline, &options, &memory, &ignored);
+    uint32_t batches = trk_batcher_pool_size(&settings->batch, options.lanes);
+    uint64_t queue_bytes = 0;
+    for (uint32_t i = 0; i < settings->input_count; i++)
+        queue_bytes += settings->inputs[i].queue_bytes;
+    for (uint32_t i = 0; i < settings->output_count; i++)
+        queue_bytes += settings->outputs[i].queue_bytes;
+
+    fprintf(file, "%s pipeline on %s: %u streams, %u batches of %u events and %" PRIu64 " MiB\n",
+            config->pipeline->name, options.backend == TRK_BACKEND_CPU ? "the CPU" : "a GPU", options.lanes,
+            batches, options.shape.events, mebibytes(options.shape.input_bytes));
+    if (memory.device_bytes_per_lane > 0)
+        fprintf(file, "GPU memory: %" PRIu64 " MiB, and the driver's own\n",
+                mebibytes(options.lanes * memory.device_bytes_per_lane));
+    fprintf(file, "host memory: %" PRIu64 " MiB for streams and batches\n",
+            mebibytes(options.lanes * memory.host_bytes_per_lane + batches * memory.host_bytes_per_batch));
+    if (settings->building.source_count > 0)
+        fprintf(file, "  up to %" PRIu64 " MiB more for event building\n",
+                mebibytes(settings->building.source_count *
+                          trk_builder_bytes_per_source(&settings->building, options.shape.input_bytes)));
+    fprintf(file,
+            "  up to %" PRIu64
+            " MiB more for queues, with one peer an input and every message of the largest size\n",
+            mebibytes(queue_bytes));
+}
+
+bool trk_apply_cpus(const struct trk_daemon_settings *settings, struct trk_error *error)
+{
+    cpu_set_t chosen;
+    CPU_ZERO(&chosen);
+    for (uint32_t i = 0; i < settings->cpu_count; i++)
+        CPU_SET(settings->cpus[i], &chosen);
+    return settings->cpu_count == 0 || sched_setaffinity(0, sizeof chosen, &chosen) == 0 ||
+           trk_fail(error, "cannot keep to the configured cpus: %s", strerror(errno));
+}

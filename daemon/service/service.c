@@ -1,0 +1,265 @@
+#include "service.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "control/control.h"
+#include "control/paths.h"
+#include "control/status.h"
+#include "flow/log.h"
+#include "monitor/monitor.h"
+#include "reco/clock.h"
+#include "setups.h"
+
+struct service {
+    const struct trk_config *config;
+    const char *config_path;
+    struct trk_control_path control_path;
+    char evidence_folder[TRK_PATH_CHARS];
+    int signals;
+    struct trk_control *control;
+    struct trk_engine *engine;
+    struct trk_setups setups;
+    struct trk_flow *flow;
+    struct trk_monitor *monitor;
+    bool draining;
+    uint64_t watchdog_us; /* 0 without one */
+    uint64_t next_feeding_ns;
+    _Atomic uint64_t reloads;
+    _Atomic uint64_t refused_reloads;
+    struct trk_daemon_stats stats;
+};
+
+/* Before any thread exists, so that all inherit the mask: a signal would interrupt libzmq's waits. */
+static bool take_over_signals(struct service *service, struct trk_error *error)
+{
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
+    sigprocmask(SIG_BLOCK, &handled, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then just a full disk */
+    service->signals = signalfd(-1, &handled, SFD_NONBLOCK | SFD_CLOEXEC);
+    return service->signals >= 0 || trk_fail(error, "cannot receive signals: %s", strerror(errno));
+}
+
+static void choose_evidence_folder(struct service *service)
+{
+    const struct {
+        const char *start, *rest;
+    } choices[] = {
+        {service->config->daemon.faults.directory, ""},
+        {getenv("STATE_DIRECTORY"), ""},
+        {getenv("XDG_STATE_HOME"), "/trackd"},
+        {getenv("HOME"), "/.local/state/trackd"},
+        {"/var/lib/trackd", ""},
+    };
+    size_t i = 0;
+    while (!choices[i].start || !*choices[i].start)
+        i++;
+    (void)snprintf(service->evidence_folder, sizeof service->evidence_folder, "%s%s", choices[i].start,
+                   choices[i].rest);
+}
+
+static void read_stats(void *context, struct trk_daemon_stats *stats)
+{
+    struct service *service = context;
+    trk_flow_read_stats(service->flow, stats);
+    stats->reloads = service->reloads;
+    stats->refused_reloads = service->refused_reloads;
+}
+
+static bool start_engine(struct service *service, struct trk_error *error)
+{
+    const struct trk_config *config = service->config;
+    struct trk_engine_options options = trk_daemon_engine_options(&config->daemon, config->pipeline);
+    service->engine = trk_engine_create(config->pipeline, &options, error);
+    if (!service->engine)
+        return false;
+    options = *trk_engine_effective_options(service->engine);
+    trk_log(LOG_INFO, "%s pipeline, back end %s; %u streams, batches of %u events", config->pipeline->name,
+            trk_engine_description(service->engine), options.lanes, options.shape.events);
+    return trk_engine_load(service->engine, service->setups.loaded[0], error) &&
+           trk_engine_warm_up(service->engine, service->setups.loaded[0], error);
+}
+
+/* All but the inputs. */
+static bool prepare(struct service *service, struct trk_error *error)
+{
+    const struct trk_daemon_settings *settings = &service->config->daemon;
+    choose_evidence_folder(service);
+    if (!take_over_signals(service, error) || !trk_apply_cpus(settings, error) ||
+        !trk_control_path_to_serve(settings->control.socket, service->config_path, &service->control_path,
+                                   error))
+        return false;
+    service->control = trk_control_open(service->control_path.text, error);
+    if (!service->control || !start_engine(service, error))
+        return false;
+    const struct trk_flow_parts parts = {settings, service->config->pipeline, service->engine,
+                                         service->setups.loaded[0], service->evidence_folder};
+    service->flow = trk_flow_create(&parts, error);
+    if (!service->flow || !settings->http.enabled)
+        return service->flow != NULL;
+    const struct trk_monitor_source source = {read_stats, service, service->engine, parts.pipeline};
+    service->monitor = trk_monitor_start(&settings->http, &source, error);
+    if (service->monitor)
+        trk_log(LOG_INFO, "status page and metrics at %s", trk_monitor_url(service->monitor));
+    return service->monitor != NULL;
+}
+
+static void begin_drain(struct service *service)
+{
+    if (service->draining)
+        return;
+    service->draining = true;
+    sd_notifyf(0, "STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRIu64,
+               (service->config->daemon.control.drain_timeout_ms + UINT64_C(10000)) * 1000);
+    trk_log(LOG_NOTICE, "draining");
+    trk_flow_drain(service->flow);
+}
+
+static bool swap_setup(struct service *service, struct trk_error *verdict)
+{
+    const struct trk_setup *setup =
+        trk_setups_reload(&service->setups, service->config_path, service->config, service->engine, verdict);
+    if (!setup)
+        return trk_fail(verdict, "reload refused, the old configuration stays: %s", verdict->text);
+    struct trk_result_record hashes = trk_setup_result(setup, TRK_STATUS_OK);
+    (void)snprintf(verdict->text, sizeof verdict->text,
+                   "reloaded: settings %016" PRIx64 ", conditions %016" PRIx64 ", %s", hashes.settings_hash,
+                   hashes.conditions_hash,
+                   trk_flow_switch_setup(service->flow, setup) ? "in effect now"
+                                                               : "in effect from the next section");
+    return true;
+}
+
+static void reload(struct service *service)
+{
+    struct trk_error verdict = {"reload refused: the daemon is draining"};
+    bool ok = false;
+    if (!service->draining) {
+        sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, trk_monotonic_ns() / 1000);
+        ok = swap_setup(service, &verdict);
+        sd_notify(0, "READY=1");
+    }
+    ++*(ok ? &service->reloads : &service->refused_reloads);
+    trk_log(ok ? LOG_NOTICE : LOG_ERR, "%s", verdict.text);
+    trk_control_answer(service->control, TRK_REQUEST_RELOAD, ok, verdict.text);
+}
+
+/* With the snapshot in service->stats. */
+static void answer_with_status(struct service *service, enum trk_request request, bool ok)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (file) {
+        (request == TRK_REQUEST_STATUS_JSON ? trk_print_status_json : trk_print_status)(
+            file, &service->stats, service->monitor ? trk_monitor_url(service->monitor) : "");
+        fclose(file);
+    }
+    trk_control_answer(service->control, request, ok && text, text ? text : "out of memory");
+    free(text);
+}
+
+static void serve_requests(struct service *service)
+{
+    struct signalfd_siginfo received;
+    while (read(service->signals, &received, sizeof received) == sizeof received)
+        (received.ssi_signo == SIGHUP ? reload : begin_drain)(service);
+    enum trk_request request;
+    if (!trk_control_next(service->control, &request))
+        return;
+    if (request == TRK_REQUEST_RELOAD) {
+        reload(service);
+    } else if (request == TRK_REQUEST_DRAIN) {
+        begin_drain(service);
+    } else {
+        read_stats(service, &service->stats);
+        answer_with_status(service, request, true);
+    }
+}
+
+static void feed_watchdog(struct service *service)
+{
+    if (service->watchdog_us == 0 || trk_monotonic_ns() < service->next_feeding_ns)
+        return;
+    service->next_feeding_ns = trk_monotonic_ns() + service->watchdog_us * 1000 / 4;
+    sd_notify(0, "WATCHDOG=1");
+}
+
+/* False after a fault. */
+static bool run_until_drained(struct service *service)
+{
+    struct pollfd wakers[] = {{service->signals, POLLIN, 0},
+                              {trk_control_descriptor(service->control), POLLIN, 0}};
+    for (;;) {
+        poll(wakers, sizeof wakers / sizeof *wakers, TRK_FLOW_TICK_MS);
+        serve_requests(service);
+        enum trk_flow_health health = trk_flow_tick(service->flow);
+        if (health == TRK_FLOW_DRAINED || health == TRK_FLOW_FAULTED)
+            return health == TRK_FLOW_DRAINED;
+        if (health == TRK_FLOW_HEALTHY)
+            feed_watchdog(service);
+        trk_setups_retire(&service->setups, service->flow);
+    }
+}
+
+static void report_drained(struct service *service)
+{
+    read_stats(service, &service->stats);
+    const struct trk_books *books = &service->stats.totals.books;
+    trk_log(LOG_NOTICE, "stopped: %" PRIu64 " events in, %" PRIu64 " passed on, %" PRIu64 " dropped",
+            books->in[TRK_LEVEL_EVENTS], books->passed[TRK_LEVEL_EVENTS], books->dropped[TRK_LEVEL_EVENTS]);
+    answer_with_status(service, TRK_REQUEST_DRAIN, books->dropped_for[TRK_DROP_SHUTDOWN] == 0);
+}
+
+static enum trk_ending run(struct service *service)
+{
+    struct trk_error error;
+    bool prepared = prepare(service, &error);
+    bool started = prepared && trk_flow_start(service->flow, &error);
+    if (started) {
+        if (sd_watchdog_enabled(0, &service->watchdog_us) <= 0)
+            service->watchdog_us = 0;
+        sd_notifyf(0, "READY=1\nSTATUS=Running on %s", trk_engine_description(service->engine));
+        trk_log(LOG_NOTICE, "ready; control socket %s", service->control_path.text);
+    } else {
+        trk_log(LOG_ERR, "%s", error.text);
+        if (!prepared)
+            return TRK_ENDED_UNSTARTED;
+        begin_drain(service);
+    }
+    if (!run_until_drained(service))
+        return TRK_ENDED_FAULTED;
+    report_drained(service);
+    return started ? TRK_ENDED_DRAINED : TRK_ENDED_UNSTARTED;
+}
+
+enum trk_ending trk_serve(const struct trk_config *config, const char *config_path, struct trk_setup *setup)
+{
+    static struct service service; /* after a fault, threads use it until the process is gone */
+    service.config = config;
+    service.config_path = config_path;
+    service.setups.loaded[service.setups.count++] = setup;
+    enum trk_ending ending = run(&service);
+    if (ending != TRK_ENDED_FAULTED) {
+        trk_monitor_stop(service.monitor);
+        trk_flow_destroy(service.flow);
+        trk_setups_retire(&service.setups, NULL);
+        trk_engine_destroy(service.engine);
+    }
+    trk_control_close(service.control);
+    return ending;
+}

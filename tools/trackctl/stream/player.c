@@ -1,0 +1,130 @@
+#include "player.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+#define NAP_NS 50000
+#define LONGEST_SLEEP_NS (50 * TRK_NS_PER_MS)
+
+static bool must_stop(const struct trk_schedule *schedule)
+{
+    return schedule->abandoned || trk_interrupted();
+}
+
+static uint64_t event_number(const struct trk_player *player, uint64_t index)
+{
+    const struct trk_schedule *schedule = player->schedule;
+    const struct trk_sample *sample = player->magazine.plan.sample;
+    if (schedule->first_event > 0)
+        return schedule->first_event + index;
+    return sample->events[index % sample->event_count].record.number +
+           index / sample->event_count * schedule->number_span;
+}
+
+/* Sections count from event 1, so that a source that is restarted further on agrees with the others. */
+static uint32_t section_of(const struct trk_schedule *schedule, uint64_t index)
+{
+    uint64_t before = schedule->first_event > 0 ? schedule->first_event - 1 : 0;
+    if (schedule->run == 0)
+        return 0;
+    return schedule->section_events > 0 ? (uint32_t)((before + index) / schedule->section_events + 1) : 1;
+}
+
+static bool send_boundaries(struct trk_outlet *outlet, enum trk_boundary_kind kind)
+{
+    for (uint32_t i = 0; outlet->header.run != 0 && i < outlet->slot_count; i++) {
+        struct trk_outlet_slot *slot = &outlet->slots[i];
+        const struct trk_boundary_record boundary = {
+            .kind = kind, .events = slot->section_events, .fragments = slot->section_fragments};
+        if (kind != TRK_BOUNDARY_RUN_BEGIN)
+            printf("run %u section %u source %u slot %u: %" PRIu64 " events\n", outlet->header.run,
+                   outlet->header.lumi_section, outlet->header.source_id, i, slot->section_events);
+        slot->section_events = slot->section_fragments = 0;
+        if (!trk_outlet_send_boundary(outlet, i, boundary))
+            return false;
+    }
+    fflush(stdout);
+    return true;
+}
+
+static bool advance_to_section(struct trk_outlet *outlet, uint32_t section)
+{
+    for (; outlet->header.lumi_section < section; outlet->header.lumi_section++)
+        if (!send_boundaries(outlet, TRK_BOUNDARY_SECTION_END))
+            return false;
+    return true;
+}
+
+/* Returns the event's timestamp: with a rate, when it was due, so that lateness here counts as latency. */
+static uint64_t await_turn(const struct trk_schedule *schedule, uint64_t index)
+{
+    if (schedule->rate_hz == 0)
+        return trk_wall_ns();
+    uint64_t offset_ns = (uint64_t)((double)index * 1e9 / schedule->rate_hz);
+    uint64_t due_ns = schedule->start_ns + offset_ns;
+    for (uint64_t now_ns; (now_ns = trk_monotonic_ns()) < due_ns && !must_stop(schedule);)
+        trk_sleep_until(due_ns - now_ns < LONGEST_SLEEP_NS ? due_ns : now_ns + LONGEST_SLEEP_NS);
+    return schedule->start_wall_ns + offset_ns;
+}
+
+static bool send_event(struct trk_player *player, struct trk_round *round, uint64_t number,
+                       uint64_t timestamp_ns)
+{
+    struct trk_outlet *outlet = &player->outlet;
+    struct trk_header header = outlet->header;
+    header.slot = (uint32_t)(number % outlet->slot_count);
+    header.timestamp_ns = timestamp_ns;
+    struct trk_outlet_slot *slot = &outlet->slots[header.slot];
+    for (size_t offset = 0; offset < round->messages.size;) {
+        zmq_msg_t message;
+        header.sequence = slot->sequence++;
+        if (!trk_round_lend(round, &offset, &header, number, &message))
+            return trk_fail(&outlet->error, "out of memory");
+        if (!trk_outlet_send(outlet, &message))
+            return false;
+    }
+    slot->section_events++;
+    slot->section_fragments += round->part_count;
+    player->bytes_sent += round->messages.size;
+    player->events_sent++;
+    return true;
+}
+
+static bool send_events(struct trk_player *player)
+{
+    const struct trk_schedule *schedule = player->schedule;
+    const struct trk_magazine_plan *plan = &player->magazine.plan;
+    for (uint64_t n = 0; n < plan->event_count; n++) {
+        uint64_t index = plan->first + n * plan->stride;
+        struct trk_round *round = trk_magazine_round(&player->magazine, n);
+        while (round->lent > 0 && !must_stop(schedule))
+            trk_outlet_idle(&player->outlet, NAP_NS);
+        if (must_stop(schedule))
+            return true;
+        if (!trk_magazine_load(&player->magazine, n, &player->outlet.error) ||
+            !advance_to_section(&player->outlet, section_of(schedule, index)))
+            return false;
+        uint64_t timestamp_ns = await_turn(schedule, index);
+        if (!must_stop(schedule) && !send_event(player, round, event_number(player, index), timestamp_ns))
+            return false;
+    }
+    return advance_to_section(&player->outlet, section_of(schedule, schedule->event_count - 1));
+}
+
+void *trk_play(void *argument)
+{
+    struct trk_player *player = argument;
+    struct trk_outlet *outlet = &player->outlet;
+    prctl(PR_SET_TIMERSLACK, 1000UL);
+    outlet->header.run = player->schedule->run;
+    outlet->header.lumi_section = section_of(player->schedule, 0);
+    bool sent = send_boundaries(outlet, TRK_BOUNDARY_RUN_BEGIN) && send_events(player) &&
+                send_boundaries(outlet, TRK_BOUNDARY_RUN_END);
+    if (!sent)
+        player->schedule->abandoned = true;
+    player->delivered = sent && trk_outlet_finish(outlet);
+    player->end_ns = trk_monotonic_ns();
+    player->done = true;
+    return NULL;
+}
