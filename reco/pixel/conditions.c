@@ -114,16 +114,15 @@ bool trk_parse_gains(struct trk_conditions *conditions, struct trk_bytes file, s
     return ok;
 }
 
-static bool load(const char *path, uint8_t *room, struct trk_bytes *file, struct trk_error *error)
+static bool load(const char *path, uint8_t *room, size_t *size, struct trk_error *error)
 {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return trk_fail(error, "%s", strerror(errno));
-    *file = (struct trk_bytes){room, fread(room, 1, MAX_FILE_BYTES, stream)};
+    *size = fread(room, 1, MAX_FILE_BYTES, stream);
     bool ok = !ferror(stream) || trk_fail(error, "%s", strerror(errno));
     (void)fclose(stream);
-    return ok &&
-           (file->size < MAX_FILE_BYTES || trk_fail(error, "too long: %d bytes or more", MAX_FILE_BYTES));
+    return ok && (*size < MAX_FILE_BYTES || trk_fail(error, "too long: %d bytes or more", MAX_FILE_BYTES));
 }
 
 bool trk_conditions_read(struct trk_conditions *conditions, const char *folder, struct trk_error *error)
@@ -138,12 +137,14 @@ bool trk_conditions_read(struct trk_conditions *conditions, const char *folder, 
     };
     memset(conditions, 0, sizeof *conditions);
     uint8_t *room = malloc(MAX_FILE_BYTES);
-    bool ok = room || trk_fail(error, "no memory to read the conditions");
+    if (!room)
+        return trk_fail(error, "no memory to read the conditions");
+    bool ok = true;
     for (size_t i = 0; ok && i < TRK_COUNT_OF(parts); i++) {
         char path[PATH_MAX + 1]; /* so that fopen refuses a path that was cut short */
-        struct trk_bytes file = {0};
+        struct trk_bytes file = {room, 0};
         (void)snprintf(path, sizeof path, "%s/%s", folder, parts[i].name);
-        ok = (load(path, room, &file, error) && parts[i].parse(conditions, file, error)) ||
+        ok = (load(path, room, &file.size, error) && parts[i].parse(conditions, file, error)) ||
              trk_fail(error, "%s: %s", path, error->text);
     }
     free(room);

@@ -1,2 +1,2 @@
 trackd_test_suite(tools trackd_tools)
-add_dependencies(test_tools trackctl)
+add_dependencies(test_tools trackctl trackd)

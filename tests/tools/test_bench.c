@@ -34,6 +34,19 @@ Test(bench, gives_the_engine_s_figures_as_json)
     cr_assert_eq(figure(strstr(json, "\"recommended\""), "\"streams\""), 1);
 }
 
+Test(bench, measures_through_the_real_daemon)
+{
+    const char *json = trackctl_ok(QUICK "--json --only sockets --only socket-latency --socket-seconds 0.05 "
+                                         "--repeats 1 --sources 2")
+                           .out;
+    cr_assert_gt(figure(json, "\"socket_events_per_s\""), 0);
+    cr_assert_eq(figure(json, "\"socket_inputs\""), 2);
+    cr_assert_gt(figure(json, "\"daemon_host_memory_mib\""), 1);
+    cr_assert_gt(figure(json, "\"latency_p50_ms\""), 0);
+    cr_assert_geq(figure(json, "\"latency_p99_ms\""), figure(json, "\"latency_p50_ms\""));
+    cr_assert_gt(figure(json, "\"idle_latency_ms\""), 0);
+}
+
 Test(bench, says_when_events_were_not_reconstructed_in_full)
 {
     const char config[] = "pixel: {limits: {hits: 10}}\n";

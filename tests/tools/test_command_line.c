@@ -37,6 +37,7 @@ Test(command_line, mistakes_are_named)
         {"reco a b --csv c", "unexpected argument 'b'"},
         {"reco a --csv c --csv d", "--csv is given twice"},
         {"reco a --csv c --fast", "unknown option '--fast'"},
+        {"reco a --csv c --event 3", "unknown option '--event'"},
         {"reco a --csv c -x", "unknown option '-x'"},
         {"reco a --csv c --backend gpu", "'gpu' is not one of --backend auto|cpu|cuda"},
         {"reco a --csv c --threads 257", "--threads must be at most 256"},

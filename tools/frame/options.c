@@ -146,6 +146,7 @@ static void add_table(struct parser *parser, const struct trk_option *option, vo
 
 static bool give(struct entry *entry, const char *text, struct trk_error *error)
 {
+    assert(entry->option);
     if (entry->given && entry->option->type != TRK_OPTION_TEXT_LIST)
         return trk_fail(error, "%s is given twice", entry->option->name);
     if (text && !*text)
@@ -173,18 +174,20 @@ static bool read_options(struct parser *parser, int argc, char **argv, struct tr
                                              .val = FIRST_OPTION_CODE + i};
     }
     optind = 0; /* starts getopt afresh */
-    for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+    for (int code, index = 0; (code = getopt_long(argc, argv, ":h", known, &index)) != -1;) {
+        const char *word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
+        const int length = (int)strcspn(word, "=");
         if (code == 'h')
             parser->wants_help = true;
         else if (code == ':')
-            return trk_fail(error, "%s needs a value", argv[optind - 1]);
+            return trk_fail(error, "%s needs a value", word);
         else if (code == '?' && optopt >= FIRST_OPTION_CODE)
-            return trk_fail(error, "%s takes no value",
-                            parser->entries[optopt - FIRST_OPTION_CODE].option->name);
+            return trk_fail(error, "%.*s takes no value", length, word);
         else if (code == '?' && optopt != 0)
             return trk_fail(error, "unknown option '-%c'", optopt);
-        else if (code == '?')
-            return trk_fail(error, "unknown option '%s'", argv[optind - 1]);
+        /* Abbreviations too: a later option could change their meaning. */
+        else if (code == '?' || (size_t)length != strlen("--") + strlen(known[index].name))
+            return trk_fail(error, "unknown option '%.*s'", length, word);
         else if (!give(&parser->entries[code - FIRST_OPTION_CODE], optarg, error))
             return false;
     }

@@ -17,9 +17,9 @@ const struct trk_pipeline_tools *trk_tools_named(const char *name, struct trk_er
     for (size_t i = 0; all_tools[i]; i++)
         if (!name || strcmp(all_tools[i]->name, name) == 0)
             return all_tools[i];
-    trk_fail(error, "there is no pipeline '%s'; the choices are %s", name, all_tools[0]->name);
-    for (size_t i = 1; all_tools[i]; i++)
-        trk_fail(error, "%s, %s", error->text, all_tools[i]->name);
+    trk_fail(error, "there is no pipeline '%s'; the choices are", name);
+    for (size_t i = 0; all_tools[i]; i++)
+        trk_fail(error, i == 0 ? "%s %s" : "%s, %s", error->text, all_tools[i]->name);
     return NULL;
 }
 

@@ -63,8 +63,9 @@ void trk_row_fixed(struct trk_row *row, uint64_t scaled, int decimals)
 static bool put_plain(FILE *file, float value)
 {
     const double size = fabsf(value);
-    double scale = 1;
-    for (int decimals = 0; decimals <= 12 && size < 1 << 24; decimals++, scale *= 10) {
+    static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12};
+    for (int decimals = 0; decimals <= 12 && size < 1 << 24; decimals++) {
+        const double scale = scales[decimals];
         uint64_t digits = (uint64_t)llrint(size * scale);
         if ((float)((double)digits / scale) != (float)size)
             continue;

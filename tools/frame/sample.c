@@ -36,7 +36,8 @@ bool trk_sample_load(struct trk_sample *sample, const char *path, const char *pi
         return false;
     }
     /* Only now have the bodies stopped moving. */
-    for (uint64_t i = 0, offset = 0; i < sample->event_count; offset += sample->events[i++].body.size)
+    for (size_t i = 0, offset = 0; i < events.size / sizeof *sample->events;
+         offset += sample->events[i++].body.size)
         sample->events[i].body.data = sample->bodies.data + offset;
     return true;
 }

@@ -148,7 +148,7 @@ static void fire_patch(struct sensor *sensor, uint32_t max_side)
     for (uint32_t i = 0; i < rows * columns; i++) {
         const uint32_t row = first_row + i % rows;
         const uint32_t column = first_column + i / rows;
-        for (double chance = density; trk_random_unit(random) < chance; chance = 0.02) {
+        while (trk_random_unit(random) < (sensor->copies[column][row] == 0 ? density : 0.02)) {
             sensor->copies[column][row]++;
             sensor->adc[column][row] = (uint8_t)trk_random_below(random, 256);
             fire(sensor->module, row, column, sensor->adc[column][row]);

@@ -113,7 +113,7 @@ static bool start_daemon(struct chain *chain, bool single_events, struct trk_err
     command_add(&command, "%s", file.path);
     return ok && trk_output_close(&file, error) &&
            child_start(&chain->daemon, "trackd", &command, chain->folder, error) &&
-           child_await_text(&chain->daemon, "ready", PATIENCE_S, error);
+           child_await_text(&chain->daemon, "ready; ", PATIENCE_S, error);
 }
 
 bool chain_open(struct chain *chain, const struct bench *bench, bool single_events, struct trk_error *error)
