@@ -106,18 +106,25 @@ TRK_TEAM_INLINE uint32_t trk_team_compact(bool keep, uint32_t *count)
 /* Replaces each value with the sum of those before it, and returns the total. Synchronises on both sides. */
 TRK_TEAM_INLINE uint32_t trk_team_scan(uint32_t *values, uint32_t count)
 {
-    const uint32_t share = (count + trk_team_size() - 1) / trk_team_size();
-    const uint32_t begin = trk_team_rank() * share;
-    const uint32_t end = begin + share < count ? begin + share : count;
-    uint32_t sum = 0, total;
+    enum {
+        RUN = 4
+    }; /* values that a thread takes at a time */
+    uint32_t total = 0;
     trk_team_sync();
-    for (uint32_t i = begin; i < end; i++)
-        sum += values[i];
-    sum = trk_team_prefix(sum, &total);
-    for (uint32_t i = begin; i < end; i++) {
-        uint32_t value = values[i];
-        values[i] = sum;
-        sum += value;
+    for (uint32_t tile = 0; tile < count; tile += RUN * trk_team_size()) {
+        const uint32_t first = tile + RUN * trk_team_rank();
+        uint32_t before[RUN], sum = 0, tile_sum;
+        TRK_UNROLL
+        for (uint32_t i = 0; i < RUN; i++) {
+            before[i] = sum;
+            sum += first + i < count ? values[first + i] : 0;
+        }
+        const uint32_t start = total + trk_team_prefix(sum, &tile_sum);
+        TRK_UNROLL
+        for (uint32_t i = 0; i < RUN; i++)
+            if (first + i < count)
+                values[first + i] = start + before[i];
+        total += tile_sum;
     }
     trk_team_sync();
     return total;

@@ -2,7 +2,7 @@
  *
  * A block takes one FED fragment of one event through unpacking, clustering and hit making (pixel/cluster.h)
  * in shared memory, so the only traffic is the words in and the hits out. A fragment too long for that runs
- * the same code in global memory. A block for each event then sorts the hits into the grid (pixel/grid.h). */
+ * the same code in global memory. The hits are then sorted into the grid by counting (pixel/grid.h). */
 #include "pixel/kernels.cuh"
 
 extern "C" {
@@ -39,10 +39,18 @@ static __global__ void __launch_bounds__(CLUSTER_THREADS, BLOCKS)
     }
 }
 
-static __global__ void __launch_bounds__(GRID_THREADS) build_grid(const __grid_constant__ trk_launch launch)
+static __global__ void __launch_bounds__(GRID_THREADS) lay_out_grid(const __grid_constant__ trk_launch launch)
 {
     const trk_work work = trk_event_work(launch, blockIdx.x);
-    trk_build_grid(&work);
+    trk_lay_out_grid(&work);
+}
+
+static __global__ void __launch_bounds__(ITEM_THREADS) place_hits(const __grid_constant__ trk_launch launch)
+{
+    const trk_work work = trk_event_work(launch, blockIdx.y);
+    if (!trk_limit_passed(&work, TRK_LIMIT_TRACKING_HITS))
+        FOR_ITEMS_OF_EVENT (i, work.state->counts.hits)
+            trk_place_hit(&work, i);
 }
 
 void trk_queue_hits(const trk_launch &launch, trk_stream *stream)
@@ -59,5 +67,6 @@ void trk_queue_hits(const trk_launch &launch, trk_stream *stream)
             find_hits<192, 7><<<grid, 192, 0, stream->handle>>>(launch);
     }
     trk_stream_stage(stream, "grid");
-    build_grid<<<launch.event_count, GRID_THREADS, 0, stream->handle>>>(launch);
+    lay_out_grid<<<launch.event_count, GRID_THREADS, 0, stream->handle>>>(launch);
+    place_hits<<<trk_item_grid(launch), ITEM_THREADS, 0, stream->handle>>>(launch);
 }

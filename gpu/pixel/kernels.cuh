@@ -57,6 +57,20 @@ static inline dim3 trk_grid_over_events(const trk_launch &launch, uint32_t block
                 launch.event_count);
 }
 
+/* Kernels with a thread for each hit, link or n-tuplet. Only the device knows how many there are. */
+enum {
+    ITEM_THREADS = 128
+};
+
+static inline dim3 trk_item_grid(const trk_launch &launch)
+{
+    return trk_grid_over_events(launch, min(2 * launch.event_count, 16U));
+}
+
+#define FOR_ITEMS_OF_EVENT(i, count)                                                                         \
+    for (uint32_t i = blockIdx.x * ITEM_THREADS + threadIdx.x, end = (count); i < end;                       \
+         i += gridDim.x * ITEM_THREADS)
+
 void trk_queue_hits(const trk_launch &launch, trk_stream *stream);
 void trk_queue_links(const trk_launch &launch, trk_stream *stream);
 void trk_queue_tracks(const trk_launch &launch, trk_stream *stream);

@@ -104,8 +104,7 @@ static __device__ __forceinline__ uint32_t list_doublets(const trk_work &work, c
                                                          trk_point middle, uint32_t &next, uint32_t end,
                                                          doublet_list &list)
 {
-    const float max_z0_cm = work.model->settings.doublets.max_z0_cm;
-    const float least_diameter_squared_cm2 = work.model->least_diameter_squared_cm2;
+    const struct trk_common_cuts common = trk_common_cuts_of(work.model);
     uint32_t count = 0;
     __syncwarp(); /* the windows are written, and the old list is no longer read */
     for (; next < end && count <= LIST_DOUBLETS - WARP; next += WARP) {
@@ -116,8 +115,7 @@ static __device__ __forceinline__ uint32_t list_doublets(const trk_work &work, c
         const trk_point other = work.grid[trk_wrap_in_ring(number + w.shift, w.ring_end, w.ring_size)];
         const trk_point inner = OUTWARDS ? middle : other, outer = OUTWARDS ? other : middle;
         const trk_doublet_cuts cuts = work.model->doublet_cuts[w.pair];
-        const bool is_doublet = (next + lane_index() < end) &
-                                trk_is_doublet(&cuts, max_z0_cm, least_diameter_squared_cm2, inner, outer);
+        const bool is_doublet = (next + lane_index() < end) & trk_is_doublet(&cuts, common, inner, outer);
         const uint32_t doublets = __ballot_sync(ALL_LANES, is_doublet);
         if (is_doublet) {
             list.steps[count + lanes_below(doublets)] = trk_step_between(inner, outer);

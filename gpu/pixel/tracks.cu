@@ -8,14 +8,8 @@ extern "C" {
 }
 
 enum {
-    ITEM_THREADS = 128,
-    ITEM_BLOCKS_EACH = 32,
     SELECT_THREADS = 1024,
 };
-
-#define FOR_ITEMS_OF_EVENT(i, count)                                                                         \
-    for (uint32_t i = blockIdx.x * ITEM_THREADS + threadIdx.x, end = (count); i < end;                       \
-         i += gridDim.x * ITEM_THREADS)
 
 static __global__ void __launch_bounds__(ITEM_THREADS) fishbone(const __grid_constant__ trk_launch launch)
 {
@@ -70,7 +64,7 @@ static __global__ void __launch_bounds__(SELECT_THREADS)
 void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)
 {
     static const int threads = knob("K_SELECT", SELECT_THREADS);
-    const dim3 grid = trk_grid_over_events(launch, launch.event_count < 4 ? 4 : ITEM_BLOCKS_EACH);
+    const dim3 grid = trk_item_grid(launch);
     trk_stream_stage(stream, "fishbone");
     fishbone<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
     trk_stream_stage(stream, "ntuplets");

@@ -22,6 +22,14 @@ TRK_INLINE bool trk_fit_is_acceptable(const struct trk_track *track, const struc
            circle[0] > 0 && circle[3] > 0 && circle[5] > 0 && line[0] > 0 && line[2] > 0;
 }
 
+TRK_INLINE bool trk_may_be_tight(const struct trk_pixel_model *model, const struct trk_track *track,
+                                 float score)
+{
+    const struct trk_track_cuts *cuts = trk_cuts_for(model, track->hit_count);
+    return score <= cuts->max_tight_score &&
+           trk_square(track->tip_cm) <= trk_square(cuts->max_tight_tip_sigmas) * track->circle_covariance[3];
+}
+
 TRK_INLINE uint32_t trk_tie_break(const struct trk_work *work, const struct trk_track *track)
 {
     uint64_t hash = 0;
@@ -48,11 +56,16 @@ TRK_TEAM_INLINE void trk_fit_ntuplet(const struct trk_work *work, uint32_t index
     if (!trk_fit_is_acceptable(&track, trk_cuts_for(work->model, track.hit_count)))
         return;
 
+    const float score = trk_track_score(work, &track, incidences);
+    const bool loose_is_wanted = work->model->settings.min_quality == 0;
+    if (!loose_is_wanted &&
+        !trk_may_be_tight(work->model, &track, score + (track.hit_count == 3 ? TRK_SCORE_AT_VERTEX : 0)))
+        return;
+
     const uint32_t place = trk_fetch_add(&work->state->counts.candidates, 1);
     if (place >= work->capacities.candidates)
         return;
-    const struct trk_bid bid = {trk_tie_break(work, &track), trk_track_score(work, &track, incidences), 0,
-                                track.hit_count, 0};
+    const struct trk_bid bid = {trk_tie_break(work, &track), score, 0, track.hit_count, 0};
     work->candidates[place] = track;
     work->bids[place] = bid;
 }

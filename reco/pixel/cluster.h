@@ -95,22 +95,33 @@ TRK_TEAM_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
     }
 }
 
-/* Looks only at pixels listed before this one. True, having stopped, if one of them is the same pixel. */
+/* In its own column a pixel sees only those listed before it. True if one of them is the same pixel.
+ * The walks only take notes, so that a warp's threads unite together afterwards. */
 TRK_TEAM_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t i)
 {
     const uint32_t key = s->keys[i];
-    for (uint32_t j = s->next[i]; j != TRK_NONE; j = s->next[j]) {
-        const uint32_t distance = s->keys[j] - key + 1;
-        if (distance == 1)
-            return true;
-        if (distance <= 2)
-            trk_unite(s->parents, i, j);
+    uint32_t below = i, above = i, j = s->next[i];
+    for (uint32_t other; j != TRK_NONE && (other = s->keys[j]) != key; j = s->next[j]) {
+        below = other == key - 1 ? j : below;
+        above = other == key + 1 ? j : above;
     }
-    const uint32_t lowest_neighbour = key - (1U << TRK_KEY_COLUMN_SHIFT) - 1;
-    for (uint32_t j = s->heads[(trk_column_hash(key) - 1) & mask]; j != TRK_NONE; j = s->next[j])
-        if (s->keys[j] - lowest_neighbour <= 2)
-            trk_unite(s->parents, i, j);
-    return false;
+    const bool repeated = j != TRK_NONE;
+
+    /* The one beside this pixel is joined to both corners already, so it stands for them. */
+    const uint32_t beside_key = key - (1U << TRK_KEY_COLUMN_SHIFT);
+    uint32_t beside = i, lower_corner = i, upper_corner = i;
+    for (j = repeated ? TRK_NONE : s->heads[(trk_column_hash(key) - 1) & mask]; j != TRK_NONE;
+         j = s->next[j]) {
+        const uint32_t other = s->keys[j];
+        beside = other == beside_key ? j : beside;
+        lower_corner = other == beside_key - 1 ? j : lower_corner;
+        upper_corner = other == beside_key + 1 ? j : upper_corner;
+    }
+    trk_unite(s->parents, i, beside != i ? beside : lower_corner);
+    trk_unite(s->parents, i, beside != i ? i : upper_corner);
+    trk_unite(s->parents, i, below);
+    trk_unite(s->parents, i, above);
+    return repeated;
 }
 
 /* Gives every copy of a repeated pixel a charge of 0, and makes the lists again without them. */

@@ -22,33 +22,54 @@ enum {
 };
 
 /* Later rounds outbid earlier ones, so the best bids never need clearing. */
-TRK_INLINE uint64_t trk_bid_value(const struct trk_work *work, struct trk_bid bid, uint32_t round)
+TRK_INLINE uint64_t trk_bid_value(struct trk_bid bid, uint32_t round)
 {
-    const float merit = work->model->settings.tune[1] * (float)bid.hit_count - bid.score;
-    return (uint64_t)round << 56 | (uint64_t)trk_clamp((merit + 4096) * 1024, 0, 0xFFFFFF) << 32 |
+    return (uint64_t)round << 56 | (uint64_t)trk_clamp((1024 - bid.score) * 4096, 0, 0xFFFFFF) << 32 |
            bid.tie_break;
 }
 
-/* Returns whether the candidate is still in the contest. */
-TRK_TEAM_INLINE bool trk_place_bid(const struct trk_work *work, uint32_t c, uint32_t round)
+/* Two tracks with a hit in common and the same direction and curvature are one particle, seen twice where
+ * modules overlap. */
+TRK_INLINE bool trk_is_same_particle(const struct trk_track *a, const struct trk_track *b)
 {
+    const float sigmas_squared = 16;
+    const float dphi_rad = fabsf(a->phi_rad - b->phi_rad);
+    return trk_square(a->cot_theta - b->cot_theta) <
+               sigmas_squared * (a->line_covariance[0] + b->line_covariance[0]) &&
+           trk_square(trk_min(dphi_rad, 2 * TRK_PI - dphi_rad)) <
+               sigmas_squared * (a->circle_covariance[0] + b->circle_covariance[0]) &&
+           trk_square(a->q_over_pt_per_gev - b->q_over_pt_per_gev) <
+               sigmas_squared * (a->circle_covariance[5] + b->circle_covariance[5]);
+}
+
+/* Returns whether the candidate is still in the contest. */
+TRK_TEAM_INLINE bool trk_place_bid(const struct trk_work *work, uint32_t c, uint32_t round,
+                                   enum trk_quality quality)
+{
+    const struct trk_track *track = &work->candidates[c];
     struct trk_bid bid = work->bids[c];
-    uint32_t hits[TRK_TRACK_MAX_HITS] = {0}, shared = 0;
+    const struct trk_track_cuts *cuts = trk_cuts_for(work->model, bid.hit_count);
+    uint32_t hits[TRK_TRACK_MAX_HITS] = {0}, shared = 0, rival = 0;
     bid.wanted_hits = 0;
     TRK_FOR_HITS (i, 0, bid.hit_count) {
-        hits[i] = work->candidates[c].hits[i];
-        const uint32_t taken = work->hit_is_taken[hits[i]];
-        shared += taken;
-        bid.wanted_hits |= (uint16_t)((1 - taken) << i);
+        hits[i] = track->hits[i];
+        const uint32_t owner = work->hit_owners[hits[i]];
+        shared += owner != TRK_NONE;
+        rival = owner != TRK_NONE ? owner : rival;
+        bid.wanted_hits |= (uint16_t)((owner == TRK_NONE) << i);
     }
-    if (shared > trk_cuts_for(work->model, bid.hit_count)->max_shared_hits) {
-        work->bids[c].state = TRK_BID_DUPLICATE;
+    if (shared > cuts->max_shared_hits ||
+        (shared > 0 && trk_is_same_particle(track, &work->candidates[rival])))
+        bid.state = TRK_BID_DUPLICATE;
+    else if (quality > TRK_QUALITY_LOOSE &&
+             bid.score + TRK_SCORE_DOUBT * (float)shared > cuts->max_tight_score)
+        bid.state = TRK_BID_WAITING;
+    work->bids[c] = bid;
+    if (bid.state != TRK_BID_BIDDING)
         return false;
-    }
-    work->bids[c].wanted_hits = bid.wanted_hits;
     TRK_FOR_HITS (i, 0, bid.hit_count)
         if (bid.wanted_hits >> i & 1U)
-            trk_fetch_max_u64(&work->best_bids[hits[i]], trk_bid_value(work, bid, round));
+            trk_fetch_max_u64(&work->best_bids[hits[i]], trk_bid_value(bid, round));
     return true;
 }
 
@@ -56,7 +77,7 @@ TRK_TEAM_INLINE void trk_settle_bid(const struct trk_work *work, uint32_t c, uin
                                     enum trk_quality quality)
 {
     const struct trk_bid bid = work->bids[c];
-    const uint64_t value = trk_bid_value(work, bid, round);
+    const uint64_t value = trk_bid_value(bid, round);
     uint32_t hits[TRK_TRACK_MAX_HITS] = {0};
     bool won = true;
     TRK_FOR_HITS (i, 0, bid.hit_count) {
@@ -72,7 +93,7 @@ TRK_TEAM_INLINE void trk_settle_bid(const struct trk_work *work, uint32_t c, uin
     work->candidates[c].quality = (uint8_t)quality;
     TRK_FOR_HITS (i, 0, bid.hit_count)
         if (bid.wanted_hits >> i & 1U)
-            work->hit_is_taken[hits[i]] = 1;
+            work->hit_owners[hits[i]] = c;
 }
 
 /* Decides every bidder. Contests are held once for each quality, the highest first. */
@@ -84,7 +105,7 @@ TRK_TEAM_INLINE void trk_hold_contest(const struct trk_work *work, enum trk_qual
         bool bidding = false;
         TRK_TEAM_FOR (c, count)
             if (work->bids[c].state == TRK_BID_BIDDING)
-                bidding |= trk_place_bid(work, c, round);
+                bidding |= trk_place_bid(work, c, round, quality);
         if (!trk_team_any(bidding))
             return;
         TRK_TEAM_FOR (c, count)

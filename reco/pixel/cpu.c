@@ -94,6 +94,9 @@ static void find_tracks(struct lane *lane, struct trk_batch *batch)
     const struct trk_pixel_counts *counts = &work->state->counts;
     if (trk_limit_passed(work, TRK_LIMIT_TRACKING_HITS))
         return;
+    for (uint32_t i = 0; i < counts->hits; i++)
+        trk_place_hit(work, i);
+    end_stage(lane, batch, "grid");
     trk_cpu_find_links(work, lane->link_scratch);
     end_stage(lane, batch, "links");
 
@@ -124,8 +127,7 @@ static bool run_event(struct lane *lane, const struct trk_job *job, struct trk_b
     memset(work->state, 0, sizeof *work->state);
     find_hits(lane, &input, (const uint64_t *)batch->input);
     end_stage(lane, batch, "clusters");
-    trk_build_grid(work);
-    end_stage(lane, batch, "grid");
+    trk_lay_out_grid(work);
     find_tracks(lane, batch);
 
     const struct trk_outcome outcome = trk_conclude(work, &input, lane->options->products);

@@ -7,8 +7,7 @@ TRK_INLINE void list_doublets(const struct trk_work *work, const struct trk_sear
                               const struct trk_window *windows, uint32_t search_count,
                               struct trk_point middle, bool outwards, struct trk_doublet_list *list)
 {
-    const float max_z0_cm = work->model->settings.doublets.max_z0_cm;
-    const float least_diameter_squared_cm2 = work->model->least_diameter_squared_cm2;
+    const struct trk_common_cuts common = trk_common_cuts_of(work->model);
     uint32_t count = 0;
     for (uint32_t s = 0; s < search_count; s++) {
         const struct trk_window window = windows[s];
@@ -21,7 +20,7 @@ TRK_INLINE void list_doublets(const struct trk_work *work, const struct trk_sear
             list->dr_cm[count] = step.dr_cm;
             list->dz_cm[count] = step.dz_cm;
             list->hits[count] = trk_point_hit(other);
-            count += trk_is_doublet(cuts, max_z0_cm, least_diameter_squared_cm2, inner, outer);
+            count += trk_is_doublet(cuts, common, inner, outer);
         }
     }
     list->count = count;

@@ -58,11 +58,22 @@ TRK_INLINE uint64_t trk_hit_triples(uint32_t inner_neighbours, uint32_t outer_ne
     return (uint64_t)(inner_neighbours + 1) * (outer_neighbours + 1);
 }
 
+/* What all layer pairs have in common. */
+struct trk_common_cuts {
+    float max_z0_cm, least_diameter_squared_cm2, size_per_slope;
+};
+
+TRK_INLINE struct trk_common_cuts trk_common_cuts_of(const struct trk_pixel_model *model)
+{
+    const struct trk_common_cuts cuts = {model->settings.doublets.max_z0_cm,
+                                         model->least_diameter_squared_cm2, model->size_per_slope};
+    return cuts;
+}
+
 /* Written with & so that neither processor branches. A negative size marks a cluster cut by the sensor's
  * edge. */
-TRK_INLINE bool trk_is_doublet(const struct trk_doublet_cuts *cuts, float max_z0_cm,
-                               float least_diameter_squared_cm2, struct trk_point inner,
-                               struct trk_point outer)
+TRK_INLINE bool trk_is_doublet(const struct trk_doublet_cuts *cuts, struct trk_common_cuts common,
+                               struct trk_point inner, struct trk_point outer)
 {
     const float dr_cm = outer.r_cm - inner.r_cm;
     const float dphi_units = (float)(int16_t)(outer.phi_units - inner.phi_units);
@@ -71,15 +82,17 @@ TRK_INLINE bool trk_is_doublet(const struct trk_doublet_cuts *cuts, float max_z0
                           (dr_cm <= cuts->max_dr_cm) & (inner.z_cm >= cuts->min_inner_z_cm) &
                           (inner.z_cm <= cuts->max_inner_z_cm);
     const bool from_beam =
-        (fabsf(inner.z_cm * outer.r_cm - inner.r_cm * outer.z_cm) <= max_z0_cm * dr_cm) &
-        (dphi_rad * dphi_rad * (least_diameter_squared_cm2 - inner.r_cm * outer.r_cm) <= dr_cm * dr_cm);
+        (fabsf(inner.z_cm * outer.r_cm - inner.r_cm * outer.z_cm) <= common.max_z0_cm * dr_cm) &
+        (dphi_rad * dphi_rad * (common.least_diameter_squared_cm2 - inner.r_cm * outer.r_cm) <=
+         dr_cm * dr_cm);
 
-    const float size = (float)inner.size_y;
-    const float size_error_times_dr = size * dr_cm - cuts->size_per_slope * fabsf(outer.z_cm - inner.z_cm);
-    const bool sizes_fit =
-        (size >= cuts->min_inner_size) & (fabsf(size_error_times_dr) <= cuts->max_size_error * dr_cm) &
-        ((outer.size_y <= 0) | (fabsf((float)outer.size_y - size) <= cuts->max_size_change));
-    return in_range & from_beam & ((inner.size_y <= 0) | sizes_fit);
+    const float inner_size = (float)inner.size_y, outer_size = (float)outer.size_y;
+    const float predicted_times_dr = common.size_per_slope * fabsf(outer.z_cm - inner.z_cm);
+    const bool inner_fits = (inner_size >= cuts->min_inner_size) &
+                            (fabsf(inner_size * dr_cm - predicted_times_dr) <= cuts->max_size_error * dr_cm) &
+                            ((outer_size <= 0) | (fabsf(outer_size - inner_size) <= cuts->max_size_change));
+    const bool outer_fits = predicted_times_dr <= (outer_size + cuts->max_outer_size_deficit) * dr_cm;
+    return in_range & from_beam & ((inner_size <= 0) | inner_fits) & ((outer_size <= 0) | outer_fits);
 }
 
 #endif

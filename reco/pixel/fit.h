@@ -256,9 +256,10 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_model *model, const struct 
 
     /* Back to the beam, through the first hit's layer and then whatever lies inside it. */
     const struct trk_fit_settings *settings = &model->settings.fit;
+    const float inner_material_radius_cm = 2.5F;
     const struct trk_xy origin = {0, 0};
     const struct trk_foot beam = trk_circle_foot(&reference.circle, origin);
-    const float inner_cm = trk_min(-beam.arc_cm, model->settings.tune[0]);
+    const float inner_cm = trk_min(-beam.arc_cm, inner_material_radius_cm);
     const bool missed_layer_1 = model->conditions.modules[hits[track->hits[0]].module].layer != 0;
     const float inner_material =
         settings->beam_pipe_radiation_lengths + (missed_layer_1 ? settings->barrel_radiation_lengths : 0);

@@ -1,28 +1,27 @@
-/* Numbers an event's hits and sorts them into the grid, by one team. */
+/* Numbers an event's hits and sorts them into the grid. */
 #ifndef RECO_PIXEL_GRID_H
 #define RECO_PIXEL_GRID_H
 
 #include "pixel/hit.h"
 
-/* Clustering has left each cell's count in cell_ends. */
-TRK_TEAM_INLINE void trk_build_grid(const struct trk_work *work)
+/* Clustering has left the number of hits of each module and of each cell. */
+TRK_TEAM_INLINE void trk_lay_out_grid(const struct trk_work *work)
 {
     struct trk_event_state *state = work->state;
     TRK_TEAM_FOR (m, TRK_MODULES)
         state->module_first_number[m] = state->module_hits[m];
     trk_team_scan(state->module_first_number, TRK_MODULES);
-    if (trk_limit_passed(work, TRK_LIMIT_TRACKING_HITS))
-        return;
-
-    const struct trk_hit_links no_links = {{TRK_NONE, TRK_NONE}, 0};
     trk_team_scan(state->cell_ends, TRK_CELLS);
-    TRK_TEAM_FOR (hit, state->counts.hits) {
-        const struct trk_point point = work->points[hit];
-        work->grid[trk_fetch_add(&state->cell_ends[trk_point_cell(point)], 1)] = point;
-        work->hit_links[hit] = no_links;
-        work->best_bids[hit] = 0;
-        work->hit_is_taken[hit] = 0;
-    }
+}
+
+TRK_TEAM_INLINE void trk_place_hit(const struct trk_work *work, uint32_t hit)
+{
+    const struct trk_hit_links no_links = {{TRK_NONE, TRK_NONE}, 0};
+    const struct trk_point point = work->points[hit];
+    work->grid[trk_fetch_add(&work->state->cell_ends[trk_point_cell(point)], 1)] = point;
+    work->hit_links[hit] = no_links;
+    work->best_bids[hit] = 0;
+    work->hit_owners[hit] = TRK_NONE;
 }
 
 #endif

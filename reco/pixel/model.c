@@ -35,6 +35,7 @@ static void lay_out_rings(struct trk_pixel_model *model, uint32_t layer, struct 
     if (whole.min_r_cm > whole.max_r_cm)
         whole = (struct trk_box){0, 1, 0, 1}; /* a layer with no module */
 
+    model->layer_boxes[layer] = whole;
     const bool barrel = layer < TRK_BARREL_LAYERS;
     const float start_cm = barrel ? whole.min_z_cm : whole.min_r_cm;
     const float width_cm = ((barrel ? whole.max_z_cm : whole.max_r_cm) - start_cm) / TRK_RINGS_PER_LAYER;
@@ -47,9 +48,8 @@ static void lay_out_rings(struct trk_pixel_model *model, uint32_t layer, struct 
     }
 }
 
-static struct trk_doublet_cuts cuts_of(const struct trk_pixel_model *model, const struct trk_layer_pair *pair)
+static struct trk_doublet_cuts cuts_of(const struct trk_layer_pair *pair)
 {
-    const struct trk_conditions *conditions = &model->conditions;
     return (struct trk_doublet_cuts){
         .min_inner_z_cm = pair->min_inner_z_cm,
         .max_inner_z_cm = pair->max_inner_z_cm,
@@ -58,7 +58,7 @@ static struct trk_doublet_cuts cuts_of(const struct trk_pixel_model *model, cons
         .min_inner_size = (float)pair->min_inner_size,
         .max_size_change = (float)pair->max_size_change,
         .max_size_error = (float)pair->max_size_error + 0.5F,
-        .size_per_slope = 8 * conditions->modules[0].thickness_cm / conditions->pitch_cm[1],
+        .max_outer_size_deficit = (float)pair->max_outer_size_deficit,
     };
 }
 
@@ -90,10 +90,11 @@ void trk_pixel_model_derive(struct trk_pixel_model *model)
 {
     const struct trk_pixel_settings *settings = &model->settings;
     model->least_diameter_squared_cm2 = trk_square(2 * settings->doublets.min_pt_gev / TRK_FIELD_GEV_PER_CM);
+    model->size_per_slope = 8 * model->conditions.modules[0].thickness_cm / model->conditions.pitch_cm[1];
     model->max_curvature_per_cm = TRK_FIELD_GEV_PER_CM / settings->links.min_pt_gev;
     for (uint32_t p = 0; p < settings->doublets.layer_pair_count; p++) {
         const struct trk_layer_pair *pair = &settings->doublets.layer_pairs[p];
-        model->doublet_cuts[p] = cuts_of(model, pair);
+        model->doublet_cuts[p] = cuts_of(pair);
         model->starting_pairs[pair->inner] |= (uint32_t)pair->starts_tracks << pair->outer;
     }
     for (uint32_t f = 0; f < TRK_FEDS; f++) {

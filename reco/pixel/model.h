@@ -34,7 +34,7 @@ struct trk_doublet_cuts {
     float min_inner_size;
     float max_size_change;
     float max_size_error;
-    float size_per_slope; /* the y size of a barrel cluster for dz/dr = 1 */
+    float max_outer_size_deficit;
 } __attribute__((aligned(16)));
 
 struct trk_box {
@@ -59,12 +59,14 @@ struct trk_search_list {
 struct trk_pixel_model {
     struct trk_conditions conditions;
     struct trk_pixel_settings settings;
+    struct trk_box layer_boxes[TRK_LAYERS];
     struct trk_ring_scale ring_scales[TRK_LAYERS];
     struct trk_doublet_cuts doublet_cuts[TRK_MAX_LAYER_PAIRS];
     struct trk_search_list search_lists[TRK_RINGS];
     uint32_t layer_1_modules[TRK_FEDS];  /* they come first in their FED */
     uint32_t starting_pairs[TRK_LAYERS]; /* for each inner layer, a bit for each outer one */
     float least_diameter_squared_cm2;    /* of a doublet's circle through the beam */
+    float size_per_slope;                /* the y size of a barrel cluster for dz/dr = 1 */
     float max_curvature_per_cm;          /* of a link */
 };
 

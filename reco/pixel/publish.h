@@ -111,8 +111,9 @@ TRK_INLINE struct trk_track trk_published_track(const struct trk_work *work, uin
         track.hits[i] = trk_hit_number(work, track.hits[i]);
     if (vertex_count > 0) {
         const uint32_t v = trk_nearest_vertex(work->vertices, vertex_count, track.zip_cm);
-        if (trk_vertex_chi2(&work->vertices[v], track.zip_cm, track.line_covariance[2]) <=
-            work->model->settings.vertices.max_chi2)
+        if (trk_square(track.zip_cm - work->vertices[v].z_cm) <=
+            trk_square(work->model->settings.vertices.max_track_sigmas) *
+                (track.line_covariance[2] + trk_square(work->vertices[v].z_error_cm)))
             track.vertex = (int16_t)work->vertex_numbers[v];
     }
     return track;

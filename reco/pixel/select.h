@@ -11,7 +11,7 @@ TRK_TEAM_INLINE void trk_admit_long_tracks(const struct trk_work *work)
 {
     TRK_TEAM_FOR (c, work->state->counts.candidates) {
         struct trk_bid *bid = &work->bids[c];
-        if (bid->hit_count > 3 && bid->score <= work->model->settings.quadruplets.max_tight_score)
+        if (bid->hit_count > 3 && trk_may_be_tight(work->model, &work->candidates[c], bid->score))
             bid->state = TRK_BID_BIDDING;
     }
 }
@@ -27,8 +27,8 @@ TRK_TEAM_INLINE void trk_admit_prompt_triplets(const struct trk_work *work, uint
             vertex_count > 0
                 ? &work->vertices[trk_nearest_vertex(work->vertices, vertex_count, track->zip_cm)]
                 : NULL;
-        bid->score += trk_origin_score(work, track, nearest);
-        if (bid->score <= work->model->settings.triplets.max_tight_score)
+        bid->score += trk_vertex_score(track, nearest);
+        if (trk_may_be_tight(work->model, track, bid->score))
             bid->state = TRK_BID_BIDDING;
     }
 }

@@ -40,27 +40,26 @@ enum {
     ANY_SIZE = 1023
 };
 
-/* inner, outer, dphi, z from and to, dr, least size, size change, size error, starts tracks */
+/* inner, outer, dphi, z from and to, dr; least size, its change and error, outer deficit; starts tracks */
+#define BOTH_ENDS(inner_p, inner_n, outer_p, outer_n, dphi, min_z, max_z, ...)                               \
+    {inner_p, outer_p, dphi, min_z, max_z, __VA_ARGS__},                                                     \
+    {                                                                                                        \
+        inner_n, outer_n, dphi, -(max_z), -(min_z), __VA_ARGS__                                              \
+    }
 static const struct trk_layer_pair default_pairs[] = {
-    {B1, B2, 0.05F, -20, 20, 20, 0, 28, ANY_SIZE, true},
-    {B1, B3, 0.05F, -20, 20, 20, 0, 28, ANY_SIZE, true},
-    {B2, B3, 0.05F, -22, 22, 20, 0, 20, ANY_SIZE, true},
-    {B2, B4, 0.05F, -22, 22, 20, 0, 20, ANY_SIZE, true},
-    {B3, B4, 0.06F, -22, 22, 20, 0, 20, ANY_SIZE, false},
-    {B1, D1P, 0.07F, 0, 30, 9, 36, ANY_SIZE, 20, true},
-    {B1, D1N, 0.07F, -30, 0, 9, 36, ANY_SIZE, 20, true},
-    {B1, D2P, 0.05F, 0, 30, 9, 36, ANY_SIZE, 20, true},
-    {B1, D2N, 0.05F, -30, 0, 9, 36, ANY_SIZE, 20, true},
-    {B2, D1P, 0.06F, 10, 30, 7, 28, ANY_SIZE, 20, true},
-    {B2, D1N, 0.06F, -30, -10, 7, 28, ANY_SIZE, 20, true},
-    {B3, D1P, 0.06F, 15, 30, 6, 0, ANY_SIZE, 20, false},
-    {B3, D1N, 0.06F, -30, -15, 6, 0, ANY_SIZE, 20, false},
-    {D1P, D2P, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, true},
-    {D1N, D2N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, true},
-    {D1P, D3P, 0.05F, -70, 70, 9, 0, ANY_SIZE, ANY_SIZE, true},
-    {D1N, D3N, 0.05F, -70, 70, 9, 0, ANY_SIZE, ANY_SIZE, true},
-    {D2P, D3P, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, false},
-    {D2N, D3N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, false},
+    {B1, B2, 0.055F, -20, 20, 20, 0, ANY_SIZE, 26, 14, true},
+    {B1, B3, 0.055F, -20, 20, 20, 0, ANY_SIZE, 20, 8, true},
+    {B2, B3, 0.055F, -22, 22, 20, 0, ANY_SIZE, 20, 10, true},
+    {B2, B4, 0.062F, -22, 22, 20, 0, ANY_SIZE, 18, 6, true},
+    {B3, B4, 0.07F, -24, 24, 20, 0, ANY_SIZE, 20, 10, false},
+    BOTH_ENDS(B1, B1, D1P, D1N, 0.07F, 0, 30, 11, 0, ANY_SIZE, 26, ANY_SIZE, true),
+    BOTH_ENDS(B1, B1, D2P, D2N, 0.05F, 0, 30, 9, 0, ANY_SIZE, 20, ANY_SIZE, true),
+    BOTH_ENDS(B2, B2, D1P, D1N, 0.07F, 5, 30, 10, 0, ANY_SIZE, 20, ANY_SIZE, true),
+    BOTH_ENDS(B2, B2, D2P, D2N, 0.05F, 12, 30, 8, 0, ANY_SIZE, 20, ANY_SIZE, true),
+    BOTH_ENDS(B3, B3, D1P, D1N, 0.06F, 15, 30, 6, 0, ANY_SIZE, 20, ANY_SIZE, false),
+    BOTH_ENDS(D1P, D1N, D2P, D2N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, true),
+    BOTH_ENDS(D1P, D1N, D3P, D3N, 0.05F, -70, 70, 9, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, true),
+    BOTH_ENDS(D2P, D2N, D3P, D3N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, false),
 };
 
 static bool check_pair(const void *value, struct trk_error *error)
@@ -131,6 +130,8 @@ static const struct trk_setting layer_pair[] = {
         "Largest difference between the two clusters' lengths."),
     ROW(U32, trk_layer_pair, max_size_error, "1023", 0, ANY_SIZE,
         "Largest difference between an inner barrel cluster's length and what the doublet's slope predicts."),
+    ROW(U32, trk_layer_pair, max_outer_size_deficit, "1023", 0, ANY_SIZE,
+        "How much shorter than predicted an outer barrel cluster may be."),
     ROW(BOOL, trk_layer_pair, starts_tracks, "true", 0, 0, "Whether a track may begin with this pair."),
     {0},
 };
@@ -138,7 +139,7 @@ static const struct trk_setting layer_pair[] = {
 static const struct trk_setting doublets[] = {
     ROW(FLOAT, trk_doublet_settings, max_z0_cm, "12", 0, 100,
         "A doublet's line meets the beam within this of the beam spot."),
-    ROW(FLOAT, trk_doublet_settings, min_pt_gev, "0.5", 0.1, 1000,
+    ROW(FLOAT, trk_doublet_settings, min_pt_gev, "0.45", 0.1, 1000,
         "Least pT of the circle through the beam and both hits."),
     {.key = "layer_pairs",
      .type = TRK_SETTING_LIST,
@@ -169,45 +170,48 @@ static const struct trk_setting links[] = {
 };
 
 static const struct trk_setting fit[] = {
-    ROW(FLOAT, trk_fit_settings, barrel_radiation_lengths, "0.02", 0.0001, 1,
+    ROW(FLOAT, trk_fit_settings, barrel_radiation_lengths, "0.018", 0.0001, 1,
         "Material of a barrel layer, crossed at right angles."),
-    ROW(FLOAT, trk_fit_settings, disk_radiation_lengths, "0.03", 0.0001, 1, "The same for a disk."),
+    ROW(FLOAT, trk_fit_settings, disk_radiation_lengths, "0.028", 0.0001, 1, "The same for a disk."),
     ROW(FLOAT, trk_fit_settings, beam_pipe_radiation_lengths, "0.0023", 0.0001, 1,
         "The same for the beam pipe."),
-    ROW(FLOAT, trk_fit_settings, extra_error_x_cm, "0.0008", 0, 1,
+    ROW(FLOAT, trk_fit_settings, extra_error_x_cm, "0.0009", 0, 1,
         "Added in quadrature to each hit's error in local x."),
-    ROW(FLOAT, trk_fit_settings, extra_error_y_cm, "0.0015", 0, 1, "The same in local y."),
+    ROW(FLOAT, trk_fit_settings, extra_error_y_cm, "0.0012", 0, 1, "The same in local y."),
     ROW(FLOAT, trk_fit_settings, extra_error_per_length, "0.02", 0, 1,
         "The same, as a fraction of the cluster's expected length."),
     {0},
 };
 
-#define TRACK_CUT_TABLE(pt, tip, chi2, score, shared, most_shared)                                           \
+#define TRACK_CUT_TABLE(pt, tip, score, tip_sigmas, shared, most_shared)                                     \
     {                                                                                                        \
         ROW(FLOAT, trk_track_cuts, min_pt_gev, pt, 0, 1000, "Least fitted pT."),                             \
             ROW(FLOAT, trk_track_cuts, max_tip_cm, tip, 0, 3, "Largest distance from the beam line."),       \
             ROW(FLOAT, trk_track_cuts, max_zip_cm, "12", 0, 100,                                             \
                 "Largest distance from the beam spot along z."),                                             \
-            ROW(FLOAT, trk_track_cuts, max_chi2_per_dof, chi2, 0, 1000,                                      \
+            ROW(FLOAT, trk_track_cuts, max_chi2_per_dof, "30", 0, 1000,                                      \
                 "Largest chi-squared per degree of freedom."),                                               \
-            ROW(FLOAT, trk_track_cuts, max_tight_score, score, -1000, 1000000,                               \
-                "A track with a higher score is only loose."),                                               \
+            ROW(FLOAT, trk_track_cuts, max_tight_score, score, -1000, 1000,                                  \
+                "A track with a higher score is only loose. Raise it for efficiency, lower it for purity."), \
+            ROW(FLOAT, trk_track_cuts, max_tight_tip_sigmas, tip_sigmas, 0, 1000,                            \
+                "A track more standard deviations from the beam line is only loose."),                       \
             ROW(U32, trk_track_cuts, max_shared_hits, shared, 0, most_shared,                                \
                 "A track that shares more hits with better tracks is a duplicate."),                         \
             {0},                                                                                             \
     }
-static const struct trk_setting triplets[] = TRACK_CUT_TABLE("0.5", "0.3", "20", "20", "1", 1);
-static const struct trk_setting quadruplets[] = TRACK_CUT_TABLE("0.3", "0.5", "20", "40", "1", 2);
+static const struct trk_setting triplets[] = TRACK_CUT_TABLE("0.45", "0.3", "0.3", "5", "1", 1);
+static const struct trk_setting quadruplets[] = TRACK_CUT_TABLE("0.3", "0.5", "3", "1000", "1", 2);
 
 static const struct trk_setting vertices[] = {
-    ROW(FLOAT, trk_vertex_settings, min_pt_gev, "0.5", 0, 1000, "Least pT of the tracks that make vertices."),
-    ROW(FLOAT, trk_vertex_settings, max_dz_cm, "0.07", 0, 1,
-        "Tracks further apart than this are no neighbours."),
-    ROW(FLOAT, trk_vertex_settings, max_seed_error_cm, "0.02", 0, 1,
-        "Largest z error of a track that seeds a vertex."),
-    ROW(FLOAT, trk_vertex_settings, max_chi2, "9", 0.1, 10000,
-        "Largest squared distance of a track from its vertex, in standard deviations."),
-    ROW(U32, trk_vertex_settings, min_tracks, "3", 2, 1000, "Fewest tracks of a vertex."),
+    ROW(FLOAT, trk_vertex_settings, min_pt_gev, "0.3", 0, 1000, "Least pT of the tracks that make vertices."),
+    ROW(FLOAT, trk_vertex_settings, max_tip_sigmas, "4", 0, 1000,
+        "Their largest distance from the beam line, in standard deviations."),
+    ROW(FLOAT, trk_vertex_settings, min_separation, "3", 0, 1000,
+        "Least gain in log-likelihood that a vertex must bring, or it merges with its neighbour."),
+    ROW(FLOAT, trk_vertex_settings, max_error_cm, "0.03", 0, 1, "Largest error of a vertex's z."),
+    ROW(FLOAT, trk_vertex_settings, max_track_sigmas, "4", 0, 1000,
+        "A track names the nearest vertex if it is within this many standard deviations."),
+    ROW(U32, trk_vertex_settings, min_tracks, "2", 2, 1000, "Fewest tracks of a vertex."),
     {0},
 };
 
@@ -225,11 +229,6 @@ static const struct trk_setting limits[] = {
     {0},
 };
 
-#define TUNE(n, text)                                                                                        \
-    {                                                                                                        \
-        .key = "t" #n, .type = TRK_SETTING_FLOAT, .offset = offsetof(struct trk_pixel_settings, tune[n]),    \
-        .default_text = (text), .min = -1e6, .max = 1e6, .help = "Under study."                              \
-    }
 const struct trk_setting trk_pixel_setting_table[] = {
     CHOICE(trk_pixel_settings, min_quality, "tight", quality_names,
            "The lowest quality of track that is published."),
@@ -250,17 +249,5 @@ const struct trk_setting trk_pixel_setting_table[] = {
     GROUP(vertices, vertices, "The vertex finder."),
     GROUP(limits, limits,
           "An event with more than this gets the status over_limit. Each can only be lowered."),
-    TUNE(0, "2.5"),
-    TUNE(1, "15"),
-    TUNE(2, "25"),
-    TUNE(3, "0.003"),
-    TUNE(4, "9"),
-    TUNE(5, "0.004"),
-    TUNE(6, "0"),
-    TUNE(7, "0"),
-    TUNE(8, "0"),
-    TUNE(9, "0"),
-    TUNE(10, "0"),
-    TUNE(11, "0"),
     {0},
 };

@@ -36,6 +36,7 @@ struct trk_layer_pair {
     uint32_t min_inner_size;
     uint32_t max_size_change;
     uint32_t max_size_error;
+    uint32_t max_outer_size_deficit;
     bool starts_tracks;
 };
 
@@ -66,14 +67,16 @@ struct trk_track_cuts {
     float max_zip_cm;
     float max_chi2_per_dof;
     float max_tight_score;
+    float max_tight_tip_sigmas;
     uint32_t max_shared_hits;
 };
 
 struct trk_vertex_settings {
     float min_pt_gev;
-    float max_dz_cm;
-    float max_seed_error_cm;
-    float max_chi2;
+    float max_tip_sigmas;
+    float min_separation;
+    float max_error_cm;
+    float max_track_sigmas;
     uint32_t min_tracks;
 };
 
@@ -92,7 +95,6 @@ struct trk_pixel_settings {
     struct trk_track_cuts triplets, quadruplets;
     struct trk_vertex_settings vertices;
     struct trk_pixel_limits limits;
-    float tune[32];
 };
 
 extern const struct trk_setting trk_pixel_setting_table[];

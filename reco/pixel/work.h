@@ -45,7 +45,7 @@ struct trk_ntuplet {
 /* A candidate's place in the contest for hits. */
 struct trk_bid {
     uint32_t tie_break; /* a hash of its hit numbers */
-    float score;        /* like a chi-squared: low for real tracks */
+    float score;        /* see score.h */
     uint8_t state;      /* enum trk_bid_state */
     uint8_t hit_count;
     uint16_t wanted_hits; /* a bit for each that it bid for in this round */
@@ -60,10 +60,22 @@ struct trk_sort_item {
 /* A track as the vertex finder sees it. */
 struct trk_vertex_track {
     float z_cm;
-    float variance_cm2;
+    float per_error_cm;
     float pt2_gev2;
-    uint32_t candidate;
     float density;
+} __attribute__((aligned(16)));
+
+/* A vertex in the making. */
+struct trk_component {
+    float z_cm;
+    float tracks;
+    float precision_per_cm2;
+};
+
+/* What the tracks add up for it in one pass, in signed fixed point. */
+struct trk_component_sums {
+    uint64_t tracks, precision, pull, loss, chi2, pt2;
+    uint32_t own_tracks;
 };
 
 /* Zeroed before each run. A counter keeps rising past its capacity, so that the overflow can be seen. */
@@ -93,8 +105,8 @@ struct trk_work {
     struct trk_point *points; /* by hit */
     struct trk_point *grid;   /* by cell */
     struct trk_hit_links *hit_links;
-    uint64_t *best_bids; /* by hit */
-    uint8_t *hit_is_taken;
+    uint64_t *best_bids;  /* by hit */
+    uint32_t *hit_owners; /* the first accepted track to take each, or TRK_NONE */
 
     struct trk_link *links;
     struct trk_ntuplet *ntuplets;
@@ -104,9 +116,11 @@ struct trk_work {
     struct trk_sort_item *unsorted, *binned;
     uint32_t *order;
     struct trk_vertex_track *vertex_tracks;
-    struct trk_vertex *vertices, *refitted_vertices; /* by rising z */
-    uint32_t *vertex_numbers;                        /* as published */
-    uint32_t *sort_bins;                             /* TRK_SORT_BINS of them, in the team's own memory */
+    struct trk_component *components, *next_components;
+    struct trk_component_sums *component_sums;
+    struct trk_vertex *vertices; /* by rising z */
+    uint32_t *vertex_numbers;    /* as published */
+    uint32_t *sort_bins;         /* TRK_SORT_BINS of them, in the team's own memory */
 };
 
 TRK_INLINE uint32_t trk_point_hit(struct trk_point point)

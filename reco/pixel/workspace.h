@@ -12,13 +12,15 @@
     X(grid, hits)                                                                                            \
     X(hit_links, hits)                                                                                       \
     X(best_bids, hits)                                                                                       \
-    X(hit_is_taken, hits)                                                                                    \
+    X(hit_owners, hits)                                                                                      \
     X(unsorted, candidates)                                                                                  \
     X(binned, candidates)                                                                                    \
     X(order, candidates)                                                                                     \
     X(vertex_tracks, candidates)                                                                             \
     X(vertices, candidates)                                                                                  \
-    X(refitted_vertices, candidates)                                                                         \
+    X(components, candidates)                                                                                \
+    X(next_components, candidates)                                                                           \
+    X(component_sums, candidates)                                                                            \
     X(vertex_numbers, candidates)                                                                            \
     X(links, links)                                                                                          \
     X(ntuplets, ntuplets)                                                                                    \

@@ -85,7 +85,7 @@ struct trk_vertex {
     float z_error_cm;
     float sum_pt2_gev2;
     float chi2;
-    uint32_t track_count;
+    uint32_t track_count; /* in the fit and the two sums; more tracks than these may name the vertex */
     uint32_t reserved;
 };
 
@@ -122,7 +122,7 @@ enum trk_fed_error_type {
     TRK_FED_ERROR_CRC = 39, /* the CRC-modified bit, or a wrong CRC if that is checked */
     TRK_FED_ERROR_OVERFLOW = 40,
     TRK_FED_ERROR_FRAMING = 41,      /* no room for a header and a trailer; fragment dropped */
-    TRK_FED_ERROR_REPEATED_FED = 42, /* the FED came more than once; every copy dropped */
+    TRK_FED_ERROR_REPEATED_FED = 42, /* the FED came more than once with data; every copy dropped */
     TRK_FED_ERROR_TYPE_END
 };
 
