@@ -8,7 +8,7 @@ static void simulate_sample(void)
     trackctl_ok("simulate --events 3 --pileup 1 --out . --no-truth");
 }
 
-TestSuite(bench, .init = simulate_sample, .timeout = 600);
+TestSuite(bench, .init = simulate_sample, .timeout = 300);
 
 #define QUICK "bench raw.bin --backend cpu --seconds 0.02 "
 
@@ -37,7 +37,7 @@ Test(bench, gives_the_engine_s_figures_as_json)
 Test(bench, measures_through_the_real_daemon)
 {
     const char *json = trackctl_ok(QUICK "--json --only sockets --only socket-latency --socket-seconds 0.05 "
-                                         "--repeats 1 --sources 2")
+                                         "--repeats 1 --sources 2 --threads 1 --batch 2")
                            .out;
     cr_assert_gt(figure(json, "\"socket_events_per_s\""), 0);
     cr_assert_eq(figure(json, "\"socket_inputs\""), 2);

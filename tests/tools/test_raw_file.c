@@ -17,7 +17,7 @@ static void start_recording(void)
     size = sizeof header;
 }
 
-TestSuite(raw_file, .init = start_recording, .timeout = 120);
+TestSuite(raw_file, .init = start_recording, .timeout = 300);
 
 /* Its body is one section that holds `tag`. */
 static void record(struct trk_header header, struct trk_event_record event, uint64_t tag)

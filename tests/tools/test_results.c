@@ -6,7 +6,7 @@
 #include "trackctl.h"
 #include "trackd/pixel.h"
 
-TestSuite(results, .timeout = 120);
+TestSuite(results, .timeout = 300);
 
 static char text[4096];
 

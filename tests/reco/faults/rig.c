@@ -39,13 +39,23 @@ void rig_prepare(void)
     rig.random = trk_random_start(1, 0);
 }
 
+/* NULL while the conditions are the built-in ones, which spares most tests five megabytes of files. */
+static const char *conditions_folder(void)
+{
+    static struct trk_conditions ideal;
+    trk_conditions_ideal(&ideal);
+    if (memcmp((const uint8_t *)&ideal, (const uint8_t *)&rig.conditions, sizeof ideal) == 0)
+        return NULL;
+    cr_assert(write_conditions_folder(&rig.conditions, scratch_folder()));
+    return scratch_folder();
+}
+
 void rig_start(enum trk_backend_kind backend)
 {
     const struct trk_pipeline *pixel = trk_pipeline_named("pixel");
     struct trk_error error;
     rig.options.backend = backend;
-    cr_assert(write_conditions_folder(&rig.conditions, scratch_folder()));
-    rig.setup = trk_setup_create(pixel, &rig.settings, scratch_folder(), &error);
+    rig.setup = trk_setup_create(pixel, &rig.settings, conditions_folder(), &error);
     rig.engine = rig.setup ? trk_engine_create(pixel, &rig.options, &error) : NULL;
     cr_assert(rig.engine && trk_engine_load(rig.engine, rig.setup, &error), "%s", error.text);
     rig.batch = trk_batch_create(rig.engine, &error);

@@ -4,7 +4,10 @@
 #include "chain.h"
 
 #define USUAL_RATE_HZ 15000.0
-#define LEAST_EVENTS 4.0
+#define LEAST_PACED_EVENTS 4.0
+/* tail's clock starts at the first result, when the streams are full, so a short run would flatter the rate.
+ */
+#define LEAST_BATCHES_PER_STREAM 10.0
 
 /* Runs are set in events, so their length needs a rate to go by. */
 static bool know_engine_rate(struct bench *bench, struct trk_error *error)
@@ -21,7 +24,10 @@ static bool know_engine_rate(struct bench *bench, struct trk_error *error)
 static bool run_for(struct chain *chain, double seconds, double events_per_s, bool paced,
                     struct chain_result *result, struct trk_error *error)
 {
-    const double events = fmax(ceil(seconds * events_per_s), LEAST_EVENTS);
+    const struct trk_engine_options *engine = &chain->bench->options;
+    const double least =
+        paced ? LEAST_PACED_EVENTS : LEAST_BATCHES_PER_STREAM * engine->lanes * engine->shape.events;
+    const double events = fmax(ceil(seconds * events_per_s), least);
     return chain_run(chain, (uint64_t)events, paced ? events_per_s : 0, events / events_per_s, result, error);
 }
 
