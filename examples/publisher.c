@@ -12,9 +12,9 @@ static uint8_t fragment[1 << 20], message[16 << 20];
 /* With no subscriber ZeroMQ discards messages, and at an early exit it may lose the last ones. */
 static void await_subscription(void *socket, const char *type)
 {
-    char change[64] = "";
-    while (change[0] != 1 || memcmp(change + 1, type, 4) != 0)
-        zmq_recv(socket, change, sizeof change, 0);
+    char change[64] = ""; /* a 1, then the topic; no topic stands for all */
+    for (int size = 0; change[0] != 1 || (size > 1 && memcmp(change + 1, type, 4) != 0);)
+        size = zmq_recv(socket, change, sizeof change, 0);
 }
 
 int main(int argc, char **argv)

@@ -14,7 +14,7 @@ groups:
         annotations: {summary: "trackd restarts again and again; see its journal"}
 
       - alert: TrackdDropping
-        expr: increase(trackd_dropped_total[2m]) > 0
+        expr: increase(trackd_dropped_total{reason!="prescaled"}[2m]) > 0
         labels: {severity: critical}
         annotations: {summary: "Dropping {{ $labels.level }}: {{ $labels.reason }}"}
 

@@ -18,7 +18,8 @@ Test(history, a_point_describes_its_own_interval)
     stats.uptime_ns += 2 * TRK_NS_PER_S;
     stats.engine_busy_ns += TRK_NS_PER_S / 2;
     stats.totals.books.passed[TRK_LEVEL_EVENTS] += 100;
-    stats.totals.books.dropped[TRK_LEVEL_FRAGMENTS] += 6;
+    stats.totals.books.dropped_for[TRK_DROP_LATE] += 6;
+    stats.totals.books.dropped_for[TRK_DROP_PRESCALED] += 1000;
     stats.latency.counts[1] += 80;
     stats.latency.counts[TRK_DURATION_BUCKETS - 1] += 20;
     trk_history_add(&history, &stats);

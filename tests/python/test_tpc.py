@@ -39,7 +39,9 @@ def test_a_bare_file_of_digits(tmp_path):
         "event,row,pad,time,sigma_pad,sigma_time,q_max,q_tot,flags",
         "1,17,11,14000.015625,0,0.125,126,128,8",
     ]
-    counts = read_csv(tmp_path / "events.csv")[["sector", "digits", "bad_address_digits", "bad_charge_digits"]]
+    counts = read_csv(tmp_path / "events.csv")[
+        ["sector", "digits", "bad_address_digits", "bad_charge_digits"]
+    ]
     assert counts.tolist() == [(35, 2, 1, 1)]
 
     path.write_bytes(path.read_bytes()[:-1])

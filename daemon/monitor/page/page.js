@@ -12,6 +12,7 @@ const SIGMAS = 5;
 
 const show = (id, ...children) => document.getElementById(id).replaceChildren(...children);
 const count = value => flagged(value > 0, whole(value));
+const isLoss = drop => drop.reason !== "prescaled";
 const scaled = (value, factor) => (value === null ? null : value * factor);
 
 function duration(seconds) {
@@ -45,7 +46,7 @@ function tiles(data) {
     tile("Run / section", data.run ? `${data.run} / ${data.section}` : "no run"),
     tile("Events/s", whole(mean("events"))),
     tile("Latency, 99%", p99 ? `${short(p99 * 1000)} ms` : "–"),
-    tile("Dropped", count(data.drops.reduce((sum, drop) => sum + drop.count, 0))),
+    tile("Dropped", count(data.drops.filter(isLoss).reduce((sum, drop) => sum + drop.count, 0))),
     tile("Lost upstream", count(data.sources.reduce((sum, source) => sum + source.lost, 0))),
     tile("Incomplete events", count(data.incomplete)),
     tile("Refused events", count(data.refused)),
@@ -103,9 +104,10 @@ function books(data) {
   const drops = data.drops.filter(drop => drop.count > 0);
   return card("Books since the start",
     table(["", "in", "passed on", "dropped", "in flight"], data.books.map(book =>
-      [book.level, whole(book.in), whole(book.passed), count(book.dropped), whole(book.in - book.passed - book.dropped)])),
+      [book.level, whole(book.in), whole(book.passed), whole(book.dropped), whole(book.in - book.passed - book.dropped)])),
     drops.length
-      ? table(["dropped because", "level", "count"], drops.map(drop => [drop.reason, drop.level, count(drop.count)]))
+      ? table(["dropped because", "level", "count"],
+        drops.map(drop => [drop.reason, drop.level, flagged(isLoss(drop), whole(drop.count))]))
       : note("Nothing was dropped."));
 }
 

@@ -16,6 +16,7 @@ from .message import Message, decode, encode, encode_event
 from .wire import Bytes, DecodeError, MessageType
 
 _Self = TypeVar("_Self")
+_RECEIPT_TYPE = b"DONE"
 _RECEIPT = struct.Struct("<4sIQQ")
 
 SocketOptions = Mapping[int, int | bytes]
@@ -143,7 +144,10 @@ class Publisher:
             found = next(filter(is_wanted, self._subscriptions), None)
             if self._socket.poll(0 if found is not None else _milliseconds(deadline - time.monotonic())):
                 change = self._socket.recv()
-                (self._subscriptions.add if change[:1] == b"\1" else self._subscriptions.discard)(change[1:])
+                if change[:1] == b"\1":
+                    self._subscriptions.add(change[1:])
+                elif not change.startswith(_RECEIPT_TYPE, 1):  # the daemon withdraws a receipt at once
+                    self._subscriptions.discard(change[1:])
             elif found is not None:
                 return found
             else:
@@ -176,7 +180,7 @@ class Publisher:
         sent = self._sent[MessageType.RAW]
         end = (wire.BoundaryKind.STREAM_END, 0, 0, sent, sent, sent)
         self._send(MessageType.BOUNDARY, wire.encode_section(wire.BOUNDARY, [end]))
-        ours = _RECEIPT.pack(b"DONE", self._slot, self._incarnation, 0)[:-8]
+        ours = _RECEIPT.pack(_RECEIPT_TYPE, self._slot, self._incarnation, 0)[:-8]
         receipt = self._await_subscription(
             lambda topic: len(topic) == _RECEIPT.size and topic.startswith(ours), "receipt"
         )

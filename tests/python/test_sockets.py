@@ -1,0 +1,89 @@
+import itertools
+import struct
+
+import numpy as np
+import pytest
+import zmq
+
+import trackd
+from conftest import DEADLINE_S, run, running
+from trackd import pixel
+
+
+def raw_events(path):
+    data, offset = path.read_bytes(), 0
+    while offset < len(data):
+        (count,) = struct.unpack_from("<I", data, offset)
+        offset += 4
+        fragments = {}
+        for _ in range(count):
+            fed_id, size = struct.unpack_from("<II", data, offset)
+            fragments[fed_id] = data[offset + 8 : offset + 8 + size]
+            offset += 8 + size
+        yield pixel.raw_event(fragments)
+
+
+def test_published_events_come_back_with_the_tracks_that_trackctl_finds(daemon, sample, tmp_path):
+    run("trackctl", "reco", sample, "--backend", "cpu", "--csv", tmp_path)
+    expected = np.genfromtxt(
+        tmp_path / "tracks.csv", delimiter=",", names=True, usecols=("event", "pt", "eta")
+    )
+    with trackd.Subscriber(daemon.output, timeout_s=DEADLINE_S) as results:
+        with trackd.Publisher(daemon.input, timeout_s=DEADLINE_S) as raw:
+            for number, body in enumerate(raw_events(sample), 1):
+                raw.send(number, body)
+        events = list(itertools.islice(results, 5))
+    assert sorted(event.number for event in events) == [1, 2, 3, 4, 5]
+    assert (results.lost, results.malformed) == (0, 0)
+    for event in events:
+        rows = expected[expected["event"] == event.number]
+        assert event.status == trackd.Status.OK and len(rows) > 100
+        assert pixel.pt_gev(event.tracks) == pytest.approx(rows["pt"], rel=1e-4)
+        assert pixel.eta(event.tracks) == pytest.approx(rows["eta"], abs=1e-4)
+
+
+def test_a_capture_of_trackctl_is_read(sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("r")
+    link = ("--endpoint", f"ipc://{folder}/raw", "--events", "5")
+    with running("trackctl", "replay", sample, *link):
+        run("trackctl", "record", *link, folder / "capture")
+    events = [event for message in trackd.read_recording(folder / "capture") for event in message.events]
+    for event, body in zip(events, raw_events(sample), strict=True):
+        assert len(words := event.records(pixel.FED_DATA)) and body.endswith(words.tobytes())
+
+
+def test_a_subscriber_counts_gaps_and_garbage_and_times_out():
+    with zmq.Context.instance().socket(zmq.XPUB) as source:
+        source.bind("inproc://gaps")
+        with trackd.Subscriber("inproc://gaps", timeout_s=0) as results:
+            assert source.recv() == b"\1RECO"
+            source.send(b"RECO and no more")
+            for incarnation, sequence in [(1, 5), (1, 6), (1, 10), (2, 0)]:
+                source.send(
+                    trackd.encode(trackd.Message(b"RECO", incarnation=incarnation, sequence=sequence), b"")
+                )
+            sequences = []
+            with pytest.raises(TimeoutError):
+                for message in results.messages():
+                    sequences.append(message.sequence)
+    assert (sequences, results.lost, results.malformed) == ([5, 6, 10, 0], 3, 1)
+
+
+def test_a_publisher_does_not_send_into_the_void():
+    with (
+        pytest.raises(TimeoutError, match="no subscriber"),
+        trackd.Publisher("inproc://void", timeout_s=0) as raw,
+    ):
+        raw.send(1, b"")
+
+
+def test_a_publisher_reports_a_receipt_that_falls_short():
+    with (
+        pytest.raises(ConnectionError, match="received 0 of 1"),
+        zmq.Context.instance().socket(zmq.SUB) as reader,
+        trackd.Publisher("inproc://short") as raw,
+    ):
+        reader.subscribe(b"")
+        reader.connect("inproc://short")
+        raw.send(1, b"")
+        reader.subscribe(struct.pack("<4sIQQ", b"DONE", 0, trackd.decode(reader.recv()).incarnation, 0))
