@@ -12,10 +12,19 @@ enum {
     NO_ROOM = -2,
 };
 
+/* A message counts in full for as long as any of its fragments keeps it alive. */
+struct trk_charge {
+    const void *data; /* with the time, this tells it from any other */
+    uint64_t arrival_ns;
+    uint64_t bytes;
+    uint32_t fragments;
+};
+
 /* Whom waiting fragments are charged to: a listed source, or without a list, an input. */
 struct payer {
     uint64_t bytes;
     uint32_t fragments;
+    struct trk_charge *last_charge;
     uint64_t heard_ns;
     bool absent; /* an event has timed out while it was silent */
     uint64_t incarnation;
@@ -43,6 +52,7 @@ struct trk_builder {
     bool hurried;
     struct trk_pool events;
     struct trk_pool fragments;
+    struct trk_pool charges;
     struct queue waiting;
     struct queue finished;
     _Atomic uint32_t finished_now;
@@ -79,7 +89,8 @@ struct trk_builder *trk_builder_create(const struct trk_daemon_settings *setting
     if (trk_pool_init(&builder->events, payers * TRK_MAX_FRAGMENTS_PER_SOURCE,
                       sizeof(struct trk_built_event)) &&
         trk_pool_init(&builder->fragments, payers * TRK_MAX_FRAGMENTS_PER_SOURCE,
-                      sizeof(struct trk_fragment)))
+                      sizeof(struct trk_fragment)) &&
+        trk_pool_init(&builder->charges, payers * TRK_MAX_FRAGMENTS_PER_SOURCE, sizeof(struct trk_charge)))
         return builder;
     trk_builder_destroy(builder);
     return NULL;
@@ -93,6 +104,7 @@ void trk_builder_destroy(struct trk_builder *builder)
     pthread_mutex_destroy(&builder->lock);
     free(builder->events.items);
     free(builder->fragments.items);
+    free(builder->charges.items);
     free(builder);
 }
 
@@ -219,6 +231,34 @@ static uint32_t insert(struct trk_built_event *event, struct trk_fragment *added
     return parts;
 }
 
+static struct trk_charge *charge(struct trk_builder *builder, struct payer *payer,
+                                 const struct trk_offer *offer)
+{
+    struct trk_charge *last = payer->last_charge;
+    const void *data = zmq_msg_data(offer->message);
+    if (!last || last->data != data || last->arrival_ns != offer->arrival_ns) {
+        size_t bytes = zmq_msg_size(offer->message);
+        last = payer->last_charge = trk_pool_take(&builder->charges);
+        *last = (struct trk_charge){data, offer->arrival_ns,
+                                    bytes > RECEIVE_BUFFER_BYTES ? bytes : RECEIVE_BUFFER_BYTES, 0};
+        payer->bytes += last->bytes;
+    }
+    last->fragments++;
+    payer->fragments++;
+    return last;
+}
+
+static void refund(struct trk_builder *builder, struct payer *payer, struct trk_charge *paid)
+{
+    payer->fragments--;
+    if (--paid->fragments > 0)
+        return;
+    payer->bytes -= paid->bytes;
+    if (payer->last_charge == paid)
+        payer->last_charge = NULL;
+    trk_pool_give(&builder->charges, paid);
+}
+
 static void join(struct trk_builder *builder, struct trk_built_event *event,
                  const struct trk_fragment *offered, const struct trk_offer *offer, uint64_t now_ns)
 {
@@ -226,8 +266,7 @@ static void join(struct trk_builder *builder, struct trk_built_event *event,
     *fragment = *offered;
     zmq_msg_init(&fragment->message);
     zmq_msg_copy(&fragment->message, offer->message);
-    builder->payers[fragment->payer].bytes += fragment->charged_bytes;
-    builder->payers[fragment->payer].fragments++;
+    fragment->charge = charge(builder, &builder->payers[fragment->payer], offer);
 
     const struct trk_event_record *record = &offer->event->record;
     event->note.flags |= record->flags & TRK_EVENT_INCOMPLETE;
@@ -280,10 +319,8 @@ static int place(struct trk_builder *builder, const struct trk_fragment *offered
 bool trk_builder_offer(struct trk_builder *builder, const struct trk_offer *offer, uint64_t now_ns)
 {
     const struct trk_building_settings *settings = builder->settings;
-    size_t message_bytes = zmq_msg_size(offer->message);
     struct trk_fragment offered = {
         .body = offer->event->body,
-        .charged_bytes = message_bytes > RECEIVE_BUFFER_BYTES ? message_bytes : RECEIVE_BUFFER_BYTES,
         .part = offer->event->record.part,
         .part_count = offer->event->record.part_count,
     };
@@ -359,8 +396,7 @@ void trk_builder_release(struct trk_builder *builder, struct trk_built_event *ev
     while (event->fragments) {
         struct trk_fragment *fragment = event->fragments;
         event->fragments = fragment->next;
-        builder->payers[fragment->payer].bytes -= fragment->charged_bytes;
-        builder->payers[fragment->payer].fragments--;
+        refund(builder, &builder->payers[fragment->payer], fragment->charge);
         trk_pool_give(&builder->fragments, fragment);
     }
     trk_pool_give(&builder->events, event);

@@ -21,7 +21,7 @@ struct trk_fragment {
     struct trk_bytes body;
     /* The builder's own. */
     zmq_msg_t message;
-    uint64_t charged_bytes;
+    struct trk_charge *charge;
     uint32_t source; /* the index in building.sources; without those, 0 */
     uint32_t payer;
     uint16_t part;
@@ -44,7 +44,7 @@ struct trk_offer {
     uint32_t input;
     const struct trk_header *header;
     const struct trk_event *event;
-    zmq_msg_t *message;          /* holds the event's body, and nothing else of size; the builder shares it */
+    zmq_msg_t *message;          /* holds the event's body; the builder shares it */
     struct trk_account *account; /* held by the caller */
     uint64_t arrival_ns;
 };

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "log.h"
 #include "thread.h"
@@ -12,10 +15,29 @@ enum {
     EVENTS_LEFT_TO_OTHERS = 32,
 };
 
+/* The GPU reads a batch next, not this core. Streaming stores spare fetching every line before overwriting
+ * it, and leave the cache to the sockets. */
+static void copy_past_the_cache(uint8_t *to, const uint8_t *from, size_t bytes)
+{
+    size_t done = 0;
+#ifdef __SSE2__
+    const size_t line_bytes = 64;
+    if (bytes >= 64 * line_bytes) {
+        done = -(uintptr_t)to % line_bytes;
+        memcpy(to, from, done);
+        for (; done + line_bytes <= bytes; done += line_bytes)
+            for (size_t at = done; at < done + line_bytes; at += sizeof(__m128i))
+                _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+        _mm_sfence(); /* they are not ordered before the commit otherwise */
+    }
+#endif
+    memcpy(to + done, from + done, bytes - done);
+}
+
 static void copy_fragments(uint8_t *room, const struct trk_fragment *fragment)
 {
     for (; fragment; room += fragment->body.size, fragment = fragment->next)
-        memcpy(room, fragment->body.data, fragment->body.size);
+        copy_past_the_cache(room, fragment->body.data, fragment->body.size);
 }
 
 static void feed_event(struct trk_shared *shared, const struct trk_event_note *note,
@@ -65,42 +87,18 @@ void trk_feed_help(struct trk_shared *shared)
         trk_sleep_ns(NAP_NS);
 }
 
-static void offer_to_builder(struct trk_shared *shared, const struct trk_offer *offer)
-{
-    while (!trk_builder_offer(shared->builder, offer, shared->clock_ns))
-        trk_feed_help(shared);
-    if (trk_builder_finished(shared->builder) > EVENTS_LEFT_TO_OTHERS)
-        trk_feed_built_event(shared);
-}
-
-/* A fragment that shares its message with others gets one of its own: else it could keep all of them alive,
- * and the builder's memory would have no bound. */
-static bool offer_copy_to_builder(struct trk_shared *shared, const struct trk_offer *offer)
-{
-    zmq_msg_t message;
-    struct trk_event event = *offer->event;
-    /* The padding keeps the data off the zmq_msg_t itself, where libzmq puts that of tiny messages. */
-    if (zmq_msg_init_size(&message, event.body.size + sizeof message) != 0)
-        return false;
-    event.body.data = memcpy(zmq_msg_data(&message), event.body.data, event.body.size);
-    struct trk_offer copy = *offer;
-    copy.event = &event;
-    copy.message = &message;
-    offer_to_builder(shared, &copy);
-    zmq_msg_close(&message);
-    return true;
-}
-
 void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer)
 {
-    const size_t framing_bytes = 1024;
+
     offer->account->counts.in[TRK_LEVEL_FRAGMENTS]++;
     if (shared->settings->building.source_count == 0 && offer->event->record.part_count == 1) {
         offer->account->counts.passed[TRK_LEVEL_FRAGMENTS]++;
         struct trk_event_note note = trk_event_begin(offer);
         feed_event(shared, &note, &(struct trk_fragment){.body = offer->event->body});
-    } else if (zmq_msg_size(offer->message) <= offer->event->body.size + framing_bytes ||
-               !offer_copy_to_builder(shared, offer)) {
-        offer_to_builder(shared, offer);
+        return;
     }
+    while (!trk_builder_offer(shared->builder, offer, shared->clock_ns))
+        trk_feed_help(shared);
+    if (trk_builder_finished(shared->builder) > EVENTS_LEFT_TO_OTHERS)
+        trk_feed_built_event(shared);
 }

@@ -32,7 +32,8 @@ uint64_t trk_sequences_expect(struct trk_sequences *sequences, uint32_t place, u
         entry->incarnation = incarnation;
         entry->received = 0;
     }
-    uint64_t lost = next > entry->next ? next - entry->next : 0;
+    /* A leap of billions is a corrupt number, not a loss. */
+    uint64_t lost = next > entry->next && next - entry->next <= UINT32_MAX ? next - entry->next : 0;
     entry->next = next;
     return lost;
 }

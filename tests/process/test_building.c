@@ -68,24 +68,6 @@ Test(building, duplicates_and_strangers_are_counted_and_a_stop_flushes)
     expect_incomplete(1, 20);
 }
 
-Test(building, a_message_may_hold_several_fragments)
-{
-    start(TWO_INPUTS ONE_OUTPUT "building: {sources: [10, 20], timeout_ms: 1000000}\n");
-    struct trk_buffer message = {0};
-    for (uint64_t number = 1; number <= 3; number++) {
-        struct trk_bytes one = make_event(&first, (struct trk_event_record){number, 0, 0, 1, 0}, 2048);
-        size_t skipped = number == 1 ? 0 : sizeof(struct trk_header);
-        trk_buffer_append(&message, one.data + skipped, one.size - skipped);
-    }
-    trk_finish_message(&(struct trk_writer){message.data, message.size, message.size});
-    send_bytes(&first, message.data, message.size);
-    trk_buffer_free(&message);
-    send_events(&second, 1, 3);
-    await_status(&node, "events_passed", 3);
-    cr_assert(status_number(&node, "messages_in") == 4 && status_number(&node, "incomplete_events") == 0);
-    stop_daemon(&node);
-}
-
 /* Nobody reads the output at first, so the daemon blocks with the second source's last fragments unread. */
 Test(building, the_timeout_pauses_while_the_daemon_is_blocked)
 {

@@ -51,6 +51,8 @@ TestOnBothBackends(delivery, results_do_not_depend_on_sources_or_parts)
     prepare_pixel_sample();
     deliver(backend, FOUR_INPUTS ONE_OUTPUT "building: {sources: [3, 2, 1, 0], timeout_ms: 100000}\n",
             FOUR_ENDPOINTS " --sources 4 --part-size 512");
+    deliver(backend, FOUR_INPUTS ONE_OUTPUT "building: {sources: [0, 1, 2, 3], timeout_ms: 100000}\n",
+            FOUR_ENDPOINTS " --sources 4 --pack 8");
 }
 
 TestOnBothBackends(delivery, tpc_frames_pass_whole_and_in_parts)

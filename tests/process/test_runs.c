@@ -39,8 +39,10 @@ TestOnBothBackends(runs, each_section_ends_with_a_summary_and_a_log_line)
                         "inputs: [{endpoint: 'ipc://a'}, {endpoint: 'ipc://b'}]\n" ONE_OUTPUT PATIENT);
     for (int pass = 0; pass < 2; pass++) { /* a run number may be used again */
         struct program tail = start_tail("--endpoint ipc://out --until run-end --quiet --summaries");
-        RUN(0, "trackctl replay s/raw.bin --endpoint ipc://a --endpoint ipc://b --events 25 --run 9 "
-               "--section-events 10 --slots 3");
+        RUN(0,
+            "trackctl replay s/raw.bin --endpoint ipc://a --endpoint ipc://b --events 25 --run 9 "
+            "--section-events 10 %s",
+            pass == 0 ? "--slots 3" : "--pack 4");
         expect_exit(&tail, 0);
         cr_assert_eq(
             count_of(output_of(&tail),

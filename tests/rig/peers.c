@@ -37,12 +37,24 @@ void await_subscriber(const struct source *source)
     AWAIT(zmq_recv(source->socket, notice, sizeof notice, 0) == 1 && notice[0] == 1);
 }
 
+static struct source make_source(void *socket, uint32_t source_id)
+{
+    return (struct source){
+        socket, {.pipeline = TRK_PIPELINE_PIXEL, .source_id = source_id, .incarnation = trk_wall_ns()}};
+}
+
+struct source connect_source(const char *name, uint32_t source_id)
+{
+    char endpoint[PATH_MAX];
+    struct source source = make_source(open_socket(ZMQ_PUB, name, endpoint), source_id);
+    cr_assert_eq(zmq_connect(source.socket, endpoint), 0);
+    return source;
+}
+
 struct source open_source(int type, const char *name, uint32_t source_id)
 {
     char endpoint[PATH_MAX];
-    struct source source = {
-        open_socket(type, name, endpoint),
-        {.pipeline = TRK_PIPELINE_PIXEL, .source_id = source_id, .incarnation = trk_wall_ns()}};
+    struct source source = make_source(open_socket(type, name, endpoint), source_id);
     if (type == ZMQ_XPUB) {
         set_option(source.socket, ZMQ_XPUB_NODROP, 1);
         set_option(source.socket, ZMQ_XPUB_VERBOSE, 1);

@@ -13,7 +13,7 @@
 struct request {
     const char *raw_path, *pipeline, *part_size, *report_path;
     uint64_t event_count, first_event, section_events;
-    uint32_t sources, share, source_id, slots, run;
+    uint32_t sources, share, source_id, slots, run, pack;
     double rate_hz, timeout_s;
     struct trk_link_request links;
     uint64_t part_bytes;
@@ -44,6 +44,8 @@ static const struct trk_option options[] = {
      "With --run: events in a luminosity section", .min = 1},
     {"--part-size", "SIZE", TRK_OPTION_TEXT, AT(part_size), "Cut larger events into parts of about this size",
      .default_text = "16MiB"},
+    {"--pack", "N", TRK_OPTION_U32, AT(pack), "Events, or shares of events, in one message", "1", .min = 1,
+     .max = TRK_MAX_PACK},
     {"--timeout", "S", TRK_OPTION_NUMBER, AT(timeout_s),
      "Longest wait for a daemon to subscribe or to confirm", "120", .min = 0.001, .max = 1e9},
     {"--report", "FILE", TRK_OPTION_TEXT, AT(report_path), .help = "Write the totals there as JSON"},
@@ -71,6 +73,8 @@ static bool check_request(struct request *request, struct trk_error *error)
     if (request->share == ALL_SHARES && request->sources > 0 && request->sources != endpoints)
         return trk_fail(error, "--sources %u needs %u endpoints, one for each source", request->sources,
                         request->sources);
+    if (request->pack > 1 && request->slots > 1)
+        return trk_fail(error, "--pack needs a single slot, as a message has one");
     return request->section_events == 0 || request->run > 0 ||
            trk_fail(error, "--section-events needs --run");
 }
@@ -92,8 +96,11 @@ static bool prepare_player(struct replay *replay, uint32_t index, struct trk_err
     const struct request *request = replay->request;
     struct trk_player *player = &replay->players[index];
     uint32_t rank = request->share == ALL_SHARES ? index : request->share;
-    struct trk_magazine_plan plan = {
-        .sample = &replay->sample, .stride = 1, .share_count = 1, .part_bytes = request->part_bytes};
+    struct trk_magazine_plan plan = {.sample = &replay->sample,
+                                     .stride = 1,
+                                     .share_count = 1,
+                                     .part_bytes = request->part_bytes,
+                                     .pack = request->pack};
     if (request->sources > 0) {
         plan.share = rank;
         plan.share_count = request->sources;
@@ -124,6 +131,8 @@ static bool prepare(struct replay *replay, struct trk_error *error)
         .number_span = number_span(&replay->sample),
         .run = request->run,
         .section_events = request->section_events,
+        .in_step = replay->players,
+        .in_step_count = request->sources > 0 ? request->links.endpoints.count : 0,
     };
     replay->player_count = request->links.endpoints.count;
     replay->network = trk_network_create(replay->player_count, error);

@@ -10,6 +10,7 @@
 
 /* An event is cut no finer, however small the parts are asked to be. */
 #define TRK_MAX_PARTS 1024
+#define TRK_MAX_PACK 64
 
 /* The source's nth event is the sample's (first + n * stride) modulo its length. */
 struct trk_magazine_plan {
@@ -17,11 +18,13 @@ struct trk_magazine_plan {
     uint64_t first, stride, event_count;
     uint32_t share, share_count; /* of each event */
     uint64_t part_bytes;
+    uint32_t pack; /* events in a message; above 1, they are not cut into parts */
 };
 
-/* The messages of one event. */
+/* The parts of one event, or one message of several events. */
 struct trk_round {
-    const struct trk_event *event;
+    const struct trk_event *first_event;
+    uint32_t event_count;
     struct trk_buffer messages; /* end to end */
     uint16_t part_count;
     _Atomic uint32_t lent;
@@ -38,12 +41,19 @@ bool trk_magazine_fill(struct trk_magazine *magazine, const struct trk_magazine_
                        struct trk_error *error);
 void trk_magazine_free(struct trk_magazine *magazine);
 
-/* Where the nth event goes. It may be loaded once nothing of it is lent. */
-struct trk_round *trk_magazine_round(const struct trk_magazine *magazine, uint64_t n);
-bool trk_magazine_load(const struct trk_magazine *magazine, uint64_t n, struct trk_error *error);
+/* The rounds take turns. One may be loaded, with the source's events from the nth on, once nothing of it is
+ * lent. */
+struct trk_round *trk_magazine_round(const struct trk_magazine *magazine, uint64_t turn);
+bool trk_round_load(struct trk_round *round, const struct trk_magazine_plan *plan, uint64_t n,
+                    uint32_t event_count, struct trk_error *error);
 
-/* Stamps the round's message at *offset, lends it to `message`, and moves the offset on. */
-bool trk_round_lend(struct trk_round *round, size_t *offset, const struct trk_header *header, uint64_t number,
-                    zmq_msg_t *message);
+struct trk_stamp {
+    uint64_t number, timestamp_ns;
+};
+
+/* Stamps the round's message at *offset and each of its events, lends it to `message`, and moves the offset
+ * on. */
+bool trk_round_lend(struct trk_round *round, size_t *offset, const struct trk_header *header,
+                    const struct trk_stamp *stamps, zmq_msg_t *message);
 
 #endif

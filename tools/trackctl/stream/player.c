@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
-#define NAP_NS 50000
+#define NAP_NS 200000
+#define LONGEST_LEAD_EVENTS 128
 #define LONGEST_SLEEP_NS (50 * TRK_NS_PER_MS)
 
 static bool must_stop(const struct trk_schedule *schedule)
@@ -68,45 +69,71 @@ static uint64_t await_turn(const struct trk_schedule *schedule, uint64_t index)
     return schedule->start_wall_ns + offset_ns;
 }
 
-static bool send_event(struct trk_player *player, struct trk_round *round, uint64_t number,
-                       uint64_t timestamp_ns)
+static bool send_round(struct trk_player *player, struct trk_round *round, const struct trk_stamp *stamps)
 {
     struct trk_outlet *outlet = &player->outlet;
     struct trk_header header = outlet->header;
-    header.slot = (uint32_t)(number % outlet->slot_count);
-    header.timestamp_ns = timestamp_ns;
+    header.slot = (uint32_t)(stamps[0].number % outlet->slot_count);
     struct trk_outlet_slot *slot = &outlet->slots[header.slot];
     for (size_t offset = 0; offset < round->messages.size;) {
         zmq_msg_t message;
         header.sequence = slot->sequence++;
-        if (!trk_round_lend(round, &offset, &header, number, &message))
+        if (!trk_round_lend(round, &offset, &header, stamps, &message))
             return trk_fail(&outlet->error, "out of memory");
         if (!trk_outlet_send(outlet, &message))
             return false;
     }
-    slot->section_events++;
-    slot->section_fragments += round->part_count;
+    slot->section_events += round->event_count;
+    slot->section_fragments += (uint64_t)round->event_count * round->part_count;
     player->bytes_sent += round->messages.size;
-    player->events_sent++;
+    player->events_sent += round->event_count;
     return true;
+}
+
+/* The sources of a real readout follow one trigger, so none gets far ahead. */
+static bool is_ahead(const struct trk_player *player)
+{
+    const struct trk_schedule *schedule = player->schedule;
+    for (uint32_t i = 0; i < schedule->in_step_count; i++)
+        if (player->events_sent > schedule->in_step[i].events_sent + LONGEST_LEAD_EVENTS)
+            return true;
+    return false;
+}
+
+static uint64_t index_of(const struct trk_magazine_plan *plan, uint64_t n)
+{
+    return plan->first + n * plan->stride;
+}
+
+/* A message stays within its section. */
+static uint32_t events_in_round(const struct trk_schedule *schedule, const struct trk_magazine_plan *plan,
+                                uint64_t n)
+{
+    uint32_t count = 1;
+    while (count < plan->pack && n + count < plan->event_count &&
+           section_of(schedule, index_of(plan, n + count)) == section_of(schedule, index_of(plan, n)))
+        count++;
+    return count;
 }
 
 static bool send_events(struct trk_player *player)
 {
     const struct trk_schedule *schedule = player->schedule;
     const struct trk_magazine_plan *plan = &player->magazine.plan;
-    for (uint64_t n = 0; n < plan->event_count; n++) {
-        uint64_t index = plan->first + n * plan->stride;
-        struct trk_round *round = trk_magazine_round(&player->magazine, n);
-        while (round->lent > 0 && !must_stop(schedule))
+    struct trk_stamp stamps[TRK_MAX_PACK] = {0};
+    for (uint64_t turn = 0, n = 0; n < plan->event_count; turn++) {
+        struct trk_round *round = trk_magazine_round(&player->magazine, turn);
+        while ((round->lent > 0 || is_ahead(player)) && !must_stop(schedule))
             trk_outlet_idle(&player->outlet, NAP_NS);
         if (must_stop(schedule))
             return true;
-        if (!trk_magazine_load(&player->magazine, n, &player->outlet.error) ||
-            !advance_to_section(&player->outlet, section_of(schedule, index)))
+        if (!trk_round_load(round, plan, n, events_in_round(schedule, plan, n), &player->outlet.error) ||
+            !advance_to_section(&player->outlet, section_of(schedule, index_of(plan, n))))
             return false;
-        uint64_t timestamp_ns = await_turn(schedule, index);
-        if (!must_stop(schedule) && !send_event(player, round, event_number(player, index), timestamp_ns))
+        for (uint32_t i = 0; i < round->event_count; i++, n++)
+            stamps[i] = (struct trk_stamp){event_number(player, index_of(plan, n)),
+                                           await_turn(schedule, index_of(plan, n))};
+        if (!must_stop(schedule) && !send_round(player, round, stamps))
             return false;
     }
     return advance_to_section(&player->outlet, section_of(schedule, schedule->event_count - 1));

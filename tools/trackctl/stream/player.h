@@ -15,6 +15,8 @@ struct trk_schedule {
     uint32_t run;
     uint64_t section_events; /* 0 for one section */
     uint64_t start_ns, start_wall_ns;
+    const struct trk_player *in_step; /* those that share every event */
+    uint32_t in_step_count;
     _Atomic bool abandoned; /* a player has failed */
 };
 
