@@ -51,16 +51,19 @@ TRK_INLINE bool trk_serves_vertices(const struct trk_work *work, uint32_t c)
 TRK_TEAM_INLINE uint32_t trk_collect_vertex_tracks(const struct trk_work *work)
 {
     const float error_floor_cm = 0.002F; /* so that no one track pins a vertex */
-    const float most_pt_gev = 75;        /* above it a pixel track's pT is mostly noise */
+
     TRK_TEAM_FOR (c, work->state->counts.candidates)
         if (trk_serves_vertices(work, c))
             trk_sort_add(work, c, work->candidates[c].zip_cm, work->bids[c].tie_break, -12, 12);
     const uint32_t count = trk_sort_finish(work);
     TRK_TEAM_FOR (i, count) {
         const struct trk_track *track = &work->candidates[work->order[i]];
+        /* Less one standard deviation, or a single stiff track of unknown pT would make any vertex the first.
+         */
+        const float inverse_pt = fabsf(track->q_over_pt_per_gev) + sqrtf(track->circle_covariance[5]);
         const struct trk_vertex_track vertex_track = {
             track->zip_cm, 1 / sqrtf(track->line_covariance[2] + trk_square(error_floor_cm)),
-            1 / trk_square(trk_max(fabsf(track->q_over_pt_per_gev), 1 / most_pt_gev)), 0};
+            1 / trk_square(inverse_pt), 0};
         work->vertex_tracks[i] = vertex_track;
     }
     trk_team_sync();

@@ -83,7 +83,7 @@ struct trk_track {
 struct trk_vertex {
     float z_cm;
     float z_error_cm;
-    float sum_pt2_gev2;
+    float sum_pt2_gev2; /* with each pT lowered by one standard deviation of 1/pT */
     float chi2;
     uint32_t track_count; /* in the fit and the two sums; more tracks than these may name the vertex */
     uint32_t reserved;
