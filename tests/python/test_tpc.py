@@ -1,11 +1,13 @@
 """The TPC pipeline through trackctl and the daemon."""
 
+import json
 import subprocess
 
 import numpy as np
 import pytest
-from conftest import DEADLINE_S, run
+from conftest import DEADLINE_S, Daemon, run, running
 
+import trackd
 from trackd import tpc
 
 
@@ -62,3 +64,42 @@ def test_clusters_lie_where_the_truth_says(frames):
         for hit in truth[::20]
     ]
     assert len(found) > 300 and np.mean(found) > 0.93
+
+
+@pytest.fixture
+def tpc_daemon(tmp_path_factory):
+    config = "pipeline: tpc\nbatch: {size: 8MiB}\n"
+    with Daemon(tmp_path_factory.mktemp("d"), more_config=config).started() as started:
+        yield started
+
+
+def test_frames_in_parts_reach_tail_as_reco_wrote_them(frames, tpc_daemon, tmp_path):
+    tail = ["trackctl", "tail", "--endpoint", tpc_daemon.output, "--events", "2", "--csv", tmp_path]
+    with running(*tail) as process:
+        run("trackctl", "replay", frames / "raw.bin", "--endpoint", tpc_daemon.input, "--part-size", "64KiB")
+        assert process.wait(DEADLINE_S) == 0
+    lines = [sorted((folder / "clusters.csv").read_text().splitlines()) for folder in (tmp_path, frames)]
+    assert len(lines[0]) > 5000 and lines[0] == lines[1]
+
+
+def publish_one_cluster(daemon):
+    digits = np.array([(7, 30, 31, 17, 11), (7, 10, 31, 17, 12)], tpc.DIGITS.dtype)
+    with trackd.Publisher(daemon.input, pipeline=trackd.Pipeline.TPC, timeout_s=DEADLINE_S) as publisher:
+        publisher.send(1, tpc.raw_event(3, digits=digits))
+
+
+def test_python_reads_live_clusters(tpc_daemon):
+    with trackd.Subscriber(tpc_daemon.output, timeout_s=DEADLINE_S) as subscriber:
+        publish_one_cluster(tpc_daemon)
+        event = next(iter(subscriber))
+    clusters = tpc.unpack(event.tpc_clusters, event.tpc_row_counts)
+    assert clusters.tolist() == [(17, 11.25, 7, 14 / 32, 0, 30, 40, tpc.Flag.SINGLE)]
+
+
+def test_tail_prints_clusters_as_json(tpc_daemon):
+    tail = ["trackctl", "tail", "--endpoint", tpc_daemon.output, "--events", "1", "--json"]
+    with running(*tail, stdout=subprocess.PIPE) as process:
+        publish_one_cluster(tpc_daemon)
+        result = json.loads(process.communicate(timeout=DEADLINE_S)[0])
+    assert tuple(result["counts"]) == tpc.COUNTS.dtype.names and result["counts"]["sector"] == 3
+    assert result["clusters"] == [dict(zip(tpc.UNPACKED.names, (17, 11.25, 7, 14 / 32, 0, 30, 40, 8), strict=True))]

@@ -1,0 +1,34 @@
+/* Event bodies through the whole TPC pipeline on the CPU. */
+#include "fuzz/fuzz.h"
+#include "tpc/model.h"
+#include "tpc/raw_writer.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct trk_workshop workshop;
+    if (!workshop.engine) {
+        struct trk_tpc_settings settings;
+        trk_settings_defaults(trk_tpc_setting_table, &settings, sizeof settings);
+        /* So that a digit costs little, wherever it lands, and few make a noisy pad. */
+        settings.fragment_bins = TRK_TPC_MIN_FRAGMENT_BINS;
+        settings.noisy_pads.window_bins = 8;
+        workshop = fuzz_workshop("tpc", &settings);
+    }
+    fuzz_run_event(&workshop, "tpc", (struct trk_bytes){data, size - size % TRK_WIRE_ALIGNMENT});
+    return 0;
+}
+
+void fuzz_seeds(fuzz_seed_sink *emit)
+{
+    static const struct trk_tpc_digit digits[] = {
+        {0, 60, 0, 0, 0}, {0, 21, 0, 0, 1}, {0, 45, 0, 0, 2}, {1, 9, 0, 0, 1}, {2, 30, 0, 151, 137},
+    };
+    for (enum trk_tpc_format format = TRK_TPC_DIGITS; format <= TRK_TPC_PAGES_V2; format++) {
+        struct trk_buffer body = {0};
+        struct trk_error error;
+        if (trk_tpc_write_frame(&body, (struct trk_tpc_frame){0},
+                                (struct trk_tpc_digits){digits, TRK_COUNT_OF(digits)}, format, &error))
+            emit(trk_buffer_bytes(&body));
+        trk_buffer_free(&body);
+    }
+}
