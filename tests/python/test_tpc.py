@@ -5,9 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import DEADLINE_S, Daemon, run, running
 
 import trackd
+from conftest import DEADLINE_S, Daemon, run, running
 from trackd import tpc
 
 
@@ -102,4 +102,6 @@ def test_tail_prints_clusters_as_json(tpc_daemon):
         publish_one_cluster(tpc_daemon)
         result = json.loads(process.communicate(timeout=DEADLINE_S)[0])
     assert tuple(result["counts"]) == tpc.COUNTS.dtype.names and result["counts"]["sector"] == 3
-    assert result["clusters"] == [dict(zip(tpc.UNPACKED.names, (17, 11.25, 7, 14 / 32, 0, 30, 40, 8), strict=True))]
+    assert result["clusters"] == [
+        dict(zip(tpc.UNPACKED.names, (17, 11.25, 7, 14 / 32, 0, 30, 40, 8), strict=True))
+    ]
