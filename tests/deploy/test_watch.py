@@ -1,9 +1,12 @@
 """The metrics and the status page, as Prometheus and a browser see them."""
 
+import functools
+import http.server
 import json
 import re
 import socket
 import subprocess
+import threading
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -74,20 +77,34 @@ def test_prometheus_scrapes(watched, tmp_path):
         assert wait_for(scraped)[0]["value"][1] == str(EVENTS)
 
 
-def test_the_page_shows_the_books_the_dead_modules_and_text_as_text(watched, tmp_path):
-    browser = [
-        "chromium",
-        "--headless",
-        "--no-sandbox",
-        "--disable-background-networking",
-        "--no-proxy-server",
-    ]
-    page = run(
-        *browser, f"--user-data-dir={tmp_path}", "--virtual-time-budget=1500", "--dump-dom", watched.url
+def render(url, profile):
+    options = ["--headless", "--no-sandbox", "--disable-background-networking", "--no-proxy-server"]
+    return run(
+        "chromium", *options, f"--user-data-dir={profile}", "--virtual-time-budget=1500", "--dump-dom", url
     )
+
+
+def test_the_page_shows_the_books_the_dead_modules_and_text_as_text(watched, tmp_path):
+    page = render(watched.url, tmp_path)
     assert f"<td>events</td><td>{EVENTS}</td><td>{EVENTS}</td>" in page
     assert "&lt;img src=" in page and "<img" not in page
     assert page.count("<rect ") == 1856 and page.count('class="bars"') == 4
     silent_modules = page.count(": 0, against ")
     assert 0 < silent_modules < 64 and page.count('<rect class="dead"') == silent_modules
     assert "NaN" not in page and "undefined" not in page
+
+
+def test_the_page_marks_a_hot_module_and_a_whole_dead_ring(watched, tmp_path):
+    data = json.loads(fetch(watched.url + "page.json"))
+    (modules,) = (series for series in data["series"] if series["kind"] == "map")
+    modules["bins"] = [1000] * 1184 + [0] * 22 + [1000] * 650
+    modules["bins"][7], modules["bins"][8] = 3100, 2900
+    (tmp_path / "page.json").write_text(json.dumps(data))
+    for name in ("", "page.css", "page.js", "draw.js"):
+        (tmp_path / (name or "index.html")).write_text(fetch(watched.url + name))
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        page = render(f"http://127.0.0.1:{server.server_port}/", tmp_path / "profile")
+        server.shutdown()
+    assert ">1 hot: 7<" in page and ">22 dead: 1184, 1185, " in page

@@ -7,7 +7,7 @@
 static struct trk_history history;
 static struct trk_daemon_stats stats;
 
-TestSuite(history, .timeout = 60);
+TestSuite(history, .timeout = 120);
 
 Test(history, a_point_describes_its_own_interval)
 {

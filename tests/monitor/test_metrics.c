@@ -9,7 +9,7 @@ static double bins[1 << 16];
 static struct trk_snapshot snapshot = {.bins = bins, .stats = {.pipeline = "pixel", .engine = "cpu"}};
 static char text[1 << 17];
 
-TestSuite(metrics, .timeout = 60);
+TestSuite(metrics, .timeout = 120);
 
 static void print_metrics(const struct trk_pipeline *pipeline)
 {

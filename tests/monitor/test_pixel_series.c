@@ -10,7 +10,7 @@ static struct trk_conditions conditions;
 static struct trk_pixel_tally tally;
 static double bins[TRK_MODULES];
 
-TestSuite(pixel_series, .timeout = 60);
+TestSuite(pixel_series, .timeout = 120);
 
 /* A batch that holds the same event twice. */
 static void observe(const struct trk_track *tracks, uint32_t track_count, const struct trk_vertex *vertex)

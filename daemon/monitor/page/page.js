@@ -45,7 +45,7 @@ function tiles(data) {
   return [
     tile("Run / section", data.run ? `${data.run} / ${data.section}` : "no run"),
     tile("Events/s", whole(mean("events"))),
-    tile("Latency, 99%", p99 ? `${short(p99 * 1000)} ms` : "–"),
+    tile("Latency, 99%", p99 >= 1 ? duration(p99) : p99 ? `${short(p99 * 1000)} ms` : "–"),
     tile("Dropped", count(data.drops.filter(isLoss).reduce((sum, drop) => sum + drop.count, 0))),
     tile("Lost upstream", count(data.sources.reduce((sum, source) => sum + source.lost, 0))),
     tile("Incomplete events", count(data.incomplete)),
@@ -86,7 +86,7 @@ function map(series, recentEvents) {
   const typical = median(series.bins.filter(value => value > 0));
   const blocks = groupBy(series.panels, panel => panel.title).map(panels => ({
     title: panels[0].title,
-    strips: panels.flatMap(panel => judgedStrips(series.bins, panel, typical)),
+    strips: panels.flatMap(panel => judgedStrips(series.bins, panel, typical)).sort((a, b) => a.length - b.length),
   }));
   const legend = verdict => {
     const found = blocks.flatMap(block => block.strips.flat()).filter(element => element.verdict === verdict);
