@@ -163,6 +163,13 @@ static bool give_operand(struct parser *parser, const char *text, struct trk_err
     return trk_fail(error, "unexpected argument '%s'", text);
 }
 
+/* getopt takes abbreviations, but a later option could change their meaning. */
+static bool is_abbreviated(const struct entry *entry, int typed_length)
+{
+    assert(entry->option);
+    return (size_t)typed_length < strlen(entry->option->name);
+}
+
 static bool read_options(struct parser *parser, int argc, char **argv, struct trk_error *error)
 {
     struct option known[MAX_OPTIONS + 2] = {{.name = "help", .val = 'h'}};
@@ -174,7 +181,7 @@ static bool read_options(struct parser *parser, int argc, char **argv, struct tr
                                              .val = FIRST_OPTION_CODE + i};
     }
     optind = 0; /* starts getopt afresh */
-    for (int code, index = 0; (code = getopt_long(argc, argv, ":h", known, &index)) != -1;) {
+    for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         const char *word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
         const int length = (int)strcspn(word, "=");
         if (code == 'h')
@@ -185,8 +192,7 @@ static bool read_options(struct parser *parser, int argc, char **argv, struct tr
             return trk_fail(error, "%.*s takes no value", length, word);
         else if (code == '?' && optopt != 0)
             return trk_fail(error, "unknown option '-%c'", optopt);
-        /* Abbreviations too: a later option could change their meaning. */
-        else if (code == '?' || (size_t)length != strlen("--") + strlen(known[index].name))
+        else if (code == '?' || is_abbreviated(&parser->entries[code - FIRST_OPTION_CODE], length))
             return trk_fail(error, "unknown option '%.*s'", length, word);
         else if (!give(&parser->entries[code - FIRST_OPTION_CODE], optarg, error))
             return false;

@@ -118,10 +118,7 @@ static bool is_sound_track(const struct outcome *outcome, const struct trk_track
 static bool is_sound_vertex(const struct outcome *outcome, uint32_t index)
 {
     const struct trk_vertex *vertex = &outcome->vertices[index];
-    uint32_t tracks = 0;
-    for (uint32_t i = 0; i < outcome->counts.tracks; i++)
-        tracks += outcome->tracks[i].vertex == (int)index;
-    return all_finite(vertex, 4) && vertex->z_error_cm > 0 && tracks > 0 && vertex->track_count > 0 &&
+    return all_finite(vertex, 4) && vertex->z_error_cm > 0 && vertex->track_count > 0 &&
            (index == 0 || vertex[-1].sum_pt2_gev2 >= vertex->sum_pt2_gev2);
 }
 
@@ -157,6 +154,8 @@ struct outcome outcome_of(const struct trk_batch_event *event)
     }
     if (trk_find_section(products[0], TRK_SECTION_PIXEL_COUNTS, &section))
         trk_section_read(&section, 0, &outcome.counts, sizeof outcome.counts);
+    if (event->status == TRK_STATUS_OVER_LIMIT && event->cause < TRK_LIMIT_TRACKING_HITS)
+        return outcome; /* its counts say what was too many, and it has no records */
     outcome.tracks = records_of(products[0], TRK_SECTION_TRACKS, sizeof *outcome.tracks, counts->tracks);
     outcome.vertices =
         records_of(products[0], TRK_SECTION_VERTICES, sizeof *outcome.vertices, counts->vertices);

@@ -173,7 +173,7 @@ TestOnBothBackends(tracks, a_vertex_of_tracks_that_agree_exactly_has_a_finite_er
     const struct outcome outcome = run_ok(packed_event());
     cr_assert_eq(outcome.counts.tracks, 2);
     cr_assert_float_eq(outcome.tracks[0].zip_cm, outcome.tracks[1].zip_cm, 1e-6);
-    cr_assert_eq(outcome.counts.vertices, 1);
+    cr_assert(outcome.counts.vertices == 1 && outcome.tracks[0].vertex == 0 && outcome.tracks[1].vertex == 0);
     cr_assert(outcome.vertices[0].z_error_cm > 1e-4F && outcome.vertices[0].z_error_cm < 0.05F);
 }
 
