@@ -212,6 +212,9 @@ const struct trk_setting trk_daemon_settings_table[] = {
     {"gpu_wait", CHOICE(gpu_wait, "sleep", gpu_waits),
      .help = "How a stream's thread waits for the GPU. spin answers sooner and costs a core for each busy "
              "stream."},
+    {"busy_poll", BOOL(busy_poll, "false"),
+     .help = "Input, stream and output threads spin while idle. Cuts latency at low rates, and costs a core "
+             "for each."},
     {"node_id", NUMBER(node_id, "0", 0, UINT32_MAX),
      .help = "The source id in every message that this daemon sends."},
     {"cpus", NUMBERS(cpus, cpu_count, TRK_MAX_CPUS - 1),

@@ -107,6 +107,7 @@ struct trk_daemon_settings {
     char device[TRK_NAME_CHARS];
     uint32_t streams;
     uint32_t gpu_wait; /* enum trk_gpu_wait */
+    bool busy_poll;
     uint32_t node_id;
     uint32_t cpus[TRK_MAX_CPUS];
     uint32_t cpu_count;

@@ -10,6 +10,19 @@ static double seconds(uint64_t duration_ns)
     return (double)duration_ns * 1e-9;
 }
 
+static uint64_t count_of(const struct trk_duration_histogram *histogram)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < TRK_DURATION_BUCKETS; i++)
+        count += histogram->counts[i];
+    return count;
+}
+
+static double mean_ms(const struct trk_duration_histogram *histogram)
+{
+    return count_of(histogram) > 0 ? seconds(histogram->sum_ns) * 1e3 / (double)count_of(histogram) : 0;
+}
+
 static void print_links(FILE *file, const struct trk_daemon_stats *stats)
 {
     for (const struct trk_input_stats *input = stats->inputs; input < stats->inputs + stats->input_count;
@@ -67,6 +80,8 @@ void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const ch
             "batches    %u: %u free, %u waiting, %u running, %u publishing; inputs blocked for %.1f s\n",
             stats->batches, stats->free_batches, stats->waiting_batches, stats->running_batches,
             stats->publishing_batches, seconds(stats->blocked_ns));
+    fprintf(file, "mean times %.3f ms from input to output, %.3f ms for a batch in the engine\n",
+            mean_ms(&stats->latency), mean_ms(&stats->batch_time));
     print_links(file, stats);
     if (*page_url)
         fprintf(file, "page       %s\n", page_url);
@@ -128,9 +143,6 @@ static void print_links_json(FILE *file, const struct trk_daemon_stats *stats)
 
 void trk_print_status_json(FILE *file, const struct trk_daemon_stats *stats, const char *page_url)
 {
-    uint64_t batches_run = 0;
-    for (size_t i = 0; i < TRK_DURATION_BUCKETS; i++)
-        batches_run += stats->batch_time.counts[i];
     fputc('{', file);
     print_text(file, "state", trk_daemon_state_names[stats->state]);
     print_count(file, "node_id", stats->node_id);
@@ -159,7 +171,9 @@ void trk_print_status_json(FILE *file, const struct trk_daemon_stats *stats, con
     print_count(file, "building_bytes", stats->building_bytes);
     print_count(file, "batches", stats->batches);
     print_count(file, "free_batches", stats->free_batches);
-    print_count(file, "batches_run", batches_run);
+    print_count(file, "batches_run", count_of(&stats->batch_time));
+    fprintf(file, "\"batch_mean_ms\":%.4f,\"latency_mean_ms\":%.4f,", mean_ms(&stats->batch_time),
+            mean_ms(&stats->latency));
     trk_print_summary_json(file, &stats->totals);
     fputc(',', file);
     print_links_json(file, stats);

@@ -34,7 +34,7 @@ struct trk_batcher {
     struct trk_batch_shape shape;
     uint64_t timeout_ns;
     pthread_mutex_t lock;
-    pthread_cond_t has_work;
+    struct trk_bell has_work;
     pthread_cond_t has_free;
     struct trk_pooled_batch *free; /* the last to be freed first, as it may still be in the cache */
     struct trk_pooled_batch *first_waiting;
@@ -71,7 +71,7 @@ uint32_t trk_batcher_pool_size(const struct trk_batch_settings *settings, uint32
 }
 
 struct trk_batcher *trk_batcher_create(struct trk_engine *engine, const struct trk_batch_settings *settings,
-                                       struct trk_error *error)
+                                       bool busy_poll, struct trk_error *error)
 {
     const struct trk_engine_options *options = trk_engine_effective_options(engine);
     assert(options->shape.events <= UINT16_MAX && options->shape.input_bytes / TRK_WIRE_ALIGNMENT <= WORDS);
@@ -84,7 +84,7 @@ struct trk_batcher *trk_batcher_create(struct trk_engine *engine, const struct t
     batcher->timeout_ns = settings->timeout_us * UINT64_C(1000);
     batcher->pool_size = pool_size;
     trk_mutex_init(&batcher->lock);
-    trk_condition_init(&batcher->has_work);
+    trk_bell_init(&batcher->has_work, busy_poll);
     trk_condition_init(&batcher->has_free);
     for (struct trk_pooled_batch *pooled = batcher->pool; pooled < batcher->pool + pool_size; pooled++) {
         pooled->reserved = SEALED;
@@ -110,7 +110,7 @@ void trk_batcher_destroy(struct trk_batcher *batcher)
         free(batcher->pool[i].seats);
     }
     pthread_mutex_destroy(&batcher->lock);
-    pthread_cond_destroy(&batcher->has_work);
+    trk_bell_destroy(&batcher->has_work);
     pthread_cond_destroy(&batcher->has_free);
     free(batcher);
 }
@@ -184,13 +184,13 @@ static struct trk_pooled_batch *reserve_in_next_batch(struct trk_batcher *batche
             *before = 0;
             break;
         }
-        pthread_cond_signal(&batcher->has_work);
+        trk_bell_ring(&batcher->has_work);
         stopwatch_enter(&batcher->blocked);
         pthread_cond_wait(&batcher->has_free, &batcher->lock);
         stopwatch_leave(&batcher->blocked);
     }
     pthread_mutex_unlock(&batcher->lock);
-    pthread_cond_signal(&batcher->has_work); /* an idle lane minds the timer */
+    trk_bell_ring(&batcher->has_work); /* an idle lane minds the timer */
     return pooled;
 }
 
@@ -226,7 +226,7 @@ void trk_batcher_commit(struct trk_batcher *batcher, struct trk_reservation rese
         pthread_mutex_lock(&batcher->lock);
         queue_for_lanes(batcher, pooled);
         pthread_mutex_unlock(&batcher->lock);
-        pthread_cond_signal(&batcher->has_work);
+        trk_bell_ring(&batcher->has_work);
     }
 }
 
@@ -236,10 +236,9 @@ struct trk_pooled_batch *trk_batcher_take(struct trk_batcher *batcher)
     while (!batcher->stopped && (!batcher->first_waiting || batcher->frozen)) {
         const struct trk_pooled_batch *open = batcher->open;
         if (!open)
-            pthread_cond_wait(&batcher->has_work, &batcher->lock);
+            trk_bell_wait_until(&batcher->has_work, &batcher->lock, UINT64_MAX);
         else if (trk_monotonic_ns() < open->opened_ns + batcher->timeout_ns)
-            trk_condition_wait_until(&batcher->has_work, &batcher->lock,
-                                     open->opened_ns + batcher->timeout_ns);
+            trk_bell_wait_until(&batcher->has_work, &batcher->lock, open->opened_ns + batcher->timeout_ns);
         else
             seal_open_batch(batcher);
     }
@@ -252,7 +251,7 @@ struct trk_pooled_batch *trk_batcher_take(struct trk_batcher *batcher)
     bool work_is_left = batcher->first_waiting || batcher->open;
     pthread_mutex_unlock(&batcher->lock);
     if (work_is_left)
-        pthread_cond_signal(&batcher->has_work);
+        trk_bell_ring(&batcher->has_work);
     return pooled;
 }
 
@@ -281,7 +280,7 @@ void trk_batcher_hurry(struct trk_batcher *batcher)
     pthread_mutex_lock(&batcher->lock);
     batcher->timeout_ns = 0;
     pthread_mutex_unlock(&batcher->lock);
-    pthread_cond_broadcast(&batcher->has_work);
+    trk_bell_ring_all(&batcher->has_work);
 }
 
 void trk_batcher_stop(struct trk_batcher *batcher)
@@ -289,7 +288,7 @@ void trk_batcher_stop(struct trk_batcher *batcher)
     pthread_mutex_lock(&batcher->lock);
     batcher->stopped = true;
     pthread_mutex_unlock(&batcher->lock);
-    pthread_cond_broadcast(&batcher->has_work);
+    trk_bell_ring_all(&batcher->has_work);
 }
 
 /* Under the lock. */
@@ -309,7 +308,7 @@ void trk_batcher_freeze(struct trk_batcher *batcher,
     batcher->frozen = true;
     seal_open_batch(batcher);
     while (count_in_state(batcher, TRK_BATCH_FILLING) > 0 && trk_monotonic_ns() < deadline_ns)
-        trk_condition_wait_until(&batcher->has_work, &batcher->lock, trk_monotonic_ns() + TRK_NS_PER_MS);
+        trk_bell_wait_until(&batcher->has_work, &batcher->lock, trk_monotonic_ns() + TRK_NS_PER_MS);
     for (enum trk_batch_state state = TRK_BATCH_RUNNING; state >= TRK_BATCH_WAITING; state--)
         for (uint32_t i = 0; i < batcher->pool_size; i++)
             if (batcher->pool[i].state == state)

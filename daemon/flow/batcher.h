@@ -51,7 +51,7 @@ struct trk_batcher;
 uint32_t trk_batcher_pool_size(const struct trk_batch_settings *settings, uint32_t lanes);
 
 struct trk_batcher *trk_batcher_create(struct trk_engine *engine, const struct trk_batch_settings *settings,
-                                       struct trk_error *error);
+                                       bool busy_poll, struct trk_error *error);
 void trk_batcher_destroy(struct trk_batcher *batcher);
 
 struct trk_reservation {

@@ -38,7 +38,7 @@ static bool create_parts(struct trk_flow *flow, const struct trk_setup *setup, s
     shared->builder = trk_builder_create(settings, shared->shape.input_bytes);
     if (!shared->ledger || !shared->builder)
         return trk_fail(error, "no memory for the ledger and the event builder");
-    shared->batcher = trk_batcher_create(shared->engine, &settings->batch, error);
+    shared->batcher = trk_batcher_create(shared->engine, &settings->batch, settings->busy_poll, error);
     if (!shared->batcher)
         return false;
     shared->saver = trk_saver_start(flow->evidence_folder, settings->faults.quota_bytes,

@@ -272,11 +272,11 @@ static void *run_input(void *argument)
     zmq_msg_init(&input->message);
     while (shared->phase == TRK_PHASE_FLOWING) {
         bool can_help = trk_builder_finished(shared->builder) > 0;
-        bool received = receive(input, can_help ? ZMQ_DONTWAIT : 0);
+        bool received = receive(input, can_help || shared->settings->busy_poll ? ZMQ_DONTWAIT : 0);
         if (!received && can_help)
             trk_feed_built_event(shared);
         if ((received ? input->arrival_ns : trk_monotonic_ns()) >= input->chores_ns)
-            do_chores(input, !received && !can_help);
+            do_chores(input, !received);
     }
     drain(input);
     zmq_msg_close(&input->message);

@@ -35,7 +35,7 @@ struct trk_output {
     _Atomic bool finished;
 
     pthread_mutex_t lock; /* of what follows; the rings count what has been put and taken */
-    pthread_cond_t has_work;
+    struct trk_bell has_work;
     bool finishing;
     uint64_t batches_put, batches_taken;
     uint64_t closed_put, closed_taken;
@@ -201,8 +201,8 @@ static bool do_next_job(struct trk_output *output)
     pthread_mutex_lock(&output->lock);
     if (output->batches_taken == output->batches_put && output->closed_taken == output->closed_put &&
         !output->finishing)
-        trk_condition_wait_until(&output->has_work, &output->lock,
-                                 trk_monotonic_ns() + TRK_LINK_WAIT_MS * TRK_NS_PER_MS);
+        trk_bell_wait_until(&output->has_work, &output->lock,
+                            trk_monotonic_ns() + TRK_LINK_WAIT_MS * TRK_NS_PER_MS);
     struct trk_pooled_batch *pooled = output->batches_taken < output->batches_put
                                           ? output->batches[output->batches_taken++ % MAX_BATCHES]
                                           : NULL;
@@ -257,7 +257,7 @@ bool trk_output_start(struct trk_output **output, struct trk_shared *shared, uin
     made->products = trk_output_products(settings, shared->pipeline);
     join_group(made, shared->settings);
     trk_mutex_init(&made->lock);
-    trk_condition_init(&made->has_work);
+    trk_bell_init(&made->has_work, shared->settings->busy_poll);
     return trk_sender_open(&made->sender, shared, settings, error) &&
            trk_thread_start(&made->thread, "output", run_output, made, error);
 }
@@ -266,7 +266,7 @@ void trk_output_finish(struct trk_output *output)
 {
     pthread_mutex_lock(&output->lock);
     output->finishing = true;
-    pthread_cond_signal(&output->has_work);
+    trk_bell_ring(&output->has_work);
     pthread_mutex_unlock(&output->lock);
 }
 
@@ -289,7 +289,7 @@ void trk_output_destroy(struct trk_output *output)
     if (!output)
         return;
     pthread_mutex_destroy(&output->lock);
-    pthread_cond_destroy(&output->has_work);
+    trk_bell_destroy(&output->has_work);
     free(output);
 }
 
@@ -298,7 +298,7 @@ void trk_output_offer_batch(struct trk_output *output, struct trk_pooled_batch *
     pthread_mutex_lock(&output->lock);
     output->batches[output->batches_put++ % MAX_BATCHES] = pooled;
     pthread_mutex_unlock(&output->lock);
-    pthread_cond_signal(&output->has_work);
+    trk_bell_ring(&output->has_work);
 }
 
 bool trk_output_can_take_closed(struct trk_output *output)
@@ -314,7 +314,7 @@ void trk_output_offer_closed(struct trk_output *output, const struct trk_closed 
     pthread_mutex_lock(&output->lock);
     output->closed[output->closed_put++ % MAX_CLOSED] = *closed;
     pthread_mutex_unlock(&output->lock);
-    pthread_cond_signal(&output->has_work);
+    trk_bell_ring(&output->has_work);
 }
 
 uint64_t trk_output_beat_ns(const struct trk_output *output)

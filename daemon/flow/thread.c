@@ -46,8 +46,46 @@ static struct timespec timespec_of(uint64_t time_ns)
 void trk_condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns)
 {
     struct timespec deadline = timespec_of(deadline_ns);
-    // NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp): callers loop
-    pthread_cond_timedwait(condition, mutex, &deadline);
+    if (deadline_ns == UINT64_MAX)
+        pthread_cond_wait(condition, mutex);
+    else
+        pthread_cond_timedwait(condition, mutex, &deadline);
+}
+
+void trk_bell_init(struct trk_bell *bell, bool spins)
+{
+    trk_condition_init(&bell->condition);
+    bell->spins = spins;
+}
+
+void trk_bell_destroy(struct trk_bell *bell)
+{
+    pthread_cond_destroy(&bell->condition);
+}
+
+void trk_bell_ring(struct trk_bell *bell)
+{
+    bell->rings++;
+    pthread_cond_signal(&bell->condition);
+}
+
+void trk_bell_ring_all(struct trk_bell *bell)
+{
+    bell->rings++;
+    pthread_cond_broadcast(&bell->condition);
+}
+
+void trk_bell_wait_until(struct trk_bell *bell, pthread_mutex_t *mutex, uint64_t deadline_ns)
+{
+    if (!bell->spins) {
+        trk_condition_wait_until(&bell->condition, mutex, deadline_ns);
+        return;
+    }
+    uint32_t rings = bell->rings;
+    pthread_mutex_unlock(mutex);
+    while (bell->rings == rings && trk_monotonic_ns() < deadline_ns) {
+    }
+    pthread_mutex_lock(mutex);
 }
 
 void trk_sleep_until(uint64_t deadline_ns)

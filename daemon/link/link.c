@@ -30,6 +30,15 @@ struct trk_network {
     uint32_t opened;
 };
 
+#ifdef __SANITIZE_THREAD__
+/* libzmq is not instrumented, so ThreadSanitizer sees its copies but not the atomics that order them. */
+const char *thread_sanitizer_suppressions(void) __asm__("__tsan_default_suppressions");
+const char *thread_sanitizer_suppressions(void)
+{
+    return "called_from_lib:libzmq.so\n";
+}
+#endif
+
 /* libzmq allocates every message. Left alone, glibc would map, fault in and unmap each large one. */
 static void keep_freed_memory(void)
 {

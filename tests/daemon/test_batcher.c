@@ -63,7 +63,8 @@ Test(batcher, every_event_arrives_whole_once_and_with_its_own_setup)
         trk_pipelines[0],
         &(struct trk_engine_options){.backend = TRK_BACKEND_CPU, .lanes = 1, .shape = {5, 256}}, &error);
     cr_assert_not_null(engine, "%s", error.text);
-    batcher = trk_batcher_create(engine, &(struct trk_batch_settings){.timeout_us = 20, .pool = 3}, &error);
+    batcher =
+        trk_batcher_create(engine, &(struct trk_batch_settings){.timeout_us = 20, .pool = 3}, false, &error);
     for (size_t i = 0; i < 2; i++)
         accounts[i].setup = (const struct trk_setup *)&accounts[i]; /* only compared */
     struct trk_thread threads[FILLERS + LANES] = {0};

@@ -132,7 +132,8 @@ Test(delivery, replay_gives_up_by_naming_the_endpoint)
 Test(delivery, a_plain_pub_source_and_a_lone_event)
 {
     struct daemon daemon =
-        start_daemon("d", TRK_BACKEND_CPU, ONE_INPUT ONE_OUTPUT "node_id: 17\nbatch: {events: 64}\n");
+        start_daemon("d", TRK_BACKEND_CPU,
+                     ONE_INPUT ONE_OUTPUT "node_id: 17\nbusy_poll: true\nstreams: 1\nbatch: {events: 64}\n");
     struct sink sink;
     open_sink(&sink, ZMQ_SUB, "out");
     struct source source = open_source(ZMQ_PUB, "in", 0);

@@ -40,7 +40,8 @@ static void launch(struct program *program, char **arguments, char **variables)
     char self[PATH_MAX] = "";
     char path[2 * PATH_MAX];
     cr_assert_gt(readlink("/proc/self/exe", self, sizeof self - 1), 0);
-    snprintf(path, sizeof path, "%s/%s", dirname(self), arguments[0]);
+    const char *programs = getenv("TRACKD_TEST_PROGRAMS");
+    snprintf(path, sizeof path, "%s/%s", programs ? programs : dirname(self), arguments[0]);
     const char *folder = scratch_folder();
     int out = create_file(program, "out");
     int err = create_file(program, "err");

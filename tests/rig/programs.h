@@ -1,4 +1,6 @@
-/* The programs beside the test's own, run in its scratch folder. None outlives the test. */
+/* The programs beside the test's own, run in its scratch folder. None outlives the test.
+ * TRACKD_TEST_PROGRAMS may give the absolute path of another build's: Criterion itself cannot run under
+ * ThreadSanitizer, so a plain test drives those programs. */
 #ifndef TESTS_RIG_PROGRAMS_H
 #define TESTS_RIG_PROGRAMS_H
 

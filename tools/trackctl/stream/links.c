@@ -29,6 +29,8 @@ const struct trk_option trk_receiver_options[] = {
      .required = true},
     {"--pull", NULL, TRK_OPTION_FLAG, AT(shares), .help = "Use PULL, for a sender that pushes"},
     {"--bind", NULL, TRK_OPTION_FLAG, AT(reversed), .help = "Bind instead of connecting"},
+    {"--busy-poll", NULL, TRK_OPTION_FLAG, AT(busy_poll),
+     .help = "Spin while idle, so that waking up adds no latency"},
     CURVE_OPTIONS,
     {0},
 };

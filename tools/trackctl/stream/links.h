@@ -9,6 +9,7 @@ struct trk_link_request {
     struct trk_text_list endpoints;
     bool shares;   /* PUSH or PULL, rather than PUB or SUB */
     bool reversed; /* a sender connects, a receiver binds */
+    bool busy_poll;
     const char *secret_key_file, *client_keys_file, *server_key;
 };
 

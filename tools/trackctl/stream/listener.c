@@ -48,12 +48,16 @@ static void *run_ear(void *argument)
 {
     struct ear *ear = argument;
     bool needs_greeting = ear->listening->needs_greeting && !ear->listening->links->shares;
+    uint64_t watch_ns = 0;
     zmq_msg_t message;
     zmq_msg_init(&message);
     for (bool going = true; going && !ear->stop;) {
-        enum trk_received received = trk_link_receive(&ear->link, &message, 0);
-        if (received == TRK_RECEIVED_NOTHING)
+        enum trk_received received =
+            trk_link_receive(&ear->link, &message, ear->listening->links->busy_poll ? ZMQ_DONTWAIT : 0);
+        if (received == TRK_RECEIVED_NOTHING && trk_monotonic_ns() >= watch_ns) {
             trk_link_watch(&ear->link, true);
+            watch_ns = trk_monotonic_ns() + TEND_EVERY_NS;
+        }
         if (!ear->connected)
             ear->connected =
                 received != TRK_RECEIVED_NOTHING || (!needs_greeting && ear->link.handshakes > 0);

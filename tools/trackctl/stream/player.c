@@ -8,6 +8,10 @@
 #define LONGEST_LEAD_EVENTS 128
 #define LONGEST_SLEEP_NS (50 * TRK_NS_PER_MS)
 
+/* At low rates a core sleeps deeply between events, so the last stretch before each is spun. */
+#define SPARSE_RATE_HZ 1000
+#define WAKING_NS 250000
+
 static bool must_stop(const struct trk_schedule *schedule)
 {
     return schedule->abandoned || trk_interrupted();
@@ -64,8 +68,11 @@ static uint64_t await_turn(const struct trk_schedule *schedule, uint64_t index)
         return trk_wall_ns();
     uint64_t offset_ns = (uint64_t)((double)index * 1e9 / schedule->rate_hz);
     uint64_t due_ns = schedule->start_ns + offset_ns;
+    uint64_t early_ns = schedule->rate_hz <= SPARSE_RATE_HZ ? WAKING_NS : 0;
     for (uint64_t now_ns; (now_ns = trk_monotonic_ns()) < due_ns && !must_stop(schedule);)
-        trk_sleep_until(due_ns - now_ns < LONGEST_SLEEP_NS ? due_ns : now_ns + LONGEST_SLEEP_NS);
+        if (due_ns - now_ns > early_ns)
+            trk_sleep_until(due_ns - now_ns < LONGEST_SLEEP_NS ? due_ns - early_ns
+                                                               : now_ns + LONGEST_SLEEP_NS - early_ns);
     return schedule->start_wall_ns + offset_ns;
 }
 
