@@ -186,6 +186,7 @@ static void put_counts(struct trk_row *row, struct trk_bytes body)
                                counts.ntuplets,        counts.tracks,      counts.vertices,
                                counts.most_neighbours, counts.hit_triples, counts.most_links,
                                counts.candidates};
+    _Static_assert(sizeof values == sizeof counts, "every count has a column");
     for (size_t i = 0; i < TRK_COUNT_OF(values); i++)
         trk_row_integer(row, values[i]);
 }
