@@ -1,1 +1,1 @@
-trackd_test_suite(faults trackd_tools)
+trackd_test_suite(faults pixel_rig)

@@ -5,38 +5,6 @@
 
 TestSuite(tracks, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
 
-static bool has_mark_near(const struct trk_trace *trace, const struct trk_hit *hit)
-{
-    for (uint32_t i = 0; i < trace->count; i++) {
-        const struct trk_crossing *crossing = &trace->marks[i].crossing;
-        if (crossing->module == hit->module && hypot(crossing->position_cm[0] - hit->x_local_cm,
-                                                     crossing->position_cm[1] - hit->y_local_cm) < 0.05)
-            return true;
-    }
-    return false;
-}
-
-/* The track whose hits all lie on the trace; NULL if there is none. */
-static const struct trk_track *track_on(const struct outcome *outcome, const struct trk_trace *trace)
-{
-    for (uint32_t i = 0; i < outcome->counts.tracks; i++) {
-        const struct trk_track *track = &outcome->tracks[i];
-        uint32_t matched = 0;
-        while (matched < track->hit_count && has_mark_near(trace, &outcome->hits[track->hits[matched]]))
-            matched++;
-        if (matched == track->hit_count)
-            return track;
-    }
-    return NULL;
-}
-
-static void shoot_vertex(double z_cm, int count, double pt_gev)
-{
-    for (int i = 0; i < count; i++)
-        shoot(z_cm, pt_gev, trk_random_between(&rig.random, -1, 1), 2 * M_PI * i / count + z_cm,
-              i % 2 * 2 - 1);
-}
-
 TestOnBothBackends(tracks, hits_in_one_layer_make_no_tracks)
 {
     rig_start(backend);

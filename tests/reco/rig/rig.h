@@ -1,7 +1,7 @@
 /* The pixel pipeline as a black box: events made by hand go in, decoded results come out. One rig to a test.
  */
-#ifndef TESTS_RECO_FAULTS_RIG_H
-#define TESTS_RECO_FAULTS_RIG_H
+#ifndef TESTS_RECO_RIG_RIG_H
+#define TESTS_RECO_RIG_RIG_H
 
 #include "pixel/fed_format.h"
 #include "pixel/response.h"
@@ -35,6 +35,8 @@ extern struct rig {
 void rig_prepare(void);
 void rig_finish(void);
 void rig_start(enum trk_backend_kind backend);
+/* Takes up changed settings or conditions, on the same engine. */
+void rig_reload(void);
 /* Only needed before a second start. */
 void rig_stop(void);
 
@@ -42,7 +44,7 @@ void rig_stop(void);
 void *rig_allocate(size_t count, size_t item_bytes);
 
 struct outcome {
-    uint16_t status;
+    uint16_t status, cause;
     struct trk_pixel_counts counts;
     const struct trk_hit *hits;
     const struct trk_track *tracks;
@@ -54,6 +56,8 @@ struct outcome {
 /* Also checks what must hold of any result: counts, order, references, and no NaN. */
 struct outcome outcome_of(const struct trk_batch_event *event);
 struct outcome run_body(struct trk_bytes body);
+/* On the GPU, also expects the bytes that the CPU gives. */
+const struct outcome *run_batch(const struct trk_bytes *bodies, uint32_t count);
 /* Expects the status OK. */
 struct outcome run_ok(struct trk_bytes body);
 void expect_same_bytes(const struct outcome *a, const struct outcome *b);
@@ -61,8 +65,12 @@ void expect_same_bytes(const struct outcome *a, const struct outcome *b);
 /* These add to the next event; packed_event ends it. */
 void fire(uint32_t module, uint32_t row, uint32_t column, uint32_t adc);
 struct trk_trace shoot(double z_cm, double pt_gev, double eta, double phi_rad, int charge);
+void shoot_vertex(double z_cm, int count, double pt_gev);
 struct trk_bytes packed_event(void);
 struct trk_bytes simulated_event(double pileup, uint64_t number);
+
+/* The track whose hits all lie on the trace; NULL if there is none. */
+const struct trk_track *track_on(const struct outcome *outcome, const struct trk_trace *trace);
 
 struct trk_fed_word word_for(uint32_t module, uint32_t row, uint32_t column, uint32_t adc);
 /* What the specification makes of an ADC value; the pipeline may round it one electron otherwise. */

@@ -50,14 +50,28 @@ static const char *conditions_folder(void)
     return scratch_folder();
 }
 
+static struct trk_setup *setup_for(struct trk_engine *engine)
+{
+    struct trk_error error;
+    struct trk_setup *setup =
+        trk_setup_create(trk_pipeline_named("pixel"), &rig.settings, conditions_folder(), &error);
+    cr_assert(setup && trk_engine_load(engine, setup, &error), "%s", error.text);
+    return setup;
+}
+
+void rig_reload(void)
+{
+    trk_setup_destroy(rig.setup);
+    rig.setup = setup_for(rig.engine);
+}
+
 void rig_start(enum trk_backend_kind backend)
 {
-    const struct trk_pipeline *pixel = trk_pipeline_named("pixel");
     struct trk_error error;
     rig.options.backend = backend;
-    rig.setup = trk_setup_create(pixel, &rig.settings, conditions_folder(), &error);
-    rig.engine = rig.setup ? trk_engine_create(pixel, &rig.options, &error) : NULL;
-    cr_assert(rig.engine && trk_engine_load(rig.engine, rig.setup, &error), "%s", error.text);
+    rig.engine = trk_engine_create(trk_pipeline_named("pixel"), &rig.options, &error);
+    cr_assert_not_null(rig.engine, "%s", error.text);
+    rig.setup = setup_for(rig.engine);
     rig.batch = trk_batch_create(rig.engine, &error);
     cr_assert_not_null(rig.batch, "%s", error.text);
     rig.response = trk_response_create(&rig.conditions);
@@ -122,9 +136,14 @@ static bool is_sound_vertex(const struct outcome *outcome, uint32_t index)
            (index == 0 || vertex[-1].sum_pt2_gev2 >= vertex->sum_pt2_gev2);
 }
 
+static uint32_t kept_hits(const struct outcome *outcome)
+{
+    return outcome->cause == TRK_LIMIT_HITS ? 0 : outcome->counts.hits;
+}
+
 static void expect_sound(const struct outcome *outcome)
 {
-    for (uint32_t i = 0; i < outcome->counts.hits; i++) {
+    for (uint32_t i = 0; i < kept_hits(outcome); i++) {
         const struct trk_hit *hit = &outcome->hits[i];
         if (!all_finite(hit, 7) || hit->module >= TRK_MODULES || (i > 0 && hit[-1].module > hit->module))
             cr_assert_fail("hit %u is not sound", i);
@@ -141,7 +160,7 @@ static void expect_sound(const struct outcome *outcome)
 
 struct outcome outcome_of(const struct trk_batch_event *event)
 {
-    struct outcome outcome = {.status = event->status};
+    struct outcome outcome = {.status = event->status, .cause = event->cause};
     const struct trk_bytes *products = outcome.products;
     const struct trk_pixel_counts *counts = &outcome.counts;
     struct trk_section section;
@@ -150,7 +169,7 @@ struct outcome outcome_of(const struct trk_batch_event *event)
                                                  event->products[i].size};
         const struct trk_result_record *result =
             records_of(products[i], TRK_SECTION_RESULT, sizeof *result, 1);
-        cr_assert_eq(result->status, event->status);
+        cr_assert(result->status == event->status && result->cause == event->cause);
     }
     if (trk_find_section(products[0], TRK_SECTION_PIXEL_COUNTS, &section))
         trk_section_read(&section, 0, &outcome.counts, sizeof outcome.counts);
@@ -159,26 +178,62 @@ struct outcome outcome_of(const struct trk_batch_event *event)
     outcome.tracks = records_of(products[0], TRK_SECTION_TRACKS, sizeof *outcome.tracks, counts->tracks);
     outcome.vertices =
         records_of(products[0], TRK_SECTION_VERTICES, sizeof *outcome.vertices, counts->vertices);
-    outcome.hits = records_of(products[1], TRK_SECTION_HITS, sizeof *outcome.hits, counts->hits);
+    outcome.hits = records_of(products[1], TRK_SECTION_HITS, sizeof *outcome.hits, kept_hits(&outcome));
     outcome.errors = records_of(products[2], TRK_SECTION_FED_ERRORS, sizeof *outcome.errors, counts->errors);
     expect_sound(&outcome);
     return outcome;
 }
 
-struct outcome run_body(struct trk_bytes body)
+static void run_on(struct trk_engine *engine, const struct trk_setup *setup, struct trk_batch *batch,
+                   const struct trk_bytes *bodies, uint32_t count)
 {
     struct trk_error error;
-    rig.batch->event_count = 0;
-    cr_assert(trk_batch_add(rig.batch, body));
-    cr_assert(trk_engine_run(rig.engine, 0, rig.setup, rig.batch, &error), "%s", error.text);
+    batch->event_count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        cr_assert(trk_batch_add(batch, bodies[i]));
+    cr_assert(trk_engine_run(engine, 0, setup, batch, &error), "%s", error.text);
+}
+
+struct outcome run_body(struct trk_bytes body)
+{
+    run_on(rig.engine, rig.setup, rig.batch, &body, 1);
     return outcome_of(&rig.batch->events[0]);
+}
+
+static void expect_same_on_cpu(const struct trk_bytes *bodies, const struct outcome *outcomes, uint32_t count)
+{
+    struct trk_error error;
+    struct trk_engine_options options = rig.options;
+    options.backend = TRK_BACKEND_CPU;
+    struct trk_engine *engine = trk_engine_create(trk_pipeline_named("pixel"), &options, &error);
+    struct trk_batch *batch = engine ? trk_batch_create(engine, &error) : NULL;
+    cr_assert_not_null(batch, "%s", error.text);
+    struct trk_setup *setup = setup_for(engine);
+    run_on(engine, setup, batch, bodies, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct outcome expected = outcome_of(&batch->events[i]);
+        expect_same_bytes(&outcomes[i], &expected);
+    }
+    trk_setup_destroy(setup);
+    trk_batch_destroy(batch);
+    trk_engine_destroy(engine);
+}
+
+const struct outcome *run_batch(const struct trk_bytes *bodies, uint32_t count)
+{
+    struct outcome *outcomes = rig_allocate(count, sizeof *outcomes);
+    run_on(rig.engine, rig.setup, rig.batch, bodies, count);
+    for (uint32_t i = 0; i < count; i++)
+        outcomes[i] = outcome_of(&rig.batch->events[i]);
+    if (rig.options.backend == TRK_BACKEND_CUDA)
+        expect_same_on_cpu(bodies, outcomes, count);
+    return outcomes;
 }
 
 struct outcome run_ok(struct trk_bytes body)
 {
     const struct outcome outcome = run_body(body);
-    cr_assert_eq(outcome.status, TRK_STATUS_OK, "status %u, cause %u", outcome.status,
-                 rig.batch->events[0].cause);
+    cr_assert_eq(outcome.status, TRK_STATUS_OK, "status %u, cause %u", outcome.status, outcome.cause);
     return outcome;
 }
 
@@ -207,6 +262,37 @@ struct trk_trace shoot(double z_cm, double pt_gev, double eta, double phi_rad, i
     trk_response_add_particle(rig.response, trk_helix_from(vertex_cm, pt_gev, eta, phi_rad, charge),
                               &rig.random, &trace);
     return trace;
+}
+
+static bool has_mark_near(const struct trk_trace *trace, const struct trk_hit *hit)
+{
+    for (uint32_t i = 0; i < trace->count; i++) {
+        const struct trk_crossing *crossing = &trace->marks[i].crossing;
+        if (crossing->module == hit->module && hypot(crossing->position_cm[0] - hit->x_local_cm,
+                                                     crossing->position_cm[1] - hit->y_local_cm) < 0.05)
+            return true;
+    }
+    return false;
+}
+
+const struct trk_track *track_on(const struct outcome *outcome, const struct trk_trace *trace)
+{
+    for (uint32_t i = 0; i < outcome->counts.tracks; i++) {
+        const struct trk_track *track = &outcome->tracks[i];
+        uint32_t matched = 0;
+        while (matched < track->hit_count && has_mark_near(trace, &outcome->hits[track->hits[matched]]))
+            matched++;
+        if (matched == track->hit_count)
+            return track;
+    }
+    return NULL;
+}
+
+void shoot_vertex(double z_cm, int count, double pt_gev)
+{
+    for (int i = 0; i < count; i++)
+        shoot(z_cm, pt_gev, trk_random_between(&rig.random, -1, 1), 2 * M_PI * i / count + z_cm,
+              i % 2 * 2 - 1);
 }
 
 struct trk_bytes packed_event(void)

@@ -1,0 +1,263 @@
+/* Events at each limit and beyond it, and events too large for their part of a batch. */
+#include <string.h>
+
+#include "backend.h"
+#include "rig.h"
+
+TestSuite(limits, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+
+#define LIMIT(key, cause, count)                                                                             \
+    {                                                                                                        \
+#key, TRK_LIMIT_##cause, &rig.settings.limits.key, offsetof(struct trk_pixel_counts, count)          \
+    }
+
+static const struct limit {
+    const char *key;
+    uint16_t cause;
+    uint32_t *setting;
+    size_t count_offset;
+} limits[] = {
+    LIMIT(words, WORDS, words),
+    LIMIT(hits, HITS, hits),
+    LIMIT(tracking_hits, TRACKING_HITS, hits),
+    LIMIT(neighbours, NEIGHBOURS, most_neighbours),
+    LIMIT(hit_triples, HIT_TRIPLES, hit_triples),
+    LIMIT(links, LINKS, links),
+    LIMIT(links_per_hit, LINKS_PER_HIT, most_links),
+    LIMIT(ntuplets, NTUPLETS, ntuplets),
+    LIMIT(candidates, CANDIDATES, candidates),
+};
+_Static_assert(TRK_COUNT_OF(limits) * sizeof(uint32_t) == sizeof(struct trk_pixel_limits),
+               "a limit has no test");
+
+static uint32_t count_of(const struct outcome *outcome, const struct limit *limit)
+{
+    return *(const uint32_t *)((const uint8_t *)&outcome->counts + limit->count_offset);
+}
+
+/* All but the record that holds the hash of the settings. */
+static void expect_same_product(const struct outcome *a, const struct outcome *b, int product)
+{
+    const size_t start = sizeof(struct trk_section_header) + sizeof(struct trk_result_record);
+    const struct trk_bytes ours = a->products[product], theirs = b->products[product];
+    cr_assert(ours.size == theirs.size &&
+                  memcmp(ours.data + start, theirs.data + start, ours.size - start) == 0,
+              "product %d differs", product);
+}
+
+static void expect_unchanged(const struct outcome *outcome, const struct outcome *unlimited)
+{
+    cr_assert_eq(outcome->status, TRK_STATUS_OK, "status %u, cause %u", outcome->status, outcome->cause);
+    for (int product = 0; product < TRK_MAX_PRODUCTS; product++)
+        expect_same_product(outcome, unlimited, product);
+}
+
+static void expect_over(const struct outcome *outcome, uint16_t cause)
+{
+    cr_assert(outcome->status == TRK_STATUS_OVER_LIMIT && outcome->cause == cause,
+              "status %u and cause %u, not cause %u", outcome->status, outcome->cause, cause);
+    cr_assert(outcome->counts.tracks == 0 && outcome->counts.vertices == 0);
+}
+
+/* What the stages before the limit made is kept, and those after it count nothing. */
+static void expect_stopped_by(const struct limit *limit, const struct outcome *outcome,
+                              const struct outcome *unlimited)
+{
+    expect_over(outcome, limit->cause);
+    cr_assert_str_eq(trk_pipeline_named("pixel")->cause_text(outcome->status, outcome->cause), limit->key);
+    if (limit->cause >= TRK_LIMIT_HITS)
+        expect_same_product(outcome, unlimited, 2);
+    if (limit->cause >= TRK_LIMIT_TRACKING_HITS)
+        expect_same_product(outcome, unlimited, 1);
+    for (const struct limit *other = limits; other < limits + TRK_COUNT_OF(limits); other++) {
+        if (other->cause == TRK_LIMIT_TRACKING_HITS) /* it has no count of its own */
+            continue;
+        uint32_t expected = other == limit ? *limit->setting + 1 : 0;
+        if (other < limit || other->cause == TRK_LIMIT_WORDS)
+            expected = count_of(unlimited, other);
+        cr_assert_eq(count_of(outcome, other), expected, "over %s, %s reads %u, not %u", limit->key,
+                     other->key, count_of(outcome, other), expected);
+    }
+}
+
+static struct trk_bytes event_with_an_error_word(double pileup)
+{
+    size_t count;
+    struct fragment *fragments = fragments_of(simulated_event(pileup, 1), &count);
+    fragments[0].words[1] = UINT32_MAX;
+    return event_of(fragments, count);
+}
+
+static struct trk_bytes small_event(void)
+{
+    shoot_vertex(1, 6, 2);
+    return packed_event();
+}
+
+TestOnBothBackends(limits, each_admits_its_own_count_and_no_more)
+{
+    rig_start(backend);
+    const struct trk_bytes bodies[] = {small_event(), event_with_an_error_word(20), small_event()};
+    const struct outcome *unlimited = run_batch(bodies, 3);
+    cr_assert(unlimited[0].counts.tracks > 0 && unlimited[1].counts.errors > 0);
+    for (const struct limit *limit = limits; limit < limits + TRK_COUNT_OF(limits); limit++) {
+        const uint32_t highest = *limit->setting, count = count_of(&unlimited[1], limit);
+        const uint32_t values[] = {count, count - 1, count / 2};
+        for (size_t i = 0; i < TRK_COUNT_OF(values); i++) {
+            *limit->setting = values[i];
+            rig_reload();
+            const struct outcome *outcomes = run_batch(bodies, 3);
+            if (values[i] == count)
+                expect_unchanged(&outcomes[1], &unlimited[1]);
+            else
+                expect_stopped_by(limit, &outcomes[1], &unlimited[1]);
+            expect_unchanged(&outcomes[0], &unlimited[0]);
+            expect_unchanged(&outcomes[2], &unlimited[2]);
+        }
+        *limit->setting = highest;
+    }
+}
+
+TestOnBothBackends(limits, the_earliest_that_is_passed_is_the_cause)
+{
+    rig_start(backend);
+    const struct trk_bytes bodies[] = {small_event(), event_of(NULL, 0)};
+    const struct outcome *unlimited = run_batch(bodies, 2);
+    for (size_t i = TRK_COUNT_OF(limits); i-- > 0;) {
+        *limits[i].setting = 0;
+        rig_reload();
+        const struct outcome *outcomes = run_batch(bodies, 2);
+        expect_stopped_by(&limits[i], &outcomes[0], &unlimited[0]);
+        expect_unchanged(&outcomes[1], &unlimited[1]);
+    }
+}
+
+static void fire_module(uint32_t module, uint32_t step)
+{
+    for (uint32_t column = 0; column < TRK_MODULE_COLUMNS; column += step)
+        for (uint32_t row = 0; row < TRK_MODULE_ROWS; row += step)
+            fire(module, row, column, BRIGHT);
+}
+
+/* Adds filler to the first fragment. */
+static struct trk_bytes padded(struct trk_bytes body, uint32_t words)
+{
+    size_t count;
+    struct fragment *fragments = fragments_of(body, &count);
+    for (size_t i = 1; i < count; i++)
+        words -= 2 * fragments[i].count;
+    uint32_t *payload = rig_allocate(words, sizeof *payload);
+    memcpy(payload, fragments[0].words + 1, (fragments[0].count - 2) * sizeof(uint64_t));
+    fragments[0] = framed(fragments[0].fed_id, payload, words - 4);
+    return event_of(fragments, count);
+}
+
+TestOnBothBackends(limits, the_most_words_are_read_in_full)
+{
+    const uint32_t module_pixels = TRK_MODULE_ROWS * TRK_MODULE_COLUMNS,
+                   modules = TRK_MAX_WORDS / module_pixels;
+    rig_start(backend);
+    for (uint32_t i = 0; i < modules; i++)
+        fire_module(B4 + 32 * i, 1);
+    const struct trk_bytes body = packed_event();
+    const struct trk_bytes bodies[] = {padded(body, TRK_MAX_WORDS), padded(body, TRK_MAX_WORDS + 2)};
+    const struct outcome *outcomes = run_batch(bodies, 2);
+    cr_assert(outcomes[0].status == TRK_STATUS_OK && outcomes[0].counts.words == TRK_MAX_WORDS);
+    cr_assert(outcomes[0].counts.pixels == modules * module_pixels && outcomes[0].counts.hits == modules);
+    expect_over(&outcomes[1], TRK_LIMIT_WORDS);
+    cr_assert(outcomes[1].counts.words == TRK_MAX_WORDS + 2 && outcomes[1].counts.pixels == 0);
+}
+
+/* Lone pixels all over the outermost barrel layer. */
+static struct trk_bytes event_of_hits(uint32_t hits)
+{
+    for (uint32_t i = 0; i < hits; i++) {
+        const uint32_t place = i / (DISK - B4);
+        fire(B4 + i % (DISK - B4), 2 + 8 * (place % 20), 2 + 8 * (place / 20), BRIGHT);
+    }
+    return packed_event();
+}
+
+TestOnBothBackends(limits, the_most_hits_are_kept_and_the_most_tracking_hits_tracked)
+{
+    rig_start(backend);
+    const struct trk_bytes bodies[] = {event_of_hits(TRK_MAX_TRACKING_HITS),
+                                       event_of_hits(TRK_MAX_TRACKING_HITS + 1), event_of_hits(TRK_MAX_HITS),
+                                       event_of_hits(TRK_MAX_HITS + 1)};
+    const struct outcome *outcomes = run_batch(bodies, 4);
+    cr_assert(outcomes[0].status == TRK_STATUS_OK && outcomes[0].counts.hits == TRK_MAX_TRACKING_HITS);
+    expect_over(&outcomes[1], TRK_LIMIT_TRACKING_HITS);
+    cr_assert_eq(outcomes[1].counts.hits, TRK_MAX_TRACKING_HITS + 1);
+    expect_over(&outcomes[2], TRK_LIMIT_TRACKING_HITS);
+    cr_assert_eq(outcomes[2].counts.hits, TRK_MAX_HITS);
+    expect_over(&outcomes[3], TRK_LIMIT_HITS);
+}
+
+TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
+{
+    rig_start(backend);
+    const struct trk_trace trace = shoot(2, 100, 0.1, 1, 1);
+    const struct trk_bytes neighbour = packed_event();
+    const uint32_t steps[] = {2, 6}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_HIT_TRIPLES};
+    for (size_t i = 0; i < TRK_COUNT_OF(steps); i++) {
+        for (uint32_t mark = 0; mark < trace.count; mark++)
+            fire_module(trace.marks[mark].crossing.module, steps[i]);
+        const struct trk_bytes bodies[] = {packed_event(), neighbour};
+        const struct outcome *outcomes = run_batch(bodies, 2);
+        expect_over(&outcomes[0], causes[i]);
+        cr_assert_eq(outcomes[0].counts.hits, outcomes[0].counts.pixels);
+        cr_assert_not_null(track_on(&outcomes[1], &trace));
+    }
+}
+
+TestOnBothBackends(limits, pile_up_500_keeps_its_hits)
+{
+    rig_start(backend);
+    const struct trk_bytes body = simulated_event(500, 1);
+    const struct outcome *outcome = run_batch(&body, 1);
+    expect_over(outcome, TRK_LIMIT_TRACKING_HITS);
+    cr_assert_gt(outcome->counts.hits, TRK_MAX_TRACKING_HITS);
+}
+
+/* On the GPU, one outgrows its share of the hits and the other only its share of the candidates. */
+TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_alone)
+{
+    enum {
+        EVENTS = 64,
+        CROWDED = 17,
+        DENSE = EVENTS - 1
+    };
+    struct trk_bytes bodies[EVENTS];
+    rig.options.shape.events = EVENTS;
+    rig_start(backend);
+    for (int i = 0; i < EVENTS; i++)
+        bodies[i] = small_event();
+    bodies[CROWDED] = simulated_event(200, 1);
+    shoot_vertex(0, 3000, 2);
+    bodies[DENSE] = packed_event();
+    const struct outcome *outcomes = run_batch(bodies, EVENTS);
+    cr_assert(outcomes[CROWDED].counts.hits > 50000 && outcomes[DENSE].counts.hits < 20000);
+    cr_assert_gt(outcomes[DENSE].counts.candidates, TRK_MAX_CANDIDATES / EVENTS);
+    for (int i = 0; i < EVENTS; i++) {
+        const struct outcome alone = run_ok(bodies[i]);
+        cr_assert_gt(alone.counts.tracks, 0);
+        expect_same_bytes(&outcomes[i], &alone);
+    }
+}
+
+/* The third event also outgrows its share, so that its second run finds the output too small as well. */
+TestOnBothBackends(limits, results_may_be_larger_than_the_pinned_output)
+{
+    const uint32_t hits[] = {60000, 50000, 97000, 10};
+    struct trk_bytes bodies[TRK_COUNT_OF(hits)];
+    rig.options.shape = (struct trk_batch_shape){TRK_COUNT_OF(hits), 1 << 20};
+    rig_start(backend);
+    for (size_t i = 0; i < TRK_COUNT_OF(hits); i++)
+        bodies[i] = event_of_hits(hits[i]);
+    for (int round = 0; round < 2; round++) {
+        const struct outcome *outcomes = run_batch(bodies, TRK_COUNT_OF(hits));
+        cr_assert_gt(outcomes[2].products[1].size, rig.batch->store->output_bytes);
+        for (size_t i = 0; i < TRK_COUNT_OF(hits); i++)
+            cr_assert(outcomes[i].status == TRK_STATUS_OK && outcomes[i].counts.hits == hits[i]);
+    }
+}
