@@ -8,7 +8,8 @@
 
 #define WATCH_EVERY_NS (100 * TRK_NS_PER_MS)
 #define LAST_NOTICES_NS (500 * TRK_NS_PER_MS) /* how long a stop waits for a peer to take summaries */
-#define STALLED_AFTER_NS TRK_NS_PER_S
+#define STALLED_MONITOR_NS TRK_NS_PER_S
+#define STALLED_READER_NS (5 * TRK_NS_PER_S)
 
 enum {
     LEAST_QUEUE_MESSAGES = 128,
@@ -79,23 +80,29 @@ void trk_sender_listen(struct trk_sender *sender)
                            sender->link.endpoint);
 }
 
+/* A reader that has stopped holds up an output that blocks until the drain's deadline, but only while libzmq
+ * has messages for it: what is in the kernel's hands is usually delivered after we have gone. */
 void trk_sender_close(struct trk_sender *sender)
 {
     uint64_t least_bytes = UINT64_MAX;
-    uint64_t stalled_ns = 0;
-    while (sender->queued_bytes > 0 && sender->shared->phase != TRK_PHASE_ABANDONING) {
+    uint64_t progress_ns = 0;
+    while (sender->shared->phase != TRK_PHASE_ABANDONING) {
         trk_sender_listen(sender);
-        if (sender->queued_bytes < least_bytes) {
-            least_bytes = sender->queued_bytes;
-            stalled_ns = sender->beat_ns + STALLED_AFTER_NS;
-        }
-        if (!sender->blocks && sender->beat_ns >= stalled_ns)
+        uint64_t queued_bytes = sender->queued_bytes;
+        uint64_t bytes = queued_bytes + trk_link_kernel_bytes(&sender->link);
+        progress_ns = bytes < least_bytes ? sender->beat_ns : progress_ns;
+        least_bytes = bytes < least_bytes ? bytes : least_bytes;
+        uint64_t stalled_ns = sender->beat_ns - progress_ns;
+        if (sender->blocks ? trk_link_has_flushed(&sender->link, queued_bytes == 0) ||
+                                 (queued_bytes == 0 && stalled_ns >= STALLED_READER_NS)
+                           : queued_bytes == 0 || stalled_ns >= STALLED_MONITOR_NS)
             break;
         trk_sleep_ns(TRK_NS_PER_MS);
     }
-    if (sender->queued_bytes > 0)
+    uint64_t left_bytes = sender->queued_bytes + (sender->blocks ? trk_link_kernel_bytes(&sender->link) : 0);
+    if (left_bytes > 0)
         trk_log(LOG_WARNING, "%s: closing with %" PRIu64 " bytes that a peer has not taken",
-                sender->link.endpoint, sender->queued_bytes);
+                sender->link.endpoint, left_bytes);
     trk_link_close(&sender->link);
 }
 

@@ -1,10 +1,12 @@
 #include "link.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "endpoint.h"
 #include "gate.h"
@@ -17,6 +19,7 @@ enum {
     BACKLOG = 1024,
     LONGEST_REDIAL_MS = 1000,
     GIVEN_UP_AFTER_MS = 200,
+    FLUSHED_AFTER_MS = 50, /* a little may be in neither place, but on its way between them */
     KEEPALIVE_IDLE_S = 10,
     KEEPALIVE_INTERVAL_S = 5,
     KEEPALIVE_PROBES = 4,
@@ -31,11 +34,12 @@ struct trk_network {
 };
 
 #ifdef __SANITIZE_THREAD__
-/* libzmq is not instrumented, so ThreadSanitizer sees its copies but not the atomics that order them. */
+/* libzmq is not instrumented, so ThreadSanitizer sees its copies (and its cipher's) but not the atomics that
+ * order them. */
 const char *thread_sanitizer_suppressions(void) __asm__("__tsan_default_suppressions");
 const char *thread_sanitizer_suppressions(void)
 {
-    return "called_from_lib:libzmq.so\n";
+    return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so\n";
 }
 #endif
 
@@ -185,14 +189,28 @@ void trk_link_close(struct trk_link *link)
     zmq_close(link->monitor);
     zmq_close(link->socket);
     link->socket = NULL;
+    trk_buffer_free(&link->connections);
     trk_socket_path_release(trk_endpoint_ipc_path(link->endpoint), link->path_claim);
 }
 
-static void note_event(struct trk_link *link, uint16_t event)
+static void forget_connection(struct trk_link *link, int descriptor)
+{
+    int *descriptors = (int *)link->connections.data;
+    size_t count = link->connections.size / sizeof descriptor;
+    for (size_t i = 0; i < count; i++)
+        if (descriptors[i] == descriptor) {
+            descriptors[i] = descriptors[count - 1];
+            link->connections.size -= sizeof descriptor;
+            return;
+        }
+}
+
+static void note_event(struct trk_link *link, uint16_t event, int descriptor)
 {
     switch (event) {
     case ZMQ_EVENT_CONNECTED:
     case ZMQ_EVENT_ACCEPTED:
+        trk_buffer_append(&link->connections, &descriptor, sizeof descriptor);
         link->peers++;
         link->cut_ns = 0;
         break;
@@ -208,6 +226,7 @@ static void note_event(struct trk_link *link, uint16_t event)
         link->failed_handshakes++;
         break;
     case ZMQ_EVENT_DISCONNECTED:
+        forget_connection(link, descriptor);
         link->peers -= link->peers > 0;
         link->disconnects++;
         link->cut_ns = link->bind ? 0 : trk_monotonic_ns();
@@ -219,11 +238,14 @@ static void note_event(struct trk_link *link, uint16_t event)
 
 bool trk_link_watch(struct trk_link *link, bool drained)
 {
-    uint16_t event;
+    struct __attribute__((packed)) {
+        uint16_t kind;
+        int32_t value;
+    } event;
     char address;
     while (zmq_recv(link->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
         zmq_recv(link->monitor, &address, sizeof address, 0);
-        note_event(link, event);
+        note_event(link, event.kind, event.value);
     }
     /* After a protocol error, such as an oversize message, libzmq never redials. */
     if (!drained || link->cut_ns == 0 ||
@@ -234,6 +256,27 @@ bool trk_link_watch(struct trk_link *link, bool drained)
         link->cut_ns = 0;
     link->resets++;
     return true;
+}
+
+uint64_t trk_link_kernel_bytes(const struct trk_link *link)
+{
+    const int *descriptors = (const int *)link->connections.data;
+    uint64_t total = 0;
+    for (size_t i = 0; i < link->connections.size / sizeof *descriptors; i++) {
+        int bytes = 0;
+        if (ioctl(descriptors[i], SIOCOUTQ, &bytes) == 0)
+            total += (uint64_t)bytes;
+    }
+    return total;
+}
+
+bool trk_link_has_flushed(struct trk_link *link, bool libzmq_is_empty)
+{
+    trk_link_watch(link, false);
+    uint64_t now_ns = trk_monotonic_ns();
+    if (!libzmq_is_empty || trk_link_kernel_bytes(link) > 0 || link->unflushed_ns == 0)
+        link->unflushed_ns = now_ns;
+    return now_ns - link->unflushed_ns >= FLUSHED_AFTER_MS * TRK_NS_PER_MS;
 }
 
 enum trk_received trk_link_receive(struct trk_link *link, zmq_msg_t *message, int flags)

@@ -36,6 +36,8 @@ struct trk_link {
     char endpoint[TRK_ENDPOINT_CHARS];
     bool bind;
     int path_claim;
+    struct trk_buffer connections; /* their descriptors */
+    uint64_t unflushed_ns;
     uint64_t cut_ns; /* when the connection broke, until libzmq shows that it will redial; else 0 */
     _Atomic uint64_t peers;
     _Atomic uint64_t handshakes;
@@ -52,6 +54,13 @@ void trk_link_close(struct trk_link *link);
 /* Updates the counters; call it several times a second. Redialling discards what is queued, so it is done
  * only if `drained`. True if it was done. */
 bool trk_link_watch(struct trk_link *link, bool drained);
+
+/* What the kernel still holds for the peers. A libzmq receiver whose queue is full discards that when the
+ * sender hangs up, whatever the linger. */
+uint64_t trk_link_kernel_bytes(const struct trk_link *link);
+/* For a sender that is about to close, and asks again and again: true once neither libzmq, by the caller's
+ * count, nor the kernel has held anything for a moment. */
+bool trk_link_has_flushed(struct trk_link *link, bool libzmq_is_empty);
 
 enum trk_received {
     TRK_RECEIVED_NOTHING,

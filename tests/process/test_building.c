@@ -83,6 +83,7 @@ Test(building, the_timeout_pauses_while_the_daemon_is_blocked)
         receive(&sink, TRK_TYPE_RESULTS);
         cr_assert_eq(sink.event.record.flags, 0);
     }
+    close_sink(&sink);
     stop_daemon(&node);
 }
 

@@ -76,6 +76,21 @@ TestOnBothBackends(control, reloads_under_load_lose_nothing)
     cr_assert_eq(json_number(scratch_text("tail"), "events"), json_number(scratch_text("replay"), "events"));
 }
 
+Test(control, open_sections_may_run_on_eight_configurations)
+{
+    node = start_daemon("d", TRK_BACKEND_CPU, PLAIN "runs: {section_timeout_ms: 1000000}\n");
+    source = open_source(ZMQ_XPUB, "in", 0);
+    source.header.run = 1;
+    for (uint32_t section = 1; section <= 8; section++) {
+        source.header.lumi_section = section;
+        send_event(&source, section);
+        await_status(&node, "events_passed", section);
+        RUN(section < 8 ? 0 : EX_CONFIG, "trackctl reload --socket d/control");
+    }
+    await_log(&node.program, "7 earlier configurations");
+    stop_daemon(&node);
+}
+
 Test(control, a_bad_reload_is_refused_with_its_reason)
 {
     const char *const cases[][2] = {

@@ -111,6 +111,7 @@ Test(delivery, replay_waits_for_a_late_daemon_and_keeps_to_its_schedule)
         start_ns = i == 0 ? implied_start_ns : start_ns;
         cr_assert_eq(implied_start_ns, start_ns, "an event is stamped with the time that it was due");
     }
+    close_sink(&sink);
     expect_exit(&replay, 0);
     stop_daemon(&daemon);
 }

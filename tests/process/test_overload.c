@@ -38,6 +38,21 @@ TestOnBothBackends(overload, pull_and_push_pass_back_pressure_upstream)
                            "--pull");
 }
 
+/* The node's queue is full, so most of these events wait in the kernel, where a hang-up would discard them.
+ */
+Test(overload, a_source_that_pushes_stays_until_the_node_has_read_all)
+{
+    simulate_sample("s", 1);
+    node = start_daemon("d", TRK_BACKEND_CPU,
+                        "inputs: [{endpoint: 'ipc://in', socket: pull, queue_size: 1MiB}]\n"
+                        "outputs: [{endpoint: 'ipc://out', socket: push}]\nbatch: {events: 1, pool: 1}\n");
+    struct program replay = start_program("trackctl replay s/raw.bin --endpoint ipc://in --push --events 10");
+    AWAIT(json_number(status_of(&node), "blocked_s") > 0.3);
+    RUN(0, "trackctl tail --endpoint ipc://out --pull --events 10 --quiet --timeout 60");
+    expect_exit(&replay, 0);
+    stop_daemon(&node);
+}
+
 Test(overload, a_pub_that_blocks_waits_for_its_subscriber)
 {
     block_then_deliver_all(
@@ -59,9 +74,10 @@ Test(overload, a_push_that_drops_counts_exactly)
     cr_assert_leq(status_number(&node, "queued_bytes"), 4096 + TRK_NOTICE_BYTES);
     for (uint64_t i = 0; i < FLOOD - dropped; i++)
         receive(&sink, TRK_TYPE_RESULTS);
-    stop_daemon(&node);
-    while (try_receive(&sink))
-        cr_assert_neq(sink.header.type, TRK_TYPE_RESULTS);
+    send_signal(&node.program, SIGTERM);
+    while (!has_ended(&node.program))
+        cr_assert(!try_receive(&sink) || sink.header.type != TRK_TYPE_RESULTS);
+    expect_exit(&node.program, 0);
 }
 
 Test(overload, a_stalled_subscriber_costs_only_itself)
@@ -113,6 +129,7 @@ TestOnBothBackends(overload, sigterm_drains_what_was_accepted)
     open_sink(&sink, ZMQ_PULL, "out");
     for (int i = 0; i < 20; i++)
         receive(&sink, TRK_TYPE_RESULTS);
+    receive_boundary(&sink, TRK_BOUNDARY_STREAM_END);
     expect_exit(&node.program, 0);
     await_log(&node.program, "20 events in, 20 passed on, 0 dropped");
 }

@@ -154,7 +154,7 @@ static uint64_t events_sent(const struct replay *replay)
     uint64_t sent = 0;
     for (uint32_t i = 0; i < replay->player_count; i++)
         sent += replay->players[i].events_sent;
-    return replay->request->sources > 0 ? sent / replay->player_count : sent;
+    return replay->request->sources > 0 && replay->player_count > 1 ? sent / replay->player_count : sent;
 }
 
 static bool play(struct replay *replay, struct trk_error *error)

@@ -165,10 +165,10 @@ bool trk_outlet_send_boundary(struct trk_outlet *outlet, uint32_t slot, struct t
     return trk_fail(&outlet->error, "out of memory");
 }
 
-static bool awaits_receipt(const struct trk_outlet *outlet)
+static bool awaits_receipt(struct trk_outlet *outlet)
 {
     if (outlet->pushes)
-        return outlet->unsent_boundaries > 0;
+        return !trk_link_has_flushed(&outlet->link, outlet->unsent_boundaries == 0);
     for (uint32_t slot = 0; slot < outlet->slot_count; slot++)
         if (is_heard(outlet, slot) && !outlet->slots[slot].has_receipt)
             return true;
@@ -179,7 +179,7 @@ static bool check_receipts(struct trk_outlet *outlet)
 {
     const char *endpoint = outlet->link.endpoint;
     if (outlet->pushes)
-        return outlet->unsent_boundaries == 0 ||
+        return !awaits_receipt(outlet) ||
                trk_fail(&outlet->error, "the peers at %s have not taken all messages", endpoint);
     for (const struct trk_outlet_slot *slot = outlet->slots; slot < outlet->slots + outlet->slot_count;
          slot++) {
