@@ -115,8 +115,12 @@ void trk_magazine_free(struct trk_magazine *magazine)
 
 static void take_back(void *data, void *round)
 {
+    /* The load pairs with the increment in trk_round_lend; libzmq's own ordering is invisible to
+     * ThreadSanitizer. */
+    _Atomic uint32_t *lent = &((struct trk_round *)round)->lent;
     (void)data;
-    ((struct trk_round *)round)->lent--;
+    (void)atomic_load(lent);
+    --*lent;
 }
 
 bool trk_round_lend(struct trk_round *round, size_t *offset, const struct trk_header *header,
