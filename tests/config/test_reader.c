@@ -249,13 +249,16 @@ Test(reader, limits_hold_at_the_limit_and_refuse_one_beyond)
 
 Test(reader, merges_cannot_multiply_without_end)
 {
-    char text[2048] = LINK "x-0: &m0 {events: 1}\n";
+    char text[2048];
+    FILE *out = fmemopen(text, sizeof text, "w");
+    fputs(LINK "x-0: &m0 {events: 1}\n", out);
     for (int level = 1; level <= 7; level++) {
-        snprintf(strchr(text, 0), 32, "x-%d: &m%d {<<: [", level, level);
+        fprintf(out, "x-%d: &m%d {<<: [", level, level);
         for (int i = 0; i < 30; i++)
-            snprintf(strchr(text, 0), 16, "*m%d%s", level - 1, i < 29 ? "," : "]}\n");
+            fprintf(out, "*m%d%s", level - 1, i < 29 ? "," : "]}\n");
     }
-    snprintf(strchr(text, 0), 16, "batch: *m7");
+    fputs("batch: *m7", out);
+    fclose(out);
     cr_assert_not(read_text(text));
     cr_assert_not_null(strstr(error.text, "multiply without end"), "%s", error.text);
 }
