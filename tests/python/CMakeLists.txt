@@ -12,7 +12,8 @@ endfunction()
 find_program(TEST_PYTHON python3 VALIDATOR has_test_modules)
 if(TEST_PYTHON)
     add_test(NAME python COMMAND ${TEST_PYTHON} -m pytest -q tests/python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION
+    add_test(NAME physics COMMAND ${TEST_PYTHON} -m pytest -q tests/physics WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(python physics PROPERTIES ENVIRONMENT_MODIFICATION
         "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=set:${PROJECT_SOURCE_DIR}/proto/python")
 else()
     message(STATUS "Leaving out the Python tests (no python3 has numpy, pytest and zmq)")

@@ -7,7 +7,7 @@ import shutil
 import struct
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 Scores = dict[str, float]
@@ -33,6 +33,9 @@ PILEUP_50 = Sample("pileup50", "--pileup 50 --seed 1", 200)
 PILEUP_80 = Sample("pileup80", "--pileup 80 --seed 2", 50)
 PILEUP_200 = Sample("pileup200", "--pileup 200 --seed 3", 10)
 MUONS = {pt: Sample(f"muons{pt}", f"--muons 10 --pt {pt} --seed 4", 500) for pt in (1, 10, 100)}
+OTHER_SEED = Sample("other-seed", "--pileup 50 --seed 11", 200)
+DISPLACED_BEAM = replace(OTHER_SEED, name="displaced-beam", beam_spot_cm=(0.1, -0.08, 1.5))
+DEAD_CHIPS = replace(OTHER_SEED, name="dead-chips", dead_chip_fraction=0.03)
 
 # The least and the most that each score may be with the default settings.
 REQUIRED: dict[str, dict[str, tuple[float, float]]] = {
@@ -130,7 +133,7 @@ class Yardstick:
         return {name: math.nan if value is None else value for name, value in scores.items()}
 
     def required(self, name: str) -> dict[str, tuple[float, float]]:
-        if name not in REQUIRED or not name.startswith((PILEUP_50.name, "muons")):
+        if name != PILEUP_50.name:
             return REQUIRED.get(name, {})
         peer = self.peer_scores(name)
         return REQUIRED[name] | {key: (0, RESOLUTION_ALLOWANCE * peer[key]) for key in RESOLUTIONS}

@@ -219,7 +219,7 @@ TestOnBothBackends(limits, pile_up_500_keeps_its_hits)
     cr_assert_gt(outcome->counts.hits, TRK_MAX_TRACKING_HITS);
 }
 
-/* On the GPU, one outgrows its share of the hits and the other only its share of the candidates. */
+/* On the GPU, one outgrows its share of the hits and the other that of a later stage. */
 TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_alone)
 {
     enum {
@@ -233,11 +233,14 @@ TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_
     for (int i = 0; i < EVENTS; i++)
         bodies[i] = small_event();
     bodies[CROWDED] = simulated_event(200, 1);
-    shoot_vertex(0, 3000, 2);
+    for (int i = 0; i < 1700; i++) /* narrow jets: few hits, but many ways to join them */
+        shoot(1, 50, 0.2 + 0.01 * trk_random_gaussian(&rig.random),
+              i % 12 * 0.5 + 0.03 * trk_random_gaussian(&rig.random), 1);
     bodies[DENSE] = packed_event();
     const struct outcome *outcomes = run_batch(bodies, EVENTS);
-    cr_assert(outcomes[CROWDED].counts.hits > 50000 && outcomes[DENSE].counts.hits < 20000);
-    cr_assert_gt(outcomes[DENSE].counts.candidates, TRK_MAX_CANDIDATES / EVENTS);
+    cr_assert(outcomes[CROWDED].counts.hits > 50000 && outcomes[DENSE].counts.hits < 10000);
+    cr_assert_gt(outcomes[DENSE].counts.candidates, 4 * TRK_MAX_CANDIDATES / EVENTS, "only %u",
+                 outcomes[DENSE].counts.candidates);
     for (int i = 0; i < EVENTS; i++) {
         const struct outcome alone = run_ok(bodies[i]);
         cr_assert_gt(alone.counts.tracks, 0);
