@@ -127,8 +127,8 @@ static void add_hit(const struct helix *helix, struct projection *bending, struc
     bending->value_cm[i] = helix->charge * (cabs(xy_of(hit) - helix->centre_cm) - helix->radius_cm);
     straight->value_cm[i] = hit->z_cm;
 
-    const double errors_cm[] = {hypot(hit->x_error_cm, settings->extra_error_x_cm),
-                                hypot(hit->y_error_cm, settings->extra_error_y_cm)};
+    const double errors_cm[] = {hypotf(hit->x_error_cm, settings->extra_error_x_cm),
+                                hypotf(hit->y_error_cm, settings->extra_error_y_cm)};
     for (int axis = 0; axis < 2; axis++) {
         const double length_cm =
             module->thickness_cm * along(module->axes[axis], ahead, helix->cot_theta) / through;
