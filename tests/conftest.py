@@ -38,12 +38,12 @@ def running(*command, **options):
 class Daemon:
     """Its output blocks, so a subscriber that comes late misses nothing."""
 
-    def __init__(self, folder, output_name="out", more_config=""):
+    def __init__(self, folder, output_name="out", output_keys="overload: block", more_config=""):
         self.input, self.output = f"ipc://{folder}/in", f"ipc://{folder}/{output_name}"
         self.config, self.log = folder / "trackd.yaml", folder / "trackd.log"
         self.config.write_text(
             f"inputs: [{{endpoint: '{self.input}'}}]\n"
-            f"outputs: [{{endpoint: '{self.output}', overload: block}}]\n"
+            f"outputs: [{{endpoint: '{self.output}', {output_keys}}}]\n"
             "backend: cpu\nstreams: 2\ncontrol: {socket: control}\nfaults: {directory: saved}\n" + more_config
         )
 

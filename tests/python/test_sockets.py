@@ -6,7 +6,7 @@ import pytest
 import zmq
 
 import trackd
-from conftest import DEADLINE_S, run, running
+from conftest import DEADLINE_S, Daemon, run, running
 from trackd import pixel
 
 
@@ -87,3 +87,27 @@ def test_a_publisher_reports_a_receipt_that_falls_short():
         reader.connect("inproc://short")
         raw.send(1, b"")
         reader.subscribe(struct.pack("<4sIQQ", b"DONE", 0, trackd.decode(reader.recv()).incarnation, 0))
+
+
+def test_a_subscriber_pulls_hits_over_curve(sample, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("c")
+    (server_key, server_secret), (client_key, client_secret) = zmq.curve_keypair(), zmq.curve_keypair()
+    (folder / "secret").write_bytes(server_secret + b"\n")
+    (folder / "secret").chmod(0o600)
+    (folder / "clients").write_bytes(client_key + b"\n")
+    output_keys = "socket: push, hits: true, curve: {secret_key_file: secret, client_keys_file: clients}"
+    keys = {
+        zmq.CURVE_SERVERKEY: server_key,
+        zmq.CURVE_PUBLICKEY: client_key,
+        zmq.CURVE_SECRETKEY: client_secret,
+    }
+    with (
+        Daemon(folder, output_keys=output_keys).started() as daemon,
+        trackd.Subscriber(
+            daemon.output, types=[b"RECO", b"HITS"], timeout_s=DEADLINE_S, pull=True, options=keys
+        ) as results,
+    ):
+        with trackd.Publisher(daemon.input, timeout_s=DEADLINE_S) as raw:
+            raw.send(1, next(raw_events(sample)))
+        events = {event.type: event for event in itertools.islice(results, 2)}
+    assert len(events[b"HITS"].hits) == events[b"RECO"].records(pixel.COUNTS)["hits"][0] > 1000
