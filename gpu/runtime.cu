@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include "reco/clock.h"
+
 bool trk_cuda_succeeded(cudaError_t status, const char *call, const char *file, int line, trk_error *error)
 {
     return status == cudaSuccess || trk_fail(error, "CUDA error %d (%s) from %s at %s:%d", (int)status,
@@ -47,6 +49,17 @@ void trk_stream_stage(trk_stream *stream, const char *name)
     stream->stage_names[stream->stage_count++] = name;
 }
 
+/* Waking from sleep takes longer than a small batch does, so even a blocking wait spins at first. */
+static cudaError_t wait_for(cudaEvent_t event)
+{
+    const uint64_t spin_ns = 400000, start_ns = trk_monotonic_ns();
+    cudaError_t status;
+    while ((status = cudaEventQuery(event)) == cudaErrorNotReady)
+        if (trk_monotonic_ns() - start_ns > spin_ns)
+            return cudaEventSynchronize(event);
+    return status;
+}
+
 bool trk_stream_finish(trk_stream *stream, trk_batch *batch, trk_error *error)
 {
     end_stage(stream);
@@ -54,7 +67,7 @@ bool trk_stream_finish(trk_stream *stream, trk_batch *batch, trk_error *error)
     stream->stage_count = 0;
     if (!TRK_CUDA(cudaGetLastError(), error) ||
         !TRK_CUDA(cudaEventRecord(stream->done, stream->handle), error) ||
-        !TRK_CUDA(cudaEventSynchronize(stream->done), error))
+        !TRK_CUDA(wait_for(stream->done), error))
         return false;
     for (uint32_t i = 0; i < timed_stages; i++) {
         float elapsed_ms;

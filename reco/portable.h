@@ -18,6 +18,15 @@
 #define TRK_UNROLL
 #endif
 
+/* Compiles a hot CPU function for AVX2 as well, picked at load time; the arithmetic is the same. The
+ * sanitizers' runtimes are not ready that early. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) &&                           \
+    !defined(__SANITIZE_ADDRESS__)
+#define TRK_WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define TRK_WIDE_VECTORS
+#endif
+
 #define TRK_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 #endif

@@ -64,6 +64,13 @@ TRK_TEAM_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t value
         trk_fetch_add(target, value * condition);
 }
 
+/* Likewise, so the list needs room for the value even if it is not kept. */
+TRK_TEAM_INLINE void trk_append_if(bool condition, uint32_t *list, uint32_t *count, uint32_t value)
+{
+    if (TRK_ON_GPU_ELSE(condition, true))
+        list[trk_fetch_add(count, TRK_ON_GPU_ELSE(1, condition))] = value;
+}
+
 /* Synchronises. Returns the sum of `value` over the threads of lower rank, and gives the sum over all. */
 #ifdef __CUDACC__
 extern "C++" {

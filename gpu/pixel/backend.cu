@@ -41,8 +41,8 @@ static trk_capacities totals_for(const trk_engine_options *options)
     const double scale =
         fmax(1, (double)options->shape.input_bytes / (double)trk_pixel_pipeline.default_shape.input_bytes);
     return {trk_max_u32(TRK_MAX_HITS, (uint32_t)(options->shape.input_bytes / least_bytes_per_hit)),
-            (uint32_t)(scale * TRK_MAX_LINKS), (uint32_t)(scale * TRK_MAX_NTUPLETS),
-            (uint32_t)(scale * TRK_MAX_CANDIDATES)};
+            (uint32_t)(scale * 4 * TRK_MAX_LINKS), (uint32_t)(scale * 4 * TRK_MAX_NTUPLETS),
+            (uint32_t)(scale * 2.5 * TRK_MAX_CANDIDATES)};
 }
 
 static size_t lay_out(lane *lane, const trk_engine_options *options)

@@ -12,11 +12,11 @@ extern "C" {
 
 enum {
     SHARED_WORDS = 1152, /* holds 99.7% of the fragments at pile-up 50 */
+    CLUSTER_THREADS = 256,
     GRID_THREADS = 1024,
 };
 
-template <int CLUSTER_THREADS, int BLOCKS>
-static __global__ void __launch_bounds__(CLUSTER_THREADS, BLOCKS)
+static __global__ void __launch_bounds__(CLUSTER_THREADS, trk_blocks_that_fit(CLUSTER_THREADS, 5))
     find_hits(const __grid_constant__ trk_launch launch)
 {
     __shared__ uint32_t memory[SHARED_WORDS * TRK_SCRATCH_BYTES_PER_WORD / sizeof(uint32_t)];
@@ -55,17 +55,10 @@ static __global__ void __launch_bounds__(ITEM_THREADS) place_hits(const __grid_c
 
 void trk_queue_hits(const trk_launch &launch, trk_stream *stream)
 {
-    static const int variant = knob("K_CLUSTER", 0);
     trk_stream_stage(stream, "clusters");
-    dim3 grid(launch.most_fragments, launch.event_count);
-    if (launch.most_fragments > 0) {
-        if (variant == 0)
-            find_hits<256, 5><<<grid, 256, 0, stream->handle>>>(launch);
-        if (variant == 1)
-            find_hits<128, 7><<<grid, 128, 0, stream->handle>>>(launch);
-        if (variant == 2)
-            find_hits<192, 7><<<grid, 192, 0, stream->handle>>>(launch);
-    }
+    if (launch.most_fragments > 0)
+        find_hits<<<dim3(launch.most_fragments, launch.event_count), CLUSTER_THREADS, 0, stream->handle>>>(
+            launch);
     trk_stream_stage(stream, "grid");
     lay_out_grid<<<launch.event_count, GRID_THREADS, 0, stream->handle>>>(launch);
     place_hits<<<trk_item_grid(launch), ITEM_THREADS, 0, stream->handle>>>(launch);

@@ -8,12 +8,6 @@ extern "C" {
 #include "pixel/publish.h"
 #include "pixel/workspace.h"
 }
-#include <stdlib.h>
-static inline int knob(const char *name, int fallback)
-{
-    const char *v = getenv(name);
-    return v ? atoi(v) : fallback;
-}
 
 /* Where an event's products lie in the device's output. */
 struct trk_event_output {
@@ -48,6 +42,18 @@ static __device__ __forceinline__ trk_work trk_event_work(const trk_launch &laun
     if (work.errors) /* an event has fewer errors than 32-bit words */
         work.errors += 2 * launch.inputs[event].offset;
     return work;
+}
+
+/* For __launch_bounds__: the blocks wanted on a multiprocessor, or as many as this architecture has threads
+ * for. */
+static __host__ __device__ constexpr int trk_blocks_that_fit(int threads, int wanted)
+{
+#if __CUDA_ARCH__ == 750
+    const int most = 1024 / threads;
+#else
+    const int most = 1536 / threads;
+#endif
+    return wanted < most ? wanted : most;
 }
 
 /* Blocks along x for a kernel whose y is the event, so that the batch fills the card `blocks_each` deep. */

@@ -1,10 +1,13 @@
-/* From the grid of hits to links. A warp takes one middle hit at a time:
+/* From the grid of hits to links. A warp takes a few neighbouring middle hits, its owners, and passes their
+ * work through queues in shared memory, so that each costly test runs with all 32 lanes busy:
  *
- *   1. Each lane finds the window of one ring in which the hit may have neighbours.
- *   2. The windows are laid end to end, and the lanes test 32 neighbours at a time. Doublets go to two lists
- * in shared memory, outwards and inwards, and never reach global memory. A full list is used up and refilled.
- *   3. The lanes test all pairs from the two lists for alignment in r-z.
- *   4. The few aligned triples wait, across middle hits, until there are 32 for the costly tests in x-y. */
+ *   windows of the grid -> neighbours -+-> outer doublets, in a row for each owner
+ *                                      +-> inner doublets -> triples -> links
+ *
+ * Two aligned doublets meet the beam at nearly the same z. An outer doublet is therefore kept as one word,
+ * that z above its hit's place, and an inner one sifts its owner's row with integer compares. The sieve is
+ * never stricter than the exact test, which the triples then get. If a row fills up, the inner side is run
+ * and the rows start again. No doublet reaches global memory. */
 #include "pixel/kernels.cuh"
 
 extern "C" {
@@ -14,42 +17,44 @@ extern "C" {
 enum {
     WARP = 32,
     WARPS_PER_BLOCK = 4,
-    LIST_DOUBLETS = 96,
-    TRIPLES_PER_CHECK = 1 << 20, /* work that a warp does between looks at the event's limit */
+    OWNERS = 16,
+    LANES_PER_OWNER = WARP / OWNERS,
+    ROW_DOUBLETS = 48,
+    RUN_NEIGHBOURS = 8, /* that a lane queues at a time */
+    PLACE_BITS = 17,    /* of a place in the grid */
+    PLACE_MASK = (1 << PLACE_BITS) - 1,
+    OWNER_BITS = 5,
+    Z0_CODES = 1 << (32 - PLACE_BITS),
+    TRIPLES_PER_CHECK = 1 << 20, /* work that a lane counts between looks at the event's limit */
 };
+static_assert(TRK_MAX_TRACKING_HITS <= 1 << PLACE_BITS, "a place must fit beside its code");
 static constexpr unsigned ALL_LANES = ~0U;
 
-/* Neighbours of numbers up to `end` lie in the grid at their number plus `shift`. */
-struct __align__(16) flat_window
+struct __align__(16) outer_row
 {
-    uint32_t end, shift;
-    uint32_t ring_end;
-    uint32_t ring_size : 24, pair : 8;
+    uint32_t doublets[ROW_DOUBLETS];
+    uint32_t count;
+    uint32_t least_dr_bits, most_dr_bits; /* positive floats order as integers do */
 };
 
-struct doublet_list {
-    trk_step steps[LIST_DOUBLETS];
-    uint32_t hits[LIST_DOUBLETS];
-};
-
+/* Neighbours and inner doublets are queued as: layer pair, owner, place. */
 struct warp_memory {
-    flat_window windows[TRK_MAX_SEARCHES];
-    doublet_list outer, inner;
-    uint3 aligned[2 * WARP];
+    trk_point owners[OWNERS];
+    outer_row rows[OWNERS];
+    uint32_t neighbours[2][(RUN_NEIGHBOURS + 1) * WARP]; /* inwards, outwards */
+    uint32_t inner_doublets[2 * WARP];
+    uint2 triples[2 * WARP]; /* the places of the inner and outer hits */
+    uint32_t middles[2 * WARP];
 };
 
-/* The same in every lane, but for most_links. */
 struct warp_state {
-    uint32_t aligned_count;
-    uint32_t most_neighbours, most_links;
-    uint64_t unreported_triples;
-    bool stopped; /* the event is over a limit: neighbours are still counted, but nothing is linked */
-};
-
-/* Neighbours are numbered outwards first. */
-struct neighbourhood {
-    uint32_t outer_count, count;
-    uint32_t first_inner_window;
+    const trk_work &work;
+    warp_memory &memory;
+    float codes_per_cm;
+    uint32_t first_owner; /* its place in the grid */
+    uint32_t triple_count;
+    uint32_t most_links; /* of this lane */
+    bool stopped;        /* the event is over a limit: neighbours are still counted, but nothing is linked */
 };
 
 static __device__ __forceinline__ uint32_t lane_index()
@@ -57,193 +62,326 @@ static __device__ __forceinline__ uint32_t lane_index()
     return threadIdx.x % WARP;
 }
 
-static __device__ __forceinline__ uint32_t lanes_below(uint32_t ballot)
+static __device__ __forceinline__ uint32_t own_owner()
 {
-    return __popc(ballot & ((1U << lane_index()) - 1));
+    return lane_index() % OWNERS;
 }
 
-static __device__ __forceinline__ uint32_t inclusive_sum(uint32_t value)
+static __device__ __forceinline__ uint32_t owner_of(uint32_t entry)
 {
-    __shared__ cub::WarpScan<uint32_t>::TempStorage storage[WARPS_PER_BLOCK];
-    cub::WarpScan<uint32_t>(storage[threadIdx.x / WARP]).InclusiveSum(value, value);
-    return value;
+    return entry >> PLACE_BITS & ((1 << OWNER_BITS) - 1);
 }
 
-static __device__ __forceinline__ neighbourhood find_windows(const trk_work &work,
-                                                             const trk_search_list &list, trk_point middle,
-                                                             warp_memory &memory)
+/* Where this lane's item goes in a queue of `count` items, if it has one. */
+static __device__ __forceinline__ uint32_t enqueue(bool has_item, uint32_t &count)
 {
-    neighbourhood found = {0, 0, 0};
-    const uint32_t count = list.count, outer_count = list.outer_count;
-    uint32_t window_count = 0;
-    __syncwarp(); /* the last hit's windows are no longer read */
-    for (uint32_t first = 0; first < count; first += WARP) {
-        const uint32_t s = first + lane_index();
-        trk_window window = {0, 0, 0, 0};
-        if (s < count)
-            window = trk_window_of(&work, &list.searches[s], middle, s < outer_count);
-        const uint32_t end = found.count + inclusive_sum(window.count);
-        const uint32_t filled = __ballot_sync(ALL_LANES, window.count > 0);
-        const uint32_t place = window_count + lanes_below(filled);
-        if (window.count > 0)
-            memory.windows[place] = {end, window.begin + window.count - end, window.ring_end,
-                                     window.ring_size, list.searches[s].pair};
-        if (outer_count - first < WARP) { /* the first search inwards is in this pass */
-            found.outer_count = __shfl_sync(ALL_LANES, end - window.count, outer_count - first);
-            found.first_inner_window = __shfl_sync(ALL_LANES, place, outer_count - first);
-        }
-        found.count = __shfl_sync(ALL_LANES, end, WARP - 1);
-        window_count += __popc(filled);
-    }
-    return found;
+    const uint32_t ballot = __ballot_sync(ALL_LANES, has_item);
+    const uint32_t place = count + __popc(ballot & ((1U << lane_index()) - 1));
+    count += __popc(ballot);
+    return place;
 }
 
-/* Fills the list from the neighbours `next` to `end`, as far as it has room, and moves `next` on. */
-template <bool OUTWARDS>
-static __device__ __forceinline__ uint32_t list_doublets(const trk_work &work, const flat_window *window,
-                                                         trk_point middle, uint32_t &next, uint32_t end,
-                                                         doublet_list &list)
+/* Takes up to 32 items off the end of a queue. A lane that gets none reads a copy of another's. */
+static __device__ __forceinline__ bool dequeue(uint32_t &count, uint32_t &place)
 {
-    const struct trk_common_cuts common = trk_common_cuts_of(work.model);
-    uint32_t count = 0;
-    __syncwarp(); /* the windows are written, and the old list is no longer read */
-    for (; next < end && count <= LIST_DOUBLETS - WARP; next += WARP) {
-        const uint32_t number = min(next + lane_index(), end - 1);
-        while (number >= window->end)
-            window++;
-        const flat_window w = *window;
-        const trk_point other = work.grid[trk_wrap_in_ring(number + w.shift, w.ring_end, w.ring_size)];
-        const trk_point inner = OUTWARDS ? middle : other, outer = OUTWARDS ? other : middle;
-        const trk_doublet_cuts cuts = work.model->doublet_cuts[w.pair];
-        const bool is_doublet = (next + lane_index() < end) & trk_is_doublet(&cuts, common, inner, outer);
-        const uint32_t doublets = __ballot_sync(ALL_LANES, is_doublet);
-        if (is_doublet) {
-            list.steps[count + lanes_below(doublets)] = trk_step_between(inner, outer);
-            list.hits[count + lanes_below(doublets)] = trk_point_hit(other);
-        }
-        count += __popc(doublets);
-    }
-    __syncwarp(); /* the list is written */
-    return count;
+    __syncwarp(); /* the items are written */
+    const uint32_t taken = min(count, WARP);
+    count -= taken;
+    place = count + min(lane_index(), taken - 1);
+    return lane_index() < taken;
 }
 
-/* Takes up to 32 triples off the queue. */
-static __device__ __forceinline__ void link_aligned(const trk_work &work, const warp_memory &memory,
-                                                    warp_state &state)
+static __device__ __forceinline__ void link_triples(warp_state &state)
 {
-    __syncwarp(); /* the queue is written */
-    const uint32_t taken = min(state.aligned_count, WARP);
-    state.aligned_count -= taken;
-    uint32_t most_links = 0;
-    if (lane_index() < taken) {
-        const uint3 hits = memory.aligned[state.aligned_count + lane_index()];
-        most_links = trk_try_link(&work, hits.x, hits.y, hits.z);
-    }
+    const trk_work &work = state.work;
+    uint32_t place, most_links = 0;
+    const bool has_triple = dequeue(state.triple_count, place);
+    const uint2 ends = state.memory.triples[place];
+    const trk_point inner = work.grid[ends.x], middle = work.grid[state.memory.middles[place]],
+                    outer = work.grid[ends.y];
+    if (has_triple && trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
+                                      trk_square(trk_max_kink(work.model, middle))))
+        most_links = trk_try_link(&work, inner, middle, outer);
     state.stopped |= __any_sync(ALL_LANES, most_links == TRK_NONE);
     state.most_links = max(state.most_links, most_links);
-    __syncwarp(); /* its places may be written again */
+    __syncwarp(); /* the queue may be written again */
 }
 
-static __device__ __forceinline__ void pair_doublets(const trk_work &work, trk_point middle,
-                                                     uint32_t inner_count, uint32_t outer_count,
-                                                     warp_memory &memory, warp_state &state)
+static __device__ __forceinline__ uint32_t z0_code(const warp_state &state, float z0_cm)
 {
-    const float max_kink_squared = trk_max_kink_squared(work.model, middle);
-    const float per_outer = __fdividef(1, (float)outer_count);
-    const uint32_t pair_count = inner_count * outer_count;
-    for (uint32_t first = 0; first < pair_count; first += WARP) {
-        const uint32_t pair = min(first + lane_index(), pair_count - 1);
-        const uint32_t i = (uint32_t)(((float)pair + 0.5F) * per_outer), o = pair - i * outer_count;
-        const bool aligned = (first + lane_index() < pair_count) &
-                             trk_are_aligned(memory.inner.steps[i], memory.outer.steps[o], max_kink_squared);
-        const uint32_t ballot = __ballot_sync(ALL_LANES, aligned);
-        if (ballot == 0)
-            continue;
-        if (aligned)
-            memory.aligned[state.aligned_count + lanes_below(ballot)] = {
-                memory.inner.hits[i], trk_point_hit(middle), memory.outer.hits[o]};
-        state.aligned_count += __popc(ballot);
-        if (state.aligned_count >= WARP)
-            link_aligned(work, memory, state);
-    }
+    return (uint32_t)trk_clamp(fmaf(z0_cm, state.codes_per_cm, Z0_CODES / 2), 0, Z0_CODES - 1);
 }
 
-/* The event's total only rises, so whether it ends above the limit does not depend on who sees that first. */
-static __device__ __forceinline__ void count_neighbours(const trk_work &work, neighbourhood found,
-                                                        warp_state &state)
+/* The words of a row that may be aligned with an inner doublet lie from .x to .x + .y.
+ *
+ * The exact test allows slopes to differ by kink g sec, where g = 2 + dr_in/dr_out + dr_out/dr_in, and sec is
+ * the secant of the triple's slope, which is at most the inner doublet's plus that difference. */
+static __device__ __forceinline__ uint2 sieve_for(const warp_state &state, trk_point inner, trk_point middle,
+                                                  const outer_row &row)
 {
-    const trk_pixel_limits &limits = work.model->settings.limits;
-    state.most_neighbours = max(state.most_neighbours, found.count);
-    state.unreported_triples += trk_hit_triples(found.count - found.outer_count, found.outer_count);
-    if (state.unreported_triples < TRIPLES_PER_CHECK && found.count <= TRK_MAX_NEIGHBOURS)
-        return;
-    uint64_t total = 0;
-    if (lane_index() == 0)
-        total =
-            trk_fetch_add_u64(&work.state->hit_triples, state.unreported_triples) + state.unreported_triples;
-    state.stopped |= __any_sync(ALL_LANES, total > limits.hit_triples) || found.count > limits.neighbours;
-    state.unreported_triples = 0;
+    const trk_step step = trk_step_between(inner, middle);
+    const float per_dr = __fdividef(1, step.dr_cm), slope = step.dz_cm * per_dr;
+    const float g = 2 + __fdividef(step.dr_cm, __uint_as_float(row.least_dr_bits)) +
+                    __uint_as_float(row.most_dr_bits) * per_dr;
+    const float kink = 1.01F * g * trk_max_kink(state.work.model, middle);
+    const float secant_squared = fmaf(slope, slope, 1);
+    const float rounding_cm = 0.002F;
+    const float reach_cm =
+        fmaf(middle.r_cm * secant_squared * rsqrtf(secant_squared), __fdividef(kink, 1 - kink), rounding_cm);
+    const float z0_cm = fmaf(-middle.r_cm, slope, middle.z_cm);
+    if (!(kink < 0.5F && reach_cm < 1e3F))
+        return {0, ~0U};
+    const uint32_t low = z0_code(state, z0_cm - reach_cm), high = z0_code(state, z0_cm + reach_cm);
+    return {low << PLACE_BITS, (high - low) << PLACE_BITS | PLACE_MASK};
 }
 
-static __device__ __forceinline__ void link_middle_hit(const trk_work &work, trk_point middle,
-                                                       warp_memory &memory, warp_state &state)
+static __device__ __forceinline__ void sift_inner_doublets(warp_state &state, uint32_t &doublet_count)
 {
-    const trk_search_list &list = work.model->search_lists[trk_point_ring(middle)];
-    if (list.count == 0)
-        return;
-    const neighbourhood found = find_windows(work, list, middle, memory);
-    count_neighbours(work, found, state);
-    if (found.count == found.outer_count)
-        return;
-    for (uint32_t next_outer = 0; next_outer < found.outer_count && !state.stopped;) {
-        const uint32_t outer_count =
-            list_doublets<true>(work, memory.windows, middle, next_outer, found.outer_count, memory.outer);
-        for (uint32_t next_inner = found.outer_count;
-             outer_count > 0 && next_inner < found.count && !state.stopped;) {
-            const uint32_t inner_count = list_doublets<false>(work, memory.windows + found.first_inner_window,
-                                                              middle, next_inner, found.count, memory.inner);
-            pair_doublets(work, middle, inner_count, outer_count, memory, state);
+    warp_memory &memory = state.memory;
+    uint32_t place;
+    const bool has_doublet = dequeue(doublet_count, place);
+    const uint32_t entry = memory.inner_doublets[place], owner = owner_of(entry);
+    const outer_row &row = memory.rows[owner];
+    const uint2 sieve = sieve_for(state, state.work.grid[entry & PLACE_MASK], memory.owners[owner], row);
+    const int32_t count = has_doublet && !state.stopped ? min(row.count, ROW_DOUBLETS) : 0;
+    for (int32_t first = 0; __any_sync(ALL_LANES, first < count); first += 16) {
+        uint32_t found = 0;
+#pragma unroll
+        for (int k = 0; k < 16; k += 4) {
+            const uint4 four = *(const uint4 *)&row.doublets[first + k];
+            found |= four.x - sieve.x <= sieve.y ? 1 << k : 0;
+            found |= four.y - sieve.x <= sieve.y ? 2 << k : 0;
+            found |= four.z - sieve.x <= sieve.y ? 4 << k : 0;
+            found |= four.w - sieve.x <= sieve.y ? 8 << k : 0;
+        }
+        found &= (1U << min(max(count - first, 0), 16)) - 1;
+        for (; __any_sync(ALL_LANES, found); found &= found - 1) {
+            const uint32_t to = enqueue(found, state.triple_count);
+            if (found) {
+                memory.triples[to] = {entry & PLACE_MASK,
+                                      row.doublets[first + __ffs(found) - 1] & PLACE_MASK};
+                memory.middles[to] = state.first_owner + owner;
+            }
+            if (state.triple_count >= WARP)
+                link_triples(state);
         }
     }
+    __syncwarp(); /* the queue may be written again */
 }
 
-template <int BLOCKS>
-static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, BLOCKS)
+/* One side's walk over the owners' windows. The lanes of an owner take its searches in turn. */
+struct walk {
+    const trk_search *search, *end;
+    trk_window window;
+    uint32_t tag; /* pair and owner */
+    uint32_t queued;
+    uint32_t neighbours; /* that this lane has seen */
+};
+
+template <bool OUTWARDS> static __device__ __forceinline__ walk start_walk(const warp_state &state)
+{
+    const trk_search_list &list =
+        state.work.model->search_lists[trk_point_ring(state.memory.owners[own_owner()])];
+    const uint32_t first = OUTWARDS ? 0 : list.outer_count, end = OUTWARDS ? list.outer_count : list.count;
+    return {list.searches + first + lane_index() / OWNERS, list.searches + end, {0, 0, 0, 0}, 0, 0, 0};
+}
+
+/* A window is counted before any of it is tested, and one that takes the count past the limit never is. */
+template <bool OUTWARDS>
+static __device__ __forceinline__ void open_next_window(const warp_state &state, walk &walk)
+{
+    walk.window = trk_window_of(&state.work, walk.search, state.memory.owners[own_owner()], OUTWARDS);
+    walk.tag = (walk.search->pair << OWNER_BITS | own_owner()) << PLACE_BITS;
+    walk.search += LANES_PER_OWNER;
+    walk.neighbours += walk.window.count;
+    if (state.stopped || walk.neighbours > TRK_MAX_NEIGHBOURS ||
+        (!OUTWARDS && state.memory.rows[own_owner()].count == 0))
+        walk.window.count = 0;
+}
+
+/* Walks on until 32 neighbours are queued or none is left. False once the queue is empty too. */
+template <bool OUTWARDS>
+static __device__ __forceinline__ bool queue_neighbours(const warp_state &state, walk &walk)
+{
+    __shared__ cub::WarpScan<uint32_t>::TempStorage scan_storage[WARPS_PER_BLOCK];
+    trk_window &window = walk.window;
+    __syncwarp(); /* the queue may be written again */
+    while (walk.queued < WARP) {
+        if (!__any_sync(ALL_LANES, window.count > 0)) {
+            if (!__any_sync(ALL_LANES, walk.search < walk.end))
+                break;
+            if (walk.search < walk.end)
+                open_next_window<OUTWARDS>(state, walk);
+        }
+        window.begin = trk_wrap_in_ring(window.begin, window.ring_end, window.ring_size);
+        const uint32_t run = min(min(window.count, RUN_NEIGHBOURS), window.ring_end - window.begin);
+        uint32_t before, total;
+        cub::WarpScan<uint32_t>(scan_storage[threadIdx.x / WARP]).ExclusiveSum(run, before, total);
+        uint32_t *to = &state.memory.neighbours[OUTWARDS][walk.queued + before];
+#pragma unroll
+        for (uint32_t k = 0; k < RUN_NEIGHBOURS; k++)
+            if (k < run)
+                to[k] = walk.tag + window.begin + k;
+        window.begin += run;
+        window.count -= run;
+        walk.queued += total;
+    }
+    return walk.queued > 0;
+}
+
+struct tested_neighbour {
+    bool is_doublet;
+    uint32_t entry;
+    trk_step step;
+};
+
+template <bool OUTWARDS>
+static __device__ __forceinline__ tested_neighbour test_neighbours(const warp_state &state, walk &walk)
+{
+    uint32_t place;
+    const bool has_neighbour = dequeue(walk.queued, place);
+    const uint32_t entry = state.memory.neighbours[OUTWARDS][place];
+    const trk_point other = state.work.grid[entry & PLACE_MASK],
+                    middle = state.memory.owners[owner_of(entry)];
+    const trk_point inner = OUTWARDS ? middle : other, outer = OUTWARDS ? other : middle;
+    const trk_doublet_cuts cuts = state.work.model->doublet_cuts[entry >> (PLACE_BITS + OWNER_BITS)];
+    const bool is_doublet =
+        trk_is_doublet(&cuts, trk_common_cuts_of(state.work.model), trk_end_at(inner), trk_end_at(outer));
+    return {has_neighbour && is_doublet, entry, trk_step_between(inner, outer)};
+}
+
+static __device__ __forceinline__ void clear_rows(warp_memory &memory)
+{
+    __syncwarp(); /* the rows are no longer read */
+    if (lane_index() < OWNERS) {
+        outer_row &row = memory.rows[lane_index()];
+        row.count = row.most_dr_bits = 0;
+        row.least_dr_bits = ~0U;
+    }
+    __syncwarp();
+}
+
+/* False if the row is full. */
+static __device__ __forceinline__ bool add_to_row(const warp_state &state, tested_neighbour doublet)
+{
+    const trk_point middle = state.memory.owners[owner_of(doublet.entry)];
+    outer_row &row = state.memory.rows[owner_of(doublet.entry)];
+    const uint32_t place = atomicAdd(&row.count, 1);
+    if (place >= ROW_DOUBLETS)
+        return false;
+    const float z0_cm = fmaf(-middle.r_cm, __fdividef(doublet.step.dz_cm, doublet.step.dr_cm), middle.z_cm);
+    row.doublets[place] = z0_code(state, z0_cm) << PLACE_BITS | (doublet.entry & PLACE_MASK);
+    atomicMin(&row.least_dr_bits, __float_as_uint(doublet.step.dr_cm));
+    atomicMax(&row.most_dr_bits, __float_as_uint(doublet.step.dr_cm));
+    return true;
+}
+
+/* Returns the neighbours that this lane saw. */
+static __device__ __forceinline__ uint32_t run_inner_side(warp_state &state)
+{
+    __syncwarp(); /* the rows are written */
+    walk inwards = start_walk<false>(state);
+    uint32_t doublet_count = 0;
+    for (bool more = true; more;) {
+        more = queue_neighbours<false>(state, inwards);
+        if (more) {
+            const tested_neighbour neighbour = test_neighbours<false>(state, inwards);
+            const uint32_t to = enqueue(neighbour.is_doublet, doublet_count);
+            if (neighbour.is_doublet)
+                state.memory.inner_doublets[to] = neighbour.entry;
+        }
+        if (doublet_count >= (more ? WARP : 1))
+            sift_inner_doublets(state, doublet_count);
+    }
+    return inwards.neighbours;
+}
+
+/* Returns the owner's neighbours inwards (x) and outwards (y), in all of its lanes. */
+static __device__ __forceinline__ uint2 link_owners(warp_state &state)
+{
+    walk outwards = start_walk<true>(state);
+    tested_neighbour waiting = {false, 0, {0, 0}}; /* for room in its row */
+    uint2 neighbours;
+    for (bool more = true; more;) {
+        clear_rows(state.memory);
+        for (;;) {
+            waiting.is_doublet = waiting.is_doublet && !add_to_row(state, waiting);
+            if (__any_sync(ALL_LANES, waiting.is_doublet) ||
+                !(more = queue_neighbours<true>(state, outwards)))
+                break;
+            waiting = test_neighbours<true>(state, outwards);
+        }
+        neighbours = {run_inner_side(state), outwards.neighbours};
+    }
+    for (int distance = OWNERS; distance < WARP; distance *= 2) {
+        neighbours.x += __shfl_xor_sync(ALL_LANES, neighbours.x, distance);
+        neighbours.y += __shfl_xor_sync(ALL_LANES, neighbours.y, distance);
+    }
+    return neighbours;
+}
+
+static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 7)
     find_links(const __grid_constant__ trk_launch launch)
 {
     __shared__ warp_memory memories[WARPS_PER_BLOCK];
-    warp_memory &memory = memories[threadIdx.x / WARP];
     const trk_work work = trk_event_work(launch, blockIdx.y);
     if (trk_limit_passed(&work, TRK_LIMIT_TRACKING_HITS))
         return;
+    const trk_pixel_settings &settings = work.model->settings;
+    warp_state state = {work, memories[threadIdx.x / WARP],
+                        Z0_CODES / 2 / fmaxf(settings.doublets.max_z0_cm, 8)};
+    uint32_t most_neighbours = 0;
+    uint64_t unreported_triples = 0;
 
     /* No hit of the innermost layer is in the middle. */
     const uint32_t first = work.state->cell_ends[TRK_RINGS_PER_LAYER * TRK_CELLS_PER_RING - 1];
     const uint32_t hit_count = work.state->counts.hits;
-    warp_state state = {};
-    for (uint32_t i = first + blockIdx.x * WARPS_PER_BLOCK + threadIdx.x / WARP; i < hit_count;
-         i += gridDim.x * WARPS_PER_BLOCK)
-        link_middle_hit(work, work.grid[i], memory, state);
-    link_aligned(work, memory, state);
+    for (state.first_owner = first + (blockIdx.x * WARPS_PER_BLOCK + threadIdx.x / WARP) * OWNERS;
+         state.first_owner < hit_count; state.first_owner += gridDim.x * WARPS_PER_BLOCK * OWNERS) {
+        const uint32_t place = state.first_owner + own_owner();
+        const trk_point middle =
+            place < hit_count ? work.grid[place] : trk_point{}; /* ring 0 has no searches */
+        const bool has_searches = work.model->search_lists[trk_point_ring(middle)].count > 0;
+        if (!__any_sync(ALL_LANES, has_searches))
+            continue;
+        __syncwarp(); /* the last owners are no longer read */
+        if (lane_index() < OWNERS)
+            state.memory.owners[lane_index()] = middle;
+        __syncwarp();
+        const uint2 neighbours = link_owners(state);
+        most_neighbours = max(most_neighbours, neighbours.x + neighbours.y);
+        if (has_searches && lane_index() < OWNERS)
+            unreported_triples += trk_hit_triples(neighbours.x, neighbours.y);
 
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        /* The total only rises, so whether it ends above the limit does not depend on who sees that first. */
+        bool over_limit = most_neighbours > settings.limits.neighbours;
+        if (unreported_triples >= TRIPLES_PER_CHECK) {
+            over_limit |=
+                trk_fetch_add_u64(&work.state->hit_triples, unreported_triples) + unreported_triples >
+                settings.limits.hit_triples;
+            unreported_triples = 0;
+        }
+        state.stopped |= __any_sync(ALL_LANES, over_limit);
+    }
+    if (state.triple_count > 0)
+        link_triples(state);
+
+    for (int distance = 1; distance < WARP; distance *= 2) {
         state.most_links = max(state.most_links, __shfl_xor_sync(ALL_LANES, state.most_links, distance));
-    if (lane_index() == 0) {
-        trk_fetch_add_u64(&work.state->hit_triples, state.unreported_triples);
-        trk_fetch_max(&work.state->counts.most_neighbours, state.most_neighbours);
+        most_neighbours = max(most_neighbours, __shfl_xor_sync(ALL_LANES, most_neighbours, distance));
+        unreported_triples += __shfl_xor_sync(ALL_LANES, unreported_triples, distance);
+    }
+    if (lane_index() == 0 && unreported_triples + most_neighbours > 0) {
+        trk_fetch_add_u64(&work.state->hit_triples, unreported_triples);
+        trk_fetch_max(&work.state->counts.most_neighbours, most_neighbours);
         trk_fetch_max(&work.state->counts.most_links, state.most_links);
     }
 }
 
 void trk_queue_links(const trk_launch &launch, trk_stream *stream)
 {
-    static const int variant = knob("K_LINKS", 0), depth = knob("K_DEPTH", 32);
+
     trk_stream_stage(stream, "links");
-    dim3 grid = trk_grid_over_events(launch, launch.event_count < 4 ? 8 : depth);
-    if (variant == 0)
-        find_links<8><<<grid, WARPS_PER_BLOCK * WARP, 0, stream->handle>>>(launch);
-    if (variant == 1)
-        find_links<10><<<grid, WARPS_PER_BLOCK * WARP, 0, stream->handle>>>(launch);
-    if (variant == 2)
-        find_links<12><<<grid, WARPS_PER_BLOCK * WARP, 0, stream->handle>>>(launch);
+    find_links<<<trk_grid_over_events(launch, min(2 * launch.event_count, 96U)), WARPS_PER_BLOCK * WARP, 0,
+                 stream->handle>>>(launch);
 }

@@ -15,7 +15,7 @@ static __global__ void __launch_bounds__(ITEM_THREADS) fishbone(const __grid_con
 {
     const trk_work work = trk_event_work(launch, blockIdx.y);
     if (work.model->settings.links.fishbone && !trk_limit_passed(&work, TRK_LIMIT_LINKS_PER_HIT))
-        FOR_ITEMS_OF_EVENT (i, work.state->counts.links)
+        FOR_ITEMS_OF_EVENT (i, 2 * work.state->counts.links)
             trk_fishbone(&work, i);
 }
 
@@ -28,7 +28,8 @@ static __global__ void __launch_bounds__(ITEM_THREADS)
             trk_grow_ntuplets(&work, i);
 }
 
-static __global__ void __launch_bounds__(ITEM_THREADS) fit_ntuplets(const __grid_constant__ trk_launch launch)
+static __global__ void __launch_bounds__(ITEM_THREADS, 6)
+    fit_ntuplets(const __grid_constant__ trk_launch launch)
 {
     const trk_work work = trk_event_work(launch, blockIdx.y);
     if (!trk_limit_passed(&work, TRK_LIMIT_NTUPLETS))
@@ -63,7 +64,7 @@ static __global__ void __launch_bounds__(SELECT_THREADS)
 
 void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)
 {
-    static const int threads = knob("K_SELECT", SELECT_THREADS);
+
     const dim3 grid = trk_item_grid(launch);
     trk_stream_stage(stream, "fishbone");
     fishbone<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
@@ -72,5 +73,5 @@ void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)
     trk_stream_stage(stream, "fit");
     fit_ntuplets<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
     trk_stream_stage(stream, "select");
-    select_and_write<<<launch.event_count, threads, 0, stream->handle>>>(launch);
+    select_and_write<<<launch.event_count, SELECT_THREADS, 0, stream->handle>>>(launch);
 }

@@ -17,11 +17,11 @@ TRK_INLINE struct trk_step trk_step_between(struct trk_point inner, struct trk_p
     return step;
 }
 
-TRK_INLINE float trk_max_kink_squared(const struct trk_pixel_model *model, struct trk_point middle)
+TRK_INLINE float trk_max_kink(const struct trk_pixel_model *model, struct trk_point middle)
 {
     const struct trk_link_settings *links = &model->settings.links;
-    return trk_square(trk_point_layer(middle) < TRK_BARREL_LAYERS ? links->max_kink_barrel_rad
-                                                                  : links->max_kink_disk_rad);
+    return trk_point_layer(middle) < TRK_BARREL_LAYERS ? links->max_kink_barrel_rad
+                                                       : links->max_kink_disk_rad;
 }
 
 /* Whether the middle hit is off the line of the other two by at most max_kink times their distance in r. */
@@ -39,17 +39,32 @@ TRK_INLINE struct trk_xy trk_hit_xy(const struct trk_hit *hit)
     return at_cm;
 }
 
+/* Lists a doublet at its outer hit, and returns how many were there before. */
+TRK_TEAM_INLINE uint32_t trk_list_doublet(const struct trk_work *work, uint32_t index,
+                                          const struct trk_hit *inner, const struct trk_hit *outer,
+                                          struct trk_hit_links *at_outer)
+{
+    const struct trk_doublet doublet = {
+        {inner->x_cm - outer->x_cm, inner->y_cm - outer->y_cm, inner->z_cm - outer->z_cm},
+        trk_exchange(&at_outer->first_doublet, index),
+    };
+    work->link_doublets[index / 2].halves[index % 2] = doublet;
+    return trk_fetch_add(&at_outer->doublet_count, 1);
+}
+
 /* Makes a link of three aligned hits if their circle is wide enough and comes near the beam.
  * Returns how many links its busiest hit now has, or TRK_NONE if there is no room for it. */
-TRK_TEAM_INLINE uint32_t trk_try_link(const struct trk_work *work, uint32_t inner, uint32_t middle,
-                                      uint32_t outer)
+TRK_TEAM_INLINE uint32_t trk_try_link(const struct trk_work *work, struct trk_point inner,
+                                      struct trk_point middle, struct trk_point outer)
 {
     const struct trk_link_settings *cuts = &work->model->settings.links;
+    struct trk_link link = {{trk_point_hit(inner), trk_point_hit(middle), trk_point_hit(outer)}, TRK_NONE};
+    const struct trk_hit hits[3] = {work->hits[link.hits[0]], work->hits[link.hits[1]],
+                                    work->hits[link.hits[2]]};
     const struct trk_xy beam = {0, 0};
-    const struct trk_circle circle = trk_circle_through(
-        trk_hit_xy(&work->hits[inner]), trk_hit_xy(&work->hits[middle]), trk_hit_xy(&work->hits[outer]));
-    const float max_tip_cm =
-        trk_point_layer(work->points[inner]) == 0 ? cuts->max_tip_layer_1_cm : cuts->max_tip_cm;
+    const struct trk_circle circle =
+        trk_circle_through(trk_hit_xy(&hits[0]), trk_hit_xy(&hits[1]), trk_hit_xy(&hits[2]));
+    const float max_tip_cm = trk_point_layer(inner) == 0 ? cuts->max_tip_layer_1_cm : cuts->max_tip_cm;
     if (!(fabsf(circle.curvature_per_cm) <= work->model->max_curvature_per_cm &&
           fabsf(trk_circle_foot(&circle, beam).offset_cm) < max_tip_cm))
         return 0;
@@ -57,59 +72,66 @@ TRK_TEAM_INLINE uint32_t trk_try_link(const struct trk_work *work, uint32_t inne
     const uint32_t index = trk_fetch_add(&work->state->counts.links, 1);
     if (index >= work->capacities.links)
         return TRK_NONE;
-    struct trk_hit_links *at_middle = &work->hit_links[middle], *at_outer = &work->hit_links[outer];
-    const struct trk_link link = {
-        {inner, middle, outer},
-        {trk_exchange(&at_middle->first[0], index), trk_exchange(&at_outer->first[1], index)},
-        0,
-    };
+    struct trk_hit_links *at_middle = &work->hit_links[link.hits[1]],
+                         *at_outer = &work->hit_links[link.hits[2]];
+    link.next = trk_exchange(&at_middle->first_link, index);
+    const uint32_t most = trk_max_u32(trk_list_doublet(work, 2 * index, &hits[0], &hits[1], at_middle),
+                                      trk_list_doublet(work, 2 * index + 1, &hits[1], &hits[2], at_outer));
+    const struct trk_link_flags flags = {
+        {false, false},
+        (work->model->starting_pairs[trk_point_layer(inner)] >> trk_point_layer(middle) & 1U) != 0};
     work->links[index] = link;
-    return trk_max_u32(trk_fetch_add(&at_middle->count, 1), trk_fetch_add(&at_outer->count, 1)) + 1;
+    work->link_flags[index] = flags;
+    return most + 1;
 }
 
-TRK_INLINE void trk_hit_vector(const struct trk_hit *from, const struct trk_hit *to, float vector_cm[3])
+TRK_INLINE struct trk_doublet trk_doublet_at(const struct trk_work *work, uint32_t index)
 {
-    vector_cm[0] = to->x_cm - from->x_cm;
-    vector_cm[1] = to->y_cm - from->y_cm;
-    vector_cm[2] = to->z_cm - from->z_cm;
+    return work->link_doublets[index / 2].halves[index % 2];
 }
 
-/* Whether a shorter linked doublet ends on the same hit, in the same direction, from another module. */
-TRK_INLINE bool trk_has_shorter_twin(const struct trk_work *work, uint32_t inner, uint32_t outer)
+TRK_INLINE uint32_t trk_inner_module(const struct trk_work *work, uint32_t doublet)
 {
-    const float least_cosine_squared = 0.99999F;
-    float ours_cm[3], theirs_cm[3];
-    trk_hit_vector(&work->hits[outer], &work->hits[inner], ours_cm);
-    const float our_cm2 = trk_dot(ours_cm, ours_cm);
-    TRK_UNROLL
-    for (int list = 0; list < 2; list++)
-        for (uint32_t l = work->hit_links[outer].first[list]; l != TRK_NONE; l = work->links[l].next[list]) {
-            const uint32_t rival = work->links[l].hits[list];
-            if (rival == inner)
-                continue;
-            trk_hit_vector(&work->hits[outer], &work->hits[rival], theirs_cm);
-            const float their_cm2 = trk_dot(theirs_cm, theirs_cm);
-            if (their_cm2 < our_cm2 && work->hits[rival].module != work->hits[inner].module &&
-                trk_square(trk_dot(ours_cm, theirs_cm)) >= least_cosine_squared * our_cm2 * their_cm2)
-                return true;
-        }
-    return false;
+    return work->hits[work->links[doublet / 2].hits[doublet % 2]].module;
 }
 
-/* Overlapping modules give a track two hits in one layer. The fishbone keeps the doublet of the outer one.
- * Killed doublets still kill, so the order of the links does not matter. */
+/* Overlapping modules give a track two hits in one layer. The fishbone kills a doublet if a shorter one ends
+ * on the same hit, in the same direction, from another module. Killed doublets still kill, so their order
+ * does not matter. */
 TRK_INLINE void trk_fishbone(const struct trk_work *work, uint32_t index)
 {
-    struct trk_link *link = &work->links[index];
-    link->killed = trk_has_shorter_twin(work, link->hits[0], link->hits[1]) ||
-                   trk_has_shorter_twin(work, link->hits[1], link->hits[2]);
+    const float least_cosine_squared = 0.99999F;
+    const struct trk_doublet ours = trk_doublet_at(work, index);
+    const float our_cm2 = trk_dot(ours.inwards_cm, ours.inwards_cm);
+    for (uint32_t d = work->hit_links[work->links[index / 2].hits[index % 2 + 1]].first_doublet;
+         d != TRK_NONE;) {
+        const struct trk_doublet theirs = trk_doublet_at(work, d);
+        const float their_cm2 = trk_dot(theirs.inwards_cm, theirs.inwards_cm);
+        const bool parallel = trk_square(trk_dot(ours.inwards_cm, theirs.inwards_cm)) >=
+                              least_cosine_squared * our_cm2 * their_cm2;
+        if ((parallel & (their_cm2 < our_cm2)) &&
+            trk_inner_module(work, d) != trk_inner_module(work, index)) {
+            work->link_flags[index / 2].killed[index % 2] = true;
+            return;
+        }
+        d = theirs.next;
+    }
+}
+
+TRK_INLINE bool trk_link_lives(struct trk_link_flags flags)
+{
+    return !(flags.killed[0] | flags.killed[1]);
 }
 
 /* From link `l` on in a middle hit's list: the first living one that comes from `inner`. */
 TRK_INLINE uint32_t trk_next_continuation(const struct trk_work *work, uint32_t l, uint32_t inner)
 {
-    while (l != TRK_NONE && (work->links[l].hits[0] != inner || work->links[l].killed))
-        l = work->links[l].next[0];
+    while (l != TRK_NONE) {
+        const struct trk_link link = work->links[l];
+        if (link.hits[0] == inner && trk_link_lives(work->link_flags[l]))
+            break;
+        l = link.next;
+    }
     return l;
 }
 
@@ -130,8 +152,8 @@ TRK_TEAM_INLINE bool trk_emit_ntuplet(const struct trk_work *work, const struct 
 TRK_TEAM_INLINE void trk_grow_ntuplets(const struct trk_work *work, uint32_t index)
 {
     const struct trk_link start = work->links[index];
-    const uint32_t starts = work->model->starting_pairs[trk_point_layer(work->points[start.hits[0]])];
-    if (start.killed || !(starts >> trk_point_layer(work->points[start.hits[1]]) & 1U))
+    const struct trk_link_flags flags = work->link_flags[index];
+    if (!flags.starts_tracks || !trk_link_lives(flags))
         return;
     struct trk_ntuplet chain = {
         {start.hits[0], start.hits[1], start.hits[2], TRK_NO_HIT, TRK_NO_HIT, TRK_NO_HIT}};
@@ -140,14 +162,14 @@ TRK_TEAM_INLINE void trk_grow_ntuplets(const struct trk_work *work, uint32_t ind
     uint32_t length = 3;
     while (trk_emit_ntuplet(work, &chain, length)) {
         untried[length] =
-            length < TRK_TRACK_MAX_HITS ? work->hit_links[chain.hits[length - 1]].first[0] : TRK_NONE;
+            length < TRK_TRACK_MAX_HITS ? work->hit_links[chain.hits[length - 1]].first_link : TRK_NONE;
         uint32_t l;
         while ((l = trk_next_continuation(work, untried[length], chain.hits[length - 2])) == TRK_NONE) {
             if (length == 3)
                 return;
             chain.hits[--length] = TRK_NO_HIT;
         }
-        untried[length] = work->links[l].next[0];
+        untried[length] = work->links[l].next;
         chain.hits[length++] = work->links[l].hits[2];
     }
 }

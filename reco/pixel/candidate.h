@@ -40,17 +40,15 @@ TRK_INLINE uint32_t trk_tie_break(const struct trk_work *work, const struct trk_
     return (uint32_t)(hash >> 32);
 }
 
-TRK_TEAM_INLINE void trk_fit_ntuplet(const struct trk_work *work, uint32_t index)
+TRK_TEAM_INLINE void trk_judge_ntuplet(const struct trk_work *work, struct trk_ntuplet ntuplet,
+                                       uint8_t hit_count)
 {
-    const struct trk_ntuplet ntuplet = work->ntuplets[index];
     struct trk_track track;
     track.vertex = -1;
     track.quality = 0;
-    track.hit_count = 0;
-    TRK_FOR_HITS (i, 0, TRK_TRACK_MAX_HITS) {
+    track.hit_count = hit_count;
+    TRK_FOR_HITS (i, 0, TRK_TRACK_MAX_HITS)
         track.hits[i] = ntuplet.hits[i];
-        track.hit_count += ntuplet.hits[i] != TRK_NO_HIT;
-    }
     struct trk_incidence incidences[TRK_TRACK_MAX_HITS] = {0};
     trk_fit_track(work->model, work->hits, &track, incidences);
     if (!trk_fit_is_acceptable(&track, trk_cuts_for(work->model, track.hit_count)))
@@ -68,6 +66,19 @@ TRK_TEAM_INLINE void trk_fit_ntuplet(const struct trk_work *work, uint32_t index
     const struct trk_bid bid = {trk_tie_break(work, &track), score, 0, track.hit_count, 0};
     work->candidates[place] = track;
     work->bids[place] = bid;
+}
+
+TRK_TEAM_INLINE void trk_fit_ntuplet(const struct trk_work *work, uint32_t index)
+{
+    const struct trk_ntuplet ntuplet = work->ntuplets[index];
+    uint8_t hit_count = 3;
+    TRK_FOR_HITS (i, 3, TRK_TRACK_MAX_HITS)
+        hit_count += ntuplet.hits[i] != TRK_NO_HIT;
+    /* Most are triplets, and the CPU gains from a copy of the code for them; a warp would run both. */
+    if (TRK_ON_GPU_ELSE(false, hit_count == 3))
+        trk_judge_ntuplet(work, ntuplet, 3);
+    else
+        trk_judge_ntuplet(work, ntuplet, hit_count);
 }
 
 #endif

@@ -23,7 +23,7 @@ struct trk_outline {
 };
 
 struct trk_fragment_counters {
-    uint32_t crc_sum, pixels, masked, repeated, clusters, first_hit;
+    uint32_t crc_sum, pixels, masked, repeated, clusters, hits, first_hit;
 };
 
 /* Working memory for a fragment of up to `capacity` 32-bit words. Arrays are reused from step to step. */
@@ -36,12 +36,12 @@ struct trk_cluster_scratch {
     uint32_t *next;               /* in a column's list; later the pixel's root */
     uint32_t *parents;            /* later, at a root: the inverse of its lowest key; then its hit's rank */
     uint32_t *heads;              /* of the lists; later, at a root: its charge */
-    struct trk_outline *outlines; /* before that, the bins and keys of the sort */
+    struct trk_outline *outlines; /* before that, the arrays of the sort */
 };
 
 enum {
     TRK_LEAST_SCRATCH_WORDS = 1024,
-    TRK_SCRATCH_BYTES_PER_WORD = 24, /* 18 for the pixel, and an outline for every six */
+    TRK_SCRATCH_BYTES_PER_WORD = 28, /* 18 for the pixel, and an outline for every four */
 };
 
 /* `capacity` is even, and TRK_LEAST_SCRATCH_WORDS or more. */
@@ -51,7 +51,7 @@ TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, u
     struct trk_cluster_scratch scratch;
     scratch.counters = counters;
     scratch.capacity = capacity;
-    scratch.tile_hits = capacity / 6;
+    scratch.tile_hits = capacity / 4;
     scratch.keys = memory;
     scratch.next = memory + capacity;
     scratch.parents = scratch.next + capacity;
@@ -192,13 +192,15 @@ TRK_TEAM_INLINE void trk_find_roots(const struct trk_cluster_scratch *s, uint32_
     for (;;) {
         bool unfinished = false;
         TRK_TEAM_FOR (i, pixels) {
-            uint32_t at = s->parents[i], above = s->parents[at];
+            uint32_t at = s->parents[s->parents[i]], above = s->parents[at];
             for (int step = 0; above != at && step < steps_per_round; step++) {
                 at = above;
                 above = s->parents[at];
             }
             unfinished |= above != at;
             s->next[i] = at;
+            if (trk_team_size() == 1) /* alone, it may shorten chains as it goes */
+                s->parents[i] = at;
             s->heads[i] = 0;
         }
         if (!trk_team_any(unfinished))
@@ -220,50 +222,59 @@ TRK_TEAM_INLINE void trk_gather_at_roots(const struct trk_cluster_scratch *s, ui
     }
 }
 
+/* Lists the roots of the clusters that pass the charge cut, and leaves their lowest key there; TRK_NONE
+ * elsewhere. */
+TRK_TEAM_INLINE void trk_list_hit_roots(const struct trk_pixel_model *model,
+                                        const struct trk_cluster_scratch *s, const struct trk_fed *fed,
+                                        uint32_t pixels, uint32_t *roots)
+{
+    const uint32_t layer_1_keys = model->layer_1_modules[fed - model->conditions.feds]
+                                  << TRK_KEY_MODULE_SHIFT;
+    const uint32_t layer_1_cut = model->settings.layer_1.cluster_cut_electrons,
+                   other_cut = model->settings.other_layers.cluster_cut_electrons;
+    TRK_TEAM_FOR (i, pixels) {
+        const uint32_t electrons = s->heads[i]; /* 0 unless this is a cluster's root */
+        const bool kept = electrons > (s->keys[i] < layer_1_keys ? layer_1_cut : other_cut);
+        trk_add_if(electrons > 0, &s->counters->clusters, 1);
+        s->parents[i] = kept ? ~s->parents[i] : TRK_NONE;
+        trk_append_if(kept, roots, &s->counters->hits, i);
+    }
+}
+
 /* Step 4. Leaves the rank of its hit, or TRK_NONE, at each root, and returns the number of hits. */
 TRK_TEAM_INLINE uint32_t trk_rank_clusters(const struct trk_work *work, const struct trk_cluster_scratch *s,
                                            const struct trk_fed *fed, uint32_t pixels)
 {
-    const struct trk_pixel_model *model = work->model;
     uint32_t shift = TRK_KEY_MODULE_SHIFT;
-    while (shift > TRK_KEY_COLUMN_SHIFT && 8 * (fed->module_count << (TRK_KEY_MODULE_SHIFT - shift)) < pixels)
+    while (shift > TRK_KEY_COLUMN_SHIFT && 6 * (fed->module_count << (TRK_KEY_MODULE_SHIFT - shift)) < pixels)
         shift--;
     const uint32_t bins_per_module = 1U << (TRK_KEY_MODULE_SHIFT - shift);
     const uint32_t bin_count = fed->module_count * bins_per_module;
-    uint32_t *bins = (uint32_t *)s->outlines, *sorted_keys = bins + bin_count;
+    uint32_t *bins = (uint32_t *)s->outlines, *roots = bins + bin_count, *sorted_keys = roots + pixels;
     trk_team_fill(bins, bin_count, 0);
     trk_team_sync(); /* for the roots' sums too */
-
-    TRK_TEAM_FOR (i, pixels) {
-        const bool is_root = s->next[i] == i && s->charges[i] != 0;
-        const uint32_t key = ~s->parents[i];
-        const bool layer_1 =
-            s->keys[i] >> TRK_KEY_MODULE_SHIFT < model->layer_1_modules[fed - model->conditions.feds];
-        const bool kept =
-            is_root && s->heads[i] > (layer_1 ? model->settings.layer_1.cluster_cut_electrons
-                                              : model->settings.other_layers.cluster_cut_electrons);
-        trk_add_if(is_root, &s->counters->clusters, 1);
-        s->parents[i] = kept ? key : TRK_NONE;
-        if (kept)
-            trk_fetch_add(&bins[key >> shift], 1);
-    }
-    const uint32_t hits = trk_team_scan(bins, bin_count);
-    if (trk_team_rank() == 0)
-        s->counters->first_hit = trk_fetch_add(&work->state->counts.hits, hits);
-    TRK_TEAM_FOR (i, pixels)
-        if (s->parents[i] != TRK_NONE)
-            sorted_keys[trk_fetch_add(&bins[s->parents[i] >> shift], 1)] = s->parents[i];
+    trk_list_hit_roots(work->model, s, fed, pixels, roots);
     trk_team_sync();
 
-    TRK_TEAM_FOR (i, pixels) {
-        const uint32_t key = s->parents[i];
-        if (key == TRK_NONE)
-            continue;
+    const uint32_t hits = s->counters->hits;
+    if (trk_team_rank() == trk_team_size() - 1) /* the thread least likely to have a hit waits for this */
+        s->counters->first_hit = trk_fetch_add(&work->state->counts.hits, hits);
+    TRK_TEAM_FOR (h, hits)
+        trk_fetch_add(&bins[s->parents[roots[h]] >> shift], 1);
+    trk_team_scan(bins, bin_count);
+    TRK_TEAM_FOR (h, hits) {
+        const uint32_t key = s->parents[roots[h]];
+        sorted_keys[trk_fetch_add(&bins[key >> shift], 1)] = key;
+    }
+    trk_team_sync();
+
+    TRK_TEAM_FOR (h, hits) {
+        const uint32_t key = s->parents[roots[h]];
         const uint32_t begin = trk_bin_begin(bins, key >> shift), end = bins[key >> shift];
         uint32_t rank = begin;
         for (uint32_t j = begin; j < end; j++)
             rank += sorted_keys[j] < key;
-        s->parents[i] = rank;
+        s->parents[roots[h]] = rank;
     }
     TRK_TEAM_FOR (m, fed->module_count) {
         const uint32_t begin = trk_bin_begin(bins, m * bins_per_module);
@@ -291,8 +302,7 @@ TRK_TEAM_INLINE void trk_trace_outlines(const struct trk_cluster_scratch *s, uin
         trk_fetch_max(&outline->rows.last, trk_key_row(key));
         trk_fetch_min(&outline->columns.first, key >> TRK_KEY_COLUMN_SHIFT);
         trk_fetch_max(&outline->columns.last, key >> TRK_KEY_COLUMN_SHIFT);
-        if (root == i)
-            outline->electrons = trk_min_u32(s->heads[i], TRK_MAX_CLUSTER_ELECTRONS);
+        trk_add_if(root == i, &outline->electrons, trk_min_u32(s->heads[i], TRK_MAX_CLUSTER_ELECTRONS));
     }
     trk_team_sync();
     TRK_TEAM_FOR (i, pixels) {
@@ -329,7 +339,7 @@ TRK_TEAM_INLINE void trk_cluster_fragment(const struct trk_work *work, const str
 {
     const struct trk_fed *fed = &work->model->conditions.feds[fragment.fed_id - TRK_FIRST_FED];
     const uint64_t *words = batch_words + fragment.offset;
-    const struct trk_fragment_counters zeros = {0, 0, 0, 0, 0, 0};
+    const struct trk_fragment_counters zeros = {0, 0, 0, 0, 0, 0, 0};
     if (trk_team_rank() == 0)
         *s->counters = zeros;
     trk_team_sync();

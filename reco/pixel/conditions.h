@@ -58,7 +58,7 @@ struct trk_module {
     float error_cm[2][3]; /* for several pixels, one normal pixel, one big pixel */
     uint32_t det_id;
     uint32_t layer; /* 0 to 9; never falls as the module number rises */
-};
+} __attribute__((aligned(16)));
 
 struct trk_gain_code {
     uint8_t gain;

@@ -75,8 +75,8 @@ static void end_stage(struct lane *lane, struct trk_batch *batch, const char *na
     lane->stage_start_ns = now_ns;
 }
 
-static void find_hits(const struct lane *lane, const struct trk_event_input *input,
-                      const uint64_t *batch_words)
+TRK_WIDE_VECTORS static void find_hits(const struct lane *lane, const struct trk_event_input *input,
+                                       const uint64_t *batch_words)
 {
     for (uint32_t f = 0; f < input->fragment_count; f++) {
         /* Spare room makes the hash table sparse; too much would only spread the arrays over the cache. */
@@ -88,7 +88,7 @@ static void find_hits(const struct lane *lane, const struct trk_event_input *inp
     }
 }
 
-static void find_tracks(struct lane *lane, struct trk_batch *batch)
+TRK_WIDE_VECTORS static void find_tracks(struct lane *lane, struct trk_batch *batch)
 {
     const struct trk_work *work = &lane->work;
     const struct trk_pixel_counts *counts = &work->state->counts;
@@ -102,7 +102,7 @@ static void find_tracks(struct lane *lane, struct trk_batch *batch)
 
     if (trk_limit_passed(work, TRK_LIMIT_LINKS_PER_HIT))
         return;
-    for (uint32_t i = 0; work->model->settings.links.fishbone && i < counts->links; i++)
+    for (uint32_t i = 0; work->model->settings.links.fishbone && i < 2 * counts->links; i++)
         trk_fishbone(work, i);
     end_stage(lane, batch, "fishbone");
     for (uint32_t i = 0; i < counts->links; i++)

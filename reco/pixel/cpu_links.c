@@ -3,91 +3,150 @@
 #include "pixel/automaton.h"
 #include "pixel/doublet.h"
 
-TRK_INLINE void list_doublets(const struct trk_work *work, const struct trk_search *searches,
-                              const struct trk_window *windows, uint32_t search_count,
-                              struct trk_point middle, bool outwards, struct trk_doublet_list *list)
+static const uint32_t bit_of[TRK_GROUP] = {1, 2, 4, 8, 16, 32, 64, 128};
+
+/* The windows of one side that hold any hit. */
+struct side {
+    uint32_t count, neighbours;
+    struct trk_window windows[TRK_MAX_SEARCHES];
+    uint32_t pairs[TRK_MAX_SEARCHES];
+};
+
+TRK_INLINE void find_windows(const struct trk_work *work, const struct trk_search *search,
+                             const struct trk_search *end, struct trk_point middle, bool outwards,
+                             struct side *side)
+{
+    uint32_t count = 0, neighbours = 0;
+    for (; search < end; search++) {
+        const struct trk_window window = trk_window_of(work, search, middle, outwards);
+        side->windows[count] = window;
+        side->pairs[count] = search->pair;
+        count += window.count > 0;
+        neighbours += window.count;
+    }
+    side->count = count;
+    side->neighbours = neighbours;
+}
+
+TRK_INLINE uint32_t first_bits(uint32_t count)
+{
+    return (1U << trk_min_u32(count, TRK_GROUP)) - 1;
+}
+
+/* A bit for each of the group's points that makes a doublet with the middle hit. */
+TRK_INLINE uint32_t test_neighbours(const struct trk_doublet_cuts *cuts, struct trk_common_cuts common,
+                                    const struct trk_link_scratch *scratch, size_t first,
+                                    struct trk_doublet_end middle, bool outwards)
+{
+    uint32_t passed = 0;
+#pragma GCC unroll 1
+    for (size_t k = 0; k < TRK_GROUP; k++) {
+        const struct trk_doublet_end other = {scratch->r_cm[first + k], scratch->z_cm[first + k],
+                                              scratch->phi_fraction[first + k], scratch->size_y[first + k]};
+        const bool is_doublet = outwards ? trk_is_doublet(cuts, common, middle, other)
+                                         : trk_is_doublet(cuts, common, other, middle);
+        passed |= bit_of[k] & (is_doublet ? UINT32_MAX : 0);
+    }
+    return passed;
+}
+
+TRK_INLINE void list_doublets(const struct trk_work *work, const struct side *side, struct trk_point middle,
+                              bool outwards, struct trk_link_scratch *scratch)
 {
     const struct trk_common_cuts common = trk_common_cuts_of(work->model);
+    struct trk_doublet_list *list = outwards ? &scratch->outer : &scratch->inner;
     uint32_t count = 0;
-    for (uint32_t s = 0; s < search_count; s++) {
-        const struct trk_window window = windows[s];
-        const struct trk_doublet_cuts *cuts = &work->model->doublet_cuts[searches[s].pair];
-        for (uint32_t k = 0; k < window.count; k++) {
-            const struct trk_point other =
-                work->grid[trk_wrap_in_ring(window.begin + k, window.ring_end, window.ring_size)];
-            const struct trk_point inner = outwards ? middle : other, outer = outwards ? other : middle;
-            const struct trk_step step = trk_step_between(inner, outer);
-            list->dr_cm[count] = step.dr_cm;
-            list->dz_cm[count] = step.dz_cm;
-            list->hits[count] = trk_point_hit(other);
-            count += trk_is_doublet(cuts, common, inner, outer);
-        }
+    for (uint32_t w = 0; w < side->count; w++) {
+        const struct trk_doublet_cuts *cuts = &work->model->doublet_cuts[side->pairs[w]];
+        struct trk_window window = side->windows[w];
+        do {
+            const uint32_t first = trk_wrap_in_ring(window.begin, window.ring_end, window.ring_size);
+            const uint32_t run = trk_min_u32(trk_min_u32(window.count, TRK_GROUP), window.ring_end - first);
+            uint32_t passed =
+                test_neighbours(cuts, common, scratch, first, trk_end_at(middle), outwards) & first_bits(run);
+            for (; passed != 0; passed &= passed - 1)
+                list->places[count++] = first + (uint32_t)__builtin_ctz(passed);
+            window.begin = first + run;
+            window.count -= run;
+        } while (window.count > 0);
     }
     list->count = count;
 }
 
-static void link_doublets(const struct trk_work *work, const struct trk_link_scratch *scratch,
-                          struct trk_point middle)
+/* A bit for each of the group's outer doublets that is aligned with the inner one. */
+TRK_INLINE uint32_t test_alignment(const struct trk_link_scratch *scratch, size_t first,
+                                   struct trk_step inner, float max_kink_squared)
+{
+    uint32_t passed = 0;
+#pragma GCC unroll 1
+    for (size_t k = 0; k < TRK_GROUP; k++) {
+        const struct trk_step outer = {scratch->outer_dr_cm[first + k], scratch->outer_dz_cm[first + k]};
+        passed |= bit_of[k] & (trk_are_aligned(inner, outer, max_kink_squared) ? UINT32_MAX : 0);
+    }
+    return passed;
+}
+
+TRK_INLINE void link_doublets(const struct trk_work *work, struct trk_link_scratch *scratch,
+                              struct trk_point middle)
 {
     const struct trk_doublet_list *inner = &scratch->inner, *outer = &scratch->outer;
-    const float max_kink_squared = trk_max_kink_squared(work->model, middle);
+    const float max_kink_squared = trk_square(trk_max_kink(work->model, middle));
     struct trk_pixel_counts *counts = &work->state->counts;
-    for (uint32_t i = 0; i < inner->count; i++) {
-        const struct trk_step step = {inner->dr_cm[i], inner->dz_cm[i]};
-        for (size_t first = 0; first < outer->count; first += TRK_LINK_TEST_WIDTH) {
-            uint32_t aligned[TRK_LINK_TEST_WIDTH], any = 0;
-#pragma GCC unroll 1
-            for (size_t k = 0; k < TRK_LINK_TEST_WIDTH; k++) {
-                aligned[k] =
-                    trk_are_aligned(step, (struct trk_step){outer->dr_cm[first + k], outer->dz_cm[first + k]},
-                                    max_kink_squared);
-                any |= aligned[k];
-            }
-            for (size_t k = 0; any && k < TRK_LINK_TEST_WIDTH && first + k < outer->count; k++) {
-                const uint32_t most = aligned[k] ? trk_try_link(work, inner->hits[i], trk_point_hit(middle),
-                                                                outer->hits[first + k])
-                                                 : 0;
+    for (uint32_t o = 0; o < outer->count; o++) {
+        const struct trk_step step = trk_step_between(middle, work->grid[outer->places[o]]);
+        scratch->outer_dr_cm[o] = step.dr_cm;
+        scratch->outer_dz_cm[o] = step.dz_cm;
+    }
+    for (uint32_t first = 0; first < outer->count; first += TRK_GROUP)
+        for (uint32_t i = 0; i < inner->count; i++) {
+            const struct trk_point *from = &work->grid[inner->places[i]];
+            uint32_t passed =
+                test_alignment(scratch, first, trk_step_between(*from, middle), max_kink_squared) &
+                first_bits(outer->count - first);
+            for (; passed != 0; passed &= passed - 1) {
+                const uint32_t most = trk_try_link(
+                    work, *from, middle, work->grid[outer->places[first + (uint32_t)__builtin_ctz(passed)]]);
                 if (most == TRK_NONE)
                     return;
                 counts->most_links = trk_max_u32(counts->most_links, most);
             }
         }
-    }
 }
 
-static void link_middle_hit(const struct trk_work *work, struct trk_link_scratch *scratch,
-                            struct trk_point middle)
+TRK_INLINE void link_middle_hit(const struct trk_work *work, struct trk_link_scratch *scratch,
+                                struct trk_point middle)
 {
     const struct trk_search_list *list = &work->model->search_lists[trk_point_ring(middle)];
-    struct trk_window windows[TRK_MAX_SEARCHES];
-    uint32_t inner_neighbours = 0, outer_neighbours = 0;
     if (list->count == 0)
         return;
-    for (uint32_t s = 0; s < list->outer_count; s++) {
-        windows[s] = trk_window_of(work, &list->searches[s], middle, true);
-        outer_neighbours += windows[s].count;
-    }
-    for (uint32_t s = list->outer_count; s < list->count; s++) {
-        windows[s] = trk_window_of(work, &list->searches[s], middle, false);
-        inner_neighbours += windows[s].count;
-    }
+    struct side inner, outer;
+    find_windows(work, list->searches, list->searches + list->outer_count, middle, true, &outer);
+    find_windows(work, list->searches + list->outer_count, list->searches + list->count, middle, false,
+                 &inner);
     struct trk_event_state *state = work->state;
     state->counts.most_neighbours =
-        trk_max_u32(state->counts.most_neighbours, inner_neighbours + outer_neighbours);
-    state->hit_triples += trk_hit_triples(inner_neighbours, outer_neighbours);
-    if (trk_limit_passed(work, TRK_LIMIT_LINKS) || inner_neighbours == 0)
+        trk_max_u32(state->counts.most_neighbours, inner.neighbours + outer.neighbours);
+    state->hit_triples += trk_hit_triples(inner.neighbours, outer.neighbours);
+    if (trk_limit_passed(work, TRK_LIMIT_LINKS) || inner.count == 0)
         return;
 
-    list_doublets(work, list->searches, windows, list->outer_count, middle, true, &scratch->outer);
+    list_doublets(work, &outer, middle, true, scratch);
     if (scratch->outer.count == 0)
         return;
-    list_doublets(work, list->searches + list->outer_count, windows + list->outer_count,
-                  list->count - list->outer_count, middle, false, &scratch->inner);
+    list_doublets(work, &inner, middle, false, scratch);
     link_doublets(work, scratch, middle);
 }
 
-void trk_cpu_find_links(const struct trk_work *work, struct trk_link_scratch *scratch)
+TRK_WIDE_VECTORS void trk_cpu_find_links(const struct trk_work *work, struct trk_link_scratch *scratch)
 {
-    for (uint32_t i = 0; i < work->state->counts.hits; i++)
+    const uint32_t hits = work->state->counts.hits;
+    for (uint32_t i = 0; i < hits; i++) {
+        const struct trk_doublet_end end = trk_end_at(work->grid[i]);
+        scratch->r_cm[i] = end.r_cm;
+        scratch->z_cm[i] = end.z_cm;
+        scratch->phi_fraction[i] = end.phi_fraction;
+        scratch->size_y[i] = end.size_y;
+    }
+    for (uint32_t i = 0; i < hits; i++)
         link_middle_hit(work, scratch, work->grid[i]);
 }

@@ -4,18 +4,23 @@
 
 #include "pixel/work.h"
 
-#define TRK_LINK_TEST_WIDTH 8 /* doublets tested at once, for the compiler to vectorise */
+/* Tests run on groups of this many, which the compiler turns into vector instructions. */
+#define TRK_GROUP 8
 
-/* The doublets on one side of a middle hit. */
+/* The doublets on one side of a middle hit, by the places of their other hits in the grid. */
 struct trk_doublet_list {
     uint32_t count;
-    float dr_cm[TRK_MAX_NEIGHBOURS + TRK_LINK_TEST_WIDTH];
-    float dz_cm[TRK_MAX_NEIGHBOURS + TRK_LINK_TEST_WIDTH];
-    uint32_t hits[TRK_MAX_NEIGHBOURS + TRK_LINK_TEST_WIDTH];
+    uint32_t places[TRK_MAX_NEIGHBOURS];
 };
 
 struct trk_link_scratch {
+    /* The grid again, field by field. */
+    float r_cm[TRK_MAX_TRACKING_HITS + TRK_GROUP], z_cm[TRK_MAX_TRACKING_HITS + TRK_GROUP];
+    uint32_t phi_fraction[TRK_MAX_TRACKING_HITS + TRK_GROUP];
+    float size_y[TRK_MAX_TRACKING_HITS + TRK_GROUP];
+
     struct trk_doublet_list inner, outer;
+    float outer_dr_cm[TRK_MAX_NEIGHBOURS + TRK_GROUP], outer_dz_cm[TRK_MAX_NEIGHBOURS + TRK_GROUP];
 };
 
 void trk_cpu_find_links(const struct trk_work *work, struct trk_link_scratch *scratch);

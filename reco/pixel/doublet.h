@@ -16,9 +16,9 @@ TRK_INLINE float trk_most_lever(struct trk_box inner, struct trk_box outer, floa
 TRK_INLINE bool trk_boxes_may_pair(struct trk_box inner, struct trk_box outer, float max_z0_cm,
                                    float max_dr_cm)
 {
-    return outer.max_r_cm > inner.min_r_cm && outer.min_r_cm - inner.max_r_cm <= max_dr_cm &&
-           trk_most_lever(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm) >= 0 &&
-           trk_most_lever(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm) >= 0;
+    return (outer.max_r_cm > inner.min_r_cm) & (outer.min_r_cm - inner.max_r_cm <= max_dr_cm) &
+           (trk_most_lever(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm) >= 0) &
+           (trk_most_lever(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm) >= 0);
 }
 
 /* A run of the grid. It goes on at the ring's beginning if it reaches the ring's end. */
@@ -70,13 +70,27 @@ TRK_INLINE struct trk_common_cuts trk_common_cuts_of(const struct trk_pixel_mode
     return cuts;
 }
 
+/* A point with every field 32 bits wide, as vector instructions like it. */
+struct trk_doublet_end {
+    float r_cm, z_cm;
+    uint32_t phi_fraction; /* of a turn, times 2^32 */
+    float size_y;
+};
+
+TRK_INLINE struct trk_doublet_end trk_end_at(struct trk_point point)
+{
+    const struct trk_doublet_end end = {point.r_cm, point.z_cm, (uint32_t)point.phi_units << 16,
+                                        (float)point.size_y};
+    return end;
+}
+
 /* Written with & so that neither processor branches. A negative size marks a cluster cut by the sensor's
  * edge. */
 TRK_INLINE bool trk_is_doublet(const struct trk_doublet_cuts *cuts, struct trk_common_cuts common,
-                               struct trk_point inner, struct trk_point outer)
+                               struct trk_doublet_end inner, struct trk_doublet_end outer)
 {
     const float dr_cm = outer.r_cm - inner.r_cm;
-    const float dphi_units = (float)(int16_t)(outer.phi_units - inner.phi_units);
+    const float dphi_units = (float)((int32_t)(outer.phi_fraction - inner.phi_fraction) >> 16);
     const float dphi_rad = dphi_units * (1 / TRK_PHI_UNITS_PER_RAD);
     const bool in_range = (fabsf(dphi_units) <= cuts->max_dphi_units) & (dr_cm > 0) &
                           (dr_cm <= cuts->max_dr_cm) & (inner.z_cm >= cuts->min_inner_z_cm) &
@@ -86,7 +100,7 @@ TRK_INLINE bool trk_is_doublet(const struct trk_doublet_cuts *cuts, struct trk_c
         (dphi_rad * dphi_rad * (common.least_diameter_squared_cm2 - inner.r_cm * outer.r_cm) <=
          dr_cm * dr_cm);
 
-    const float inner_size = (float)inner.size_y, outer_size = (float)outer.size_y;
+    const float inner_size = inner.size_y, outer_size = outer.size_y;
     const float predicted_times_dr = common.size_per_slope * fabsf(outer.z_cm - inner.z_cm);
     const bool inner_fits = (inner_size >= cuts->min_inner_size) &
                             (fabsf(inner_size * dr_cm - predicted_times_dr) <= cuts->max_size_error * dr_cm) &

@@ -16,7 +16,7 @@ TRK_TEAM_INLINE void trk_lay_out_grid(const struct trk_work *work)
 
 TRK_TEAM_INLINE void trk_place_hit(const struct trk_work *work, uint32_t hit)
 {
-    const struct trk_hit_links no_links = {{TRK_NONE, TRK_NONE}, 0};
+    const struct trk_hit_links no_links = {TRK_NONE, TRK_NONE, 0};
     const struct trk_point point = work->points[hit];
     work->grid[trk_fetch_add(&work->state->cell_ends[trk_point_cell(point)], 1)] = point;
     work->hit_links[hit] = no_links;

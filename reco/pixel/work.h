@@ -29,18 +29,32 @@ struct trk_point {
 /* Two doublets that share their middle hit. */
 struct trk_link {
     uint32_t hits[3];
-    uint32_t next[2]; /* in the lists of the middle hit and of the outer hit */
-    uint32_t killed;
+    uint32_t next; /* with the same middle hit */
+} __attribute__((aligned(16)));
+
+struct trk_link_flags {
+    bool killed[2]; /* each doublet, by the fishbone */
+    bool starts_tracks;
+} __attribute__((aligned(4)));
+
+/* What the fishbone needs. Link l has the doublets 2 l and 2 l + 1. */
+struct trk_doublet {
+    float inwards_cm[3];
+    uint32_t next; /* with the same outer hit */
+} __attribute__((aligned(16)));
+
+struct trk_link_doublets {
+    struct trk_doublet halves[2];
 };
 
 struct trk_hit_links {
-    uint32_t first[2]; /* of the links that have this hit in the middle, and at the outer end */
-    uint32_t count;
-};
+    uint32_t first_link;                   /* with this hit in the middle */
+    uint32_t first_doublet, doublet_count; /* that end on it */
+} __attribute__((aligned(16)));
 
 struct trk_ntuplet {
     uint32_t hits[TRK_TRACK_MAX_HITS]; /* then TRK_NO_HIT */
-};
+} __attribute__((aligned(8)));
 
 /* A candidate's place in the contest for hits. */
 struct trk_bid {
@@ -109,6 +123,8 @@ struct trk_work {
     uint32_t *hit_owners; /* the first accepted track to take each, or TRK_NONE */
 
     struct trk_link *links;
+    struct trk_link_flags *link_flags;
+    struct trk_link_doublets *link_doublets;
     struct trk_ntuplet *ntuplets;
     struct trk_track *candidates; /* with hit indices for numbers */
     struct trk_bid *bids;

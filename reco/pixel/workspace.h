@@ -23,6 +23,8 @@
     X(component_sums, candidates)                                                                            \
     X(vertex_numbers, candidates)                                                                            \
     X(links, links)                                                                                          \
+    X(link_flags, links)                                                                                     \
+    X(link_doublets, links)                                                                                  \
     X(ntuplets, ntuplets)                                                                                    \
     X(candidates, candidates)                                                                                \
     X(bids, candidates)
@@ -41,6 +43,9 @@ TRK_INLINE struct trk_work trk_work_of_event(struct trk_work work, uint32_t even
     TRK_WORK_ARRAYS(TRK_ADVANCE)
 #undef TRK_ADVANCE
     work.state += event;
+    /* The wire's records promise less, and the GPU would load them in smaller pieces. */
+    work.hits = (struct trk_hit *)__builtin_assume_aligned(work.hits, 8);
+    work.candidates = (struct trk_track *)__builtin_assume_aligned(work.candidates, 8);
     return work;
 }
 
