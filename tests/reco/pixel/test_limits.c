@@ -198,7 +198,7 @@ TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
     rig_start(backend);
     const struct trk_trace trace = shoot(2, 100, 0.1, 1, 1);
     const struct trk_bytes neighbour = packed_event();
-    const uint32_t steps[] = {2, 6}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_HIT_TRIPLES};
+    const uint32_t steps[] = {2, 7}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_HIT_TRIPLES};
     for (size_t i = 0; i < TRK_COUNT_OF(steps); i++) {
         for (uint32_t mark = 0; mark < trace.count; mark++)
             fire_module(trace.marks[mark].crossing.module, steps[i]);
