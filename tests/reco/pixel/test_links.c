@@ -70,3 +70,12 @@ TestOnBothBackends(links, are_those_of_all_pairs_with_every_size_cut)
     rig_start(backend);
     expect_links_of_the_reference(12, 1, 200);
 }
+
+/* Here the window, not the cut on pT, decides most doublets. */
+TestOnBothBackends(links, are_those_of_all_pairs_with_every_window_narrow)
+{
+    for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++)
+        rig.settings.doublets.layer_pairs[i].max_dphi_rad = 0.015F;
+    rig_start(backend);
+    expect_links_of_the_reference(12, 2, 500);
+}
