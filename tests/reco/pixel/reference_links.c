@@ -4,7 +4,7 @@
 
 #define UNITS_PER_RAD (65536 / (2 * M_PI))
 /* What single precision may do to an azimuth, to a length, and to a ratio of differences. */
-#define ROUNDING_UNITS 0.02
+#define ROUNDING_UNITS 0.01
 #define ROUNDING_CM 1e-5
 #define ROUNDING_FACTOR 1e-4
 

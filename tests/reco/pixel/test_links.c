@@ -75,7 +75,7 @@ TestOnBothBackends(links, are_those_of_all_pairs_with_every_size_cut)
 TestOnBothBackends(links, are_those_of_all_pairs_with_every_window_narrow)
 {
     for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++)
-        rig.settings.doublets.layer_pairs[i].max_dphi_rad = 0.015F;
+        rig.settings.doublets.layer_pairs[i].max_dphi_rad = 0.025F;
     rig_start(backend);
     expect_links_of_the_reference(12, 2, 500);
 }
