@@ -5,7 +5,7 @@
 #include <sysexits.h>
 
 enum {
-    LEAST_SECONDS = 30,
+    LEAST_SECONDS = 60,
     MOST_SECONDS = 86400,
 };
 

@@ -24,7 +24,7 @@
 
 enum {
     SOURCES = 4,
-    LEAST_RUNS = 6,
+    LEAST_RUNS = 12, /* so that every source has been killed in the first half */
     LONGEST_RUN_S = 30,
     STEPS = 12, /* of a run, between which things happen */
     OVERSIZE_BYTES = 5 << 20,

@@ -192,7 +192,7 @@ static int report(const struct replay *replay)
     }
     uint64_t events = events_sent(replay);
     double seconds = (double)(end_ns - replay->schedule.start_ns) * 1e-9;
-    fprintf(stderr, "sent %" PRIu64 " events in %.3f s, %.0f events/s, %.2f GB/s%s\n", events, seconds,
+    fprintf(stderr, "sent %" PRIu64 " events in %.3f s, %.1f events/s, %.2f GB/s%s\n", events, seconds,
             (double)events / seconds, (double)bytes / seconds * 1e-9,
             delivered && !replay->request->links.shares ? "; the daemon has them all" : "");
     struct trk_output_file file = {0};

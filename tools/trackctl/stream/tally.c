@@ -34,7 +34,7 @@ void trk_tally_print(FILE *file, const struct trk_tally *tally)
 {
     const struct trk_latencies *latencies = &tally->latencies;
     fprintf(file,
-            "received %" PRIu64 " events in %.3f s, %.0f events/s; %" PRIu64 " lost, %" PRIu64
+            "received %" PRIu64 " events in %.3f s, %.1f events/s; %" PRIu64 " lost, %" PRIu64
             " incomplete, %" PRIu64 " refused\n",
             tally->events, seconds(tally), events_per_s(tally), tally->lost, tally->incomplete,
             tally->refused);
