@@ -190,8 +190,12 @@ template <bool OUTWARDS> static __device__ __forceinline__ walk start_walk(const
 template <bool OUTWARDS>
 static __device__ __forceinline__ void open_next_window(const warp_state &state, walk &walk)
 {
-    walk.window = trk_window_of(&state.work, walk.search, state.memory.owners[own_owner()], OUTWARDS);
-    walk.tag = (walk.search->pair << OWNER_BITS | own_owner()) << PLACE_BITS;
+    const trk_point middle = state.memory.owners[own_owner()];
+    const trk_search search = *walk.search;
+    if (trk_may_reach(middle, OUTWARDS, search.box, state.work.model->settings.doublets.max_z0_cm,
+                      search.max_dr_cm))
+        walk.window = trk_window_of(&state.work, &search, middle);
+    walk.tag = (search.pair << OWNER_BITS | own_owner()) << PLACE_BITS;
     walk.search += LANES_PER_OWNER;
     walk.neighbours += walk.window.count;
     if (state.stopped || walk.neighbours > TRK_MAX_NEIGHBOURS ||

@@ -236,7 +236,7 @@ TRK_TEAM_INLINE void trk_list_hit_roots(const struct trk_pixel_model *model,
         const uint32_t electrons = s->heads[i]; /* 0 unless this is a cluster's root */
         const bool kept = electrons > (s->keys[i] < layer_1_keys ? layer_1_cut : other_cut);
         trk_add_if(electrons > 0, &s->counters->clusters, 1);
-        s->parents[i] = kept ? ~s->parents[i] : TRK_NONE;
+        s->parents[i] = ~(s->parents[i] * kept);
         trk_append_if(kept, roots, &s->counters->hits, i);
     }
 }

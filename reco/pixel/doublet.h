@@ -27,14 +27,19 @@ struct trk_window {
     uint32_t ring_end, ring_size;
 };
 
+TRK_INLINE bool trk_may_reach(struct trk_point middle, bool outwards, struct trk_box box, float max_z0_cm,
+                              float max_dr_cm)
+{
+    const struct trk_box here = {middle.r_cm, middle.r_cm, middle.z_cm, middle.z_cm};
+    return outwards ? trk_boxes_may_pair(here, box, max_z0_cm, max_dr_cm)
+                    : trk_boxes_may_pair(box, here, max_z0_cm, max_dr_cm);
+}
+
+/* For a search whose box the hit may reach. */
 TRK_TEAM_INLINE struct trk_window trk_window_of(const struct trk_work *work, const struct trk_search *search,
-                                                struct trk_point middle, bool outwards)
+                                                struct trk_point middle)
 {
     struct trk_window window = {0, 0, TRK_NONE, 0};
-    const struct trk_box here = {middle.r_cm, middle.r_cm, middle.z_cm, middle.z_cm};
-    if (!trk_boxes_may_pair(outwards ? here : search->box, outwards ? search->box : here,
-                            work->model->settings.doublets.max_z0_cm, search->max_dr_cm))
-        return window;
     const uint32_t *ends = work->state->cell_ends;
     const uint32_t low = (uint16_t)(middle.phi_units - search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;
     const uint32_t high = (uint16_t)(middle.phi_units + search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;

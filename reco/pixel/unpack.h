@@ -211,8 +211,9 @@ TRK_TEAM_INLINE enum trk_word_kind trk_unpack_word(const struct trk_work *work, 
         return TRK_WORD_NO_PIXEL;
     }
     const bool turned = roc.flags & TRK_ROC_TURNED;
-    const uint32_t row = turned ? TRK_MODULE_ROWS - 1 - r : r;
-    const uint32_t column = roc.first_column + (turned ? c : TRK_ROC_COLUMNS - 1 - c);
+    const uint32_t row =
+        r + turned * (TRK_MODULE_ROWS - 1 - 2 * r); /* a branch would often be mispredicted */
+    const uint32_t column = roc.first_column + c + !turned * (TRK_ROC_COLUMNS - 1 - 2 * c);
 
     const struct trk_gains *gains = &conditions->gains;
     const struct trk_gain_code code = gains->codes[roc.module][column][turned];
