@@ -50,6 +50,8 @@ struct trk_output_stats {
     uint64_t events;
     uint64_t bytes;
     uint64_t dropped_events;
+    uint64_t
+        undelivered_events; /* sent, but still in libzmq when the daemon stopped; 0 on a PUB that drops */
     uint64_t queued_bytes;
     uint64_t blocked_ns;
 };

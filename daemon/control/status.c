@@ -46,6 +46,11 @@ static void print_links(FILE *file, const struct trk_daemon_stats *stats)
                 " bytes queued, blocked for %.1f s\n",
                 output->endpoint, output->events, output->dropped_events, output->queued_bytes,
                 seconds(output->blocked_ns));
+    for (const struct trk_output_stats *output = stats->outputs;
+         output < stats->outputs + stats->output_count; output++)
+        if (output->undelivered_events > 0)
+            fprintf(file, "lost       %" PRIu64 " results that were passed on to %s, but never read\n",
+                    output->undelivered_events, output->endpoint);
 }
 
 void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const char *page_url)

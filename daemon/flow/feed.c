@@ -78,8 +78,9 @@ bool trk_feed_built_event(struct trk_shared *shared)
     return event != NULL;
 }
 
-void trk_feed_help(struct trk_shared *shared)
+void trk_feed_help(struct trk_shared *shared, _Atomic uint64_t *beat_ns)
 {
+    *beat_ns = trk_monotonic_ns();
     if (trk_feed_built_event(shared))
         return;
     trk_builder_expire(shared->builder, shared->clock_ns);
@@ -87,7 +88,7 @@ void trk_feed_help(struct trk_shared *shared)
         trk_sleep_ns(NAP_NS);
 }
 
-void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer)
+void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer, _Atomic uint64_t *beat_ns)
 {
 
     offer->account->counts.in[TRK_LEVEL_FRAGMENTS]++;
@@ -98,7 +99,7 @@ void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer)
         return;
     }
     while (!trk_builder_offer(shared->builder, offer, shared->clock_ns))
-        trk_feed_help(shared);
+        trk_feed_help(shared, beat_ns);
     if (trk_builder_finished(shared->builder) > EVENTS_LEFT_TO_OTHERS)
         trk_feed_built_event(shared);
 }

@@ -5,14 +5,14 @@
 #include "shared.h"
 
 /* Books one fragment and sends it on its way: straight into a batch if it is a whole event, else to the
- * builder. Waits while there is no room. */
-void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer);
+ * builder. Waits while there is no room, keeping the thread's `beat_ns` fresh. */
+void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer, _Atomic uint64_t *beat_ns);
 
 /* Copies one event that the builder has finished; false if there is none. */
 bool trk_feed_built_event(struct trk_shared *shared);
 
 /* For a thread that has to wait for the others: does some of their work if there is any, else sleeps briefly.
- */
-void trk_feed_help(struct trk_shared *shared);
+ * Such a wait is healthy. */
+void trk_feed_help(struct trk_shared *shared, _Atomic uint64_t *beat_ns);
 
 #endif

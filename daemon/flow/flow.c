@@ -215,6 +215,7 @@ void trk_flow_drain(struct trk_flow *flow)
     flow->drain_deadline_ns =
         trk_monotonic_ns() + flow->shared.settings->control.drain_timeout_ms * TRK_NS_PER_MS;
     flow->shared.phase = TRK_PHASE_DRAINING;
+    trk_builder_hurry(flow->shared.builder);
     trk_batcher_hurry(flow->shared.batcher);
 }
 
@@ -238,7 +239,7 @@ static enum trk_daemon_state state_of(struct trk_flow *flow, const struct trk_da
         return TRK_STATE_STARTING;
     if (blocked)
         return TRK_STATE_BLOCKED;
-    bool active = stats->free_batches < stats->batches;
+    bool active = stats->free_batches < stats->batches || stats->building_events > 0;
     for (uint32_t i = 0; i < stats->input_count; i++)
         active |= stats->inputs[i].messages > 0 && stats->inputs[i].age_ns < IDLE_AFTER_NS;
     return active ? TRK_STATE_RUNNING : TRK_STATE_IDLE;

@@ -46,17 +46,11 @@ struct upstream {
     bool restarted;
 };
 
-static void wait_for_ledger(struct trk_input *input)
-{
-    input->beat_ns = trk_monotonic_ns();
-    trk_feed_help(input->shared);
-}
-
 static struct trk_account *enter_current(struct trk_input *input)
 {
     struct trk_account *account;
     while (!(account = trk_ledger_enter_current(input->shared->ledger)))
-        wait_for_ledger(input);
+        trk_feed_help(input->shared, &input->beat_ns);
     return account;
 }
 
@@ -132,7 +126,7 @@ static void take_raw(struct trk_input *input, const struct trk_header *header, s
     enum trk_admission admission;
     while ((admission = trk_ledger_enter(input->shared->ledger, cursor, input->index, header)) ==
            TRK_ADMISSION_FULL)
-        wait_for_ledger(input);
+        trk_feed_help(input->shared, &input->beat_ns);
     struct trk_account *account = admission == TRK_ADMITTED ? cursor->account : enter_current(input);
     book_upstream(input, account, header, upstream);
     account->counts.in[TRK_LEVEL_MESSAGES]++;
@@ -145,7 +139,7 @@ static void take_raw(struct trk_input *input, const struct trk_header *header, s
         set_aside(input, account, header, payload);
     while (admission == TRK_ADMITTED && trk_next_event(&payload, &event) == TRK_DECODE_OK) {
         account->counts.stream_fragments[cursor->stream]++;
-        trk_feed_fragment(input->shared, &offer);
+        trk_feed_fragment(input->shared, &offer, &input->beat_ns);
     }
     trk_account_release(account);
 }
@@ -176,7 +170,7 @@ static void take_boundary(struct trk_input *input, const struct trk_header *head
         book_upstream_at_boundary(input, place, header, upstream);
     while (trk_ledger_note_boundary(input->shared->ledger, input->index, header, &boundary) ==
            TRK_ADMISSION_FULL)
-        wait_for_ledger(input);
+        trk_feed_help(input->shared, &input->beat_ns);
     if (has_news && begins)
         book_upstream_at_boundary(input, place, header, upstream);
     if (boundary.kind == TRK_BOUNDARY_STREAM_END && input->settings->socket == TRK_INPUT_SUB)
@@ -258,7 +252,6 @@ static void drain(struct trk_input *input)
         input->beat_ns = input->arrival_ns;
     trk_link_close(&input->link);
     input->link.peers = 0;
-    trk_builder_hurry(shared->builder);
     if (--shared->inputs_receiving == 0)
         trk_builder_flush(shared->builder);
     while (trk_feed_built_event(shared))

@@ -329,6 +329,7 @@ void trk_output_read_stats(const struct trk_output *output, struct trk_daemon_st
         .events = output->events,
         .bytes = output->sender.sent_bytes,
         .dropped_events = output->dropped_events,
+        .undelivered_events = output->sender.undelivered_results,
         .queued_bytes = output->sender.queued_bytes,
         .blocked_ns = output->sender.blocked_ns,
     };

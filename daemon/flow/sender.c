@@ -20,6 +20,7 @@ enum {
 /* A message's memory. Results are copied here, so that no subscriber can hold up a batch. */
 struct frame {
     uint64_t bytes;
+    uint64_t results; /* 1 or 0 */
     uint8_t data[];
 };
 
@@ -100,20 +101,26 @@ void trk_sender_close(struct trk_sender *sender)
         trk_sleep_ns(TRK_NS_PER_MS);
     }
     uint64_t left_bytes = sender->queued_bytes + (sender->blocks ? trk_link_kernel_bytes(&sender->link) : 0);
+    uint64_t left_results = sender->queued_results;
+    if (sender->blocks || !publishes(sender))
+        sender->undelivered_results = left_results;
     if (left_bytes > 0)
-        trk_log(LOG_WARNING, "%s: closing with %" PRIu64 " bytes that a peer has not taken",
-                sender->link.endpoint, left_bytes);
+        trk_log(LOG_WARNING,
+                "%s: closing with %" PRIu64 " bytes that a peer has not taken, among them at least %" PRIu64
+                " results",
+                sender->link.endpoint, left_bytes, left_results);
     trk_link_close(&sender->link);
 }
 
-static void free_frame(void *data, void *queued_bytes)
+static void free_frame(void *data, void *owner)
 {
     /* The load pairs with the addition in make_message; libzmq's own ordering is invisible to
      * ThreadSanitizer. */
-    _Atomic uint64_t *counter = queued_bytes;
-    (void)atomic_load(counter);
+    struct trk_sender *sender = owner;
+    (void)atomic_load(&sender->queued_bytes);
     struct frame *frame = (struct frame *)((uint8_t *)data - offsetof(struct frame, data));
-    *counter -= frame->bytes;
+    sender->queued_results -= frame->results;
+    sender->queued_bytes -= frame->bytes;
     free(frame);
 }
 
@@ -124,6 +131,7 @@ static bool make_message(struct trk_sender *sender, const struct trk_outgoing *o
     if (!frame)
         return false;
     frame->bytes = bytes;
+    frame->results = outgoing->topic == TRK_TOPIC_RESULTS;
     struct trk_writer writer = {frame->data, bytes, 0};
     trk_write_header(&writer, &(struct trk_header){.type = sender->topics[outgoing->topic].type,
                                                    .pipeline = sender->shared->pipeline->wire_id,
@@ -136,10 +144,11 @@ static bool make_message(struct trk_sender *sender, const struct trk_outgoing *o
     for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
         trk_write_bytes(&writer, outgoing->pieces[i]);
     trk_finish_message(&writer);
+    sender->queued_results += frame->results;
     sender->queued_bytes += bytes;
-    if (zmq_msg_init_data(message, frame->data, bytes, free_frame, (void *)&sender->queued_bytes) == 0)
+    if (zmq_msg_init_data(message, frame->data, bytes, free_frame, sender) == 0)
         return true;
-    free_frame(frame->data, (void *)&sender->queued_bytes);
+    free_frame(frame->data, sender);
     return false;
 }
 

@@ -25,7 +25,10 @@ struct trk_sender {
     uint64_t watch_ns;
     uint64_t notice_deadline_ns;
     _Atomic uint64_t beat_ns;
-    _Atomic uint64_t queued_bytes; /* libzmq's thread lowers it, so the sender must outlive the network */
+    _Atomic uint64_t queued_bytes;   /* libzmq's thread lowers it, so the sender must outlive the network */
+    _Atomic uint64_t queued_results; /* likewise */
+    _Atomic uint64_t
+        undelivered_results; /* what that was when the socket closed, unless it is a PUB that drops */
     _Atomic uint64_t sent_bytes;
     _Atomic uint64_t blocked_ns;
 };

@@ -15,6 +15,7 @@
 #include "control/control.h"
 #include "control/paths.h"
 #include "control/status.h"
+#include "flow/books_text.h"
 #include "flow/log.h"
 #include "monitor/monitor.h"
 #include "reco/clock.h"
@@ -220,9 +221,32 @@ static void report_drained(struct service *service)
 {
     read_stats(service, &service->stats);
     const struct trk_books *books = &service->stats.totals.books;
-    trk_log(LOG_NOTICE, "stopped: %" PRIu64 " events in, %" PRIu64 " passed on, %" PRIu64 " dropped",
-            books->in[TRK_LEVEL_EVENTS], books->passed[TRK_LEVEL_EVENTS], books->dropped[TRK_LEVEL_EVENTS]);
-    answer_with_status(service, TRK_REQUEST_DRAIN, books->dropped_for[TRK_DROP_SHUTDOWN] == 0);
+    uint64_t undelivered = 0;
+    for (uint32_t i = 0; i < service->stats.output_count; i++)
+        undelivered += service->stats.outputs[i].undelivered_events;
+    bool lossless = books->dropped_for[TRK_DROP_SHUTDOWN] == 0 && undelivered == 0;
+    trk_log(lossless ? LOG_NOTICE : LOG_WARNING,
+            "stopped: %" PRIu64 " events in, %" PRIu64 " passed on, %" PRIu64 " dropped; %" PRIu64
+            " results were never read",
+            books->in[TRK_LEVEL_EVENTS], books->passed[TRK_LEVEL_EVENTS], books->dropped[TRK_LEVEL_EVENTS],
+            undelivered);
+    answer_with_status(service, TRK_REQUEST_DRAIN, lossless);
+}
+
+/* Open sections will get no summary, so this is the last word on their events. */
+static void report_fault(struct service *service)
+{
+    read_stats(service, &service->stats);
+    for (enum trk_level level = 0; level < TRK_LEVEL_COUNT; level++) {
+        char line[512] = "";
+        FILE *text = fmemopen(line, sizeof line - 1, "w");
+        if (text) {
+            trk_print_balance(text, &service->stats.totals.books, level);
+            fclose(text);
+        }
+        trk_log(LOG_ERR, "from the start to run %u section %u: %s", service->stats.run,
+                service->stats.lumi_section, line);
+    }
 }
 
 static enum trk_ending run(struct service *service)
@@ -241,8 +265,10 @@ static enum trk_ending run(struct service *service)
             return TRK_ENDED_UNSTARTED;
         begin_drain(service);
     }
-    if (!run_until_drained(service))
+    if (!run_until_drained(service)) {
+        report_fault(service);
         return TRK_ENDED_FAULTED;
+    }
     report_drained(service);
     return started ? TRK_ENDED_DRAINED : TRK_ENDED_UNSTARTED;
 }

@@ -120,6 +120,10 @@ Test(control, status_and_drain_find_the_daemon_by_its_configuration)
     await_log(&trackd, "ready;");
     struct program status = RUN(0, "trackctl status --config ./d.yaml");
     cr_assert(strstr(output_of(&status), "state      idle"));
+    scratch_write("d.yaml", "[", 1);
+    RUN(EX_CONFIG, "trackctl reload --config d.yaml");
+    await_log(&trackd, "reload refused");
+    configure_daemon("d", TRK_BACKEND_CPU, PLAIN);
     struct program twin = RUN(EX_UNAVAILABLE, "trackd --config d.yaml");
     await_log(&twin, "in use by another process");
     RUN(0, "trackctl drain --config d.yaml");
@@ -195,6 +199,21 @@ Test(control, the_service_manager_hears_of_readiness_health_reloads_and_the_stop
     send_signal(&node.program, SIGTERM);
     AWAIT(was_notified(notify, "STOPPING=1"));
     expect_exit(&node.program, 0);
+}
+
+/* A thread counts as silent after 5 s. */
+Test(control, waiting_for_a_dead_source_is_healthy_and_does_not_delay_a_stop)
+{
+    int notify = open_notify_socket();
+    launch_as_service(PLAIN "building: {sources: [0, 1], timeout_ms: 1000000, memory_per_source: 16KiB}\n");
+    source = open_source(ZMQ_XPUB, "in", 0);
+    send_events(&source, 1, 3);
+    await_status(&node, "fragments_in", 3);
+    AWAIT((was_notified(notify, "nothing has this text"), json_number(status_of(&node), "age_s") > 5.2));
+    was_notified(notify, "nothing has this text");
+    AWAIT(was_notified(notify, "WATCHDOG=1"));
+    stop_daemon(&node);
+    await_log(&node.program, "3 events in, 3 passed on");
 }
 
 Test(control, a_socket_that_cannot_be_opened_means_never_ready)

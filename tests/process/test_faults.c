@@ -18,6 +18,7 @@ static void expect_fault(enum trk_backend_kind backend, const char *program, con
     expect_exit(&daemon.program, EX_SOFTWARE);
     await_log(&daemon.program, cause);
     await_log(&daemon.program, "events 1 2 3\n");
+    await_log(&daemon.program, "events 3 = 0 passed + 3 in flight");
     AWAIT(has_ended(&replay));
     RUN(0, "trackctl reco s/raw.bin --backend cpu --csv expected");
     RUN(0, "trackctl reco %s --backend cpu --csv got", saved_recording(&daemon, "fault"));

@@ -115,6 +115,20 @@ Test(overload, a_stop_has_a_deadline_and_counts_what_it_drops)
     expect_exit(&node.program, 0);
 }
 
+Test(overload, results_that_a_stalled_reader_never_took_fail_the_drain)
+{
+    node = start_daemon(
+        "d", TRK_BACKEND_CPU,
+        ONE_INPUT "outputs: [{endpoint: 'ipc://out', socket: push}]\ncontrol: {drain_timeout_ms: 100}\n");
+    open_sink(&sink, ZMQ_PULL, "out");
+    source = open_source(ZMQ_XPUB, "in", 0);
+    send_events(&source, 1, FLOOD);
+    await_status(&node, "events_passed", FLOOD);
+    struct program drain = RUN(1, "trackctl drain --socket d/control");
+    cr_assert(strstr(output_of(&drain), "passed on to ipc://out, but never read"), "%s", output_of(&drain));
+    expect_exit(&node.program, 0);
+}
+
 TestOnBothBackends(overload, sigterm_drains_what_was_accepted)
 {
     node = start_daemon(

@@ -48,7 +48,10 @@ static int locate(const char *command, const struct request *request, struct trk
     trk_control_path_of_config(config ? config->daemon.control.socket : "", request->config_path, path);
     bool found = config || trk_control_answers(path->text);
     trk_config_destroy(config);
-    return found ? EXIT_SUCCESS : trk_complain(command, EX_CONFIG, "%s", error.text);
+    return found ? EXIT_SUCCESS
+                 : trk_complain(command, EX_CONFIG,
+                                "%s (and no daemon answers at the default path; --socket names another)",
+                                error.text);
 }
 
 /* The socket is the last thing that the daemon gives up, so its ports and its GPU are free afterwards. */
@@ -85,10 +88,9 @@ static int ask(enum trk_request kind, const char *description, int argc, char **
         if (kind == TRK_REQUEST_DRAIN)
             await_exit(path.text);
         if (!ok)
-            exit_code =
-                trk_complain(argv[0], EXIT_FAILURE,
-                             kind == TRK_REQUEST_DRAIN ? "the drain ran out of time, and events were dropped"
-                                                       : "the daemon refused");
+            exit_code = trk_complain(argv[0], EXIT_FAILURE,
+                                     kind == TRK_REQUEST_DRAIN ? "events were dropped or never read"
+                                                               : "the daemon refused");
     }
     trk_buffer_free(&answer);
     return exit_code;
@@ -113,6 +115,6 @@ int trk_command_drain(int argc, char **argv)
     return ask(
         TRK_REQUEST_DRAIN,
         "Makes a daemon stop taking data, finish what it has accepted and exit; prints its final books.\n"
-        "Exits 1 if events had to be dropped.",
+        "Exits 1 if events had to be dropped, or a reader never took them.",
         argc, argv);
 }
