@@ -316,25 +316,33 @@ static int place(struct trk_builder *builder, const struct trk_fragment *offered
     return ACCEPTED;
 }
 
+static uint32_t index_of_source(const struct trk_building_settings *settings, uint32_t source_id)
+{
+    uint32_t index = 0;
+    while (index < settings->source_count && settings->sources[index] != source_id)
+        index++;
+    return index;
+}
+
+bool trk_builder_expects(const struct trk_builder *builder, uint32_t source_id)
+{
+    return index_of_source(builder->settings, source_id) < builder->sources_per_event;
+}
+
 bool trk_builder_offer(struct trk_builder *builder, const struct trk_offer *offer, uint64_t now_ns)
 {
-    const struct trk_building_settings *settings = builder->settings;
     struct trk_fragment offered = {
         .body = offer->event->body,
+        .source = index_of_source(builder->settings, offer->header->source_id),
         .part = offer->event->record.part,
         .part_count = offer->event->record.part_count,
     };
-    while (offered.source < settings->source_count &&
-           settings->sources[offered.source] != offer->header->source_id)
-        offered.source++;
-    offered.payer = settings->source_count > 0 ? offered.source : offer->input;
+    assert(offered.source < builder->sources_per_event);
+    offered.payer = builder->settings->source_count > 0 ? offered.source : offer->input;
 
-    int verdict = TRK_DROP_UNKNOWN_SOURCE;
-    if (offered.source < builder->sources_per_event) {
-        pthread_mutex_lock(&builder->lock);
-        verdict = place(builder, &offered, offer, now_ns);
-        pthread_mutex_unlock(&builder->lock);
-    }
+    pthread_mutex_lock(&builder->lock);
+    int verdict = place(builder, &offered, offer, now_ns);
+    pthread_mutex_unlock(&builder->lock);
     if (verdict == ACCEPTED)
         offer->account->counts.passed[TRK_LEVEL_FRAGMENTS]++;
     else if (verdict != NO_ROOM)

@@ -59,11 +59,14 @@ struct trk_builder *trk_builder_create(const struct trk_daemon_settings *setting
 /* It must be empty. */
 void trk_builder_destroy(struct trk_builder *builder);
 
+/* True for any source if building.sources is empty. */
+bool trk_builder_expects(const struct trk_builder *builder, uint32_t source_id);
+
 /* The note of an event that starts with this fragment. Counts the event in, and holds the account for it. */
 struct trk_event_note trk_event_begin(const struct trk_offer *offer);
 
-/* Takes the fragment or drops it, and books which. False means neither: its source has used up its memory, so
- * offer it again when events have been taken and released. */
+/* Takes the fragment of an expected source or drops it, and books which. False means neither: its source has
+ * used up its memory, so offer it again when events have been taken and released. */
 bool trk_builder_offer(struct trk_builder *builder, const struct trk_offer *offer, uint64_t now_ns);
 
 /* Finishes the events that have waited for the timeout, as incomplete. */

@@ -90,7 +90,6 @@ void trk_feed_help(struct trk_shared *shared, _Atomic uint64_t *beat_ns)
 
 void trk_feed_fragment(struct trk_shared *shared, const struct trk_offer *offer, _Atomic uint64_t *beat_ns)
 {
-
     offer->account->counts.in[TRK_LEVEL_FRAGMENTS]++;
     if (shared->settings->building.source_count == 0 && offer->event->record.part_count == 1) {
         offer->account->counts.passed[TRK_LEVEL_FRAGMENTS]++;

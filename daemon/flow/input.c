@@ -105,14 +105,19 @@ static void book_upstream(struct trk_input *input, struct trk_account *account,
     }
 }
 
-static void set_aside(struct trk_input *input, struct trk_account *account, const struct trk_header *header,
-                      struct trk_bytes payload)
+static void drop_fragments(struct trk_account *account, struct trk_bytes payload, enum trk_drop_reason reason)
 {
     struct trk_event event;
     while (trk_next_event(&payload, &event) == TRK_DECODE_OK) {
         account->counts.in[TRK_LEVEL_FRAGMENTS]++;
-        account->counts.dropped_for[TRK_DROP_STALE]++;
+        account->counts.dropped_for[reason]++;
     }
+}
+
+static void set_aside(struct trk_input *input, struct trk_account *account, const struct trk_header *header,
+                      struct trk_bytes payload)
+{
+    drop_fragments(account, payload, TRK_DROP_STALE);
     trk_saver_keep_message(input->shared->saver, trk_message_bytes(&input->message), account->setup);
     TRK_WARN_SPARINGLY("%s: dropped data of source %u for run %u, which is over", input->link.endpoint,
                        header->source_id, header->run);
@@ -144,6 +149,20 @@ static void take_raw(struct trk_input *input, const struct trk_header *header, s
     trk_account_release(account);
 }
 
+/* A source that is not in building.sources must not open, hold up or end runs and sections. */
+static void turn_away(struct trk_input *input, const struct trk_header *header, struct trk_bytes payload)
+{
+    uint32_t place = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
+    struct trk_account *account = enter_current(input);
+    book_upstream(input, account, header, follow_source(input, place, header, NULL));
+    account->counts.in[TRK_LEVEL_MESSAGES]++;
+    account->counts.passed[TRK_LEVEL_MESSAGES]++;
+    drop_fragments(account, payload, TRK_DROP_UNKNOWN_SOURCE);
+    trk_account_release(account);
+    TRK_WARN_SPARINGLY("%s: dropped data of source %u, which is not in building.sources",
+                       input->link.endpoint, header->source_id);
+}
+
 /* Loss just before a boundary belongs to the section that the boundary ends. */
 static void book_upstream_at_boundary(struct trk_input *input, uint32_t place,
                                       const struct trk_header *header, struct upstream upstream)
@@ -162,6 +181,8 @@ static void take_boundary(struct trk_input *input, const struct trk_header *head
         drop_message(input, TRK_DROP_MALFORMED, "a boundary without its record");
         return;
     }
+    if (!trk_builder_expects(input->shared->builder, header->source_id))
+        return;
     uint32_t place = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
     struct upstream upstream = follow_source(input, place, header, &boundary);
     bool has_news = upstream.lost > 0 || upstream.restarted;
@@ -206,6 +227,8 @@ static void take_message(struct trk_input *input)
     } else if (header.pipeline != input->shared->pipeline->wire_id) {
         skip_sequence_number(input, &header);
         drop_message(input, TRK_DROP_WRONG_PIPELINE, "it is for another pipeline");
+    } else if (!trk_builder_expects(input->shared->builder, header.source_id)) {
+        turn_away(input, &header, payload);
     } else {
         take_raw(input, &header, payload);
     }

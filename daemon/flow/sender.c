@@ -14,6 +14,7 @@
 enum {
     LEAST_QUEUE_MESSAGES = 128,
     MAX_QUEUE_MESSAGES = 1 << 20,
+    HITS_WEIGHT = 4, /* an event's hits take more bytes than its raw data */
     LINGER_MS = 500,
 };
 
@@ -30,6 +31,7 @@ static int queue_messages(const struct trk_output_settings *settings, const stru
 {
     uint64_t messages =
         settings->queue_bytes / (pipeline->default_shape.input_bytes / pipeline->default_shape.events);
+    messages /= settings->hits ? HITS_WEIGHT : 1;
     messages = messages < MAX_QUEUE_MESSAGES ? messages : MAX_QUEUE_MESSAGES;
     return messages > LEAST_QUEUE_MESSAGES ? (int)messages : LEAST_QUEUE_MESSAGES;
 }

@@ -68,6 +68,28 @@ Test(building, duplicates_and_strangers_are_counted_and_a_stop_flushes)
     expect_incomplete(1, 20);
 }
 
+Test(building, a_stranger_has_no_say_in_runs_and_sections)
+{
+    start(TWO_INPUTS ONE_OUTPUT "building: {sources: [10, 20]}\nruns: {section_timeout_ms: 1000000}\n");
+    open_sink(&sink, ZMQ_SUB, "out");
+    first.header.run = second.header.run = 5;
+    first.header.lumi_section = second.header.lumi_section = 1;
+    send_event(&first, 1);
+    struct source stranger = first;
+    stranger.header.source_id = 30;
+    send_event(&stranger, 1);
+    stranger.header.run = 77;
+    send_boundary(&stranger, TRK_BOUNDARY_RUN_BEGIN, 0);
+    send_boundary(&first, TRK_BOUNDARY_SECTION_END, 1);
+    send_event(&second, 1);
+    send_boundary(&second, TRK_BOUNDARY_SECTION_END, 1);
+    receive(&sink, TRK_TYPE_SUMMARY);
+    cr_assert(sink.header.run == 5 && sink.summary.record.closed_by == TRK_CLOSED_BY_COUNT);
+    cr_assert_eq(sink.summary.books.dropped_for[TRK_DROP_UNKNOWN_SOURCE], 1);
+    cr_assert_eq(status_number(&node, "run"), 5);
+    stop_daemon(&node);
+}
+
 /* Nobody reads the output at first, so the daemon blocks with the second source's last fragments unread. */
 Test(building, the_timeout_pauses_while_the_daemon_is_blocked)
 {
