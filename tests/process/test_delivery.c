@@ -116,6 +116,20 @@ Test(delivery, replay_waits_for_a_late_daemon_and_keeps_to_its_schedule)
     stop_daemon(&daemon);
 }
 
+Test(delivery, a_late_tail_says_what_it_has_missed)
+{
+    simulate_sample("s", 3);
+    struct daemon daemon = start_daemon("d", TRK_BACKEND_CPU, ONE_INPUT ONE_OUTPUT);
+    struct program early = start_tail("--endpoint ipc://out --events 3 --quiet");
+    RUN(0, "trackctl replay s/raw.bin --endpoint ipc://in");
+    expect_exit(&early, 0);
+    cr_assert_eq(count_of(log_of(&early), "joined late"), 0);
+    struct program late = start_tail("--endpoint ipc://out --until stream-end");
+    stop_daemon(&daemon);
+    expect_exit(&late, 0);
+    cr_assert_eq(count_of(log_of(&late), "joined late: node 0 had already published 3 results"), 1);
+}
+
 Test(delivery, replay_gives_up_by_naming_the_endpoint)
 {
     simulate_sample("s", 1);

@@ -71,6 +71,16 @@ Test(reco, takes_settings_from_a_configuration_and_warns_of_statuses)
     expect_failure("reco raw.bin --config good.yaml --pipeline tpc --csv out", EX_CONFIG, "not tpc");
 }
 
+Test(reco, warns_of_faulty_input_that_leaves_the_status_ok)
+{
+    const uint32_t short_fragment[] = {1, 1200, 8, 0, 0}, digit_in_no_row[] = {0, 0, 0x00FF0000};
+    scratch_write("pixel.bin", short_fragment, sizeof short_fragment);
+    scratch_write("tpc.bin", digit_in_no_row, sizeof digit_in_no_row);
+    expect_text(trackctl_ok("reco pixel.bin --backend cpu --csv out").err, "warning: FED errors: 1;");
+    expect_text(trackctl_ok("reco tpc.bin --pipeline tpc --backend cpu --csv out").err,
+                "warning: dropped digits and pages: 1;");
+}
+
 Test(reco, an_event_larger_than_a_batch_gets_its_status_in_its_place)
 {
     const uint32_t front[] = {1, 1200, 1U << 20};

@@ -62,6 +62,9 @@ struct trk_pipeline_tools {
     void (*write_json)(FILE *file, uint32_t message_type, struct trk_bytes body);
     /* A few words on a result, with no line end. */
     void (*write_text)(FILE *file, uint32_t message_type, struct trk_bytes body);
+    /* What `reco` warns of: faults in the input that leave the status ok, and their number in a RECO body. */
+    const char *fault_name;
+    uint64_t (*count_faults)(struct trk_bytes body);
 
     /* Optional: one event as SVG, from the bodies of all the pipeline's products. */
     void (*draw)(FILE *file, uint64_t event_number, const struct trk_bytes *products);

@@ -240,6 +240,11 @@ static void write_text(FILE *file, uint32_t message_type, struct trk_bytes body)
         write_summary(file, body);
 }
 
+static uint64_t count_fed_errors(struct trk_bytes body)
+{
+    return counts_of(body).errors;
+}
+
 static uint64_t count_pixels(struct trk_bytes body)
 {
     return counts_of(body).pixels;
@@ -265,6 +270,8 @@ const struct trk_pipeline_tools trk_pixel_tools = {
     .write_counts = write_counts,
     .write_json = write_json,
     .write_text = write_text,
+    .fault_name = "FED errors",
+    .count_faults = count_fed_errors,
     .draw = trk_pixel_draw,
     .item_name = "pixels",
     .count_items = count_pixels,

@@ -89,6 +89,13 @@ static void write_text(FILE *file, uint32_t message_type, struct trk_bytes body)
     mention(file, counts.broken_pages + counts.stray_pages, "pages dropped");
 }
 
+static uint64_t count_dropped(struct trk_bytes body)
+{
+    const struct trk_tpc_counts counts = trk_tpc_result_of(body).counts;
+    return (uint64_t)counts.bad_address_digits + counts.bad_time_digits + counts.bad_charge_digits +
+           counts.broken_pages + counts.stray_pages;
+}
+
 static uint64_t count_digits(struct trk_bytes body)
 {
     return trk_tpc_result_of(body).counts.digits;
@@ -110,6 +117,8 @@ const struct trk_pipeline_tools trk_tpc_tools = {
     .write_counts = write_counts,
     .write_json = write_json,
     .write_text = write_text,
+    .fault_name = "dropped digits and pages",
+    .count_faults = count_dropped,
     .item_name = "digits",
     .count_items = count_digits,
 };

@@ -52,7 +52,7 @@ struct job {
     uint64_t turn;
     bool failed;
     struct trk_progress progress;
-    uint64_t events_written, events_not_ok, first_not_ok;
+    uint64_t events_written, events_not_ok, first_not_ok, input_faults;
     struct trk_result_record first_verdict;
 };
 
@@ -104,6 +104,7 @@ static bool write_event(struct job *job, const struct trk_batch_event *result, s
         job->first_verdict = verdict;
     }
     job->events_written++;
+    job->input_faults += job->tools->count_faults(result->products[0]);
     for (uint32_t product = 0; product < pipeline->product_count; product++) {
         const struct trk_event event = {label.record,
                                         label.too_large ? refusal_body : result->products[product]};
@@ -147,6 +148,10 @@ static void report(const struct job *job)
 {
     printf("Reconstructed %" PRIu64 " events into %s; back end: %s\n", job->events_written,
            job->request->csv_folder, trk_engine_description(job->workshop.engine));
+    if (job->input_faults > 0)
+        trk_complain("reco", 0,
+                     "warning: %s: %" PRIu64 "; if that is many, check --conditions and --pipeline",
+                     job->tools->fault_name, job->input_faults);
     if (job->events_not_ok == 0)
         return;
     const char *cause = trk_cause_text(job->tools, job->first_verdict);

@@ -71,6 +71,7 @@ struct tail {
     struct trk_progress progress;
     uint32_t gap_lines;
     uint32_t run;
+    bool joined_late;
 
     struct trk_tally tallies[]; /* one for each endpoint's thread */
 };
@@ -191,12 +192,25 @@ static void take_summary(struct tail *tail, const struct trk_heard *heard)
         note_loss(tail, heard, TRK_TYPE_RESULTS, summary.record.output_dropped);
 }
 
+/* Not a gap, but someone who waits for those results must learn that they will not come. */
+static void note_late_start(struct tail *tail, const struct trk_heard *heard)
+{
+    const struct trk_sequence *results = heard->sequence;
+    if (tail->joined_late || tail->request->links.shares || results->from_start || results->received > 0 ||
+        results->next == 0)
+        return;
+    tail->joined_late = true;
+    fprintf(stderr, "joined late: node %u had already published %" PRIu64 " results at %s\n",
+            heard->header.source_id, results->next, heard->link->endpoint);
+}
+
 /* False if this is what --until waits for. */
 static bool take_boundary(struct tail *tail, const struct trk_heard *heard)
 {
     const struct trk_header *header = &heard->header;
     uint16_t kind = heard->boundary.kind;
     begin_remark(tail);
+    note_late_start(tail, heard);
     if (kind == TRK_BOUNDARY_HEARTBEAT && header->run != 0 && header->run != tail->run)
         fprintf(stderr, "node %u is in run %u, section %u\n", header->source_id, header->run,
                 header->lumi_section);
