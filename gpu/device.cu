@@ -68,6 +68,9 @@ bool trk_device_open(trk_device *device, const char *selector, trk_error *error)
         device_names names = names_of(index, properties);
         if (!is_selected(names, selector))
             continue;
+        if (properties.major * 10 + properties.minor < 75)
+            return trk_fail(error, "%s has compute capability %d.%d, and 7.5 is the least", properties.name,
+                            properties.major, properties.minor);
         device->index = index;
         snprintf(device->description, sizeof device->description, "%s (%s, %s)", properties.name, names.uuid,
                  names.pci_address);

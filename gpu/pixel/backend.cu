@@ -1,7 +1,7 @@
 /* The pixel pipeline's CUDA back end: a stream and a workspace for each lane.
  *
- * The events of a batch share the workspace equally. One that outgrows its share, or passes a limit, is run
- * again alone with all of it, so its result never depends on its neighbours. */
+ * The events of a batch share the workspace equally. One that outgrows its share is run again alone with all
+ * of it, so its result never depends on its neighbours. */
 #include "pixel/backend.cuh"
 
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static trk_capacities totals_for(const trk_engine_options *options)
         fmax(1, (double)options->shape.input_bytes / (double)trk_pixel_pipeline.default_shape.input_bytes);
     return {trk_max_u32(TRK_MAX_HITS, (uint32_t)(options->shape.input_bytes / least_bytes_per_hit)),
             (uint32_t)(scale * 4 * TRK_MAX_LINKS), (uint32_t)(scale * 4 * TRK_MAX_NTUPLETS),
-            (uint32_t)(scale * 2.5 * TRK_MAX_CANDIDATES)};
+            (uint32_t)(scale * 2 * TRK_MAX_CANDIDATES)};
 }
 
 static size_t lay_out(lane *lane, const trk_engine_options *options)
@@ -60,8 +60,9 @@ static size_t lay_out(lane *lane, const trk_engine_options *options)
         output_bytes += words * sizeof(trk_fed_error);
         TRK_ARENA_ARRAY(&arena, launch->work.errors, words);
     }
-    TRK_ARENA_ARRAY(&arena, launch->output, output_bytes);
-    TRK_ARENA_ARRAY(&arena, launch->cluster_memory, words * TRK_SCRATCH_BYTES_PER_WORD / sizeof(uint32_t));
+    /* The first kernel has finished with its scratch long before the last writes the output. */
+    TRK_ARENA_ARRAY(&arena, launch->output, max(output_bytes, words * TRK_SCRATCH_BYTES_PER_WORD));
+    launch->cluster_memory = (uint32_t *)launch->output;
     TRK_ARENA_ARRAY(&arena, lane->device_words, words / 2);
     TRK_ARENA_ARRAY(&arena, lane->device_inputs, events);
     TRK_ARENA_ARRAY(&arena, lane->device_report, 1);

@@ -53,8 +53,9 @@ struct warp_state {
     float codes_per_cm;
     uint32_t first_owner; /* its place in the grid */
     uint32_t triple_count;
-    uint32_t most_links; /* of this lane */
-    bool stopped;        /* the event is over a limit: neighbours are still counted, but nothing is linked */
+    uint32_t most_links, most_neighbours; /* these three are each lane's own */
+    uint64_t unreported_triples;
+    bool stopped; /* the event is over a limit: neighbours are still counted, but nothing is linked */
 };
 
 static __device__ __forceinline__ uint32_t lane_index()
@@ -169,6 +170,11 @@ static __device__ __forceinline__ void sift_inner_doublets(warp_state &state, ui
     __syncwarp(); /* the queue may be written again */
 }
 
+static __device__ __forceinline__ const trk_search_list &searches_of(const trk_work &work, trk_point middle)
+{
+    return work.model->search_lists[trk_point_ring(middle)];
+}
+
 /* One side's walk over the owners' windows. The lanes of an owner take its searches in turn. */
 struct walk {
     const trk_search *search, *end;
@@ -180,8 +186,7 @@ struct walk {
 
 template <bool OUTWARDS> static __device__ __forceinline__ walk start_walk(const warp_state &state)
 {
-    const trk_search_list &list =
-        state.work.model->search_lists[trk_point_ring(state.memory.owners[own_owner()])];
+    const trk_search_list &list = searches_of(state.work, state.memory.owners[own_owner()]);
     const uint32_t first = OUTWARDS ? 0 : list.outer_count, end = OUTWARDS ? list.outer_count : list.count;
     return {list.searches + first + lane_index() / OWNERS, list.searches + end, {0, 0, 0, 0}, 0, 0, 0};
 }
@@ -192,6 +197,7 @@ static __device__ __forceinline__ void open_next_window(const warp_state &state,
 {
     const trk_point middle = state.memory.owners[own_owner()];
     const trk_search search = *walk.search;
+    walk.window.count = 0;
     if (trk_may_reach(middle, OUTWARDS, search.box, state.work.model->settings.doublets.max_z0_cm,
                       search.max_dr_cm))
         walk.window = trk_window_of(&state.work, &search, middle);
@@ -300,13 +306,43 @@ static __device__ __forceinline__ uint32_t run_inner_side(warp_state &state)
     return inwards.neighbours;
 }
 
-/* Returns the owner's neighbours inwards (x) and outwards (y), in all of its lanes. */
-static __device__ __forceinline__ uint2 link_owners(warp_state &state)
+template <bool OUTWARDS> static __device__ __forceinline__ uint32_t count_neighbours(const warp_state &state)
+{
+    walk walk = start_walk<OUTWARDS>(state);
+    while (walk.search < walk.end)
+        open_next_window<OUTWARDS>(state, walk);
+    return walk.neighbours;
+}
+
+/* Adds the owners' neighbours to the event's counts, given those that each lane saw. The counts only rise, so
+ * whether they end above a limit does not depend on who sees that first. */
+static __device__ __forceinline__ void check_limits(warp_state &state, uint32_t inner, uint32_t outer)
+{
+    const trk_work &work = state.work;
+    const trk_pixel_limits &limits = work.model->settings.limits;
+    for (int distance = OWNERS; distance < WARP; distance *= 2) {
+        inner += __shfl_xor_sync(ALL_LANES, inner, distance);
+        outer += __shfl_xor_sync(ALL_LANES, outer, distance);
+    }
+    state.most_neighbours = max(state.most_neighbours, inner + outer);
+    if (lane_index() < OWNERS && searches_of(work, state.memory.owners[lane_index()]).count > 0)
+        state.unreported_triples += trk_hit_triples(inner, outer);
+    bool over_limit = state.most_neighbours > limits.neighbours;
+    if (state.unreported_triples >= TRIPLES_PER_CHECK) {
+        const uint64_t before = trk_fetch_add_u64(&work.state->hit_triples, state.unreported_triples);
+        over_limit |= before + state.unreported_triples > limits.hit_triples;
+        state.unreported_triples = 0;
+    }
+    state.stopped |= __any_sync(ALL_LANES, over_limit);
+}
+
+/* While the rows hold all outer doublets, the work is linear in the neighbours, which are counted on the way.
+ * Once one is full it is not, so they are counted and checked before any more is done. */
+static __device__ __forceinline__ void link_owners(warp_state &state)
 {
     walk outwards = start_walk<true>(state);
     tested_neighbour waiting = {false, 0, {0, 0}}; /* for room in its row */
-    uint2 neighbours;
-    for (bool more = true; more;) {
+    for (bool first = true, more = true; more; first = false) {
         clear_rows(state.memory);
         for (;;) {
             waiting.is_doublet = waiting.is_doublet && !add_to_row(state, waiting);
@@ -315,13 +351,16 @@ static __device__ __forceinline__ uint2 link_owners(warp_state &state)
                 break;
             waiting = test_neighbours<true>(state, outwards);
         }
-        neighbours = {run_inner_side(state), outwards.neighbours};
+        if (first && more) {
+            check_limits(state, count_neighbours<false>(state), count_neighbours<true>(state));
+            if (state.stopped)
+                return;
+        }
+        const uint32_t inner_neighbours = run_inner_side(state);
+        if (first && !more)
+            check_limits(state, inner_neighbours, outwards.neighbours);
+        more &= !state.stopped;
     }
-    for (int distance = OWNERS; distance < WARP; distance *= 2) {
-        neighbours.x += __shfl_xor_sync(ALL_LANES, neighbours.x, distance);
-        neighbours.y += __shfl_xor_sync(ALL_LANES, neighbours.y, distance);
-    }
-    return neighbours;
 }
 
 static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 7)
@@ -334,8 +373,6 @@ static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 7)
     const trk_pixel_settings &settings = work.model->settings;
     warp_state state = {work, memories[threadIdx.x / WARP],
                         Z0_CODES / 2 / fmaxf(settings.doublets.max_z0_cm, 8)};
-    uint32_t most_neighbours = 0;
-    uint64_t unreported_triples = 0;
 
     /* No hit of the innermost layer is in the middle. */
     const uint32_t first = work.state->cell_ends[TRK_RINGS_PER_LAYER * TRK_CELLS_PER_RING - 1];
@@ -345,46 +382,32 @@ static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 7)
         const uint32_t place = state.first_owner + own_owner();
         const trk_point middle =
             place < hit_count ? work.grid[place] : trk_point{}; /* ring 0 has no searches */
-        const bool has_searches = work.model->search_lists[trk_point_ring(middle)].count > 0;
-        if (!__any_sync(ALL_LANES, has_searches))
+        if (!__any_sync(ALL_LANES, searches_of(work, middle).count > 0))
             continue;
         __syncwarp(); /* the last owners are no longer read */
         if (lane_index() < OWNERS)
             state.memory.owners[lane_index()] = middle;
         __syncwarp();
-        const uint2 neighbours = link_owners(state);
-        most_neighbours = max(most_neighbours, neighbours.x + neighbours.y);
-        if (has_searches && lane_index() < OWNERS)
-            unreported_triples += trk_hit_triples(neighbours.x, neighbours.y);
-
-        /* The total only rises, so whether it ends above the limit does not depend on who sees that first. */
-        bool over_limit = most_neighbours > settings.limits.neighbours;
-        if (unreported_triples >= TRIPLES_PER_CHECK) {
-            over_limit |=
-                trk_fetch_add_u64(&work.state->hit_triples, unreported_triples) + unreported_triples >
-                settings.limits.hit_triples;
-            unreported_triples = 0;
-        }
-        state.stopped |= __any_sync(ALL_LANES, over_limit);
+        link_owners(state);
     }
     if (state.triple_count > 0)
         link_triples(state);
 
     for (int distance = 1; distance < WARP; distance *= 2) {
         state.most_links = max(state.most_links, __shfl_xor_sync(ALL_LANES, state.most_links, distance));
-        most_neighbours = max(most_neighbours, __shfl_xor_sync(ALL_LANES, most_neighbours, distance));
-        unreported_triples += __shfl_xor_sync(ALL_LANES, unreported_triples, distance);
+        state.most_neighbours =
+            max(state.most_neighbours, __shfl_xor_sync(ALL_LANES, state.most_neighbours, distance));
+        state.unreported_triples += __shfl_xor_sync(ALL_LANES, state.unreported_triples, distance);
     }
-    if (lane_index() == 0 && unreported_triples + most_neighbours > 0) {
-        trk_fetch_add_u64(&work.state->hit_triples, unreported_triples);
-        trk_fetch_max(&work.state->counts.most_neighbours, most_neighbours);
+    if (lane_index() == 0 && state.unreported_triples + state.most_neighbours > 0) {
+        trk_fetch_add_u64(&work.state->hit_triples, state.unreported_triples);
+        trk_fetch_max(&work.state->counts.most_neighbours, state.most_neighbours);
         trk_fetch_max(&work.state->counts.most_links, state.most_links);
     }
 }
 
 void trk_queue_links(const trk_launch &launch, trk_stream *stream)
 {
-
     trk_stream_stage(stream, "links");
     find_links<<<trk_grid_over_events(launch, min(2 * launch.event_count, 96U)), WARPS_PER_BLOCK * WARP, 0,
                  stream->handle>>>(launch);

@@ -37,6 +37,13 @@ static __global__ void __launch_bounds__(ITEM_THREADS, 6)
             trk_fit_ntuplet(&work, i);
 }
 
+/* Whether what the event passed may be only its share of the workspace, and not the limit itself. */
+static __device__ bool is_shared_room(uint16_t passed)
+{
+    return passed == TRK_LIMIT_HITS || passed == TRK_LIMIT_LINKS || passed == TRK_LIMIT_NTUPLETS ||
+           passed == TRK_LIMIT_CANDIDATES;
+}
+
 static __global__ void __launch_bounds__(SELECT_THREADS)
     select_and_write(const __grid_constant__ trk_launch launch)
 {
@@ -50,7 +57,7 @@ static __global__ void __launch_bounds__(SELECT_THREADS)
     __syncthreads(); /* all have read the counts that thread 0 now settles */
     if (threadIdx.x == 0) {
         output.outcome = trk_conclude(&work, &launch.inputs[blockIdx.x], launch.products);
-        output.needs_more_room = passed && launch.event_count > 1;
+        output.needs_more_room = launch.event_count > 1 && is_shared_room(passed);
         output.offset = trk_fetch_add(&launch.output_state->used_bytes,
                                       output.needs_more_room ? 0 : trk_outcome_bytes(&output.outcome));
         launch.event_outputs[blockIdx.x] = output;
@@ -64,7 +71,6 @@ static __global__ void __launch_bounds__(SELECT_THREADS)
 
 void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)
 {
-
     const dim3 grid = trk_item_grid(launch);
     trk_stream_stage(stream, "fishbone");
     fishbone<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);

@@ -83,7 +83,7 @@ static bool choose_backend(struct trk_engine *engine, struct trk_error *error)
 
 static bool check_device_memory(const struct trk_engine *engine, uint64_t lane_bytes, struct trk_error *error)
 {
-    const uint64_t reserve_bytes = 64U << 20; /* for conditions and graphs */
+    const uint64_t reserve_bytes = 64U << 20; /* for the conditions */
     uint64_t free_bytes = engine->device.free_bytes;
     uint32_t lanes = engine->options.lanes;
     if (lane_bytes == 0 || lanes * lane_bytes + reserve_bytes <= free_bytes)

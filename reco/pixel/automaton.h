@@ -136,11 +136,8 @@ TRK_INLINE uint32_t trk_next_continuation(const struct trk_work *work, uint32_t 
 }
 
 /* False if there is no room for it. */
-TRK_TEAM_INLINE bool trk_emit_ntuplet(const struct trk_work *work, const struct trk_ntuplet *chain,
-                                      uint32_t hit_count)
+TRK_TEAM_INLINE bool trk_emit_ntuplet(const struct trk_work *work, const struct trk_ntuplet *chain)
 {
-    if (hit_count < work->model->settings.min_hits)
-        return true;
     const uint32_t index = trk_fetch_add(&work->state->counts.ntuplets, 1);
     if (index < work->capacities.ntuplets)
         work->ntuplets[index] = *chain;
@@ -160,7 +157,7 @@ TRK_TEAM_INLINE void trk_grow_ntuplets(const struct trk_work *work, uint32_t ind
     uint32_t
         untried[TRK_TRACK_MAX_HITS + 1]; /* for each length: where the search for a further hit goes on */
     uint32_t length = 3;
-    while (trk_emit_ntuplet(work, &chain, length)) {
+    while (trk_emit_ntuplet(work, &chain)) {
         untried[length] =
             length < TRK_TRACK_MAX_HITS ? work->hit_links[chain.hits[length - 1]].first_link : TRK_NONE;
         uint32_t l;

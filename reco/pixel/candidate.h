@@ -74,6 +74,8 @@ TRK_TEAM_INLINE void trk_fit_ntuplet(const struct trk_work *work, uint32_t index
     uint8_t hit_count = 3;
     TRK_FOR_HITS (i, 3, TRK_TRACK_MAX_HITS)
         hit_count += ntuplet.hits[i] != TRK_NO_HIT;
+    if (hit_count < work->model->settings.min_hits)
+        return;
     /* Most are triplets, and the CPU gains from a copy of the code for them; a warp would run both. */
     if (TRK_ON_GPU_ELSE(false, hit_count == 3))
         trk_judge_ntuplet(work, ntuplet, 3);
