@@ -11,9 +11,11 @@
 #define TRK_INLINE static inline __attribute__((always_inline))
 #endif
 
-/* Keeps small arrays in registers on the GPU. */
+/* Keeps small arrays in registers. */
 #ifdef __CUDA_ARCH__
 #define TRK_UNROLL _Pragma("unroll")
+#elif !defined(__CUDACC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define TRK_UNROLL _Pragma("GCC unroll 32")
 #else
 #define TRK_UNROLL
 #endif

@@ -71,6 +71,17 @@ TRK_TEAM_INLINE void trk_append_if(bool condition, uint32_t *list, uint32_t *cou
         list[trk_fetch_add(count, TRK_ON_GPU_ELSE(1, condition))] = value;
 }
 
+/* Union-find without the find: a parent only ever falls, and the one that it replaces is united in turn. */
+TRK_TEAM_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
+{
+    while (a != b) {
+        const uint32_t high = a > b ? a : b;
+        b = a > b ? b : a;
+        a = trk_fetch_min(&parents[high], b);
+        a = a == high ? b : a;
+    }
+}
+
 /* Synchronises. Returns the sum of `value` over the threads of lower rank, and gives the sum over all. */
 #ifdef __CUDACC__
 extern "C++" {

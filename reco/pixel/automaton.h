@@ -52,23 +52,40 @@ TRK_TEAM_INLINE uint32_t trk_list_doublet(const struct trk_work *work, uint32_t 
     return trk_fetch_add(&at_outer->doublet_count, 1);
 }
 
-/* Makes a link of three aligned hits if their circle is wide enough and comes near the beam.
- * Returns how many links its busiest hit now has, or TRK_NONE if there is no room for it. */
-TRK_TEAM_INLINE uint32_t trk_try_link(const struct trk_work *work, struct trk_point inner,
-                                      struct trk_point middle, struct trk_point outer)
+/* Three aligned hits across the beam, and how near to it their circle must come. */
+struct trk_triple_xy {
+    struct trk_xy inner_cm, middle_cm, outer_cm;
+    float max_tip_cm;
+};
+
+TRK_INLINE struct trk_triple_xy trk_triple_xy_of(const struct trk_work *work, struct trk_point inner,
+                                                 struct trk_point middle, struct trk_point outer)
 {
     const struct trk_link_settings *cuts = &work->model->settings.links;
+    const float for_layer_1_cm = cuts->max_tip_layer_1_cm, for_others_cm = cuts->max_tip_cm;
+    const struct trk_triple_xy triple = {trk_hit_xy(&work->hits[trk_point_hit(inner)]),
+                                         trk_hit_xy(&work->hits[trk_point_hit(middle)]),
+                                         trk_hit_xy(&work->hits[trk_point_hit(outer)]),
+                                         trk_point_layer(inner) == 0 ? for_layer_1_cm : for_others_cm};
+    return triple;
+}
+
+/* Whether their circle is wide enough and comes near the beam, which makes them a link. */
+TRK_INLINE bool trk_passes_beam(struct trk_triple_xy triple, float max_curvature_per_cm)
+{
+    const struct trk_xy beam = {0, 0};
+    const struct trk_circle circle = trk_circle_through(triple.inner_cm, triple.middle_cm, triple.outer_cm);
+    const float tip_cm = trk_circle_foot(&circle, beam).offset_cm;
+    return fabsf(circle.curvature_per_cm) <= max_curvature_per_cm && fabsf(tip_cm) < triple.max_tip_cm;
+}
+
+/* Returns how many links the busiest of its hits now has, or TRK_NONE if there is no room for it. */
+TRK_TEAM_INLINE uint32_t trk_add_link(const struct trk_work *work, struct trk_point inner,
+                                      struct trk_point middle, struct trk_point outer)
+{
     struct trk_link link = {{trk_point_hit(inner), trk_point_hit(middle), trk_point_hit(outer)}, TRK_NONE};
     const struct trk_hit hits[3] = {work->hits[link.hits[0]], work->hits[link.hits[1]],
                                     work->hits[link.hits[2]]};
-    const struct trk_xy beam = {0, 0};
-    const struct trk_circle circle =
-        trk_circle_through(trk_hit_xy(&hits[0]), trk_hit_xy(&hits[1]), trk_hit_xy(&hits[2]));
-    const float max_tip_cm = trk_point_layer(inner) == 0 ? cuts->max_tip_layer_1_cm : cuts->max_tip_cm;
-    if (!(fabsf(circle.curvature_per_cm) <= work->model->max_curvature_per_cm &&
-          fabsf(trk_circle_foot(&circle, beam).offset_cm) < max_tip_cm))
-        return 0;
-
     const uint32_t index = trk_fetch_add(&work->state->counts.links, 1);
     if (index >= work->capacities.links)
         return TRK_NONE;
@@ -98,24 +115,23 @@ TRK_INLINE uint32_t trk_inner_module(const struct trk_work *work, uint32_t doubl
 /* Overlapping modules give a track two hits in one layer. The fishbone kills a doublet if a shorter one ends
  * on the same hit, in the same direction, from another module. Killed doublets still kill, so their order
  * does not matter. */
-TRK_INLINE void trk_fishbone(const struct trk_work *work, uint32_t index)
+TRK_INLINE bool trk_is_shorter_twin(struct trk_doublet theirs, struct trk_doublet ours)
 {
     const float least_cosine_squared = 0.99999F;
-    const struct trk_doublet ours = trk_doublet_at(work, index);
-    const float our_cm2 = trk_dot(ours.inwards_cm, ours.inwards_cm);
-    for (uint32_t d = work->hit_links[work->links[index / 2].hits[index % 2 + 1]].first_doublet;
-         d != TRK_NONE;) {
-        const struct trk_doublet theirs = trk_doublet_at(work, d);
-        const float their_cm2 = trk_dot(theirs.inwards_cm, theirs.inwards_cm);
-        const bool parallel = trk_square(trk_dot(ours.inwards_cm, theirs.inwards_cm)) >=
-                              least_cosine_squared * our_cm2 * their_cm2;
-        if ((parallel & (their_cm2 < our_cm2)) &&
-            trk_inner_module(work, d) != trk_inner_module(work, index)) {
-            work->link_flags[index / 2].killed[index % 2] = true;
-            return;
-        }
-        d = theirs.next;
-    }
+    const float our_cm2 = trk_dot(ours.inwards_cm, ours.inwards_cm),
+                their_cm2 = trk_dot(theirs.inwards_cm, theirs.inwards_cm);
+    const bool parallel =
+        trk_square(trk_dot(ours.inwards_cm, theirs.inwards_cm)) >= least_cosine_squared * our_cm2 * their_cm2;
+    return parallel & (their_cm2 < our_cm2);
+}
+
+/* For a shorter twin. True if it has killed ours. */
+TRK_INLINE bool trk_kill_by_twin(const struct trk_work *work, uint32_t twin, uint32_t ours)
+{
+    const bool kills = trk_inner_module(work, twin) != trk_inner_module(work, ours);
+    if (kills)
+        work->link_flags[ours / 2].killed[ours % 2] = true;
+    return kills;
 }
 
 TRK_INLINE bool trk_link_lives(struct trk_link_flags flags)

@@ -2,6 +2,8 @@
 #ifndef RECO_PIXEL_CANDIDATE_H
 #define RECO_PIXEL_CANDIDATE_H
 
+#include <assert.h>
+
 #include "pixel/fit.h"
 #include "pixel/score.h"
 
@@ -11,7 +13,7 @@ TRK_INLINE const struct trk_track_cuts *trk_cuts_for(const struct trk_pixel_mode
 }
 
 /* A NaN fails every comparison here, so none is ever published. */
-TRK_INLINE bool trk_fit_is_acceptable(const struct trk_track *track, const struct trk_track_cuts *cuts)
+TRK_INLINE bool trk_fit_is_acceptable(const struct trk_fitted *track, const struct trk_track_cuts *cuts)
 {
     const float *circle = track->circle_covariance, *line = track->line_covariance;
     const float all_others = track->phi_rad + track->cot_theta + circle[0] + circle[1] + circle[2] +
@@ -40,47 +42,38 @@ TRK_INLINE uint32_t trk_tie_break(const struct trk_work *work, const struct trk_
     return (uint32_t)(hash >> 32);
 }
 
-TRK_TEAM_INLINE void trk_judge_ntuplet(const struct trk_work *work, struct trk_ntuplet ntuplet,
-                                       uint8_t hit_count)
+TRK_INLINE int trk_hit_count(const struct trk_ntuplet *ntuplet)
 {
+    int count = 3;
+    TRK_FOR_HITS (i, 3, TRK_TRACK_MAX_HITS)
+        count += ntuplet->hits[i] != TRK_NO_HIT;
+    return count;
+}
+
+/* For an acceptable fit. Leaves it out if it cannot reach the least quality that is published. */
+TRK_TEAM_INLINE void trk_add_candidate(const struct trk_work *work, const struct trk_ntuplet *ntuplet,
+                                       int hit_count, const struct trk_fitted *fitted)
+{
+    static_assert(offsetof(struct trk_fitted, score) == offsetof(struct trk_track, vertex),
+                  "same first fields");
     struct trk_track track;
+    memcpy(&track, fitted, offsetof(struct trk_fitted, score));
     track.vertex = -1;
     track.quality = 0;
-    track.hit_count = hit_count;
+    track.hit_count = (uint8_t)hit_count;
     TRK_FOR_HITS (i, 0, TRK_TRACK_MAX_HITS)
-        track.hits[i] = ntuplet.hits[i];
-    struct trk_incidence incidences[TRK_TRACK_MAX_HITS] = {0};
-    trk_fit_track(work->model, work->hits, &track, incidences);
-    if (!trk_fit_is_acceptable(&track, trk_cuts_for(work->model, track.hit_count)))
-        return;
-
-    const float score = trk_track_score(work, &track, incidences);
+        track.hits[i] = ntuplet->hits[i];
     const bool loose_is_wanted = work->model->settings.min_quality == 0;
     if (!loose_is_wanted &&
-        !trk_may_be_tight(work->model, &track, score + (track.hit_count == 3 ? TRK_SCORE_AT_VERTEX : 0)))
+        !trk_may_be_tight(work->model, &track, fitted->score + (hit_count == 3 ? TRK_SCORE_AT_VERTEX : 0)))
         return;
 
     const uint32_t place = trk_fetch_add(&work->state->counts.candidates, 1);
     if (place >= work->capacities.candidates)
         return;
-    const struct trk_bid bid = {trk_tie_break(work, &track), score, 0, track.hit_count, 0};
+    const struct trk_bid bid = {trk_tie_break(work, &track), fitted->score, 0, track.hit_count, 0};
     work->candidates[place] = track;
     work->bids[place] = bid;
-}
-
-TRK_TEAM_INLINE void trk_fit_ntuplet(const struct trk_work *work, uint32_t index)
-{
-    const struct trk_ntuplet ntuplet = work->ntuplets[index];
-    uint8_t hit_count = 3;
-    TRK_FOR_HITS (i, 3, TRK_TRACK_MAX_HITS)
-        hit_count += ntuplet.hits[i] != TRK_NO_HIT;
-    if (hit_count < work->model->settings.min_hits)
-        return;
-    /* Most are triplets, and the CPU gains from a copy of the code for them; a warp would run both. */
-    if (TRK_ON_GPU_ELSE(false, hit_count == 3))
-        trk_judge_ntuplet(work, ntuplet, 3);
-    else
-        trk_judge_ntuplet(work, ntuplet, hit_count);
 }
 
 #endif

@@ -14,14 +14,6 @@
 #include "pixel/hit.h"
 #include "pixel/unpack.h"
 
-#define TRK_MAX_CLUSTER_ELECTRONS 0x80000000U
-
-struct trk_outline {
-    struct trk_extent rows;
-    struct trk_extent columns; /* first and last hold the module too, as in a key */
-    uint32_t electrons;
-};
-
 struct trk_fragment_counters {
     uint32_t crc_sum, pixels, masked, repeated, clusters, hits, first_hit;
 };
@@ -82,17 +74,6 @@ TRK_TEAM_INLINE void trk_enlist_pixel(const struct trk_cluster_scratch *s, uint3
 {
     s->next[i] = trk_exchange(&s->heads[trk_column_hash(key) & mask], i);
     s->parents[i] = i;
-}
-
-/* Union-find without the find: a parent only ever falls, and the one that it replaces is united in turn. */
-TRK_TEAM_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
-{
-    while (a != b) {
-        const uint32_t high = trk_max_u32(a, b);
-        b = trk_min_u32(a, b);
-        a = trk_fetch_min(&parents[high], b);
-        a = a == high ? b : a;
-    }
 }
 
 /* In its own column a pixel sees only those listed before it. True if one of them is the same pixel.
@@ -319,21 +300,6 @@ TRK_TEAM_INLINE void trk_trace_outlines(const struct trk_cluster_scratch *s, uin
     trk_team_sync();
 }
 
-TRK_TEAM_INLINE void trk_store_hit(const struct trk_work *work, const struct trk_fed *fed,
-                                   struct trk_outline outline, uint32_t index)
-{
-    const uint32_t module =
-        fed->modules[outline.columns.first >> (TRK_KEY_MODULE_SHIFT - TRK_KEY_COLUMN_SHIFT)];
-    outline.columns.first = trk_key_column(outline.columns.first << TRK_KEY_COLUMN_SHIFT);
-    outline.columns.last = trk_key_column(outline.columns.last << TRK_KEY_COLUMN_SHIFT);
-    const struct trk_hit hit =
-        trk_make_hit(&work->model->conditions, module, outline.rows, outline.columns, outline.electrons);
-    const struct trk_point point = trk_make_point(work->model, &hit, index);
-    work->hits[index] = hit;
-    work->points[index] = point;
-    trk_fetch_add(&work->state->cell_ends[trk_point_cell(point)], 1);
-}
-
 TRK_TEAM_INLINE void trk_cluster_fragment(const struct trk_work *work, const struct trk_cluster_scratch *s,
                                           struct trk_fragment fragment, const uint64_t *batch_words)
 {
@@ -364,8 +330,14 @@ TRK_TEAM_INLINE void trk_cluster_fragment(const struct trk_work *work, const str
     for (uint32_t first = 0; first < hits; first += s->tile_hits) {
         const uint32_t count = trk_min_u32(hits - first, s->tile_hits);
         trk_trace_outlines(s, pixels, first, count);
-        TRK_TEAM_FOR (h, count)
-            trk_store_hit(work, fed, s->outlines[h], first_hit + first + h);
+        TRK_TEAM_FOR (h, count) {
+            const struct trk_outline outline = s->outlines[h];
+            const uint16_t module =
+                fed->modules[outline.columns.first >> (TRK_KEY_MODULE_SHIFT - TRK_KEY_COLUMN_SHIFT)];
+            trk_store_hit(work, first_hit + first + h, module,
+                          trk_locate(work->model, &work->model->conditions.modules[module], outline),
+                          outline.electrons);
+        }
     }
 }
 

@@ -16,9 +16,12 @@ TRK_INLINE float trk_most_lever(struct trk_box inner, struct trk_box outer, floa
 TRK_INLINE bool trk_boxes_may_pair(struct trk_box inner, struct trk_box outer, float max_z0_cm,
                                    float max_dr_cm)
 {
+    const float forwards =
+        trk_most_lever(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm);
+    const float backwards =
+        trk_most_lever(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm);
     return (outer.max_r_cm > inner.min_r_cm) & (outer.min_r_cm - inner.max_r_cm <= max_dr_cm) &
-           (trk_most_lever(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm) >= 0) &
-           (trk_most_lever(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm) >= 0);
+           (forwards >= 0) & (backwards >= 0);
 }
 
 /* A run of the grid. It goes on at the ring's beginning if it reaches the ring's end. */
@@ -35,12 +38,11 @@ TRK_INLINE bool trk_may_reach(struct trk_point middle, bool outwards, struct trk
                     : trk_boxes_may_pair(box, here, max_z0_cm, max_dr_cm);
 }
 
-/* For a search whose box the hit may reach. */
-TRK_TEAM_INLINE struct trk_window trk_window_of(const struct trk_work *work, const struct trk_search *search,
+/* For a search whose box the hit may reach. `ends` are those of the grid's cells. */
+TRK_TEAM_INLINE struct trk_window trk_window_of(const uint32_t *ends, const struct trk_search *search,
                                                 struct trk_point middle)
 {
     struct trk_window window = {0, 0, TRK_NONE, 0};
-    const uint32_t *ends = work->state->cell_ends;
     const uint32_t low = (uint16_t)(middle.phi_units - search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;
     const uint32_t high = (uint16_t)(middle.phi_units + search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;
     window.begin = trk_bin_begin(ends, search->first_cell + low);

@@ -8,12 +8,23 @@
 #ifndef RECO_PIXEL_FIT_H
 #define RECO_PIXEL_FIT_H
 
-#include "pixel/automaton.h"
+#include "pixel/circle.h"
+#include "pixel/fit_input.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name to declare */
 #define TRK_FOR_HITS(i, first, count)                                                                        \
     TRK_UNROLL                                                                                               \
     for (int i = (first); (i) < TRK_TRACK_MAX_HITS; (i)++)                                                   \
         if ((i) < (count))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* The first fields are those of struct trk_track. */
+struct trk_fitted {
+    float phi_rad, tip_cm, q_over_pt_per_gev, cot_theta, zip_cm;
+    float circle_covariance[6], line_covariance[3];
+    float chi2_per_dof;
+    float score; /* see score.h */
+};
 
 /* One projection. Kinks are those of the inner hits; the first hit's is added after the fit. */
 struct trk_chain {
@@ -165,17 +176,23 @@ struct trk_incidence {
     float path_factor; /* path over thickness */
 };
 
-TRK_INLINE struct trk_incidence trk_incidence_on(const struct trk_module *module, struct trk_xy tangent,
+TRK_INLINE struct trk_incidence trk_incidence_on(const struct trk_fit_hit *hit, struct trk_xy tangent,
                                                  const struct trk_reference *reference)
 {
     const float direction[3] = {tangent.x, tangent.y, reference->cot_theta};
-    const float inwards = trk_dot(direction, module->axes[2]);
+    const float inwards = trk_dot(direction, hit->axes[2]);
     const float inverse = 1 / copysignf(trk_max(fabsf(inwards), 0.05F), inwards);
     const struct trk_incidence incidence = {
-        {trk_dot(direction, module->axes[0]) * inverse, trk_dot(direction, module->axes[1]) * inverse},
+        {trk_dot(direction, hit->axes[0]) * inverse, trk_dot(direction, hit->axes[1]) * inverse},
         fabsf(inverse) * reference->secant_squared * reference->sin_theta,
     };
     return incidence;
+}
+
+TRK_INLINE struct trk_xy trk_fit_hit_xy(const struct trk_fit_hit *hit)
+{
+    const struct trk_xy at_cm = {hit->x_cm, hit->y_cm};
+    return at_cm;
 }
 
 struct trk_fit {
@@ -186,45 +203,46 @@ struct trk_fit {
 
 TRK_INLINE struct trk_incidence trk_add_hit_to_fit(const struct trk_pixel_model *model,
                                                    const struct trk_reference *reference,
-                                                   const struct trk_hit *hit, struct trk_fit *fit, int i)
+                                                   const struct trk_fit_hit *hit, struct trk_fit *fit, int i)
 {
     const struct trk_fit_settings *settings = &model->settings.fit;
-    const struct trk_module *module = &model->conditions.modules[hit->module];
-    const struct trk_foot foot = trk_circle_foot(&reference->circle, trk_hit_xy(hit));
-    const struct trk_incidence incidence = trk_incidence_on(module, foot.tangent, reference);
+    const struct trk_foot foot = trk_circle_foot(&reference->circle, trk_fit_hit_xy(hit));
+    const struct trk_incidence incidence = trk_incidence_on(hit, foot.tangent, reference);
     fit->arc_cm[i] = foot.arc_cm;
     fit->bending.offset_cm[i] = foot.offset_cm;
     fit->straight.offset_cm[i] = hit->z_cm - reference->start_z_cm - reference->cot_theta * foot.arc_cm;
 
     const float left[3] = {-foot.tangent.y, foot.tangent.x, 0};
     const float up[3] = {-reference->cot_theta * foot.tangent.x, -reference->cot_theta * foot.tangent.y, 1};
-    const float spread_cm = settings->extra_error_per_length * module->thickness_cm;
+    const float spread_cm = settings->extra_error_per_length * hit->thickness_cm;
     const float x_cm2 = trk_square(hit->x_error_cm) + trk_square(settings->extra_error_x_cm) +
                         trk_square(spread_cm * incidence.slope[0]);
     const float y_cm2 = trk_square(hit->y_error_cm) + trk_square(settings->extra_error_y_cm) +
                         trk_square(spread_cm * incidence.slope[1]);
-    fit->bending.weight_per_cm2[i] = 1 / (x_cm2 * trk_square(trk_dot(left, module->axes[0])) +
-                                          y_cm2 * trk_square(trk_dot(left, module->axes[1])));
-    fit->straight.weight_per_cm2[i] = 1 / (x_cm2 * trk_square(trk_dot(up, module->axes[0])) +
-                                           y_cm2 * trk_square(trk_dot(up, module->axes[1])));
+    fit->bending.weight_per_cm2[i] = 1 / (x_cm2 * trk_square(trk_dot(left, hit->axes[0])) +
+                                          y_cm2 * trk_square(trk_dot(left, hit->axes[1])));
+    fit->straight.weight_per_cm2[i] =
+        1 / (x_cm2 * trk_square(trk_dot(up, hit->axes[0])) + y_cm2 * trk_square(trk_dot(up, hit->axes[1])));
 
-    const float material = module->layer < TRK_BARREL_LAYERS ? settings->barrel_radiation_lengths
-                                                             : settings->disk_radiation_lengths;
+    const float in_barrel = settings->barrel_radiation_lengths, in_disk = settings->disk_radiation_lengths;
+    const float material = hit->layer < TRK_BARREL_LAYERS ? in_barrel : in_disk;
     fit->bending.kink_variance[i] =
         trk_scattering_variance(reference, material * incidence.path_factor) * reference->secant_squared;
     fit->straight.kink_variance[i] = fit->bending.kink_variance[i] * reference->secant_squared;
     return incidence;
 }
 
-TRK_INLINE struct trk_reference
-trk_reference_through(const struct trk_hit *first, const struct trk_hit *middle, const struct trk_hit *last)
+TRK_INLINE struct trk_reference trk_reference_through(const struct trk_fit_hit *first,
+                                                      const struct trk_fit_hit *middle,
+                                                      const struct trk_fit_hit *last)
 {
     const float most_pt_gev = 20; /* beyond it the curvature is too poorly known to set the scattering */
     struct trk_reference reference;
-    reference.circle = trk_circle_through(trk_hit_xy(first), trk_hit_xy(middle), trk_hit_xy(last));
+    reference.circle =
+        trk_circle_through(trk_fit_hit_xy(first), trk_fit_hit_xy(middle), trk_fit_hit_xy(last));
     reference.start_z_cm = first->z_cm;
     reference.cot_theta =
-        (last->z_cm - first->z_cm) / trk_circle_foot(&reference.circle, trk_hit_xy(last)).arc_cm;
+        (last->z_cm - first->z_cm) / trk_circle_foot(&reference.circle, trk_fit_hit_xy(last)).arc_cm;
     reference.secant_squared = 1 + trk_square(reference.cot_theta);
     reference.sin_theta = 1 / sqrtf(reference.secant_squared);
     const float inverse_pt =
@@ -235,20 +253,17 @@ trk_reference_through(const struct trk_hit *first, const struct trk_hit *middle,
 
 /* Fills in the parameters, the covariance and the chi-squared, any of which may come out not finite.
  * Also tells how the track meets each sensor. */
-TRK_INLINE void trk_fit_track(const struct trk_pixel_model *model, const struct trk_hit *hits,
-                              struct trk_track *track, struct trk_incidence *incidences)
+TRK_INLINE void trk_fit_track(const struct trk_pixel_model *model, struct trk_fit_input input, int n,
+                              struct trk_fitted *track, struct trk_incidence *incidences)
 {
-    const int n = track->hit_count;
-    uint32_t middle = track->hits[1], last = track->hits[2];
-    TRK_FOR_HITS (i, 3, n) {
-        middle = track->hits[(i + 1) / 2];
-        last = track->hits[i];
-    }
-    const struct trk_reference reference =
-        trk_reference_through(&hits[track->hits[0]], &hits[middle], &hits[last]);
+    const struct trk_fit_hit first = trk_hit_to_fit(input, 0), middle = trk_hit_to_fit(input, n / 2),
+                             last = trk_hit_to_fit(input, n - 1);
+    const struct trk_reference reference = trk_reference_through(&first, &middle, &last);
     struct trk_fit fit = {0};
-    TRK_FOR_HITS (i, 0, n)
-        incidences[i] = trk_add_hit_to_fit(model, &reference, &hits[track->hits[i]], &fit, i);
+    TRK_FOR_HITS (i, 0, n) {
+        const struct trk_fit_hit hit = trk_hit_to_fit(input, i);
+        incidences[i] = trk_add_hit_to_fit(model, &reference, &hit, &fit, i);
+    }
     TRK_FOR_HITS (i, 1, n)
         fit.inverse_step_per_cm[i - 1] = 1 / (fit.arc_cm[i] - fit.arc_cm[i - 1]);
     struct trk_correction circle = trk_fit_chain(&fit.bending, fit.arc_cm, fit.inverse_step_per_cm, n, true);
@@ -260,9 +275,8 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_model *model, const struct 
     const struct trk_xy origin = {0, 0};
     const struct trk_foot beam = trk_circle_foot(&reference.circle, origin);
     const float inner_cm = trk_min(-beam.arc_cm, inner_material_radius_cm);
-    const bool missed_layer_1 = model->conditions.modules[hits[track->hits[0]].module].layer != 0;
-    const float inner_material =
-        settings->beam_pipe_radiation_lengths + (missed_layer_1 ? settings->barrel_radiation_lengths : 0);
+    const float in_layer_1 = settings->barrel_radiation_lengths;
+    const float inner_material = settings->beam_pipe_radiation_lengths + (first.layer != 0 ? in_layer_1 : 0);
     const float inner_variance =
         trk_scattering_variance(&reference, inner_material / reference.sin_theta) * reference.secant_squared;
     trk_move_back(&circle, fit.bending.kink_variance[0], -beam.arc_cm - inner_cm);

@@ -16,23 +16,20 @@
 
 /* Whether the cluster is what this track would leave, or that of a particle at another angle or of a slow
  * one. */
-TRK_INLINE float trk_cluster_score(const struct trk_conditions *conditions, const struct trk_hit *hit,
+TRK_INLINE float trk_cluster_score(const struct trk_conditions *conditions, const struct trk_fit_hit *hit,
                                    struct trk_incidence incidence)
 {
     const float electrons_per_cm = 770000; /* most probable for a fast particle in silicon */
-    const struct trk_module *module = &conditions->modules[hit->module];
-    const float fast_electrons = electrons_per_cm * module->thickness_cm * incidence.path_factor;
-    float score =
-        1.3F * trk_clamp(trk_rough_log((float)hit->charge_electrons / fast_electrons) - 0.1F, 0, 1.5F);
+    const float fast_electrons = electrons_per_cm * hit->thickness_cm * incidence.path_factor;
+    float score = 1.3F * trk_clamp(trk_rough_log(hit->charge_electrons / fast_electrons) - 0.1F, 0, 1.5F);
 
     /* In eighths of a pitch. A size exceeds the length that it samples by about 5. */
     float length[2];
     TRK_UNROLL
     for (int axis = 0; axis < 2; axis++)
-        length[axis] = 8 *
-                       fabsf(module->thickness_cm * incidence.slope[axis] - module->lorentz_width_cm[axis]) /
+        length[axis] = 8 * fabsf(hit->thickness_cm * incidence.slope[axis] - hit->lorentz_width_cm[axis]) /
                        conditions->pitch_cm[axis];
-    const float excess_x = (float)hit->size_x - length[0], excess_y = (float)hit->size_y - length[1];
+    const float excess_x = hit->size_x - length[0], excess_y = hit->size_y - length[1];
     const float cut_by_edge = 1.5F;
     score +=
         hit->size_x < 0 ? cut_by_edge : trk_clamp(1 - excess_x, 0, 4) + 0.2F * trk_clamp(excess_x - 6, 0, 18);
@@ -44,7 +41,7 @@ TRK_INLINE float trk_cluster_score(const struct trk_conditions *conditions, cons
 }
 
 /* A bit for each layer that the track passes through, well inside its edges. */
-TRK_INLINE uint32_t trk_layers_crossed(const struct trk_pixel_model *model, const struct trk_track *track)
+TRK_INLINE uint32_t trk_layers_crossed(const struct trk_pixel_model *model, const struct trk_fitted *track)
 {
     const float margin_cm = 0.8F;
     uint32_t layers = 0;
@@ -67,17 +64,16 @@ TRK_INLINE uint32_t trk_layers_crossed(const struct trk_pixel_model *model, cons
 }
 
 /* All but the terms for the vertex and for shared hits, which are not known yet. */
-TRK_INLINE float trk_track_score(const struct trk_work *work, const struct trk_track *track,
-                                 const struct trk_incidence *incidences)
+TRK_INLINE float trk_track_score(const struct trk_work *work, struct trk_fit_input input, int n,
+                                 const struct trk_fitted *track, const struct trk_incidence *incidences)
 {
     const struct trk_conditions *conditions = &work->model->conditions;
-    const int n = track->hit_count;
     float score = -21 + TRK_SCORE_PER_HIT * (float)(n - 3) + 0.55F * track->chi2_per_dof * (float)(2 * n - 5);
     uint32_t layers_hit = 0;
     TRK_FOR_HITS (i, 0, n) {
-        const struct trk_hit *hit = &work->hits[track->hits[i]];
-        score += trk_cluster_score(conditions, hit, incidences[i]);
-        layers_hit |= 1U << conditions->modules[hit->module].layer;
+        const struct trk_fit_hit hit = trk_hit_to_fit(input, i);
+        score += trk_cluster_score(conditions, &hit, incidences[i]);
+        layers_hit |= 1U << hit.layer;
     }
 
     /* Chance hits are commonest in a crowded event, and in the innermost layer. */

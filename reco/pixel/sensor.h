@@ -14,8 +14,7 @@ TRK_INLINE bool trk_pixel_is_big(int axis, int index)
 {
     if (axis == 0)
         return index == TRK_ROC_ROWS - 1 || index == TRK_ROC_ROWS;
-    int column = index % TRK_ROC_COLUMNS;
-    return column == 0 || column == TRK_ROC_COLUMNS - 1;
+    return (index + 1) % TRK_ROC_COLUMNS < 2;
 }
 
 /* A pixel's lower edge, in pitches from the sensor's. `index` may be one past the last. */

@@ -174,54 +174,75 @@ TRK_TEAM_INLINE void trk_record_stray_word(const struct trk_work *work, uint32_t
                          cabled ? conditions->modules[first->module].det_id : TRK_NO_DET_ID);
 }
 
-TRK_INLINE uint32_t trk_calibrate(const struct trk_gains *gains, struct trk_gain_code code, uint32_t adc,
-                                  const struct trk_charge_settings *scale)
+/* Not cabled if the word names no ROC. */
+TRK_INLINE struct trk_roc trk_roc_of_word(const struct trk_fed *fed, uint32_t word)
 {
-    const float gain = (float)code.gain * gains->gain_step + gains->lowest_gain;
-    const float pedestal = (float)code.pedestal * gains->pedestal_step + gains->lowest_pedestal;
-    const float vcal = (float)adc * gain - pedestal * gain;
-    return (uint32_t)trk_clamp(vcal * scale->electrons_per_vcal + scale->offset_electrons, 100, UINT16_MAX);
+    const uint32_t link = trk_word_link(word) - 1, roc_on_link = trk_word_roc(word) - 1;
+    const struct trk_roc none = {0, 0, 0, 0};
+    return link < TRK_LINKS_PER_FED && roc_on_link < TRK_ROCS_PER_LINK ? fed->rocs[link][roc_on_link] : none;
+}
+
+/* TRK_NONE if the word's address lies outside the ROC. The other arguments are the ROC's fields. */
+TRK_INLINE uint32_t trk_key_of_word(uint32_t word, uint32_t flags, uint32_t module_in_fed,
+                                    uint32_t first_column)
+{
+    const bool layer_1 = flags & TRK_ROC_LAYER_1, turned = flags & TRK_ROC_TURNED;
+    const uint32_t pixel_id = word >> 8 & 0xFFU;
+    const uint32_t r =
+        layer_1 ? word >> 8 & 0x7FU : TRK_ROC_ROWS - pixel_id / 2; /* wraps for ids above 161 */
+    const uint32_t c = layer_1 ? word >> 15 & 0x3FU : 2 * (word >> 16 & 0x1FU) + pixel_id % 2;
+    const uint32_t row = turned ? TRK_MODULE_ROWS - 1 - r : r;
+    const uint32_t column = first_column + (turned ? c : TRK_ROC_COLUMNS - 1 - c);
+    const uint32_t key = module_in_fed << TRK_KEY_MODULE_SHIFT | column << TRK_KEY_COLUMN_SHIFT | row;
+    return r < TRK_ROC_ROWS && c < TRK_ROC_COLUMNS ? key : TRK_NONE;
+}
+
+TRK_INLINE struct trk_gain_code trk_gain_code_of(const struct trk_gains *gains, uint32_t module, uint32_t key)
+{
+    return gains->codes[module][trk_key_column(key)][trk_key_row(key) >= TRK_ROC_ROWS];
+}
+
+TRK_INLINE bool trk_is_dead_or_noisy(const struct trk_gains *gains, uint32_t pedestal_code)
+{
+    return (pedestal_code == gains->dead_code) | (pedestal_code == gains->noisy_code);
+}
+
+TRK_INLINE uint32_t trk_calibrate(const struct trk_pixel_model *model, uint32_t word, uint32_t roc_flags,
+                                  int32_t gain_code, int32_t pedestal_code)
+{
+    const struct trk_gains *gains = &model->conditions.gains;
+    const struct trk_charge_settings first = model->settings.layer_1, others = model->settings.other_layers;
+    const bool layer_1 = roc_flags & TRK_ROC_LAYER_1;
+    const float gain = (float)gain_code * gains->gain_step + gains->lowest_gain;
+    const float pedestal = (float)pedestal_code * gains->pedestal_step + gains->lowest_pedestal;
+    const float vcal = (float)(int32_t)trk_word_adc(word) * gain - pedestal * gain;
+    const float electrons = vcal * (layer_1 ? first.electrons_per_vcal : others.electrons_per_vcal) +
+                            (layer_1 ? first.offset_electrons : others.offset_electrons);
+    return (uint32_t)(int32_t)trk_clamp(electrons, 100, UINT16_MAX);
 }
 
 TRK_TEAM_INLINE enum trk_word_kind trk_unpack_word(const struct trk_work *work, uint32_t fed_id,
                                                    uint32_t word, struct trk_pixel *pixel)
 {
     const struct trk_conditions *conditions = &work->model->conditions;
-    const struct trk_pixel_settings *settings = &work->model->settings;
-    const uint32_t link = trk_word_link(word) - 1, roc_on_link = trk_word_roc(word) - 1;
-    struct trk_roc roc = {0, 0, 0, 0};
-    if (link < TRK_LINKS_PER_FED && roc_on_link < TRK_ROCS_PER_LINK)
-        roc = conditions->feds[fed_id - TRK_FIRST_FED].rocs[link][roc_on_link];
+    const struct trk_roc roc = trk_roc_of_word(&conditions->feds[fed_id - TRK_FIRST_FED], word);
     if (!(roc.flags & TRK_ROC_CABLED)) {
         if (word != 0) /* filler */
             trk_record_stray_word(work, fed_id, word);
         return TRK_WORD_NO_PIXEL;
     }
-    if (roc.flags & TRK_ROC_BAD && settings->unpacking.drop_bad_rocs)
+    if (roc.flags & TRK_ROC_BAD && work->model->settings.unpacking.drop_bad_rocs)
         return TRK_WORD_MASKED;
-
-    const bool layer_1 = roc.flags & TRK_ROC_LAYER_1;
-    const uint32_t pixel_id = word >> 8 & 0xFFU;
-    const uint32_t r =
-        layer_1 ? word >> 8 & 0x7FU : TRK_ROC_ROWS - pixel_id / 2; /* wraps for ids above 161 */
-    const uint32_t c = layer_1 ? word >> 15 & 0x3FU : 2 * (word >> 16 & 0x1FU) + pixel_id % 2;
-    if (r >= TRK_ROC_ROWS || c >= TRK_ROC_COLUMNS) {
+    pixel->key = trk_key_of_word(word, roc.flags, roc.module_in_fed, roc.first_column);
+    if (pixel->key == TRK_NONE) {
         trk_record_error(work, fed_id, TRK_FED_ERROR_PIXEL_ADDRESS, word,
                          conditions->modules[roc.module].det_id);
         return TRK_WORD_NO_PIXEL;
     }
-    const bool turned = roc.flags & TRK_ROC_TURNED;
-    const uint32_t row =
-        r + turned * (TRK_MODULE_ROWS - 1 - 2 * r); /* a branch would often be mispredicted */
-    const uint32_t column = roc.first_column + c + !turned * (TRK_ROC_COLUMNS - 1 - 2 * c);
-
-    const struct trk_gains *gains = &conditions->gains;
-    const struct trk_gain_code code = gains->codes[roc.module][column][turned];
-    if (code.pedestal == gains->dead_code || code.pedestal == gains->noisy_code)
+    const struct trk_gain_code code = trk_gain_code_of(&conditions->gains, roc.module, pixel->key);
+    if (trk_is_dead_or_noisy(&conditions->gains, code.pedestal))
         return TRK_WORD_MASKED;
-    pixel->key = (uint32_t)roc.module_in_fed << TRK_KEY_MODULE_SHIFT | column << TRK_KEY_COLUMN_SHIFT | row;
-    pixel->charge_electrons = trk_calibrate(gains, code, trk_word_adc(word),
-                                            layer_1 ? &settings->layer_1 : &settings->other_layers);
+    pixel->charge_electrons = trk_calibrate(work->model, word, roc.flags, code.gain, code.pedestal);
     return TRK_WORD_PIXEL;
 }
 

@@ -45,6 +45,7 @@ Test(bench, measures_through_the_real_daemon)
     cr_assert_gt(figure(json, "\"latency_p50_ms\""), 0);
     cr_assert_geq(figure(json, "\"latency_p99_ms\""), figure(json, "\"latency_p50_ms\""));
     cr_assert_gt(figure(json, "\"idle_latency_ms\""), 0);
+    cr_assert_gt(figure(json, "\"idle_in_daemon_ms\""), 0);
 }
 
 Test(bench, says_when_events_were_not_reconstructed_in_full)

@@ -65,6 +65,7 @@ static void take_tuning(struct trk_config *config, const struct trk_config *user
     memcpy(daemon->cpus, user->daemon.cpus, sizeof daemon->cpus);
     daemon->cpu_count = user->daemon.cpu_count;
     daemon->gpu_wait = user->daemon.gpu_wait;
+    daemon->busy_poll = user->daemon.busy_poll;
     daemon->batch = user->daemon.batch;
     daemon->building = user->daemon.building;
     daemon->http.enabled = user->daemon.http.enabled;
@@ -161,6 +162,8 @@ static bool start_tail(const struct chain *chain, struct child *tail, uint64_t e
     struct command command = {0};
     add_common(&command, "tail", chain->ports + chain->input_count, chain->bench->request.outputs, events);
     command_add(&command, "--quiet");
+    if (chain->bench->flags.config && chain->bench->flags.config->daemon.busy_poll)
+        command_add(&command, "--busy-poll");
     command_add(&command, "--report=%s", report_path);
     return child_start(tail, "tail", &command, chain->folder, error) &&
            child_await_text(tail, "connected", PATIENCE_S, error);
@@ -206,6 +209,21 @@ bool chain_run(struct chain *chain, uint64_t events, double rate_hz, double expe
     const double received = number_in_file(path, "\"events\":");
     return received == (double)events ||
            trk_fail(error, "tail received %.0f of %" PRIu64 " events", received, events);
+}
+
+bool chain_daemon_latency_ms(struct chain *chain, double *mean_ms, struct trk_error *error)
+{
+    struct command command = {0};
+    struct child status = {0};
+    command_add_program(&command, "trackctl");
+    command_add(&command, "status");
+    command_add(&command, "--json");
+    command_add(&command, "--config=%s/trackd.yaml", chain->folder);
+    const bool ok = child_start(&status, "status", &command, chain->folder, error) &&
+                    child_await_exit(&status, &chain->daemon, PATIENCE_S, error);
+    child_stop(&status);
+    *mean_ms = ok ? number_in_file(status.log_path, "\"latency_mean_ms\":") : 0;
+    return ok;
 }
 
 double chain_daemon_peak_mib(const struct chain *chain)

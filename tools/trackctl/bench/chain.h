@@ -28,6 +28,8 @@ void chain_close(struct chain *chain);
 bool chain_run(struct chain *chain, uint64_t events, double rate_hz, double expected_s,
                struct chain_result *result, struct trk_error *error);
 
+/* From an event's receipt to the sending of its result, over all runs so far. */
+bool chain_daemon_latency_ms(struct chain *chain, double *mean_ms, struct trk_error *error);
 double chain_daemon_peak_mib(const struct chain *chain);
 
 #endif

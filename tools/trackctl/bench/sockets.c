@@ -70,8 +70,13 @@ bool bench_sockets(struct bench *bench, struct trk_error *error)
     return ok;
 }
 
+struct latency {
+    struct spread p50_ms, p99_ms;
+    double in_daemon_mean_ms;
+};
+
 static bool measure_latency(const struct bench *bench, bool single_events, double rate_hz, double seconds,
-                            struct spread *p50_ms, struct spread *p99_ms, struct trk_error *error)
+                            struct latency *latency, struct trk_error *error)
 {
     struct chain chain;
     struct chain_result result = {0};
@@ -85,10 +90,11 @@ static bool measure_latency(const struct bench *bench, bool single_events, doubl
         medians[i] = result.p50_ms;
         tails[i] = result.p99_ms;
     }
+    ok = ok && chain_daemon_latency_ms(&chain, &latency->in_daemon_mean_ms, error);
     chain_close(&chain);
     if (ok) {
-        *p50_ms = spread_of(medians, bench->request.repeats);
-        *p99_ms = spread_of(tails, bench->request.repeats);
+        latency->p50_ms = spread_of(medians, bench->request.repeats);
+        latency->p99_ms = spread_of(tails, bench->request.repeats);
     }
     return ok;
 }
@@ -97,22 +103,24 @@ bool bench_socket_latency(struct bench *bench, struct trk_error *error)
 {
     const struct bench_request *request = &bench->request;
     struct report *report = &bench->report;
-    struct spread p50_ms, p99_ms;
+    struct latency latency;
     report_heading(report, "replay -> trackd -> tail, from the scheduled send to receipt");
     if (!know_engine_rate(bench, error))
         return false;
     const double rate_hz =
         request->rate_hz > 0 ? request->rate_hz : fmin(USUAL_RATE_HZ, bench->engine_events_per_s / 3);
-    if (!measure_latency(bench, false, rate_hz, request->socket_seconds, &p50_ms, &p99_ms, error))
+    if (!measure_latency(bench, false, rate_hz, request->socket_seconds, &latency, error))
         return false;
     report_number(report, "latency_rate_hz", "Load", rate_hz, "events/s");
-    report_spread(report, "latency_p50_ms", "Latency, median", p50_ms, "ms");
-    report_spread(report, "latency_p99_ms", "Latency, 99th percentile", p99_ms, "ms");
+    report_spread(report, "latency_p50_ms", "Latency, median", latency.p50_ms, "ms");
+    report_spread(report, "latency_p99_ms", "Latency, 99th percentile", latency.p99_ms, "ms");
 
     /* Slow enough that each event finds the daemon idle. */
     const double idle_hz = fmin(200, bench->engine_events_per_s / bench->options.lanes / 4);
-    if (!measure_latency(bench, true, idle_hz, request->socket_seconds / 2, &p50_ms, &p99_ms, error))
+    if (!measure_latency(bench, true, idle_hz, request->socket_seconds / 2, &latency, error))
         return false;
-    report_spread(report, "idle_latency_ms", "Idle daemon, batch size 1, median", p50_ms, "ms");
+    report_spread(report, "idle_latency_ms", "Idle daemon, batch size 1, median", latency.p50_ms, "ms");
+    report_number(report, "idle_in_daemon_ms", "Of that within trackd, mean", latency.in_daemon_mean_ms,
+                  "ms");
     return true;
 }

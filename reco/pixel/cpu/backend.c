@@ -1,7 +1,10 @@
 /* The CPU back end: each lane takes its events one by one, as a team of one. */
 #include <stdlib.h>
 
-#include "pixel/cluster.h"
+#include "pixel/automaton.h"
+#include "pixel/cpu_clusters.h"
+#include "pixel/cpu_fishbone.h"
+#include "pixel/cpu_fit.h"
 #include "pixel/cpu_links.h"
 #include "pixel/grid.h"
 #include "pixel/pipeline.h"
@@ -17,7 +20,7 @@ struct lane {
     const struct trk_engine_options *options;
     uint8_t *memory;
     struct trk_work work;
-    uint32_t *cluster_memory;
+    struct trk_cpu_cluster_scratch *cluster_scratch;
     struct trk_link_scratch *link_scratch;
     uint32_t sort_bins[TRK_SORT_BINS];
     uint64_t stage_start_ns;
@@ -30,7 +33,7 @@ static size_t lay_out(struct lane *lane)
     lane->work.sort_bins = lane->sort_bins;
     if (lane->options->products >> TRK_PRODUCT_ERRORS & 1U)
         TRK_ARENA_ARRAY(&arena, lane->work.errors, TRK_MAX_WORDS + TRK_FEDS);
-    lane->cluster_memory = trk_arena_take(&arena, TRK_MAX_WORDS * TRK_SCRATCH_BYTES_PER_WORD);
+    TRK_ARENA_ARRAY(&arena, lane->cluster_scratch, 1);
     TRK_ARENA_ARRAY(&arena, lane->link_scratch, 1);
     return arena.used_bytes;
 }
@@ -75,19 +78,6 @@ static void end_stage(struct lane *lane, struct trk_batch *batch, const char *na
     lane->stage_start_ns = now_ns;
 }
 
-TRK_WIDE_VECTORS static void find_hits(const struct lane *lane, const struct trk_event_input *input,
-                                       const uint64_t *batch_words)
-{
-    for (uint32_t f = 0; f < input->fragment_count; f++) {
-        /* Spare room makes the hash table sparse; too much would only spread the arrays over the cache. */
-        const uint32_t roomy_words = 8 * input->fragments[f].length + TRK_LEAST_SCRATCH_WORDS;
-        struct trk_fragment_counters counters;
-        const struct trk_cluster_scratch scratch =
-            trk_cluster_scratch_in(lane->cluster_memory, trk_min_u32(roomy_words, TRK_MAX_WORDS), &counters);
-        trk_cluster_fragment(&lane->work, &scratch, input->fragments[f], batch_words);
-    }
-}
-
 TRK_WIDE_VECTORS static void find_tracks(struct lane *lane, struct trk_batch *batch)
 {
     const struct trk_work *work = &lane->work;
@@ -102,8 +92,8 @@ TRK_WIDE_VECTORS static void find_tracks(struct lane *lane, struct trk_batch *ba
 
     if (trk_limit_passed(work, TRK_LIMIT_LINKS_PER_HIT))
         return;
-    for (uint32_t i = 0; work->model->settings.links.fishbone && i < 2 * counts->links; i++)
-        trk_fishbone(work, i);
+    if (work->model->settings.links.fishbone)
+        trk_cpu_fishbone(work);
     end_stage(lane, batch, "fishbone");
     for (uint32_t i = 0; i < counts->links; i++)
         trk_grow_ntuplets(work, i);
@@ -111,8 +101,7 @@ TRK_WIDE_VECTORS static void find_tracks(struct lane *lane, struct trk_batch *ba
 
     if (trk_limit_passed(work, TRK_LIMIT_NTUPLETS))
         return;
-    for (uint32_t i = 0; i < counts->ntuplets; i++)
-        trk_fit_ntuplet(work, i);
+    trk_cpu_fit_ntuplets(work);
     end_stage(lane, batch, "fit");
 
     if (!trk_limit_passed(work, TRK_LIMIT_CANDIDATES))
@@ -125,7 +114,7 @@ static bool run_event(struct lane *lane, const struct trk_job *job, struct trk_b
     struct trk_event_input input;
     trk_pixel_index_event(work->model, batch, event, &input);
     memset(work->state, 0, sizeof *work->state);
-    find_hits(lane, &input, (const uint64_t *)batch->input);
+    trk_cpu_find_hits(work, lane->cluster_scratch, &input, (const uint64_t *)batch->input);
     end_stage(lane, batch, "clusters");
     trk_lay_out_grid(work);
     find_tracks(lane, batch);
