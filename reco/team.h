@@ -57,18 +57,10 @@ TRK_DEFINE_UPDATE(trk_exchange, uint32_t, unsigned, atomicExch, value)
 TRK_DEFINE_UPDATE(trk_fetch_add_u64, uint64_t, unsigned long long, atomicAdd, old + value)
 TRK_DEFINE_UPDATE(trk_fetch_max_u64, uint64_t, unsigned long long, atomicMax, value > old ? value : old)
 
-/* The CPU adds zero rather than guess a branch; the GPU skips the atomic. */
 TRK_TEAM_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t value)
 {
-    if (TRK_ON_GPU_ELSE(condition, true))
-        trk_fetch_add(target, value * condition);
-}
-
-/* Likewise, so the list needs room for the value even if it is not kept. */
-TRK_TEAM_INLINE void trk_append_if(bool condition, uint32_t *list, uint32_t *count, uint32_t value)
-{
-    if (TRK_ON_GPU_ELSE(condition, true))
-        list[trk_fetch_add(count, TRK_ON_GPU_ELSE(1, condition))] = value;
+    if (condition)
+        trk_fetch_add(target, value);
 }
 
 /* Union-find without the find: a parent only ever falls, and the one that it replaces is united in turn. */

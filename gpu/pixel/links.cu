@@ -11,6 +11,7 @@
 #include "pixel/kernels.cuh"
 
 extern "C" {
+#include "pixel/automaton.h"
 #include "pixel/doublet.h"
 }
 
@@ -100,9 +101,11 @@ static __device__ __forceinline__ void link_triples(warp_state &state)
     const uint2 ends = state.memory.triples[place];
     const trk_point inner = work.grid[ends.x], middle = work.grid[state.memory.middles[place]],
                     outer = work.grid[ends.y];
-    if (has_triple && trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
-                                      trk_square(trk_max_kink(work.model, middle))))
-        most_links = trk_try_link(&work, inner, middle, outer);
+    if (has_triple &&
+        trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
+                        trk_square(trk_max_kink(work.model, middle))) &&
+        trk_passes_beam(trk_triple_xy_of(&work, inner, middle, outer), work.model->max_curvature_per_cm))
+        most_links = trk_add_link(&work, inner, middle, outer);
     state.stopped |= __any_sync(ALL_LANES, most_links == TRK_NONE);
     state.most_links = max(state.most_links, most_links);
     __syncwarp(); /* the queue may be written again */
@@ -200,7 +203,7 @@ static __device__ __forceinline__ void open_next_window(const warp_state &state,
     walk.window.count = 0;
     if (trk_may_reach(middle, OUTWARDS, search.box, state.work.model->settings.doublets.max_z0_cm,
                       search.max_dr_cm))
-        walk.window = trk_window_of(&state.work, &search, middle);
+        walk.window = trk_window_of(state.work.state->cell_ends, &search, middle);
     walk.tag = (search.pair << OWNER_BITS | own_owner()) << PLACE_BITS;
     walk.search += LANES_PER_OWNER;
     walk.neighbours += walk.window.count;

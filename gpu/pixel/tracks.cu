@@ -4,6 +4,7 @@
 #include "pixel/kernels.cuh"
 
 extern "C" {
+#include "pixel/automaton.h"
 #include "pixel/select.h"
 }
 
@@ -11,12 +12,24 @@ enum {
     SELECT_THREADS = 1024,
 };
 
+static __device__ __forceinline__ void look_for_twin(const trk_work &work, uint32_t index)
+{
+    const trk_doublet ours = trk_doublet_at(&work, index);
+    for (uint32_t d = work.hit_links[work.links[index / 2].hits[index % 2 + 1]].first_doublet;
+         d != TRK_NONE;) {
+        const trk_doublet theirs = trk_doublet_at(&work, d);
+        if (trk_is_shorter_twin(theirs, ours) && trk_kill_by_twin(&work, d, index))
+            return;
+        d = theirs.next;
+    }
+}
+
 static __global__ void __launch_bounds__(ITEM_THREADS) fishbone(const __grid_constant__ trk_launch launch)
 {
     const trk_work work = trk_event_work(launch, blockIdx.y);
     if (work.model->settings.links.fishbone && !trk_limit_passed(&work, TRK_LIMIT_LINKS_PER_HIT))
         FOR_ITEMS_OF_EVENT (i, 2 * work.state->counts.links)
-            trk_fishbone(&work, i);
+            look_for_twin(work, i);
 }
 
 static __global__ void __launch_bounds__(ITEM_THREADS)
@@ -28,13 +41,28 @@ static __global__ void __launch_bounds__(ITEM_THREADS)
             trk_grow_ntuplets(&work, i);
 }
 
+static __device__ __forceinline__ void fit_ntuplet(const trk_work &work, const trk_ntuplet ntuplet)
+{
+    const int hit_count = trk_hit_count(&ntuplet);
+    if (hit_count < (int)work.model->settings.min_hits)
+        return;
+    const trk_fit_input input = {&work, ntuplet.hits};
+    trk_incidence incidences[TRK_TRACK_MAX_HITS] = {};
+    trk_fitted fitted;
+    trk_fit_track(work.model, input, hit_count, &fitted, incidences);
+    if (!trk_fit_is_acceptable(&fitted, trk_cuts_for(work.model, hit_count)))
+        return;
+    fitted.score = trk_track_score(&work, input, hit_count, &fitted, incidences);
+    trk_add_candidate(&work, &ntuplet, hit_count, &fitted);
+}
+
 static __global__ void __launch_bounds__(ITEM_THREADS, 6)
     fit_ntuplets(const __grid_constant__ trk_launch launch)
 {
     const trk_work work = trk_event_work(launch, blockIdx.y);
     if (!trk_limit_passed(&work, TRK_LIMIT_NTUPLETS))
         FOR_ITEMS_OF_EVENT (i, work.state->counts.ntuplets)
-            trk_fit_ntuplet(&work, i);
+            fit_ntuplet(work, work.ntuplets[i]);
 }
 
 /* Whether what the event passed may be only its share of the workspace, and not the limit itself. */

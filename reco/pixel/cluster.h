@@ -1,4 +1,5 @@
-/* From one FED fragment to hits, by one team. No module spans two FEDs, so fragments are independent.
+/* From one FED fragment to hits, by one team: the GPU's way. No module spans two FEDs, so fragments are
+ * independent.
  *
  *   1. Unpack. Valid pixels are compacted, and each joins the list of its (module, column) in a hash table.
  *   2. Each pixel walks its own list and that of the column before, and unites with those that touch it.
@@ -180,8 +181,6 @@ TRK_TEAM_INLINE void trk_find_roots(const struct trk_cluster_scratch *s, uint32_
             }
             unfinished |= above != at;
             s->next[i] = at;
-            if (trk_team_size() == 1) /* alone, it may shorten chains as it goes */
-                s->parents[i] = at;
             s->heads[i] = 0;
         }
         if (!trk_team_any(unfinished))
@@ -218,7 +217,8 @@ TRK_TEAM_INLINE void trk_list_hit_roots(const struct trk_pixel_model *model,
         const bool kept = electrons > (s->keys[i] < layer_1_keys ? layer_1_cut : other_cut);
         trk_add_if(electrons > 0, &s->counters->clusters, 1);
         s->parents[i] = ~(s->parents[i] * kept);
-        trk_append_if(kept, roots, &s->counters->hits, i);
+        if (kept)
+            roots[trk_fetch_add(&s->counters->hits, 1)] = i;
     }
 }
 

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "pixel/automaton.h"
-#include "pixel/cpu_clusters.h"
-#include "pixel/cpu_fishbone.h"
-#include "pixel/cpu_fit.h"
-#include "pixel/cpu_links.h"
+#include "pixel/cpu/clusters.h"
+#include "pixel/cpu/fishbone.h"
+#include "pixel/cpu/fit.h"
+#include "pixel/cpu/links.h"
 #include "pixel/grid.h"
 #include "pixel/pipeline.h"
 #include "pixel/publish.h"

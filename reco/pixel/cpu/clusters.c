@@ -1,10 +1,10 @@
 /* Sorts the pixels by module, column and row, and labels them in one sweep. All that touch a pixel and come
  * before it are then in its own column or the last, so two columns of labels suffice. Labels are made in the
  * order of the keys, which is also that of the hits. Hardly any branch depends on the data. */
-#include "pixel/cpu_clusters.h"
+#include "pixel/cpu/clusters.h"
 
 #include "columns.h"
-#include "pixel/cpu_unpack.h"
+#include "pixel/cpu/unpack.h"
 #include "pixel/hit.h"
 
 #define MODULE_OF(key) ((key) >> TRK_KEY_MODULE_SHIFT)

@@ -1,4 +1,4 @@
-#include "pixel/cpu_doublets.h"
+#include "pixel/cpu/doublets.h"
 
 enum {
     OWNER_SHIFT = 8 /* above a search's index */

@@ -1,6 +1,6 @@
 /* Gathers the doublets that end on a hit into columns, and tests each against the others a group at a time.
  */
-#include "pixel/cpu_fishbone.h"
+#include "pixel/cpu/fishbone.h"
 
 #include "columns.h"
 #include "pixel/automaton.h"

@@ -1,4 +1,4 @@
-#include "pixel/cpu_fit.h"
+#include "pixel/cpu/fit.h"
 
 #include "pixel/candidate.h"
 

@@ -1,6 +1,6 @@
 /* Each inner doublet of a middle hit is tested against its outer ones a group at a time. The few aligned
  * triples wait in a queue, so that their circles are tested in groups too. */
-#include "pixel/cpu_links.h"
+#include "pixel/cpu/links.h"
 
 #include "pixel/automaton.h"
 

@@ -2,7 +2,7 @@
 #ifndef RECO_PIXEL_CPU_LINKS_H
 #define RECO_PIXEL_CPU_LINKS_H
 
-#include "pixel/cpu_doublets.h"
+#include "pixel/cpu/doublets.h"
 
 struct trk_link_scratch {
     struct trk_doublet_search search;

@@ -1,7 +1,7 @@
 /* Takes a tile of words through alternating loops: those that look something up, and those that compute,
  * which compile to vector instructions. A word that proves to be no plain pixel is unpacked again on its own.
  */
-#include "pixel/cpu_unpack.h"
+#include "pixel/cpu/unpack.h"
 
 enum {
     TILE_WORDS = 128
