@@ -366,7 +366,7 @@ static __device__ __forceinline__ void link_owners(warp_state &state)
     }
 }
 
-static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 7)
+static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 6)
     find_links(const __grid_constant__ trk_launch launch)
 {
     __shared__ warp_memory memories[WARPS_PER_BLOCK];

@@ -56,7 +56,7 @@ static __device__ __forceinline__ void fit_ntuplet(const trk_work &work, const t
     trk_add_candidate(&work, &ntuplet, hit_count, &fitted);
 }
 
-static __global__ void __launch_bounds__(ITEM_THREADS, 6)
+static __global__ void __launch_bounds__(ITEM_THREADS, 4)
     fit_ntuplets(const __grid_constant__ trk_launch launch)
 {
     const trk_work work = trk_event_work(launch, blockIdx.y);

@@ -37,7 +37,7 @@ Test(bench, gives_the_engine_s_figures_as_json)
 Test(bench, measures_through_the_real_daemon)
 {
     const char *json = trackctl_ok(QUICK "--json --only sockets --only socket-latency --socket-seconds 0.05 "
-                                         "--repeats 1 --sources 2 --threads 1 --batch 2")
+                                         "--repeats 1 --sources 2 --pack 2 --threads 1 --batch 2")
                            .out;
     cr_assert_gt(figure(json, "\"socket_events_per_s\""), 0);
     cr_assert_eq(figure(json, "\"socket_inputs\""), 2);

@@ -178,6 +178,8 @@ static bool start_replay(const struct chain *chain, struct child *replay, uint64
     command_add(&command, "--pipeline=%s", bench->pipeline->name);
     if (rate_hz > 0)
         command_add(&command, "--rate=%.9g", rate_hz);
+    else
+        command_add(&command, "--pack=%u", bench->request.pack);
     if (bench->request.sources > 1)
         command_add(&command, "--sources=%u", bench->request.sources);
     command_add(&command, "--");

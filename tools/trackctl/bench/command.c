@@ -5,6 +5,7 @@
 #include <sysexits.h>
 
 #include "../commands.h"
+#include "../stream/magazine.h"
 #include "bench.h"
 
 #define PART_NAMES "engine, stages, latency, sweep, sockets, socket-latency"
@@ -28,6 +29,8 @@ static const struct trk_option options[] = {
      .max = 16},
     {"--sources", "N", TRK_OPTION_U32, AT(sources), "Build each event from N sources, with a connection each",
      .min = 1, .max = 32},
+    {"--pack", "N", TRK_OPTION_U32, AT(pack), "Events, or shares of events, in one message at full speed",
+     "1", .min = 1, .max = TRK_MAX_PACK},
     {"--rate", "HZ", TRK_OPTION_NUMBER, AT(rate_hz),
      "Load for socket-latency (default: 15000, or a third of the engine's rate if less)", .min = 0.001,
      .max = 1e9},
