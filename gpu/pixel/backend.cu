@@ -165,9 +165,13 @@ static bool reconstruct(lane *lane, const trk_job *job, trk_batch *batch, uint32
     launch->result = job->result;
     launch->inputs = lane->device_inputs + first;
     launch->event_count = count;
-    launch->most_fragments = 0;
-    for (uint32_t i = first; i < first + count; i++)
-        launch->most_fragments = trk_max_u32(launch->most_fragments, lane->pinned_inputs[i].fragment_count);
+    launch->most_fragments = launch->longest_fragment = 0;
+    for (const trk_event_input *input = &lane->pinned_inputs[first];
+         input < &lane->pinned_inputs[first + count]; input++) {
+        launch->most_fragments = trk_max_u32(launch->most_fragments, input->fragment_count);
+        for (uint32_t f = 0; f < input->fragment_count; f++)
+            launch->longest_fragment = trk_max_u32(launch->longest_fragment, input->fragments[f].length);
+    }
 
     if (!TRK_CUDA(cudaMemsetAsync(launch->work.state, 0, count * sizeof(trk_event_state), stream->handle),
                   error) ||

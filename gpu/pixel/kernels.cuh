@@ -25,6 +25,7 @@ struct trk_launch {
     trk_work work; /* of all events; its capacities are each one's share */
     uint32_t event_count;
     uint32_t most_fragments;
+    uint32_t longest_fragment; /* in 64-bit words */
     uint32_t multiprocessors;
     uint32_t products;
     trk_result_record result;
