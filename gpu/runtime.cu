@@ -49,10 +49,11 @@ void trk_stream_stage(trk_stream *stream, const char *name)
     stream->stage_names[stream->stage_count++] = name;
 }
 
-/* Waking from sleep takes longer than a small batch does, so even a blocking wait spins at first. */
-static cudaError_t wait_for(cudaEvent_t event)
+/* Waking from sleep is slow beside a batch of an event or two, so even a blocking wait spins for those at
+ * first. Larger batches mean load, and then the sockets need the cores. */
+static cudaError_t wait_for(cudaEvent_t event, const trk_batch *batch)
 {
-    const uint64_t spin_ns = 400000, start_ns = trk_monotonic_ns();
+    const uint64_t spin_ns = batch->event_count <= 2 ? 400000 : 0, start_ns = trk_monotonic_ns();
     cudaError_t status;
     while ((status = cudaEventQuery(event)) == cudaErrorNotReady)
         if (trk_monotonic_ns() - start_ns > spin_ns)
@@ -67,7 +68,7 @@ bool trk_stream_finish(trk_stream *stream, trk_batch *batch, trk_error *error)
     stream->stage_count = 0;
     if (!TRK_CUDA(cudaGetLastError(), error) ||
         !TRK_CUDA(cudaEventRecord(stream->done, stream->handle), error) ||
-        !TRK_CUDA(wait_for(stream->done), error))
+        !TRK_CUDA(wait_for(stream->done, batch), error))
         return false;
     for (uint32_t i = 0; i < timed_stages; i++) {
         float elapsed_ms;

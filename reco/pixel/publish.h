@@ -90,7 +90,7 @@ TRK_TEAM_INLINE void *trk_open_section(uint8_t **cursor, uint32_t type, uint32_t
     if (trk_team_rank() == 0)
         *(struct trk_section_header *)*cursor = header;
     *cursor = records + record_bytes * count;
-    return records;
+    return __builtin_assume_aligned(records, 8);
 }
 
 #define TRK_OPEN_SECTION(cursor, section, record, count)                                                     \
