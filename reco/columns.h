@@ -3,6 +3,7 @@
 #ifndef RECO_COLUMNS_H
 #define RECO_COLUMNS_H
 
+#include <assert.h>
 #include <stddef.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -10,7 +11,7 @@
 
 #include "portable.h"
 
-#define TRK_GROUP 8
+#define TRK_GROUP 8 /* trk_passed_lanes and trk_list_lanes are written for this number */
 
 /* Unrolled, the loop would be over before the compiler looks for vectors. */
 #define TRK_FOR_LANES(lane) _Pragma("GCC unroll 1") for (size_t lane = 0; (lane) < TRK_GROUP; (lane)++)
@@ -58,6 +59,7 @@ TRK_INLINE uint32_t trk_list_lanes(uint32_t *list, uint32_t first, uint32_t bits
 
 /* For a struct whose fields are all 32 bits wide: `struct NAME_columns`, NAME_get and NAME_put. */
 #define TRK_DEFINE_COLUMNS(name)                                                                             \
+    static_assert(sizeof(struct name) % sizeof(uint32_t) == 0, "whole words");                               \
     union name##_words {                                                                                     \
         struct name item;                                                                                    \
         uint32_t words[sizeof(struct name) / sizeof(uint32_t)];                                              \

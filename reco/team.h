@@ -50,6 +50,7 @@ TRK_TEAM_INLINE bool trk_team_any(bool condition)
     }
 
 TRK_DEFINE_UPDATE(trk_fetch_add, uint32_t, unsigned, atomicAdd, old + value)
+TRK_DEFINE_UPDATE(trk_fetch_or, uint32_t, unsigned, atomicOr, old | value)
 TRK_DEFINE_UPDATE(trk_fetch_xor, uint32_t, unsigned, atomicXor, old ^ value)
 TRK_DEFINE_UPDATE(trk_fetch_min, uint32_t, unsigned, atomicMin, value < old ? value : old)
 TRK_DEFINE_UPDATE(trk_fetch_max, uint32_t, unsigned, atomicMax, value > old ? value : old)

@@ -34,6 +34,9 @@ struct trk_cluster_scratch {
 
 enum {
     TRK_LEAST_SCRATCH_WORDS = 1024,
+    /* Repeats could make a list as long as the fragment, so with more pixels they are dropped before any
+     * walk. */
+    TRK_MOST_UNCHECKED_PIXELS = 8192,
     TRK_SCRATCH_BYTES_PER_WORD = 28, /* 18 for the pixel, and an outline for every four */
 };
 
@@ -106,26 +109,42 @@ TRK_TEAM_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, ui
     return repeated;
 }
 
-/* Gives every copy of a repeated pixel a charge of 0, and makes the lists again without them. */
-TRK_TEAM_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t pixels)
+/* Gives every copy of a repeated pixel a charge of 0. The lists' memory holds two bitmaps meanwhile, for as
+ * many keys at a time as fit. */
+TRK_TEAM_INLINE void trk_mark_repeats(const struct trk_cluster_scratch *s, uint32_t pixels, uint32_t key_end)
 {
-    TRK_TEAM_FOR (i, pixels) {
-        uint32_t j = s->next[i];
-        while (j != TRK_NONE && s->keys[j] != s->keys[i])
-            j = s->next[j];
-        if (j != TRK_NONE) {
-            trk_exchange(&s->parents[i], TRK_NONE);
-            trk_exchange(&s->parents[j], TRK_NONE);
+    const uint32_t map_words = 3 * s->capacity / 2, span = 32 * map_words;
+    uint32_t *seen = s->next, *seen_again = seen + map_words;
+    for (uint32_t first = 0; first < key_end; first += span) {
+        trk_team_fill(seen, 2 * map_words, 0);
+        trk_team_sync();
+        TRK_TEAM_FOR (i, pixels) {
+            const uint32_t place = s->keys[i] - first, bit = 1U << place % 32;
+            if (place < span && trk_fetch_or(&seen[place / 32], bit) & bit)
+                trk_fetch_or(&seen_again[place / 32], bit);
         }
+        trk_team_sync();
+        TRK_TEAM_FOR (i, pixels) {
+            const uint32_t place = s->keys[i] - first;
+            if (place < span && seen_again[place / 32] >> place % 32 & 1U)
+                s->charges[i] = 0;
+        }
+        trk_team_sync();
     }
+}
+
+/* Makes the lists again without the repeated pixels. */
+TRK_TEAM_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t pixels,
+                                      uint32_t key_end)
+{
+    trk_mark_repeats(s, pixels, key_end);
     trk_team_fill(s->heads, mask + 1, TRK_NONE);
     trk_team_sync();
     TRK_TEAM_FOR (i, pixels) {
-        if (s->parents[i] != TRK_NONE) {
+        if (s->charges[i] != 0) {
             trk_enlist_pixel(s, mask, i, s->keys[i]);
             continue;
         }
-        s->charges[i] = 0;
         s->parents[i] = i;
         trk_fetch_add(&s->counters->repeated, 1);
     }
@@ -156,14 +175,16 @@ TRK_TEAM_INLINE uint32_t trk_connect_pixels(const struct trk_work *work, const s
     trk_team_sync();
 
     const uint32_t pixels = s->counters->pixels;
-    for (;;) {
+    const uint32_t modules = work->model->conditions.feds[fed_id - TRK_FIRST_FED].module_count;
+    for (bool may_repeat = pixels > TRK_MOST_UNCHECKED_PIXELS;; may_repeat = true) {
+        if (may_repeat)
+            trk_drop_repeats(s, mask, pixels, modules << TRK_KEY_MODULE_SHIFT);
         bool saw_repeat = false;
         TRK_TEAM_FOR (i, pixels)
             if (s->charges[i] != 0)
                 saw_repeat |= trk_join_neighbours(s, mask, i);
         if (!trk_team_any(saw_repeat))
             return pixels;
-        trk_drop_repeats(s, mask, pixels);
     }
 }
 

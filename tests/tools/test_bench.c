@@ -58,8 +58,9 @@ Test(bench, says_when_events_were_not_reconstructed_in_full)
     expect_text(run.err, "status other than ok");
 }
 
-Test(bench, needs_an_event)
+Test(bench, needs_a_part_and_an_event)
 {
+    expect_failure("bench raw.bin --only engine --skip engine", 64, "nothing to measure");
     scratch_write("empty.bin", "", 0);
     expect_failure("bench empty.bin", 1, "empty.bin holds no event");
 }

@@ -55,6 +55,14 @@ def cases(detector: Detector) -> Iterator[tuple[str, Event]]:
         detector.pattern(fifteen_modules, pixels[(pixels % 2 == 0) & (pixels // ROWS % 2 == 0)]),
     )
     yield "repeats", detector.pattern(fifteen_modules[:1], random.integers(0, 2 * ROWS, MOST_WORDS))
+    one_module = np.flatnonzero(detector.module == detector.module[fifteen_modules[0]])
+    yield (
+        "scattered-repeats",
+        detector.event(random.choice(one_module, MOST_WORDS), random.choice(pixels, MOST_WORDS)),
+    )
+    stuck = np.zeros(MOST_WORDS, np.int64)
+    stuck[4096 * np.arange(1, 2 * ROWS)] = np.arange(1, 2 * ROWS)
+    yield "stuck-pixel", detector.pattern(one_module[:1], stuck)
     yield "error-words", {int(detector.fed.max()): np.full(MOST_WORDS, 1 << 26 | 31 << 21)}
     for width_rad, hits in ((0.3, 20_000), (0.3, 50_000), (1.0, 50_000), (1.0, 95_000), (6.3, 95_000)):
         chips = np.flatnonzero(abs(detector.phi_rad) < width_rad / 2)

@@ -12,8 +12,8 @@ const struct trk_option trk_pixel_simulation_options[] = {
      .max = 2000},
     {"--muons", "N", TRK_OPTION_U32, AT(muons), "Make the hard collision N muons instead of four jets",
      .max = 100000},
-    {"--pt", "GEV", TRK_OPTION_NUMBER, AT(muon_pt_gev), "The muons' transverse momentum", "10", .min = 0.05,
-     .max = 10000},
+    {"--pt", "GEV", TRK_OPTION_NUMBER, AT(muon_pt_gev), "With --muons: their transverse momentum", "10",
+     .min = 0.05, .max = 10000},
     {0},
 };
 

@@ -112,7 +112,8 @@ TRK_INLINE void measure_clusters(struct trk_cpu_cluster_scratch *s, uint32_t cou
         const uint32_t root = s->parents[s->labels[i]];
         struct trk_cluster_ends *ends = &s->ends[root];
         const trk_four_ends places = ((int32_t)pixel.key & fields) ^ inverted;
-        const trk_four_ends beyond = places<ends->places, within = places> ends->places;
+        const trk_four_ends beyond = places < ends->places;
+        const trk_four_ends within = places > ends->places;
         ends->electrons = (ends->electrons & ~beyond) + ((int32_t)pixel.charge_electrons & ~within);
         ends->places = (ends->places & within) | (places & ~within);
         s->electrons[root] += pixel.charge_electrons;

@@ -3,6 +3,7 @@
 enum {
     OWNER_SHIFT = 8 /* above a search's index */
 };
+static_assert(TRK_MAX_SEARCHES + TRK_GROUP <= 1 << OWNER_SHIFT, "an index must fit below the owner");
 
 /* A bit for each of the group's searches that the middle hit may reach. */
 TRK_INLINE uint32_t test_searches(const struct trk_search_columns *searches, size_t first,

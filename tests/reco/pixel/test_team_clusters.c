@@ -54,7 +54,7 @@ Test(team_clusters, are_those_of_the_cpu)
     cr_assert_gt(expect_the_same_hits(model, simulated_event(30, 1)).hits, 5000);
 
     /* From lone pixels to winding clusters, in no order and with repeats. */
-    for (uint32_t pixels = 500; pixels <= 16000; pixels *= 2) {
+    for (uint32_t pixels = 500; pixels <= 32000; pixels *= 2) {
         for (uint32_t i = 0; i < pixels; i++)
             fire(i % 2 ? B1 : B3, trk_random_below(&rig.random, TRK_MODULE_ROWS),
                  trk_random_below(&rig.random, 60), trk_random_below(&rig.random, 256));

@@ -70,6 +70,21 @@ static bool check_parts(const struct trk_text_list *list, struct trk_error *erro
     return true;
 }
 
+static bool is_wanted(const struct bench_request *request, const struct part *part)
+{
+    return (request->only.count == 0 || has(&request->only, part->name)) && !has(&request->skip, part->name);
+}
+
+static bool check_request(const struct bench_request *request, struct trk_error *error)
+{
+    if (!check_parts(&request->only, error) || !check_parts(&request->skip, error))
+        return false;
+    for (const struct part *part = parts; part->name; part++)
+        if (is_wanted(request, part))
+            return true;
+    return trk_fail(error, "--skip leaves nothing to measure");
+}
+
 /* Opens the engine once, to learn what the defaults and AUTO come to on this machine. */
 static bool settle_options(struct bench *bench, struct trk_error *error)
 {
@@ -110,7 +125,7 @@ static bool run_parts(struct bench *bench, struct trk_error *error)
         return false;
     bool ok = true;
     for (const struct part *part = parts; ok && part->name; part++)
-        if ((request->only.count == 0 || has(&request->only, part->name)) && !has(&request->skip, part->name))
+        if (is_wanted(request, part))
             ok = part->run(bench, error) || trk_fail(error, "%s: %s", part->name, error->text);
     report_number(&bench->report, "events_not_ok", NULL, (double)bench->events_not_ok, "");
     report_close(&bench->report, '}');
@@ -138,7 +153,7 @@ int trk_command_bench(int argc, char **argv)
     struct trk_error error;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
-    if (!check_parts(&bench.request.only, &error) || !check_parts(&bench.request.skip, &error))
+    if (!check_request(&bench.request, &error))
         return trk_complain(argv[0], EX_USAGE, "%s", error.text);
     if (!trk_engine_flags_resolve(&bench.flags, &error))
         return trk_complain(argv[0], EX_CONFIG, "%s", error.text);
