@@ -56,7 +56,7 @@ def test_a_subscriber_counts_gaps_and_garbage_and_times_out():
     with zmq.Context.instance().socket(zmq.XPUB) as source:
         source.bind("inproc://gaps")
         with trackd.Subscriber("inproc://gaps", timeout_s=0) as results:
-            assert source.recv() == b"\1RECO"
+            assert {source.recv(), source.recv()} == {b"\1RECO", b"\1MARK"}
             source.send(b"RECO and no more")
             for incarnation, sequence in [(1, 5), (1, 6), (1, 10), (2, 0)]:
                 source.send(
@@ -67,6 +67,43 @@ def test_a_subscriber_counts_gaps_and_garbage_and_times_out():
                 for message in results.messages():
                     sequences.append(message.sequence)
     assert (sequences, results.lost, results.malformed) == ([5, 6, 10, 0], 3, 1)
+
+
+def boundary(kind, next_sequence, incarnation=1):
+    payload = trackd.wire.encode_section(trackd.wire.BOUNDARY, [(kind, 0, 0, 0, 0, next_sequence)])
+    return trackd.encode(trackd.Message(b"MARK", incarnation=incarnation), payload)
+
+
+def result(sequence, incarnation=1):
+    return trackd.encode(trackd.Message(b"RECO", incarnation=incarnation, sequence=sequence), b"")
+
+
+HEARTBEAT, END = trackd.wire.BoundaryKind.HEARTBEAT, trackd.wire.BoundaryKind.STREAM_END
+
+
+@pytest.mark.parametrize(
+    ("pull", "messages", "lost", "crashes"),
+    [
+        (False, [boundary(HEARTBEAT, 7), result(9), boundary(END, 14)], 6, 0),
+        (False, [result(3), boundary(END, 4), result(2, incarnation=2)], 2, 0),
+        (False, [result(3), boundary(HEARTBEAT, 0, incarnation=2), result(0, incarnation=2)], 0, 1),
+        (True, [result(0), result(2), result(4), boundary(END, 6)], 0, 0),
+        (True, [result(0), result(1, incarnation=2)], 0, 1),
+    ],
+)
+def test_a_subscriber_sees_loss_at_both_ends_and_a_crash(pull, messages, lost, crashes, request):
+    endpoint = f"inproc://{request.node.name}"
+    with zmq.Context.instance().socket(zmq.PUSH if pull else zmq.XPUB) as source:
+        source.bind(endpoint)
+        with trackd.Subscriber(endpoint, timeout_s=0, pull=pull) as results:
+            assert pull or {source.recv(), source.recv()} == {b"\1RECO", b"\1MARK"}
+            for message in messages:
+                source.send(message)
+            types = []
+            with pytest.raises(TimeoutError):
+                types.extend(message.type for message in results.messages())
+    assert types == [b"RECO"] * sum(message.startswith(b"RECO") for message in messages)
+    assert (results.lost, results.crashes) == (lost, crashes)
 
 
 def test_a_publisher_does_not_send_into_the_void():

@@ -6,6 +6,7 @@ import secrets
 import struct
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import zmq
@@ -33,6 +34,13 @@ def _milliseconds(seconds: float | None) -> int:
     return -1 if seconds is None else max(0, round(seconds * 1000))
 
 
+@dataclass
+class _Sender:
+    incarnation: int
+    next_sequence: dict[tuple[bytes, int], int] = field(default_factory=dict)
+    has_ended: bool = False
+
+
 class Subscriber:
     """Connects to the outputs of one or more daemons, and merges them.
 
@@ -41,7 +49,10 @@ class Subscriber:
     """
 
     lost: int
-    """Messages that the sequence numbers show were sent since our first, but did not arrive."""
+    """Messages that the sequence numbers show were sent since we joined, but did not arrive. Always 0 with
+    `pull`, where the other numbers may have gone to other readers."""
+    crashes: int
+    """Times that a daemon came back without having ended its stream. What it held is in no count."""
     malformed: int
     """Messages that were skipped because they did not decode."""
 
@@ -55,15 +66,16 @@ class Subscriber:
     ) -> None:
         if not endpoints:
             raise ValueError("a subscriber needs an endpoint")
-        self.lost = self.malformed = 0
+        self.lost = self.crashes = self.malformed = 0
+        self._pull = pull
         self._types = tuple(types)
         self._timeout_s = timeout_s
-        self._next_sequence: dict[tuple[object, ...], int] = {}
+        self._senders: dict[tuple[object, int], _Sender] = {}
         # Each output numbers its own messages, so each needs its own socket.
         self._sockets = [_open_socket(zmq.PULL if pull else zmq.SUB, options or {}) for _ in endpoints]
         self._poller = zmq.Poller()
         for socket, endpoint in zip(self._sockets, endpoints, strict=True):
-            for message_type in () if pull else self._types:
+            for message_type in () if pull else dict.fromkeys((*self._types, MessageType.BOUNDARY)):
                 socket.subscribe(message_type)
             socket.connect(endpoint)
             self._poller.register(socket, zmq.POLLIN)
@@ -74,12 +86,30 @@ class Subscriber:
         except DecodeError:
             self.malformed += 1
             return None
-        if message.type not in self._types:
-            return None
-        stream = (socket, message.source_id, message.incarnation, message.type, message.slot)
-        self.lost += max(0, message.sequence - self._next_sequence.get(stream, message.sequence))
-        self._next_sequence[stream] = message.sequence + 1
-        return message
+        self._follow(socket, message)
+        return message if message.type in self._types else None
+
+    def _follow(self, socket: zmq.Socket[bytes], message: Message) -> None:
+        key = (socket, message.source_id)
+        sender = self._senders.setdefault(key, _Sender(message.incarnation))
+        if sender.incarnation != message.incarnation:
+            self.crashes += not sender.has_ended
+            sender = self._senders[key] = _Sender(message.incarnation, dict.fromkeys(sender.next_sequence, 0))
+        if message.type != MessageType.BOUNDARY:
+            self._expect(sender, (message.type, message.slot), message.sequence)
+            sender.next_sequence[message.type, message.slot] += 1
+            return
+        for boundary in message.records(wire.BOUNDARY):
+            sender.has_ended |= int(boundary["kind"]) == wire.BoundaryKind.STREAM_END
+            if MessageType.RESULTS in self._types:  # no later result would show the loss of the last ones
+                self._expect(
+                    sender, (MessageType.RESULTS.value, message.slot), int(boundary["next_sequence"])
+                )
+
+    def _expect(self, sender: _Sender, topic: tuple[bytes, int], sequence: int) -> None:
+        if not self._pull:
+            self.lost += max(0, sequence - sender.next_sequence.get(topic, sequence))
+        sender.next_sequence[topic] = sequence
 
     def messages(self) -> Iterator[Message]:
         idle_since = time.monotonic()
