@@ -138,10 +138,14 @@ Test(farm, replay_says_when_a_node_has_not_confirmed)
 Test(farm, nodes_that_pull_share_built_events)
 {
     simulate_sample("s", 4);
-    for (int node = 0; node < 2; node++)
-        daemons[node] = start_daemon(names[node], TRK_BACKEND_CPU,
-                                     "inputs: [{endpoint: 'ipc://in', socket: pull}]\noutputs: [{endpoint: "
-                                     "'ipc://out', socket: push, bind: false}]\n");
+    for (int node = 0; node < 2; node++) {
+        char yaml[256];
+        snprintf(yaml, sizeof yaml,
+                 "node_id: %d\ninputs: [{endpoint: 'ipc://in', socket: pull}]\n"
+                 "outputs: [{endpoint: 'ipc://out', socket: push, bind: false}]\n",
+                 node);
+        daemons[node] = start_daemon(names[node], TRK_BACKEND_CPU, yaml);
+    }
     struct program tail =
         start_tail("--endpoint ipc://out --pull --bind --events 240 --csv got --tables events");
     RUN(0, "trackctl replay s/raw.bin --endpoint ipc://in --push --events %d", EVENTS);

@@ -155,6 +155,17 @@ static void note_loss(struct tail *tail, const struct trk_heard *heard, uint32_t
     pthread_mutex_unlock(&tail->lock);
 }
 
+static void note_crash(struct tail *tail, const struct trk_heard *heard)
+{
+    tail->tallies[heard->endpoint].crashes++;
+    begin_remark(tail);
+    if (tail->gap_lines++ < MAX_GAP_LINES)
+        fprintf(stderr,
+                "gap: node %u at %s has restarted without ending its stream, or two nodes have this id\n",
+                heard->header.source_id, heard->link->endpoint);
+    pthread_mutex_unlock(&tail->lock);
+}
+
 static void print_summary(const struct request *request, const struct trk_header *header,
                           const struct trk_summary *summary, bool balances)
 {
@@ -228,6 +239,8 @@ static bool take_boundary(struct tail *tail, const struct trk_heard *heard)
 static bool hear(void *context, const struct trk_heard *heard)
 {
     struct tail *tail = context;
+    if (heard->crashed)
+        note_crash(tail, heard);
     note_loss(tail, heard, heard->sequence->type, heard->lost);
     if (heard->header.type == TRK_TYPE_BOUNDARY)
         return take_boundary(tail, heard) && wants_more(tail);
@@ -283,7 +296,7 @@ static int follow(struct tail *tail, struct trk_output_file *report)
         return trk_complain("tail", EXIT_FAILURE, "%s", error.text);
     if (total->unbalanced > 0)
         return trk_complain("tail", EXIT_FAILURE, "the books do not balance");
-    return total->lost > 0 || total->lost_other > 0 ? EXIT_LOST : EXIT_SUCCESS;
+    return total->lost > 0 || total->lost_other > 0 || total->crashes > 0 ? EXIT_LOST : EXIT_SUCCESS;
 }
 
 int trk_command_tail(int argc, char **argv)
@@ -292,7 +305,8 @@ int trk_command_tail(int argc, char **argv)
     const struct trk_command_line line = {"Subscribes to results and prints or saves them; says on standard "
                                           "error when it is connected, and at\n"
                                           "the end gives the rate and the latency. Exits 1 if a summary does "
-                                          "not balance, 2 if there were gaps.",
+                                          "not balance, 2 after gaps\n"
+                                          "or a node's crash.",
                                           options, &request, trk_receiver_options, &request.links};
     struct trk_output_file report = {0};
     struct trk_error error;

@@ -32,10 +32,12 @@ static bool hear_message(struct ear *ear, zmq_msg_t *message)
     bool is_boundary = heard.header.type == TRK_TYPE_BOUNDARY;
     uint32_t place = trk_sequences_find(&ear->sequences, &heard.header,
                                         is_boundary ? listening->data_type : heard.header.type);
+    heard.sequence = &ear->sequences.entries[place];
+    heard.crashed = heard.sequence->heard && heard.sequence->type == listening->data_type &&
+                    heard.sequence->incarnation != heard.header.incarnation && !ear->ended[place];
     uint64_t lost = is_boundary ? trk_sequences_expect(&ear->sequences, place, heard.header.incarnation,
                                                        heard.boundary.next_sequence)
                                 : trk_sequences_receive(&ear->sequences, place, &heard.header);
-    heard.sequence = &ear->sequences.entries[place];
     heard.lost = listening->links->shares ? 0 : lost;
     heard.ends_all = ear->ended[place] = heard.boundary.kind == TRK_BOUNDARY_STREAM_END;
     for (uint32_t i = 0; heard.ends_all && i < ear->sequences.count; i++)

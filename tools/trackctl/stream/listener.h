@@ -17,6 +17,7 @@ struct trk_heard {
      * there. Loss cannot be seen on PULL. */
     const struct trk_sequence *sequence;
     uint64_t lost;
+    bool crashed;  /* the sender has restarted without a STREAM_END */
     bool ends_all; /* a STREAM_END, and every other source and slot of this endpoint has had one */
 };
 

@@ -13,6 +13,7 @@ void trk_tally_merge(struct trk_tally *total, const struct trk_tally *part)
     total->refused += part->refused;
     total->lost += part->lost;
     total->lost_other += part->lost_other;
+    total->crashes += part->crashes;
     total->malformed += part->malformed;
     total->summaries += part->summaries;
     total->unbalanced += part->unbalanced;
@@ -45,6 +46,8 @@ void trk_tally_print(FILE *file, const struct trk_tally *tally)
     if (tally->lost_other > 0 || tally->malformed > 0)
         fprintf(file, "other messages: %" PRIu64 " lost, %" PRIu64 " malformed\n", tally->lost_other,
                 tally->malformed);
+    if (tally->crashes > 0)
+        fprintf(file, "crashes of a node, whose losses are not counted here: %" PRIu64 "\n", tally->crashes);
     if (tally->summaries > 0)
         fprintf(file, "%" PRIu64 " of %" PRIu64 " summaries balance\n", tally->summaries - tally->unbalanced,
                 tally->summaries);
@@ -59,8 +62,8 @@ void trk_tally_print_json(FILE *file, const struct trk_tally *tally)
             tally->events, tally->lost, tally->incomplete, tally->refused, tally->bytes);
     fprintf(file,
             ",\"lost_other\":%" PRIu64 ",\"malformed\":%" PRIu64 ",\"summaries\":%" PRIu64
-            ",\"unbalanced\":%" PRIu64,
-            tally->lost_other, tally->malformed, tally->summaries, tally->unbalanced);
+            ",\"unbalanced\":%" PRIu64 ",\"crashes\":%" PRIu64,
+            tally->lost_other, tally->malformed, tally->summaries, tally->unbalanced, tally->crashes);
     fprintf(file, ",\"seconds\":%.6f,\"events_per_s\":%.3f", seconds(tally), events_per_s(tally));
     fprintf(file,
             ",\"latency_p50_ms\":%.4f,\"latency_p99_ms\":%.4f,\"latency_p999_ms\":%.4f,\"latency_max_ms\":%."

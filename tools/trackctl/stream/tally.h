@@ -13,6 +13,7 @@ struct trk_tally {
     uint64_t incomplete, refused;
     uint64_t lost;       /* results */
     uint64_t lost_other; /* hits, errors and summaries */
+    uint64_t crashes;
     uint64_t malformed;
     uint64_t summaries, unbalanced;
     struct trk_latencies latencies;
