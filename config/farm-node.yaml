@@ -1,8 +1,10 @@
 # One node of a farm. Four readout sources each send their share of every event, and slots deal the events among the
-# nodes. The addresses are loopback, so that the file can be tried as it stands.
+# nodes. To try it on loopback, with `backend: cpu` if there is no GPU:
+#   trackctl tail --pull --endpoint tcp://127.0.0.1:5560
+#   trackctl replay RAW --sources 4 --endpoint=tcp://127.0.0.1:555{0,1,2,3}
 
 node_id: 1          # marks this node's results; different on each node
-slots: [1]          # this node's share of the events
+slots: [0]          # this node's share of the events
 
 inputs:
   - endpoint: tcp://127.0.0.1:5550

@@ -23,6 +23,18 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Messages of source {{ $labels.source }} do not arrive"}
 
+      # On PULL inputs this is the only sign of loss. Remove it where nodes share one PUSH source: there every
+      # section closes by deadline.
+      - alert: TrackdSectionTimedOut
+        expr: increase(trackd_sections_timed_out_total[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A section closed without all that its sources should have sent"}
+
+      - alert: TrackdRunAborted
+        expr: increase(trackd_runs_aborted_total[15m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A run closed that no source had ended"}
+
       - alert: TrackdSourceSilent
         expr: trackd_source_age_seconds > 30 and on (job, instance) trackd_run > 0
         labels: {severity: critical}

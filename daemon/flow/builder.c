@@ -1,5 +1,8 @@
 #include "builder.h"
 
+#include <inttypes.h>
+
+#include "log.h"
 #include "pool.h"
 #include "thread.h"
 
@@ -216,6 +219,14 @@ static struct trk_built_event *start_event(struct trk_builder *builder, const st
     return event;
 }
 
+static uint32_t count_parts(const struct trk_built_event *event, uint32_t source)
+{
+    uint32_t parts = 0;
+    for (const struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next)
+        parts += fragment->source == source;
+    return parts;
+}
+
 /* Returns how many parts of its source the event now has. */
 static uint32_t insert(struct trk_built_event *event, struct trk_fragment *added)
 {
@@ -225,10 +236,7 @@ static uint32_t insert(struct trk_built_event *event, struct trk_fragment *added
         link = &(*link)->next;
     added->next = *link;
     *link = added;
-    uint32_t parts = 0;
-    for (const struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next)
-        parts += fragment->source == added->source;
-    return parts;
+    return count_parts(event, added->source);
 }
 
 static struct trk_charge *charge(struct trk_builder *builder, struct payer *payer,
@@ -266,13 +274,15 @@ static void join(struct trk_builder *builder, struct trk_built_event *event,
     *fragment = *offered;
     zmq_msg_init(&fragment->message);
     zmq_msg_copy(&fragment->message, offer->message);
-    fragment->charge = charge(builder, &builder->payers[fragment->payer], offer);
+    struct payer *payer = &builder->payers[fragment->payer];
+    fragment->charge = charge(builder, payer, offer);
 
     const struct trk_event_record *record = &offer->event->record;
     event->note.flags |= record->flags & TRK_EVENT_INCOMPLETE;
     if (record->timestamp_ns < event->note.timestamp_ns)
         event->note.timestamp_ns = record->timestamp_ns;
-    if (insert(event, fragment) == fragment->part_count) {
+    uint32_t parts = insert(event, fragment);
+    if (parts == fragment->part_count) {
         event->note.missing[fragment->source / 64] &= ~(UINT64_C(1) << fragment->source % 64);
         if (++event->whole_sources == builder->sources_per_event)
             finish(builder, event);
@@ -280,6 +290,10 @@ static void join(struct trk_builder *builder, struct trk_built_event *event,
         event->since_ns = now_ns;
         dequeue(&builder->waiting, event);
         enqueue(&builder->waiting, event);
+        if (payer->fragments == parts && payer->bytes >= builder->bytes_per_source)
+            TRK_WARN_SPARINGLY("event %" PRIu64 " will be incomplete: %u of its %u parts fill "
+                               "building.memory_per_source (%" PRIu64 " bytes)",
+                               record->number, parts, fragment->part_count, builder->bytes_per_source);
     }
 }
 

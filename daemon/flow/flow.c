@@ -126,7 +126,8 @@ static void log_closed(struct trk_flow *flow, const struct trk_closed *closed)
     const struct trk_books *books = &summary->books;
     bool troubled = books->dropped[TRK_LEVEL_MESSAGES] || books->dropped[TRK_LEVEL_FRAGMENTS] ||
                     books->dropped[TRK_LEVEL_EVENTS] > books->dropped_for[TRK_DROP_PRESCALED] ||
-                    summary->record.upstream_lost || summary->record.incomplete_events;
+                    summary->record.upstream_lost || summary->record.incomplete_events ||
+                    summary->record.announced_fragments > books->in[TRK_LEVEL_FRAGMENTS];
     char line[1024] = "";
     FILE *text = fmemopen(line, sizeof line - 1, "w");
     if (text) {

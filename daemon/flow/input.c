@@ -31,6 +31,7 @@ struct trk_input {
     struct trk_thread thread;
     zmq_msg_t message;
     uint64_t chores_ns;
+    uint64_t explained_disconnects; /* by a STREAM_END, or a warning */
     _Atomic uint64_t beat_ns;
     _Atomic uint64_t arrival_ns; /* of the last message */
     _Atomic uint64_t messages;
@@ -181,6 +182,7 @@ static void take_boundary(struct trk_input *input, const struct trk_header *head
         drop_message(input, TRK_DROP_MALFORMED, "a boundary without its record");
         return;
     }
+    input->explained_disconnects += boundary.kind == TRK_BOUNDARY_STREAM_END;
     if (!trk_builder_expects(input->shared->builder, header->source_id))
         return;
     uint32_t place = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
@@ -248,11 +250,27 @@ static bool receive(struct trk_input *input, int flags)
     return true;
 }
 
+/* On a PULL that binds, a disconnect is the only trace of an oversize message. Call this with nothing left
+ * to read, and before the link is watched again, or a STREAM_END may still be in the queue. */
+static void warn_of_broken_streams(struct trk_input *input)
+{
+    const struct trk_link *link = &input->link;
+    if (input->settings->socket != TRK_INPUT_PULL || !link->bind ||
+        link->disconnects <= input->explained_disconnects + link->failed_handshakes)
+        return;
+    input->explained_disconnects = link->disconnects - link->failed_handshakes;
+    TRK_WARN_SPARINGLY("%s: a source left without ending its stream, or sent a message over max_message_size "
+                       "(%" PRIu64 " bytes); what it had on the way is lost",
+                       link->endpoint, input->max_message_bytes);
+}
+
 static void do_chores(struct trk_input *input, bool drained)
 {
     input->beat_ns = trk_monotonic_ns();
     input->chores_ns = input->beat_ns + CHORES_EVERY_NS;
     trk_builder_expire(input->shared->builder, input->shared->clock_ns);
+    if (drained)
+        warn_of_broken_streams(input);
     uint64_t failed_handshakes = input->link.failed_handshakes;
     bool redialled = trk_link_watch(&input->link, drained);
     if (input->link.failed_handshakes > failed_handshakes)

@@ -154,9 +154,10 @@ static void send_boundary(struct trk_output *output, struct trk_boundary_record 
     boundary.next_sequence = output->sender.sequences[TRK_TOPIC_RESULTS];
     trk_write_boundary(&payload, &boundary);
     bool never_wait = boundary.kind == TRK_BOUNDARY_HEARTBEAT;
-    trk_sender_send(
-        &output->sender,
-        &(struct trk_outgoing){TRK_TOPIC_BOUNDARIES, run, lumi_section, never_wait, {written(&payload)}});
+    const struct trk_outgoing outgoing = {
+        TRK_TOPIC_BOUNDARIES, run, lumi_section, never_wait, {written(&payload)}};
+    for (uint64_t left = trk_sender_copies_for_all(&output->sender); left > 0; left--)
+        trk_sender_send(&output->sender, &outgoing);
 }
 
 static void send_closed(struct trk_output *output, const struct trk_closed *closed)

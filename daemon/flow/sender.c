@@ -65,6 +65,31 @@ bool trk_sender_open(struct trk_sender *sender, struct trk_shared *shared,
     return trk_link_open(&sender->link, shared->network, &options, error);
 }
 
+static void watch_link(struct trk_sender *sender)
+{
+    sender->watch_ns = sender->beat_ns + WATCH_EVERY_NS;
+    uint64_t failed_handshakes = sender->link.failed_handshakes;
+    uint64_t handshakes = sender->link.handshakes;
+    trk_link_watch(&sender->link, true);
+    if (sender->link.failed_handshakes > failed_handshakes)
+        TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
+                           sender->link.endpoint);
+    if (!publishes(sender) && sender->link.handshakes > handshakes && sender->link.peers > 1 &&
+        trk_output_products(sender->settings, sender->shared->pipeline) != 1U << TRK_TOPIC_RESULTS)
+        TRK_WARN_SPARINGLY(
+            "%s: with several readers, an event's hits and errors do not go to the one that gets "
+            "its results; give each reader an output of one group",
+            sender->link.endpoint);
+}
+
+uint64_t trk_sender_copies_for_all(struct trk_sender *sender)
+{
+    if (publishes(sender))
+        return 1;
+    watch_link(sender);
+    return sender->link.peers > 1 ? sender->link.peers : 1;
+}
+
 void trk_sender_listen(struct trk_sender *sender)
 {
     struct trk_subscription subscription;
@@ -73,14 +98,8 @@ void trk_sender_listen(struct trk_sender *sender)
             if (trk_topic_note(&sender->topics[topic], &subscription) && topic == TRK_TOPIC_BOUNDARIES)
                 sender->owes_greeting |= subscription.begins;
     sender->beat_ns = trk_monotonic_ns();
-    if (sender->beat_ns < sender->watch_ns)
-        return;
-    sender->watch_ns = sender->beat_ns + WATCH_EVERY_NS;
-    uint64_t failed_handshakes = sender->link.failed_handshakes;
-    trk_link_watch(&sender->link, true);
-    if (sender->link.failed_handshakes > failed_handshakes)
-        TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
-                           sender->link.endpoint);
+    if (sender->beat_ns >= sender->watch_ns)
+        watch_link(sender);
 }
 
 /* A reader that has stopped holds up an output that blocks until the drain's deadline, but only while libzmq

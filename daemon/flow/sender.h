@@ -41,6 +41,9 @@ void trk_sender_close(struct trk_sender *sender);
 /* Reads new subscriptions. */
 void trk_sender_listen(struct trk_sender *sender);
 
+/* How often to send a message for every reader to get it: PUSH deals messages out in turn. */
+uint64_t trk_sender_copies_for_all(struct trk_sender *sender);
+
 enum trk_sending {
     TRK_SENT, /* or, on a PUB that drops, handed to libzmq, whose losses only the subscriber sees */
     TRK_NOT_SENT_FULL,

@@ -30,6 +30,8 @@ static const struct metric daemon_metrics[] = {
      "Sections closed by deadline, not by count"},
     {"runs_aborted_total", DAEMON(runs_aborted), "Runs that no source ended"},
     {"stale_boundaries_total", DAEMON(stale_boundaries), "Boundaries of runs or sections that were over"},
+    {"announced_fragments_total", DAEMON(totals.record.announced_fragments),
+     "Fragments that the sources' boundaries say were sent"},
     {"incomplete_events_total", DAEMON(totals.record.incomplete_events),
      "Events that lacked a source or part"},
     {"refused_events_total", DAEMON(totals.record.refused_events), "Results with a status other than OK"},

@@ -49,6 +49,14 @@ static bool check_links(const struct trk_daemon_settings *settings, struct trk_e
     return ok;
 }
 
+static bool check_slots(const struct trk_daemon_settings *settings, struct trk_error *error)
+{
+    bool usable = settings->slot_count == 0;
+    for (uint32_t i = 0; i < settings->input_count; i++)
+        usable |= settings->inputs[i].socket == TRK_INPUT_SUB;
+    return usable || trk_fail(error, "slots: only sub inputs choose slots, and every input here is pull");
+}
+
 static bool check_cpus(const struct trk_daemon_settings *settings, struct trk_error *error)
 {
     cpu_set_t allowed;
@@ -67,7 +75,8 @@ bool trk_check_config(const struct trk_config *config, const char *path, struct 
     struct trk_engine_memory memory;
     if (!trk_engine_plan(config->pipeline, &options, &memory, error))
         return trk_fail(error, "%s: batch: %s", path, error->text);
-    return (check_links(&config->daemon, error) && check_cpus(&config->daemon, error)) ||
+    return (check_links(&config->daemon, error) && check_slots(&config->daemon, error) &&
+            check_cpus(&config->daemon, error)) ||
            trk_fail(error, "%s: %s", path, error->text);
 }
 

@@ -16,6 +16,10 @@ tests:
       - {series: 'trackd_dropped_total{instance="good",level="events",reason="prescaled"}', values: 0+1x20}
       - {series: 'trackd_source_lost_messages_total{instance="bad",source="1"}', values: 0+1x20}
       - {series: 'trackd_source_lost_messages_total{instance="good",source="1"}', values: 5x20}
+      - {series: 'trackd_sections_timed_out_total{instance="bad"}', values: 0+1x20}
+      - {series: 'trackd_sections_timed_out_total{instance="good"}', values: 5x20}
+      - {series: 'trackd_runs_aborted_total{instance="bad"}', values: 0 1x19}
+      - {series: 'trackd_runs_aborted_total{instance="good"}', values: 1x20}
       - {series: 'trackd_source_age_seconds{instance="bad",source="1"}', values: 0+30x20}
       - {series: 'trackd_source_age_seconds{instance="good",source="1"}', values: 0+30x20}
       - {series: 'trackd_input_peers{instance="bad",input="0"}', values: 0x20}
@@ -42,4 +46,4 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 10m
-        exp_samples: [{labels: '{instance="bad"}', value: 12}]
+        exp_samples: [{labels: '{instance="bad"}', value: 14}]

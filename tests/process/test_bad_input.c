@@ -76,6 +76,30 @@ Test(bad_input, an_oversize_message_is_refused_and_the_link_recovers)
     stop_daemon(&node);
 }
 
+Test(bad_input, an_oversize_message_on_a_bound_pull_is_not_lost_in_silence)
+{
+    node = start_daemon("d", TRK_BACKEND_CPU,
+                        "inputs: [{endpoint: 'ipc://in', socket: pull, bind: true, max_message_size: 4096}]\n"
+                        "runs: {section_timeout_ms: 200}\n" ONE_OUTPUT);
+    struct source polite = connect_source(ZMQ_PUSH, "in", 1);
+    send_boundary(&polite, TRK_BOUNDARY_STREAM_END, 0);
+    await_status(&node, "messages", 1);
+    zmq_close(polite.socket);
+    await_status(&node, "disconnects", 1);
+
+    source = connect_source(ZMQ_PUSH, "in", 0);
+    source.header.run = source.header.lumi_section = 1;
+    send_event(&source, 1);
+    await_status(&node, "events_passed", 1);
+    cr_assert_eq(count_of(log_of(&node.program), "max_message_size"), 0);
+    send_sized_event(&source, 2, 8192);
+    await_log(&node.program, "over max_message_size (4096 bytes)");
+    send_boundary(&source, TRK_BOUNDARY_SECTION_END, 2);
+    await_log(&node.program, "warning: run 1 section 1 closed by deadline");
+    await_status(&node, "announced_fragments", 2);
+    stop_daemon(&node);
+}
+
 TestOnBothBackends(bad_input, refused_events_get_a_result_and_are_saved)
 {
     start(backend, ONE_INPUT ONE_OUTPUT "streams: 1\nbatch: {size: 1MiB}\n");

@@ -125,6 +125,19 @@ Test(building, a_source_that_runs_ahead_waits_within_its_memory)
     stop_daemon(&node);
 }
 
+Test(building, an_event_whose_parts_overfill_the_memory_names_the_key)
+{
+    start(TWO_INPUTS ONE_OUTPUT "building: {timeout_ms: 1000, memory_per_source: 20KiB}\n");
+    for (uint16_t part = 0; part < 3; part++) {
+        struct trk_bytes message = make_event(&first, (struct trk_event_record){1, 0, part, 3, 0}, 10240);
+        send_bytes(&first, message.data, message.size);
+    }
+    await_log(&node.program, "2 of its 3 parts fill building.memory_per_source");
+    await_status(&node, "incomplete_events", 1);
+    await_status(&node, "late", 1);
+    stop_daemon(&node);
+}
+
 Test(building, a_dead_source_shows_its_age_and_costs_no_event)
 {
     start(TWO_INPUTS ONE_OUTPUT "building: {sources: [20, 10], timeout_ms: 100, memory_per_source: 16KiB}\n");

@@ -136,6 +136,7 @@ Test(control, a_bad_configuration_exits_78)
         {PLAIN "strems: 1\n", "streams"},
         {ONE_INPUT "outputs: [{endpoint: 'tcp://127.0.0.1:99999'}]\n", "d.yaml:2: "},
         {ONE_INPUT "outputs: [{endpoint: 'ipc://in'}]\n", "named more than once"},
+        {"inputs: [{endpoint: 'ipc://in', socket: pull}]\nslots: [1]\n" ONE_OUTPUT, "only sub inputs"},
         {PLAIN "cpus: [1023]\n", "CPU 1023"},
         {PLAIN "batch: {events: 65535}\n", "holds at most"},
         {PLAIN "building: {sources: [1, 1]}\n", "listed twice"},

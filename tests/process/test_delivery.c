@@ -130,6 +130,38 @@ Test(delivery, a_late_tail_says_what_it_has_missed)
     cr_assert_eq(count_of(log_of(&late), "joined late: node 0 had already published 3 results"), 1);
 }
 
+Test(delivery, tail_tells_a_crash_from_a_clean_restart)
+{
+    struct daemon daemon = start_daemon("d", TRK_BACKEND_CPU, ONE_INPUT ONE_OUTPUT);
+    struct program tail = start_tail("--endpoint ipc://out --report report");
+    kill_program(&daemon.program);
+    daemon = launch_daemon("d", "trackd");
+    await_log(&tail, "has restarted without ending its stream");
+    stop_daemon(&daemon);
+    await_log(&tail, "node 0 has stopped");
+    daemon = launch_daemon("d", "trackd");
+    struct source source = open_source(ZMQ_XPUB, "in", 0);
+    source.header.run = 5;
+    send_boundary(&source, TRK_BOUNDARY_RUN_BEGIN, 0);
+    await_log(&tail, "node 0 is in run 5");
+    send_signal(&tail, SIGINT);
+    expect_exit(&tail, 2);
+    cr_assert_eq(json_number(scratch_text("report"), "crashes"), 1);
+    stop_daemon(&daemon);
+}
+
+Test(delivery, each_reader_of_a_push_output_learns_of_the_stop)
+{
+    struct daemon daemon = start_daemon(
+        "d", TRK_BACKEND_CPU, ONE_INPUT "outputs: [{endpoint: 'ipc://out', socket: push, hits: true}]\n");
+    struct program first = start_tail("--endpoint ipc://out --pull --until stream-end");
+    struct program second = start_tail("--endpoint ipc://out --pull --until stream-end");
+    await_log(&daemon.program, "several readers");
+    stop_daemon(&daemon);
+    expect_exit(&first, 0);
+    expect_exit(&second, 0);
+}
+
 Test(delivery, replay_gives_up_by_naming_the_endpoint)
 {
     simulate_sample("s", 1);

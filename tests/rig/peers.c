@@ -43,10 +43,10 @@ static struct source make_source(void *socket, uint32_t source_id)
         socket, {.pipeline = TRK_PIPELINE_PIXEL, .source_id = source_id, .incarnation = trk_wall_ns()}};
 }
 
-struct source connect_source(const char *name, uint32_t source_id)
+struct source connect_source(int type, const char *name, uint32_t source_id)
 {
     char endpoint[PATH_MAX];
-    struct source source = make_source(open_socket(ZMQ_PUB, name, endpoint), source_id);
+    struct source source = make_source(open_socket(type, name, endpoint), source_id);
     cr_assert_eq(zmq_connect(source.socket, endpoint), 0);
     return source;
 }

@@ -18,8 +18,8 @@ struct source {
 /* A socket that binds, of the type ZMQ_PUB, ZMQ_PUSH or ZMQ_XPUB. The last waits for a subscriber, and then
  * never drops. */
 struct source open_source(int type, const char *name, uint32_t source_id);
-/* A ZMQ_PUB that connects. */
-struct source connect_source(const char *name, uint32_t source_id);
+/* A ZMQ_PUB or ZMQ_PUSH that connects. */
+struct source connect_source(int type, const char *name, uint32_t source_id);
 void await_subscriber(const struct source *source);
 void send_bytes(const struct source *source, const void *data, size_t bytes);
 

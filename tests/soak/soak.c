@@ -161,7 +161,7 @@ static void start(uint64_t runs, uint64_t run_s)
     open_sink(&soak.consumer, ZMQ_PULL, "data");
     open_sink(&soak.stalled, ZMQ_SUB, "stalled");
     soak.monitor = start_tail("--endpoint ipc://monitor --quiet --until stream-end");
-    soak.vandal = connect_source("s0", 0x55555555);
+    soak.vandal = connect_source(ZMQ_PUB, "s0", 0x55555555);
 }
 
 static void finish(void)

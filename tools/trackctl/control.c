@@ -88,9 +88,10 @@ static int ask(enum trk_request kind, const char *description, int argc, char **
         if (kind == TRK_REQUEST_DRAIN)
             await_exit(path.text);
         if (!ok)
-            exit_code = trk_complain(argv[0], EXIT_FAILURE,
-                                     kind == TRK_REQUEST_DRAIN ? "events were dropped or never read"
-                                                               : "the daemon refused");
+            exit_code =
+                trk_complain(argv[0], EXIT_FAILURE,
+                             kind == TRK_REQUEST_DRAIN ? "the stop dropped events, or results were never read"
+                                                       : "the daemon refused");
     }
     trk_buffer_free(&answer);
     return exit_code;
@@ -115,6 +116,6 @@ int trk_command_drain(int argc, char **argv)
     return ask(
         TRK_REQUEST_DRAIN,
         "Makes a daemon stop taking data, finish what it has accepted and exit; prints its final books.\n"
-        "Exits 1 if events had to be dropped, or a reader never took them.",
+        "Exits 1 if the stop itself dropped events, or a reader never took them.",
         argc, argv);
 }

@@ -190,7 +190,7 @@ static bool check_receipts(struct trk_outlet *outlet)
         if (slot->receipt_messages != slot->sequence)
             return trk_fail(&outlet->error,
                             "the daemon has received %" PRIu64 " of the %" PRIu64
-                            " messages of slot %u at %s",
+                            " messages of slot %u at %s; its log says why",
                             slot->receipt_messages, slot->sequence, slot->raw.slot, endpoint);
     }
     return true;
