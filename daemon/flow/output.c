@@ -19,6 +19,7 @@ enum fate {
     FATE_SENT = 1 << TRK_SENT,
     FATE_FULL = 1 << TRK_NOT_SENT_FULL,
     FATE_SHUTDOWN = 1 << TRK_NOT_SENT_SHUTDOWN,
+    FATE_BITS = 3, /* the same again above these, from the outputs that are best effort */
 };
 
 struct trk_output {
@@ -43,6 +44,13 @@ struct trk_output {
     struct trk_closed closed[MAX_CLOSED];
 };
 
+/* A stalled monitor must not turn an event that was delivered into a loss. */
+static uint32_t deciding_fate(uint32_t fate)
+{
+    uint32_t accounted = fate & ((1U << FATE_BITS) - 1);
+    return accounted ? accounted : fate >> FATE_BITS;
+}
+
 /* Books each event as passed on or dropped, and recycles the batch. */
 static void settle_batch(struct trk_shared *shared, struct trk_pooled_batch *pooled)
 {
@@ -50,7 +58,7 @@ static void settle_batch(struct trk_shared *shared, struct trk_pooled_batch *poo
     for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
         const struct trk_seat *seat = &pooled->seats[i];
         struct trk_account_counts *counts = &seat->note.account->counts;
-        uint32_t fate = seat->fate;
+        uint32_t fate = deciding_fate(seat->fate);
         if (fate == FATE_SENT) {
             counts->passed[TRK_LEVEL_EVENTS]++;
             trk_histogram_add(&shared->latency, now_ns - seat->note.arrival_ns);
@@ -130,7 +138,8 @@ static void send_batch(struct trk_output *output, struct trk_pooled_batch *poole
             continue;
         enum trk_sending sending = send_event(output, pooled, i);
         struct trk_account_counts *counts = &pooled->seats[i].note.account->counts;
-        pooled->seats[i].fate |= 1U << sending;
+        pooled->seats[i].fate |= 1U << sending
+                                    << (trk_sender_is_best_effort(&output->sender) ? FATE_BITS : 0);
         if (sending == TRK_SENT) {
             counts->output_sent[output->index]++;
             output->events++;

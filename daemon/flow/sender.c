@@ -41,6 +41,11 @@ static bool publishes(const struct trk_sender *sender)
     return sender->settings->socket == TRK_OUTPUT_PUB;
 }
 
+bool trk_sender_is_best_effort(const struct trk_sender *sender)
+{
+    return publishes(sender) && !sender->blocks;
+}
+
 bool trk_sender_open(struct trk_sender *sender, struct trk_shared *shared,
                      const struct trk_output_settings *settings, struct trk_error *error)
 {
@@ -123,7 +128,7 @@ void trk_sender_close(struct trk_sender *sender)
     }
     uint64_t left_bytes = sender->queued_bytes + (sender->blocks ? trk_link_kernel_bytes(&sender->link) : 0);
     uint64_t left_results = sender->queued_results;
-    if (sender->blocks || !publishes(sender))
+    if (!trk_sender_is_best_effort(sender))
         sender->undelivered_results = left_results;
     if (left_bytes > 0)
         trk_log(LOG_WARNING,

@@ -41,6 +41,8 @@ void trk_sender_close(struct trk_sender *sender);
 /* Reads new subscriptions. */
 void trk_sender_listen(struct trk_sender *sender);
 
+/* A PUB that drops: its subscribers count their own losses. */
+bool trk_sender_is_best_effort(const struct trk_sender *sender);
 /* How often to send a message for every reader to get it: PUSH deals messages out in turn. */
 uint64_t trk_sender_copies_for_all(struct trk_sender *sender);
 

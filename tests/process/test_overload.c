@@ -102,6 +102,42 @@ Test(overload, a_stalled_subscriber_costs_only_itself)
     stop_daemon(&node);
 }
 
+/* Its output runs out of bytes before the subscriber has reached its own limit in messages. */
+#define TIGHT_MONITOR "{endpoint: 'ipc://out', queue_size: 4KiB}"
+
+static double dropped_by_monitor(void)
+{
+    return json_number(strstr(status_of(&node), "ipc://out"), "dropped_events");
+}
+
+Test(overload, a_full_monitor_output_does_not_make_delivered_events_dropped)
+{
+    node =
+        start_daemon("d", TRK_BACKEND_CPU,
+                     ONE_INPUT "outputs: [{endpoint: 'ipc://data', overload: block}, " TIGHT_MONITOR "]\n");
+    open_sink(&sink, ZMQ_SUB, "out");
+    struct program tail = start_tail("--endpoint ipc://data --events 3000 --quiet");
+    source = open_source(ZMQ_XPUB, "in", 0);
+    send_events(&source, 1, FLOOD);
+    expect_exit(&tail, 0);
+    AWAIT(status_number(&node, "events_passed") + status_number(&node, "output_full") == FLOOD);
+    cr_assert_eq(status_number(&node, "output_full"), 0);
+    cr_assert_gt(dropped_by_monitor(), 0);
+    stop_daemon(&node);
+}
+
+Test(overload, a_full_pub_output_that_is_the_only_way_out_counts_its_drops)
+{
+    node = start_daemon("d", TRK_BACKEND_CPU, ONE_INPUT "outputs: [" TIGHT_MONITOR "]\n");
+    open_sink(&sink, ZMQ_SUB, "out");
+    source = open_source(ZMQ_XPUB, "in", 0);
+    send_events(&source, 1, FLOOD);
+    AWAIT(status_number(&node, "events_passed") + status_number(&node, "output_full") == FLOOD);
+    cr_assert_gt(dropped_by_monitor(), 0);
+    cr_assert_eq(status_number(&node, "output_full"), (uint64_t)dropped_by_monitor());
+    stop_daemon(&node);
+}
+
 Test(overload, a_stop_has_a_deadline_and_counts_what_it_drops)
 {
     node = start_daemon("d", TRK_BACKEND_CPU,

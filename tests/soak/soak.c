@@ -18,7 +18,7 @@
     "  - {endpoint: 'ipc://s1'}\n  - {endpoint: 'ipc://s2'}\n  - {endpoint: 'ipc://s3'}\n"                   \
     "outputs:\n  - {endpoint: 'ipc://data', socket: push, queue_size: 16MiB}\n"                              \
     "  - {endpoint: 'ipc://monitor', prescale: 2}\n  - {endpoint: 'ipc://stalled', hits: true, prescale: "   \
-    "2, queue_size: 16MiB}\n"                                                                                \
+    "2, queue_size: 1MiB}\n"                                                                                 \
     "building: {sources: [0, 1, 2, 3], timeout_ms: 1500, memory_per_source: 16MiB}\n"                        \
     "runs: {section_timeout_ms: 3000}\nfaults: {quota: 1MiB}\n"
 
