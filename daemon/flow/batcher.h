@@ -24,9 +24,9 @@ enum trk_batch_state {
 /* The daemon's side of an event in a batch. */
 struct trk_seat {
     struct trk_event_note note;
-    struct trk_bytes body; /* in the batch's input */
-    bool too_large;        /* the engine sees an empty body, and its result is not used */
-    _Atomic uint32_t fate; /* for the outputs; 0 at first */
+    struct trk_bytes body;                   /* in the batch's input */
+    bool too_large;                          /* the engine sees an empty body, and its result is not used */
+    _Atomic uint32_t fate, best_effort_fate; /* for the outputs; 0 at first */
 };
 
 struct trk_pooled_batch {

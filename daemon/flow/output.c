@@ -14,12 +14,11 @@ enum {
     MAX_CLOSED = 64,
 };
 
-/* Bits of trk_seat.fate. */
+/* Bits of a seat's fates. */
 enum fate {
     FATE_SENT = 1 << TRK_SENT,
     FATE_FULL = 1 << TRK_NOT_SENT_FULL,
     FATE_SHUTDOWN = 1 << TRK_NOT_SENT_SHUTDOWN,
-    FATE_BITS = 3, /* the same again above these, from the outputs that are best effort */
 };
 
 struct trk_output {
@@ -44,13 +43,6 @@ struct trk_output {
     struct trk_closed closed[MAX_CLOSED];
 };
 
-/* A stalled monitor must not turn an event that was delivered into a loss. */
-static uint32_t deciding_fate(uint32_t fate)
-{
-    uint32_t accounted = fate & ((1U << FATE_BITS) - 1);
-    return accounted ? accounted : fate >> FATE_BITS;
-}
-
 /* Books each event as passed on or dropped, and recycles the batch. */
 static void settle_batch(struct trk_shared *shared, struct trk_pooled_batch *pooled)
 {
@@ -58,7 +50,8 @@ static void settle_batch(struct trk_shared *shared, struct trk_pooled_batch *poo
     for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
         const struct trk_seat *seat = &pooled->seats[i];
         struct trk_account_counts *counts = &seat->note.account->counts;
-        uint32_t fate = deciding_fate(seat->fate);
+        /* A stalled monitor must not turn an event that was delivered into a loss. */
+        uint32_t fate = seat->fate ? seat->fate : seat->best_effort_fate;
         if (fate == FATE_SENT) {
             counts->passed[TRK_LEVEL_EVENTS]++;
             trk_histogram_add(&shared->latency, now_ns - seat->note.arrival_ns);
@@ -137,9 +130,12 @@ static void send_batch(struct trk_output *output, struct trk_pooled_batch *poole
             ordinal / output->group_size % output->sender.settings->prescale != 0)
             continue;
         enum trk_sending sending = send_event(output, pooled, i);
-        struct trk_account_counts *counts = &pooled->seats[i].note.account->counts;
-        pooled->seats[i].fate |= 1U << sending
-                                    << (trk_sender_is_best_effort(&output->sender) ? FATE_BITS : 0);
+        struct trk_seat *seat = &pooled->seats[i];
+        struct trk_account_counts *counts = &seat->note.account->counts;
+        if (trk_sender_is_best_effort(&output->sender))
+            seat->best_effort_fate |= 1U << sending;
+        else
+            seat->fate |= 1U << sending;
         if (sending == TRK_SENT) {
             counts->output_sent[output->index]++;
             output->events++;
