@@ -72,7 +72,7 @@ bool bench_sockets(struct bench *bench, struct trk_error *error)
 
 struct latency {
     struct spread p50_ms, p99_ms;
-    double in_daemon_mean_ms;
+    double in_daemon_mean_ms; /* of single events only */
 };
 
 static bool measure_latency(const struct bench *bench, bool single_events, double rate_hz, double seconds,
@@ -90,7 +90,8 @@ static bool measure_latency(const struct bench *bench, bool single_events, doubl
         medians[i] = result.p50_ms;
         tails[i] = result.p99_ms;
     }
-    ok = ok && chain_daemon_latency_ms(&chain, &latency->in_daemon_mean_ms, error);
+    if (ok && single_events)
+        ok = chain_daemon_latency_ms(&chain, &latency->in_daemon_mean_ms, error);
     chain_close(&chain);
     if (ok) {
         latency->p50_ms = spread_of(medians, bench->request.repeats);
@@ -103,7 +104,7 @@ bool bench_socket_latency(struct bench *bench, struct trk_error *error)
 {
     const struct bench_request *request = &bench->request;
     struct report *report = &bench->report;
-    struct latency latency;
+    struct latency latency = {0};
     report_heading(report, "replay -> trackd -> tail, from the scheduled send to receipt");
     if (!know_engine_rate(bench, error))
         return false;
