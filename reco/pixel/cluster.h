@@ -1,9 +1,9 @@
 /* From one FED fragment to hits, by one team: the GPU's way. No module spans two FEDs, so fragments are
  * independent.
  *
- *   1. Unpack. Valid pixels are compacted, and each joins the list of its (module, column) in a hash table.
- *   2. Each pixel walks its own list and that of the column before, and unites with those that touch it.
- *      If that shows a pixel twice, all its copies leave the lists and the step is done again.
+ *   1. Unpack. Valid pixels are compacted, and entered in a hash table by their key.
+ *   2. Each pixel looks up the four neighbours of lower key, and unites with two of them at most.
+ *      If that shows a pixel twice, all its copies leave the table and the step is done again.
  *   3. Each cluster's root gathers the charge and the lowest key.
  *   4. Clusters above the charge cut are sorted by that key, which gives the order of the hits.
  *   5. In tiles of hits: pixels widen their cluster's outline, then add their charge to its ends.
@@ -26,10 +26,10 @@ struct trk_cluster_scratch {
     uint32_t tile_hits;
     uint32_t *keys;
     uint16_t *charges;
-    uint32_t *next;               /* in a column's list; later the pixel's root */
+    uint32_t *next;               /* in its slot's list; later the pixel's root */
     uint32_t *parents;            /* later, at a root: the inverse of its lowest key; then its hit's rank */
-    uint32_t *heads;              /* of the lists; later, at a root: its charge */
-    struct trk_outline *outlines; /* before that, the arrays of the sort */
+    uint32_t *electrons;          /* at a root: of its cluster */
+    struct trk_outline *outlines; /* before that, the hash table and then the arrays of the sort */
 };
 
 enum {
@@ -51,66 +51,93 @@ TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, u
     scratch.keys = memory;
     scratch.next = memory + capacity;
     scratch.parents = scratch.next + capacity;
-    scratch.heads = scratch.parents + capacity;
-    scratch.charges = (uint16_t *)(scratch.heads + capacity);
+    scratch.electrons = scratch.parents + capacity;
+    scratch.charges = (uint16_t *)(scratch.electrons + capacity);
     scratch.outlines = (struct trk_outline *)(scratch.charges + capacity);
     return scratch;
 }
 
-/* One less than the size of the hash table: a power of two that fits, and has a list for each column at most.
+struct trk_pixel_table {
+    uint32_t *heads; /* of each slot's list */
+    uint32_t slots;
+};
+
+/* Empty, and sparse enough that a lookup takes about one step however crowded the modules are. Synchronises.
  */
-TRK_INLINE uint32_t trk_column_mask(uint32_t words, uint32_t capacity)
+TRK_TEAM_INLINE struct trk_pixel_table trk_new_pixel_table(const struct trk_cluster_scratch *s,
+                                                           uint32_t pixels)
 {
-    uint32_t size = TRK_LEAST_SCRATCH_WORDS;
-    while (size < 8 * words && 2 * size <= capacity && size < TRK_MAX_MODULES_PER_FED << 9)
-        size *= 2;
-    return size - 1;
+    const struct trk_pixel_table table = {(uint32_t *)s->outlines,
+                                          trk_min_u32(4 * pixels, s->capacity / 2 * 5)};
+    trk_team_fill(table.heads, table.slots, TRK_NONE);
+    trk_team_sync();
+    return table;
 }
 
-/* Neighbouring columns get neighbouring lists, and the modules are spread over the table. */
-TRK_INLINE uint32_t trk_column_hash(uint32_t key)
+/* Fibonacci hashing, which keeps a cluster's pixels apart. */
+TRK_INLINE uint32_t *trk_head_for(struct trk_pixel_table table, uint32_t key)
 {
-    return (key >> TRK_KEY_COLUMN_SHIFT) + 121 * (key >> TRK_KEY_MODULE_SHIFT);
+    const uint32_t hash = key * 0x9E3779B1U;
+    return &table.heads[(uint64_t)hash * table.slots >> 32];
 }
 
-TRK_TEAM_INLINE void trk_enlist_pixel(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t i,
-                                      uint32_t key)
+TRK_TEAM_INLINE void trk_enlist_pixel(const struct trk_cluster_scratch *s, struct trk_pixel_table table,
+                                      uint32_t i, uint32_t key)
 {
-    s->next[i] = trk_exchange(&s->heads[trk_column_hash(key) & mask], i);
+    s->next[i] = trk_exchange(trk_head_for(table, key), i);
     s->parents[i] = i;
 }
 
-/* In its own column a pixel sees only those listed before it. True if one of them is the same pixel.
- * The walks only take notes, so that a warp's threads unite together afterwards. */
-TRK_TEAM_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t i)
-{
-    const uint32_t key = s->keys[i];
-    uint32_t below = i, above = i, j = s->next[i];
-    for (uint32_t other; j != TRK_NONE && (other = s->keys[j]) != key; j = s->next[j]) {
-        below = other == key - 1 ? j : below;
-        above = other == key + 1 ? j : above;
-    }
-    const bool repeated = j != TRK_NONE;
+/* A pixel's copy, and its neighbours of lower key: three in the column before, and the one below. */
+enum trk_relative {
+    TRK_COPY,
+    TRK_LOWER_CORNER,
+    TRK_BESIDE,
+    TRK_UPPER_CORNER,
+    TRK_BELOW,
+    TRK_RELATIVES
+};
 
-    /* The one beside this pixel is joined to both corners already, so it stands for them. */
-    const uint32_t beside_key = key - (1U << TRK_KEY_COLUMN_SHIFT);
-    uint32_t beside = i, lower_corner = i, upper_corner = i;
-    for (j = repeated ? TRK_NONE : s->heads[(trk_column_hash(key) - 1) & mask]; j != TRK_NONE;
-         j = s->next[j]) {
-        const uint32_t other = s->keys[j];
-        beside = other == beside_key ? j : beside;
-        lower_corner = other == beside_key - 1 ? j : lower_corner;
-        upper_corner = other == beside_key + 1 ? j : upper_corner;
+/* Gives the index of each, or TRK_NONE. All lists are walked in one loop, which keeps a warp together. */
+TRK_INLINE void trk_find_relatives(const struct trk_cluster_scratch *s, struct trk_pixel_table table,
+                                   uint32_t i, uint32_t found[TRK_RELATIVES])
+{
+    const uint32_t key = s->keys[i], beside_key = key - (1U << TRK_KEY_COLUMN_SHIFT);
+    const uint32_t keys[TRK_RELATIVES] = {key, beside_key - 1, beside_key, beside_key + 1, key - 1};
+    TRK_UNROLL
+    for (int r = 0; r < TRK_RELATIVES; r++)
+        found[r] = r == TRK_COPY ? s->next[i] : *trk_head_for(table, keys[r]);
+    for (bool walking = true; walking;) {
+        walking = false;
+        TRK_UNROLL
+        for (int r = 0; r < TRK_RELATIVES; r++) {
+            const uint32_t at = found[r];
+            const bool is_another = (at == TRK_NONE ? keys[r] : s->keys[at]) != keys[r];
+            found[r] = is_another ? s->next[at] : at;
+            walking |= is_another & (found[r] != TRK_NONE);
+        }
     }
-    trk_unite(s->parents, i, beside != i ? beside : lower_corner);
-    trk_unite(s->parents, i, beside != i ? i : upper_corner);
-    trk_unite(s->parents, i, below);
-    trk_unite(s->parents, i, above);
-    return repeated;
 }
 
-/* Gives every copy of a repeated pixel a charge of 0. The lists' memory holds two bitmaps meanwhile, for as
- * many keys at a time as fit. */
+/* Neighbours that touch each other are joined by the later of them, so one stands for the others: the pixel
+ * beside this one for all, and the lower corner for the one below. True if the same pixel is listed again. */
+TRK_TEAM_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, struct trk_pixel_table table,
+                                         uint32_t i)
+{
+    uint32_t found[TRK_RELATIVES];
+    trk_find_relatives(s, table, i, found);
+    const uint32_t lower = found[TRK_LOWER_CORNER] != TRK_NONE ? found[TRK_LOWER_CORNER] : found[TRK_BELOW];
+    const uint32_t first = found[TRK_BESIDE] != TRK_NONE ? found[TRK_BESIDE] : lower;
+    const uint32_t second = found[TRK_BESIDE] != TRK_NONE ? TRK_NONE : found[TRK_UPPER_CORNER];
+    /* One call for the usual single neighbour, so that a warp's threads make it together. */
+    const uint32_t low = trk_min_u32(first, second), high = trk_max_u32(first, second);
+    trk_unite(s->parents, i, low == TRK_NONE ? i : low);
+    trk_unite(s->parents, i, high == TRK_NONE ? i : high);
+    return found[TRK_COPY] != TRK_NONE;
+}
+
+/* Gives every copy of a repeated pixel a charge of 0. Three arrays' memory holds two bitmaps meanwhile, for
+ * as many keys at a time as fit. */
 TRK_TEAM_INLINE void trk_mark_repeats(const struct trk_cluster_scratch *s, uint32_t pixels, uint32_t key_end)
 {
     const uint32_t map_words = 3 * s->capacity / 2, span = 32 * map_words;
@@ -133,16 +160,16 @@ TRK_TEAM_INLINE void trk_mark_repeats(const struct trk_cluster_scratch *s, uint3
     }
 }
 
-/* Makes the lists again without the repeated pixels. */
-TRK_TEAM_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, uint32_t mask, uint32_t pixels,
-                                      uint32_t key_end)
+/* Makes the table again without the repeated pixels. */
+TRK_TEAM_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, struct trk_pixel_table table,
+                                      uint32_t pixels, uint32_t key_end)
 {
     trk_mark_repeats(s, pixels, key_end);
-    trk_team_fill(s->heads, mask + 1, TRK_NONE);
+    trk_team_fill(table.heads, table.slots, TRK_NONE);
     trk_team_sync();
     TRK_TEAM_FOR (i, pixels) {
         if (s->charges[i] != 0) {
-            trk_enlist_pixel(s, mask, i, s->keys[i]);
+            trk_enlist_pixel(s, table, i, s->keys[i]);
             continue;
         }
         s->parents[i] = i;
@@ -155,9 +182,7 @@ TRK_TEAM_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, uint3
 TRK_TEAM_INLINE uint32_t trk_connect_pixels(const struct trk_work *work, const struct trk_cluster_scratch *s,
                                             uint32_t fed_id, const uint32_t *words, uint32_t word_count)
 {
-    const uint32_t mask = trk_column_mask(word_count, s->capacity);
-    trk_team_fill(s->heads, mask + 1, TRK_NONE);
-    trk_team_sync();
+    const struct trk_pixel_table table = trk_new_pixel_table(s, word_count);
     TRK_TEAM_FOR (w, word_count) {
         struct trk_pixel pixel;
         uint32_t word;
@@ -167,7 +192,7 @@ TRK_TEAM_INLINE uint32_t trk_connect_pixels(const struct trk_work *work, const s
             const uint32_t i = trk_fetch_add(&s->counters->pixels, 1);
             s->keys[i] = pixel.key;
             s->charges[i] = (uint16_t)pixel.charge_electrons;
-            trk_enlist_pixel(s, mask, i, pixel.key);
+            trk_enlist_pixel(s, table, i, pixel.key);
         } else if (kind == TRK_WORD_MASKED) {
             trk_fetch_add(&s->counters->masked, 1);
         }
@@ -178,11 +203,11 @@ TRK_TEAM_INLINE uint32_t trk_connect_pixels(const struct trk_work *work, const s
     const uint32_t modules = work->model->conditions.feds[fed_id - TRK_FIRST_FED].module_count;
     for (bool may_repeat = pixels > TRK_MOST_UNCHECKED_PIXELS;; may_repeat = true) {
         if (may_repeat)
-            trk_drop_repeats(s, mask, pixels, modules << TRK_KEY_MODULE_SHIFT);
+            trk_drop_repeats(s, table, pixels, modules << TRK_KEY_MODULE_SHIFT);
         bool saw_repeat = false;
         TRK_TEAM_FOR (i, pixels)
             if (s->charges[i] != 0)
-                saw_repeat |= trk_join_neighbours(s, mask, i);
+                saw_repeat |= trk_join_neighbours(s, table, i);
         if (!trk_team_any(saw_repeat))
             return pixels;
     }
@@ -202,7 +227,7 @@ TRK_TEAM_INLINE void trk_find_roots(const struct trk_cluster_scratch *s, uint32_
             }
             unfinished |= above != at;
             s->next[i] = at;
-            s->heads[i] = 0;
+            s->electrons[i] = 0;
         }
         if (!trk_team_any(unfinished))
             return;
@@ -218,8 +243,8 @@ TRK_TEAM_INLINE void trk_gather_at_roots(const struct trk_cluster_scratch *s, ui
     TRK_TEAM_FOR (i, pixels) {
         const uint32_t root = s->next[i], charge = s->charges[i];
         trk_fetch_max(&s->parents[root], ~s->keys[i]);
-        if (trk_fetch_add(&s->heads[root], charge) >= TRK_MAX_CLUSTER_ELECTRONS)
-            trk_fetch_add(&s->heads[root], 0 - charge); /* saturates */
+        if (trk_fetch_add(&s->electrons[root], charge) >= TRK_MAX_CLUSTER_ELECTRONS)
+            trk_fetch_add(&s->electrons[root], 0 - charge); /* saturates */
     }
 }
 
@@ -234,10 +259,10 @@ TRK_TEAM_INLINE void trk_list_hit_roots(const struct trk_pixel_model *model,
     const uint32_t layer_1_cut = model->settings.layer_1.cluster_cut_electrons,
                    other_cut = model->settings.other_layers.cluster_cut_electrons;
     TRK_TEAM_FOR (i, pixels) {
-        const uint32_t electrons = s->heads[i]; /* 0 unless this is a cluster's root */
+        const uint32_t electrons = s->electrons[i]; /* 0 unless this is a cluster's root */
         const bool kept = electrons > (s->keys[i] < layer_1_keys ? layer_1_cut : other_cut);
         trk_add_if(electrons > 0, &s->counters->clusters, 1);
-        s->parents[i] = ~(s->parents[i] * kept);
+        s->parents[i] = kept ? ~s->parents[i] : TRK_NONE;
         if (kept)
             roots[trk_fetch_add(&s->counters->hits, 1)] = i;
     }
@@ -304,7 +329,7 @@ TRK_TEAM_INLINE void trk_trace_outlines(const struct trk_cluster_scratch *s, uin
         trk_fetch_max(&outline->rows.last, trk_key_row(key));
         trk_fetch_min(&outline->columns.first, key >> TRK_KEY_COLUMN_SHIFT);
         trk_fetch_max(&outline->columns.last, key >> TRK_KEY_COLUMN_SHIFT);
-        trk_add_if(root == i, &outline->electrons, trk_min_u32(s->heads[i], TRK_MAX_CLUSTER_ELECTRONS));
+        trk_add_if(root == i, &outline->electrons, trk_min_u32(s->electrons[i], TRK_MAX_CLUSTER_ELECTRONS));
     }
     trk_team_sync();
     TRK_TEAM_FOR (i, pixels) {
