@@ -5,7 +5,7 @@
 #ifndef RECO_TEAM_H
 #define RECO_TEAM_H
 
-#include "portable.h"
+#include "exact_math.h"
 
 #ifdef __CUDACC__
 #define TRK_TEAM_INLINE static __device__ __forceinline__
@@ -41,6 +41,18 @@ TRK_TEAM_INLINE bool trk_team_any(bool condition)
     return TRK_ON_GPU_ELSE(__syncthreads_or(condition), condition);
 }
 
+/* Reads a counter once all have added to it, and leaves it at zero for what they add next. Synchronises. */
+TRK_TEAM_INLINE uint32_t trk_team_take(uint32_t *counter)
+{
+    trk_team_sync();
+    const uint32_t count = *counter;
+    trk_team_sync();
+    if (trk_team_rank() == 0)
+        *counter = 0;
+    trk_team_sync();
+    return count;
+}
+
 /* Each update returns the value that it replaced. */
 #define TRK_DEFINE_UPDATE(name, type, cuda_type, cuda_function, updated)                                     \
     TRK_TEAM_INLINE type name(__typeof__(type) *target, type value)                                          \
@@ -58,6 +70,19 @@ TRK_DEFINE_UPDATE(trk_exchange, uint32_t, unsigned, atomicExch, value)
 TRK_DEFINE_UPDATE(trk_fetch_add_u64, uint64_t, unsigned long long, atomicAdd, old + value)
 TRK_DEFINE_UPDATE(trk_fetch_max_u64, uint64_t, unsigned long long, atomicMax, value > old ? value : old)
 
+/* Shared memory has no 64-bit addition. The sum is whole again once the team has synchronised. */
+TRK_TEAM_INLINE void trk_add_in_halves(uint64_t *sum, uint64_t value)
+{
+#ifdef __CUDACC__
+    const uint32_t low = (uint32_t)value, low_before = atomicAdd((uint32_t *)sum, low);
+    const uint32_t high = (uint32_t)(value >> 32) + (low_before + low < low);
+    if (high != 0)
+        atomicAdd((uint32_t *)sum + 1, high);
+#else
+    *sum += value;
+#endif
+}
+
 TRK_TEAM_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t value)
 {
     if (condition)
@@ -68,8 +93,8 @@ TRK_TEAM_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t value
 TRK_TEAM_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
 {
     while (a != b) {
-        const uint32_t high = a > b ? a : b;
-        b = a > b ? b : a;
+        const uint32_t high = trk_max_u32(a, b);
+        b = trk_min_u32(a, b);
         a = trk_fetch_min(&parents[high], b);
         a = a == high ? b : a;
     }

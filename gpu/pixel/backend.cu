@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "pixel/kernels.cuh"
+#include "pixel/hits.cuh"
 
 extern "C" {
 #include "pixel/cluster.h"
@@ -25,9 +25,22 @@ struct lane {
     trk_capacities totals;
     uint8_t *device_memory;
     uint64_t *device_words;
-    trk_event_input *device_inputs, *pinned_inputs;
+    trk_hit_plan hit_plan;
+    uint8_t *device_index, *pinned_index;
     batch_report *device_report, *pinned_report;
 };
+
+/* A run's index is its events' inputs and then its fragment jobs, so that one copy carries both. */
+static size_t index_bytes(size_t events, size_t jobs)
+{
+    return (events * sizeof(trk_event_input) / sizeof(trk_fragment_job) + 1 + jobs) *
+           sizeof(trk_fragment_job);
+}
+
+static size_t most_index_bytes(const trk_engine_options *options)
+{
+    return index_bytes(options->shape.events, options->shape.events * TRK_FEDS);
+}
 
 static bool wants(const trk_engine_options *options, trk_pixel_product product)
 {
@@ -64,7 +77,7 @@ static size_t lay_out(lane *lane, const trk_engine_options *options)
     TRK_ARENA_ARRAY(&arena, launch->output, max(output_bytes, words * TRK_SCRATCH_BYTES_PER_WORD));
     launch->cluster_memory = (uint32_t *)launch->output;
     TRK_ARENA_ARRAY(&arena, lane->device_words, words / 2);
-    TRK_ARENA_ARRAY(&arena, lane->device_inputs, events);
+    TRK_ARENA_ARRAY(&arena, lane->device_index, most_index_bytes(options));
     TRK_ARENA_ARRAY(&arena, lane->device_report, 1);
     return arena.used_bytes;
 }
@@ -73,7 +86,7 @@ static void plan(const trk_engine_options *options, trk_engine_memory *memory, u
 {
     lane lane = {};
     memory->device_bytes_per_lane = lay_out(&lane, options);
-    memory->host_bytes_per_lane = options->shape.events * sizeof(trk_event_input) + sizeof(batch_report);
+    memory->host_bytes_per_lane = most_index_bytes(options) + sizeof(batch_report);
     /* Tracks take about a quarter of the raw data's size, and hits two and a half times it. More goes to the
      * heap. */
     *output_bytes = options->shape.input_bytes / 2 +
@@ -85,7 +98,7 @@ static void close_lane(void *opaque)
     lane *lane = (struct lane *)opaque;
     trk_stream_close(&lane->stream);
     cudaFree(lane->device_memory);
-    trk_pinned_free(lane->pinned_inputs);
+    trk_pinned_free(lane->pinned_index);
     trk_pinned_free(lane->pinned_report);
     free(lane);
 }
@@ -97,20 +110,22 @@ static void *open_lane(const trk_engine_options *options, trk_error *error)
         trk_fail(error, "no memory for a stream");
         return NULL;
     }
-    int device, multiprocessors;
+    int device;
+    cudaDeviceProp properties;
     if (!trk_stream_open(&lane->stream, options, error) || !TRK_CUDA(cudaGetDevice(&device), error) ||
-        !TRK_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device), error) ||
+        !TRK_CUDA(cudaGetDeviceProperties(&properties, device), error) ||
+        !trk_fit_size_classes(&lane->hit_plan, properties, error) ||
         !TRK_CUDA(cudaMalloc(&lane->device_memory, lay_out(lane, options)), error) ||
-        !(lane->pinned_inputs = (trk_event_input *)trk_pinned_allocate(
-              options->shape.events * sizeof(trk_event_input), error)) ||
+        !(lane->pinned_index = (uint8_t *)trk_pinned_allocate(most_index_bytes(options), error)) ||
         !(lane->pinned_report = (batch_report *)trk_pinned_allocate(sizeof(batch_report), error))) {
         close_lane(lane);
         return NULL;
     }
     lay_out(lane, options);
     trk_launch *launch = &lane->launch;
-    launch->multiprocessors = (uint32_t)multiprocessors;
+    launch->multiprocessors = (uint32_t)properties.multiProcessorCount;
     launch->products = options->products;
+    launch->inputs = (const trk_event_input *)lane->device_index;
     launch->batch_words = lane->device_words;
     launch->output_state = &lane->device_report->state;
     launch->event_outputs = lane->device_report->events;
@@ -139,23 +154,30 @@ static bool queue_copy(lane *lane, void *to, const void *from, size_t bytes, trk
     return TRK_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, lane->stream.handle), error);
 }
 
-static bool copy_in(lane *lane, const trk_pixel_model *model, const trk_batch *batch, trk_error *error)
+static uint64_t input_bytes_of(const trk_batch *batch)
 {
     uint64_t used_bytes = 0;
     for (uint32_t i = 0; i < batch->event_count; i++)
         used_bytes = max(used_bytes, batch->events[i].offset + batch->events[i].bytes);
-    trk_stream_stage(&lane->stream, "copy in");
-    if (!queue_copy(lane, lane->device_words, batch->input, used_bytes, error))
-        return false;
-    for (uint32_t i = 0; i < batch->event_count; i++) /* while that copy runs */
-        trk_pixel_index_event(model, batch, i, &lane->pinned_inputs[i]);
-    return queue_copy(lane, lane->device_inputs, lane->pinned_inputs,
-                      batch->event_count * sizeof(trk_event_input), error);
+    return used_bytes;
 }
 
-/* Runs `count` events from `first` on, and waits for their report. */
-static bool reconstruct(lane *lane, const trk_job *job, trk_batch *batch, uint32_t first, uint32_t count,
-                        trk_error *error)
+static bool copy_index_in(lane *lane, const trk_pixel_model *model, const trk_batch *batch, uint32_t first,
+                          trk_error *error)
+{
+    const uint32_t count = lane->launch.event_count;
+    trk_event_input *inputs = (trk_event_input *)lane->pinned_index;
+    for (uint32_t i = 0; i < count; i++)
+        trk_pixel_index_event(model, batch, first + i, &inputs[i]);
+    const uint32_t job_count =
+        trk_plan_hits(&lane->hit_plan, lane->launch, inputs,
+                      (trk_fragment_job *)(lane->pinned_index + index_bytes(count, 0)));
+    return queue_copy(lane, lane->device_index, lane->pinned_index, index_bytes(count, job_count), error);
+}
+
+/* Queues the work for `count` events from `first` on, and the copy of their report. */
+static bool queue_events(lane *lane, const trk_job *job, const trk_batch *batch, uint32_t first,
+                         uint32_t count, trk_error *error)
 {
     const trk_pixel_model *model = (const trk_pixel_model *)job->model;
     trk_launch *launch = &lane->launch;
@@ -163,27 +185,19 @@ static bool reconstruct(lane *lane, const trk_job *job, trk_batch *batch, uint32
     launch->work.model = (const trk_pixel_model *)job->loaded;
     launch->work.capacities = trk_workspace_shares(lane->totals, &model->settings.limits, count);
     launch->result = job->result;
-    launch->inputs = lane->device_inputs + first;
     launch->event_count = count;
-    launch->most_fragments = launch->longest_fragment = 0;
-    for (const trk_event_input *input = &lane->pinned_inputs[first];
-         input < &lane->pinned_inputs[first + count]; input++) {
-        launch->most_fragments = trk_max_u32(launch->most_fragments, input->fragment_count);
-        for (uint32_t f = 0; f < input->fragment_count; f++)
-            launch->longest_fragment = trk_max_u32(launch->longest_fragment, input->fragments[f].length);
-    }
-
-    if (!TRK_CUDA(cudaMemsetAsync(launch->work.state, 0, count * sizeof(trk_event_state), stream->handle),
+    if (!copy_index_in(lane, model, batch, first, error) ||
+        !TRK_CUDA(cudaMemsetAsync(launch->work.state, 0, count * sizeof(trk_event_state), stream->handle),
                   error) ||
         !TRK_CUDA(cudaMemsetAsync(launch->output_state, 0, sizeof(trk_output_state), stream->handle), error))
         return false;
-    trk_queue_hits(*launch, stream);
+    trk_queue_hits(*launch, lane->hit_plan,
+                   (const trk_fragment_job *)(lane->device_index + index_bytes(count, 0)), stream);
     trk_queue_links(*launch, stream);
     trk_queue_tracks(*launch, stream);
     trk_stream_stage(stream, "copy out");
     const size_t report_bytes = offsetof(batch_report, events) + count * sizeof(trk_event_output);
-    return queue_copy(lane, lane->pinned_report, lane->device_report, report_bytes, error) &&
-           trk_stream_finish(stream, batch, error);
+    return queue_copy(lane, lane->pinned_report, lane->device_report, report_bytes, error);
 }
 
 static void add_tally(trk_pixel_tally *sum, const trk_pixel_tally *part)
@@ -194,17 +208,36 @@ static void add_tally(trk_pixel_tally *sum, const trk_pixel_tally *part)
         sum->errors[type] += part->errors[type];
 }
 
-/* Brings the reported results to the batch's pinned output, behind the *used_bytes already there. If they do
- * not fit, they go to the heap buffer of an event that has some of them, and so will not be run again. */
-static bool copy_out(lane *lane, trk_batch *batch, uint32_t first, uint32_t count, uint64_t *used_bytes,
-                     trk_error *error)
+/* How much of the batch's pinned output is taken, and how much after that has been copied on a guess. */
+struct output_place {
+    uint64_t used_bytes, guessed_bytes;
+};
+
+/* For a small batch, copying too much is quicker than waiting for the size first. */
+static bool guess_results(lane *lane, const trk_batch *batch, uint64_t input_bytes, output_place *place,
+                          trk_error *error)
 {
+    const uint64_t small_batch_bytes = 1 << 20;
+    if (input_bytes > small_batch_bytes)
+        return true;
+    place->guessed_bytes = min(input_bytes / 2, batch->store->output_bytes);
+    return queue_copy(lane, batch->store->output, lane->launch.output, place->guessed_bytes, error);
+}
+
+/* Waits for the report, and brings its results to the batch's pinned output. If they do not fit, they go to
+ * the heap buffer of an event that has some of them, and so will not be run again. */
+static bool collect(lane *lane, trk_batch *batch, uint32_t first, output_place *place, trk_error *error)
+{
+    if (!trk_stream_finish(&lane->stream, batch, error))
+        return false;
     const batch_report *report = lane->pinned_report;
     trk_batch_store *store = batch->store;
     const uint32_t bytes = report->state.used_bytes;
-    uint8_t *results = store->output + *used_bytes;
-    if (bytes <= store->output_bytes - *used_bytes) {
-        *used_bytes += bytes;
+    const bool must_copy = bytes > place->guessed_bytes;
+    uint8_t *results = store->output + place->used_bytes;
+    place->guessed_bytes = 0;
+    if (bytes <= store->output_bytes - place->used_bytes) {
+        place->used_bytes += bytes;
     } else {
         uint32_t owner = 0;
         while (report->events[owner].needs_more_room)
@@ -212,13 +245,15 @@ static bool copy_out(lane *lane, trk_batch *batch, uint32_t first, uint32_t coun
         if (!(results = (uint8_t *)trk_buffer_extend(&store->spills[first + owner], bytes)))
             return trk_fail(error, "no memory for a batch's results");
     }
-    trk_stream_stage(&lane->stream, "copy out");
-    if (!queue_copy(lane, results, lane->launch.output, bytes, error))
-        return false;
+    if (must_copy) {
+        trk_stream_stage(&lane->stream, "copy out");
+        if (!queue_copy(lane, results, lane->launch.output, bytes, error))
+            return false;
+    }
     add_tally((trk_pixel_tally *)store->tally, &report->state.tally);
-    if (!trk_stream_finish(&lane->stream, batch, error))
+    if (must_copy && !trk_stream_finish(&lane->stream, batch, error))
         return false;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < lane->launch.event_count; i++)
         if (!report->events[i].needs_more_room)
             trk_pixel_deliver(&report->events[i].outcome, results + report->events[i].offset,
                               &batch->events[first + i]);
@@ -228,14 +263,16 @@ static bool copy_out(lane *lane, trk_batch *batch, uint32_t first, uint32_t coun
 static bool run(void *opaque, const trk_job *job, trk_batch *batch, trk_error *error)
 {
     lane *lane = (struct lane *)opaque;
-    uint64_t used_bytes = 0;
-    bool ok = copy_in(lane, (const trk_pixel_model *)job->model, batch, error) &&
-              reconstruct(lane, job, batch, 0, batch->event_count, error) &&
-              copy_out(lane, batch, 0, batch->event_count, &used_bytes, error);
+    const uint64_t input_bytes = input_bytes_of(batch);
+    output_place place = {0, 0};
+    trk_stream_stage(&lane->stream, "copy in");
+    bool ok = queue_copy(lane, lane->device_words, batch->input, input_bytes, error) &&
+              queue_events(lane, job, batch, 0, batch->event_count, error) &&
+              guess_results(lane, batch, input_bytes, &place, error) &&
+              collect(lane, batch, 0, &place, error);
     for (uint32_t i = 0; ok && i < batch->event_count; i++)
         if (!batch->events[i].products[TRK_PRODUCT_TRACKS].data)
-            ok =
-                reconstruct(lane, job, batch, i, 1, error) && copy_out(lane, batch, i, 1, &used_bytes, error);
+            ok = queue_events(lane, job, batch, i, 1, error) && collect(lane, batch, i, &place, error);
     return ok;
 }
 

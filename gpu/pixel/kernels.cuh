@@ -24,8 +24,6 @@ struct trk_output_state {
 struct trk_launch {
     trk_work work; /* of all events; its capacities are each one's share */
     uint32_t event_count;
-    uint32_t most_fragments;
-    uint32_t longest_fragment; /* in 64-bit words */
     uint32_t multiprocessors;
     uint32_t products;
     trk_result_record result;
@@ -71,14 +69,13 @@ enum {
 
 static inline dim3 trk_item_grid(const trk_launch &launch)
 {
-    return trk_grid_over_events(launch, min(2 * launch.event_count, 16U));
+    return trk_grid_over_events(launch, min(2 * launch.event_count, 32U));
 }
 
 #define FOR_ITEMS_OF_EVENT(i, count)                                                                         \
     for (uint32_t i = blockIdx.x * ITEM_THREADS + threadIdx.x, end = (count); i < end;                       \
          i += gridDim.x * ITEM_THREADS)
 
-void trk_queue_hits(const trk_launch &launch, trk_stream *stream);
 void trk_queue_links(const trk_launch &launch, trk_stream *stream);
 void trk_queue_tracks(const trk_launch &launch, trk_stream *stream);
 

@@ -18,8 +18,7 @@ extern "C" {
 enum {
     WARP = 32,
     WARPS_PER_BLOCK = 4,
-    OWNERS = 16,
-    LANES_PER_OWNER = WARP / OWNERS,
+    MOST_OWNERS = 16,
     ROW_DOUBLETS = 48,
     RUN_NEIGHBOURS = 8, /* that a lane queues at a time */
     PLACE_BITS = 17,    /* of a place in the grid */
@@ -40,8 +39,8 @@ struct __align__(16) outer_row
 
 /* Neighbours and inner doublets are queued as: layer pair, owner, place. */
 struct warp_memory {
-    trk_point owners[OWNERS];
-    outer_row rows[OWNERS];
+    trk_point owners[MOST_OWNERS];
+    outer_row rows[MOST_OWNERS];
     uint32_t neighbours[2][(RUN_NEIGHBOURS + 1) * WARP]; /* inwards, outwards */
     uint32_t inner_doublets[2 * WARP];
     uint2 triples[2 * WARP]; /* the places of the inner and outer hits */
@@ -51,6 +50,7 @@ struct warp_memory {
 struct warp_state {
     const trk_work &work;
     warp_memory &memory;
+    const uint32_t owner_count; /* the kernel's constant, once all is inlined */
     float codes_per_cm;
     uint32_t first_owner; /* its place in the grid */
     uint32_t triple_count;
@@ -64,9 +64,9 @@ static __device__ __forceinline__ uint32_t lane_index()
     return threadIdx.x % WARP;
 }
 
-static __device__ __forceinline__ uint32_t own_owner()
+static __device__ __forceinline__ uint32_t own_owner(const warp_state &state)
 {
-    return lane_index() % OWNERS;
+    return lane_index() % state.owner_count;
 }
 
 static __device__ __forceinline__ uint32_t owner_of(uint32_t entry)
@@ -189,26 +189,27 @@ struct walk {
 
 template <bool OUTWARDS> static __device__ __forceinline__ walk start_walk(const warp_state &state)
 {
-    const trk_search_list &list = searches_of(state.work, state.memory.owners[own_owner()]);
+    const trk_search_list &list = searches_of(state.work, state.memory.owners[own_owner(state)]);
     const uint32_t first = OUTWARDS ? 0 : list.outer_count, end = OUTWARDS ? list.outer_count : list.count;
-    return {list.searches + first + lane_index() / OWNERS, list.searches + end, {0, 0, 0, 0}, 0, 0, 0};
+    const uint32_t turn = lane_index() / state.owner_count;
+    return {list.searches + first + turn, list.searches + end, {0, 0, 0, 0}, 0, 0, 0};
 }
 
 /* A window is counted before any of it is tested, and one that takes the count past the limit never is. */
 template <bool OUTWARDS>
 static __device__ __forceinline__ void open_next_window(const warp_state &state, walk &walk)
 {
-    const trk_point middle = state.memory.owners[own_owner()];
+    const trk_point middle = state.memory.owners[own_owner(state)];
     const trk_search search = *walk.search;
     walk.window.count = 0;
     if (trk_may_reach(middle, OUTWARDS, search.box, state.work.model->settings.doublets.max_z0_cm,
                       search.max_dr_cm))
         walk.window = trk_window_of(state.work.state->cell_ends, &search, middle);
-    walk.tag = (search.pair << OWNER_BITS | own_owner()) << PLACE_BITS;
-    walk.search += LANES_PER_OWNER;
+    walk.tag = (search.pair << OWNER_BITS | own_owner(state)) << PLACE_BITS;
+    walk.search += WARP / state.owner_count;
     walk.neighbours += walk.window.count;
     if (state.stopped || walk.neighbours > TRK_MAX_NEIGHBOURS ||
-        (!OUTWARDS && state.memory.rows[own_owner()].count == 0))
+        (!OUTWARDS && state.memory.rows[own_owner(state)].count == 0))
         walk.window.count = 0;
 }
 
@@ -266,7 +267,7 @@ static __device__ __forceinline__ tested_neighbour test_neighbours(const warp_st
 static __device__ __forceinline__ void clear_rows(warp_memory &memory)
 {
     __syncwarp(); /* the rows are no longer read */
-    if (lane_index() < OWNERS) {
+    if (lane_index() < MOST_OWNERS) {
         outer_row &row = memory.rows[lane_index()];
         row.count = row.most_dr_bits = 0;
         row.least_dr_bits = ~0U;
@@ -323,12 +324,12 @@ static __device__ __forceinline__ void check_limits(warp_state &state, uint32_t 
 {
     const trk_work &work = state.work;
     const trk_pixel_limits &limits = work.model->settings.limits;
-    for (int distance = OWNERS; distance < WARP; distance *= 2) {
+    for (uint32_t distance = state.owner_count; distance < WARP; distance *= 2) {
         inner += __shfl_xor_sync(ALL_LANES, inner, distance);
         outer += __shfl_xor_sync(ALL_LANES, outer, distance);
     }
     state.most_neighbours = max(state.most_neighbours, inner + outer);
-    if (lane_index() < OWNERS && searches_of(work, state.memory.owners[lane_index()]).count > 0)
+    if (lane_index() < state.owner_count && searches_of(work, state.memory.owners[lane_index()]).count > 0)
         state.unreported_triples += trk_hit_triples(inner, outer);
     bool over_limit = state.most_neighbours > limits.neighbours;
     if (state.unreported_triples >= TRIPLES_PER_CHECK) {
@@ -366,6 +367,7 @@ static __device__ __forceinline__ void link_owners(warp_state &state)
     }
 }
 
+template <uint32_t OWNERS>
 static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 6)
     find_links(const __grid_constant__ trk_launch launch)
 {
@@ -374,7 +376,7 @@ static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 6)
     if (trk_limit_passed(&work, TRK_LIMIT_TRACKING_HITS))
         return;
     const trk_pixel_settings &settings = work.model->settings;
-    warp_state state = {work, memories[threadIdx.x / WARP],
+    warp_state state = {work, memories[threadIdx.x / WARP], OWNERS,
                         Z0_CODES / 2 / fmaxf(settings.doublets.max_z0_cm, 8)};
 
     /* No hit of the innermost layer is in the middle. */
@@ -382,13 +384,13 @@ static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 6)
     const uint32_t hit_count = work.state->counts.hits;
     for (state.first_owner = first + (blockIdx.x * WARPS_PER_BLOCK + threadIdx.x / WARP) * OWNERS;
          state.first_owner < hit_count; state.first_owner += gridDim.x * WARPS_PER_BLOCK * OWNERS) {
-        const uint32_t place = state.first_owner + own_owner();
+        const uint32_t place = state.first_owner + own_owner(state);
         const trk_point middle =
             place < hit_count ? work.grid[place] : trk_point{}; /* ring 0 has no searches */
         if (!__any_sync(ALL_LANES, searches_of(work, middle).count > 0))
             continue;
         __syncwarp(); /* the last owners are no longer read */
-        if (lane_index() < OWNERS)
+        if (lane_index() < state.owner_count)
             state.memory.owners[lane_index()] = middle;
         __syncwarp();
         link_owners(state);
@@ -409,9 +411,18 @@ static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 6)
     }
 }
 
+template <uint32_t OWNERS> static void queue_with(const trk_launch &launch, trk_stream *stream)
+{
+    const uint32_t blocks_each = min(2 * launch.event_count * (MOST_OWNERS / OWNERS), 96U);
+    find_links<OWNERS>
+        <<<trk_grid_over_events(launch, blocks_each), WARPS_PER_BLOCK * WARP, 0, stream->handle>>>(launch);
+}
+
 void trk_queue_links(const trk_launch &launch, trk_stream *stream)
 {
     trk_stream_stage(stream, "links");
-    find_links<<<trk_grid_over_events(launch, min(2 * launch.event_count, 96U)), WARPS_PER_BLOCK * WARP, 0,
-                 stream->handle>>>(launch);
+    if (launch.event_count == 1) /* a warp's time grows with its owners, and there are warps to spare */
+        queue_with<4>(launch, stream);
+    else
+        queue_with<MOST_OWNERS>(launch, stream);
 }

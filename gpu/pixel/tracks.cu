@@ -1,6 +1,7 @@
 /* From links to results. The fishbone, the chains and the fit take a thread for each link or n-tuplet. What
  * follows needs a whole event in step, so a block for each event selects its tracks, finds its vertices, and
- * writes the results in wire layout behind those of the events that finished before it. */
+ * claims room behind the results of the events that finished before it. Many blocks then fill that room, in
+ * wire layout. */
 #include "pixel/kernels.cuh"
 
 extern "C" {
@@ -73,28 +74,35 @@ static __device__ bool is_shared_room(uint16_t passed)
 }
 
 static __global__ void __launch_bounds__(SELECT_THREADS)
-    select_and_write(const __grid_constant__ trk_launch launch)
+    select_tracks(const __grid_constant__ trk_launch launch)
 {
-    __shared__ trk_event_output output;
-    __shared__ uint32_t sort_bins[TRK_SORT_BINS];
+    __shared__ trk_team_memory team;
     trk_work work = trk_event_work(launch, blockIdx.x);
-    work.sort_bins = sort_bins;
+    work.team = &team;
     const uint16_t passed = trk_limit_passed(&work, TRK_LIMIT_CANDIDATES);
     if (!passed)
         trk_select_tracks(&work);
     __syncthreads(); /* all have read the counts that thread 0 now settles */
     if (threadIdx.x == 0) {
+        trk_event_output output;
         output.outcome = trk_conclude(&work, &launch.inputs[blockIdx.x], launch.products);
         output.needs_more_room = launch.event_count > 1 && is_shared_room(passed);
         output.offset = trk_fetch_add(&launch.output_state->used_bytes,
                                       output.needs_more_room ? 0 : trk_outcome_bytes(&output.outcome));
         launch.event_outputs[blockIdx.x] = output;
     }
-    __syncthreads();
+}
+
+static __global__ void __launch_bounds__(ITEM_THREADS)
+    write_results(const __grid_constant__ trk_launch launch)
+{
+    const trk_work work = trk_event_work(launch, blockIdx.y);
+    const trk_event_output output = launch.event_outputs[blockIdx.y];
+    const trk_scribe scribe = {blockIdx.x * ITEM_THREADS + threadIdx.x, gridDim.x * ITEM_THREADS};
     if (output.needs_more_room)
         return;
-    trk_write_products(&work, &output.outcome, launch.result, launch.output + output.offset);
-    trk_add_to_tally(&work, &launch.output_state->tally);
+    trk_write_products(&work, scribe, &output.outcome, launch.result, launch.output + output.offset);
+    trk_add_to_tally(&work, scribe, &launch.output_state->tally);
 }
 
 void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)
@@ -107,5 +115,6 @@ void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)
     trk_stream_stage(stream, "fit");
     fit_ntuplets<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
     trk_stream_stage(stream, "select");
-    select_and_write<<<launch.event_count, SELECT_THREADS, 0, stream->handle>>>(launch);
+    select_tracks<<<launch.event_count, SELECT_THREADS, 0, stream->handle>>>(launch);
+    write_results<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
 }

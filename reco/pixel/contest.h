@@ -2,15 +2,15 @@
  *
  * In each round a bidder gives up if accepted tracks hold too many of its hits; otherwise it bids for the
  * rest, and is accepted if it has the best bid on all of them. So only an accepted track ever removes
- * another, and the outcome does not depend on which thread came first. */
+ * another, and the outcome does not depend on which thread came first. Each step passes on a list of those
+ * still undecided, so a round costs what is left. */
 #ifndef RECO_PIXEL_CONTEST_H
 #define RECO_PIXEL_CONTEST_H
 
 #include "pixel/candidate.h"
 
 enum trk_bid_state {
-    TRK_BID_WAITING,
-    TRK_BID_BIDDING,
+    TRK_BID_WAITING, /* undecided */
     TRK_BID_DUPLICATE,
     TRK_BID_ACCEPTED,
 };
@@ -42,8 +42,12 @@ TRK_INLINE bool trk_is_same_particle(const struct trk_track *a, const struct trk
                sigmas_squared * (a->circle_covariance[5] + b->circle_covariance[5]);
 }
 
-/* Returns whether the candidate is still in the contest. */
-TRK_TEAM_INLINE bool trk_place_bid(const struct trk_work *work, uint32_t c, uint32_t round,
+TRK_TEAM_INLINE void trk_enter_contest(const struct trk_work *work, uint32_t c)
+{
+    work->entrants[trk_fetch_add(&work->team->entrants, 1)] = c;
+}
+
+TRK_TEAM_INLINE void trk_place_bid(const struct trk_work *work, uint32_t c, uint32_t round,
                                    enum trk_quality quality)
 {
     const struct trk_track *track = &work->candidates[c];
@@ -59,18 +63,17 @@ TRK_TEAM_INLINE bool trk_place_bid(const struct trk_work *work, uint32_t c, uint
         bid.wanted_hits |= (uint16_t)((owner == TRK_NONE) << i);
     }
     if (shared > cuts->max_shared_hits ||
-        (shared > 0 && trk_is_same_particle(track, &work->candidates[rival])))
-        bid.state = TRK_BID_DUPLICATE;
-    else if (quality > TRK_QUALITY_LOOSE &&
-             bid.score + TRK_SCORE_DOUBT * (float)shared > cuts->max_tight_score)
-        bid.state = TRK_BID_WAITING;
-    work->bids[c] = bid;
-    if (bid.state != TRK_BID_BIDDING)
-        return false;
+        (shared > 0 && trk_is_same_particle(track, &work->candidates[rival]))) {
+        work->bids[c].state = TRK_BID_DUPLICATE;
+        return;
+    }
+    if (quality > TRK_QUALITY_LOOSE && bid.score + TRK_SCORE_DOUBT * (float)shared > cuts->max_tight_score)
+        return;
+    work->bids[c].wanted_hits = bid.wanted_hits;
+    work->bidders[trk_fetch_add(&work->team->bidders, 1)] = c;
     TRK_FOR_HITS (i, 0, bid.hit_count)
         if (bid.wanted_hits >> i & 1U)
             trk_fetch_max_u64(&work->best_bids[hits[i]], trk_bid_value(bid, round));
-    return true;
 }
 
 TRK_TEAM_INLINE void trk_settle_bid(const struct trk_work *work, uint32_t c, uint32_t round,
@@ -87,6 +90,8 @@ TRK_TEAM_INLINE void trk_settle_bid(const struct trk_work *work, uint32_t c, uin
     if (!won) {
         if (round % TRK_CONTEST_ROUNDS == 0)
             work->bids[c].state = TRK_BID_DUPLICATE;
+        else
+            trk_enter_contest(work, c);
         return;
     }
     work->bids[c].state = TRK_BID_ACCEPTED;
@@ -96,22 +101,18 @@ TRK_TEAM_INLINE void trk_settle_bid(const struct trk_work *work, uint32_t c, uin
             work->hit_owners[hits[i]] = c;
 }
 
-/* Decides every bidder. Contests are held once for each quality, the highest first. */
+/* Decides every entrant. Contests are held once for each quality, the highest first. */
 TRK_TEAM_INLINE void trk_hold_contest(const struct trk_work *work, enum trk_quality quality)
 {
-    const uint32_t count = work->state->counts.candidates;
-    const uint32_t rounds_before = (TRK_QUALITY_HIGH_PURITY - quality) * TRK_CONTEST_ROUNDS;
-    for (uint32_t round = rounds_before + 1; round <= rounds_before + TRK_CONTEST_ROUNDS; round++) {
-        bool bidding = false;
-        TRK_TEAM_FOR (c, count)
-            if (work->bids[c].state == TRK_BID_BIDDING)
-                bidding |= trk_place_bid(work, c, round, quality);
-        if (!trk_team_any(bidding))
+    struct trk_team_memory *team = work->team;
+    for (uint32_t round = (TRK_QUALITY_HIGH_PURITY - quality) * TRK_CONTEST_ROUNDS + 1;; round++) {
+        TRK_TEAM_FOR (i, trk_team_take(&team->entrants))
+            trk_place_bid(work, work->entrants[i], round, quality);
+        const uint32_t bidders = trk_team_take(&team->bidders);
+        if (bidders == 0)
             return;
-        TRK_TEAM_FOR (c, count)
-            if (work->bids[c].state == TRK_BID_BIDDING)
-                trk_settle_bid(work, c, round, quality);
-        trk_team_sync();
+        TRK_TEAM_FOR (i, bidders)
+            trk_settle_bid(work, work->bidders[i], round, quality);
     }
 }
 

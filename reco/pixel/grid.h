@@ -2,16 +2,47 @@
 #ifndef RECO_PIXEL_GRID_H
 #define RECO_PIXEL_GRID_H
 
+#include <assert.h>
+
 #include "pixel/hit.h"
 
-/* Clustering has left the number of hits of each module and of each cell. */
-TRK_TEAM_INLINE void trk_lay_out_grid(const struct trk_work *work)
+/* Clustering has left the number of hits of each module. */
+TRK_TEAM_INLINE void trk_number_hits(struct trk_event_state *state)
 {
-    struct trk_event_state *state = work->state;
     TRK_TEAM_FOR (m, TRK_MODULES)
         state->module_first_number[m] = state->module_hits[m];
     trk_team_scan(state->module_first_number, TRK_MODULES);
-    trk_team_scan(state->cell_ends, TRK_CELLS);
+}
+
+enum {
+    TRK_GRID_TEAM = 1024
+};
+
+/* Turns each cell's number of hits into its beginning. For a team of one, or of TRK_GRID_TEAM, which then
+ * needs a single trip to memory. */
+TRK_TEAM_INLINE void trk_lay_out_grid(struct trk_event_state *state)
+{
+    struct run {
+        uint32_t cells[TRK_CELLS / TRK_GRID_TEAM];
+    } __attribute__((aligned(16))) *runs = (struct run *)state->cell_ends;
+    static_assert(TRK_GRID_TEAM * sizeof *runs == sizeof state->cell_ends, "the runs must tile the grid");
+    uint32_t total = 0;
+    TRK_TEAM_FOR (r, TRK_GRID_TEAM) {
+        struct run run = runs[r];
+        uint32_t hits = 0, team_hits;
+        TRK_UNROLL
+        for (uint32_t i = 0; i < TRK_COUNT_OF(run.cells); i++)
+            hits += run.cells[i];
+        uint32_t begin = total + trk_team_prefix(hits, &team_hits);
+        total += team_hits;
+        TRK_UNROLL
+        for (uint32_t i = 0; i < TRK_COUNT_OF(run.cells); i++) {
+            const uint32_t cell_hits = run.cells[i];
+            run.cells[i] = begin;
+            begin += cell_hits;
+        }
+        runs[r] = run;
+    }
 }
 
 TRK_TEAM_INLINE void trk_place_hit(const struct trk_work *work, uint32_t hit)

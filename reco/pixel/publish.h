@@ -81,25 +81,36 @@ TRK_INLINE struct trk_outcome trk_conclude(const struct trk_work *work, const st
     return outcome;
 }
 
+/* One of the threads that write an event. They never wait for each other, so they may be of several teams. */
+struct trk_scribe {
+    uint32_t rank, among;
+};
+
+#define TRK_SCRIBE_FOR(scribe, index, count)                                                                 \
+    for (uint32_t index = (scribe).rank, index##_end = (count); (index) < index##_end;                       \
+         (index) += (scribe).among)
+
 /* Writes a section's header at *cursor, moves that past the section, and returns where its records go. Every
  * record here is a multiple of 8 bytes, so there is no padding. */
-TRK_TEAM_INLINE void *trk_open_section(uint8_t **cursor, uint32_t type, uint32_t record_bytes, uint32_t count)
+TRK_INLINE void *trk_open_section(struct trk_scribe scribe, uint8_t **cursor, uint32_t type,
+                                  uint32_t record_bytes, uint32_t count)
 {
     const struct trk_section_header header = {type, record_bytes, count};
     uint8_t *records = *cursor + sizeof header;
-    if (trk_team_rank() == 0)
+    if (scribe.rank == 0)
         *(struct trk_section_header *)*cursor = header;
     *cursor = records + record_bytes * count;
     return __builtin_assume_aligned(records, 8);
 }
 
-#define TRK_OPEN_SECTION(cursor, section, record, count)                                                     \
-    ((struct record *)trk_open_section(cursor, section, sizeof(struct record), count))
+#define TRK_OPEN_SECTION(scribe, cursor, section, record, count)                                             \
+    ((struct record *)trk_open_section(scribe, cursor, section, sizeof(struct record), count))
 
-TRK_TEAM_INLINE void trk_open_product(uint8_t **cursor, struct trk_result_record result)
+TRK_INLINE void trk_open_product(struct trk_scribe scribe, uint8_t **cursor, struct trk_result_record result)
 {
-    struct trk_result_record *record = TRK_OPEN_SECTION(cursor, TRK_SECTION_RESULT, trk_result_record, 1);
-    if (trk_team_rank() == 0)
+    struct trk_result_record *record =
+        TRK_OPEN_SECTION(scribe, cursor, TRK_SECTION_RESULT, trk_result_record, 1);
+    if (scribe.rank == 0)
         *record = result;
 }
 
@@ -120,46 +131,49 @@ TRK_INLINE struct trk_track trk_published_track(const struct trk_work *work, uin
 }
 
 /* `result` has the hashes. The error records come out in no order: trk_pixel_deliver sorts them. */
-TRK_TEAM_INLINE void trk_write_products(const struct trk_work *work, const struct trk_outcome *outcome,
-                                        struct trk_result_record result, uint8_t *cursor)
+TRK_INLINE void trk_write_products(const struct trk_work *work, struct trk_scribe scribe,
+                                   const struct trk_outcome *outcome, struct trk_result_record result,
+                                   uint8_t *cursor)
 {
     const struct trk_pixel_counts *n = &work->state->counts;
     result.status = outcome->status;
     result.cause = outcome->cause;
-    trk_open_product(&cursor, result);
+    trk_open_product(scribe, &cursor, result);
     struct trk_pixel_counts *counts =
-        TRK_OPEN_SECTION(&cursor, TRK_SECTION_PIXEL_COUNTS, trk_pixel_counts, 1);
-    if (trk_team_rank() == 0)
+        TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_PIXEL_COUNTS, trk_pixel_counts, 1);
+    if (scribe.rank == 0)
         *counts = *n;
-    struct trk_track *tracks = TRK_OPEN_SECTION(&cursor, TRK_SECTION_TRACKS, trk_track, n->tracks);
-    TRK_TEAM_FOR (i, n->tracks)
+    struct trk_track *tracks = TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_TRACKS, trk_track, n->tracks);
+    TRK_SCRIBE_FOR (scribe, i, n->tracks)
         tracks[i] = trk_published_track(work, work->order[i]);
-    struct trk_vertex *vertices = TRK_OPEN_SECTION(&cursor, TRK_SECTION_VERTICES, trk_vertex, n->vertices);
-    TRK_TEAM_FOR (v, n->vertices)
+    struct trk_vertex *vertices =
+        TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_VERTICES, trk_vertex, n->vertices);
+    TRK_SCRIBE_FOR (scribe, v, n->vertices)
         vertices[work->vertex_numbers[v]] = work->vertices[v];
 
     if (outcome->product_bytes[TRK_PRODUCT_HITS] > 0) {
         const uint32_t hit_count = trk_published_hits(work, outcome);
-        trk_open_product(&cursor, result);
-        struct trk_hit *hits = TRK_OPEN_SECTION(&cursor, TRK_SECTION_HITS, trk_hit, hit_count);
-        TRK_TEAM_FOR (i, hit_count)
+        trk_open_product(scribe, &cursor, result);
+        struct trk_hit *hits = TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_HITS, trk_hit, hit_count);
+        TRK_SCRIBE_FOR (scribe, i, hit_count)
             hits[trk_hit_number(work, i)] = work->hits[i];
     }
     if (outcome->product_bytes[TRK_PRODUCT_ERRORS] > 0) {
-        trk_open_product(&cursor, result);
+        trk_open_product(scribe, &cursor, result);
         struct trk_fed_error *errors =
-            TRK_OPEN_SECTION(&cursor, TRK_SECTION_FED_ERRORS, trk_fed_error, n->errors);
-        TRK_TEAM_FOR (i, n->errors)
+            TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_FED_ERRORS, trk_fed_error, n->errors);
+        TRK_SCRIBE_FOR (scribe, i, n->errors)
             errors[i] = work->errors[i];
     }
 }
 
-TRK_TEAM_INLINE void trk_add_to_tally(const struct trk_work *work, struct trk_pixel_tally *tally)
+TRK_TEAM_INLINE void trk_add_to_tally(const struct trk_work *work, struct trk_scribe scribe,
+                                      struct trk_pixel_tally *tally)
 {
     const struct trk_event_state *state = work->state;
-    TRK_TEAM_FOR (m, TRK_MODULES)
+    TRK_SCRIBE_FOR (scribe, m, TRK_MODULES)
         trk_fetch_add(&tally->module_hits[m], state->module_hits[m]);
-    TRK_TEAM_FOR (type, TRK_FED_ERROR_TYPE_END)
+    TRK_SCRIBE_FOR (scribe, type, TRK_FED_ERROR_TYPE_END)
         trk_add_if(state->errors_by_type[type] > 0, &tally->errors[type], state->errors_by_type[type]);
 }
 

@@ -10,9 +10,9 @@
 TRK_TEAM_INLINE void trk_admit_long_tracks(const struct trk_work *work)
 {
     TRK_TEAM_FOR (c, work->state->counts.candidates) {
-        struct trk_bid *bid = &work->bids[c];
+        const struct trk_bid *bid = &work->bids[c];
         if (bid->hit_count > 3 && trk_may_be_tight(work->model, &work->candidates[c], bid->score))
-            bid->state = TRK_BID_BIDDING;
+            trk_enter_contest(work, c);
     }
 }
 
@@ -29,7 +29,7 @@ TRK_TEAM_INLINE void trk_admit_prompt_triplets(const struct trk_work *work, uint
                 : NULL;
         bid->score += trk_vertex_score(track, nearest);
         if (trk_may_be_tight(work->model, track, bid->score))
-            bid->state = TRK_BID_BIDDING;
+            trk_enter_contest(work, c);
     }
 }
 
@@ -37,7 +37,7 @@ TRK_TEAM_INLINE void trk_admit_the_rest(const struct trk_work *work)
 {
     TRK_TEAM_FOR (c, work->state->counts.candidates)
         if (work->bids[c].state == TRK_BID_WAITING)
-            work->bids[c].state = TRK_BID_BIDDING;
+            trk_enter_contest(work, c);
 }
 
 TRK_TEAM_INLINE void trk_number_vertices(const struct trk_work *work, uint32_t count)
@@ -54,6 +54,9 @@ TRK_TEAM_INLINE void trk_number_vertices(const struct trk_work *work, uint32_t c
 TRK_TEAM_INLINE void trk_select_tracks(const struct trk_work *work)
 {
     const uint32_t least_quality = TRK_QUALITY_LOOSE + work->model->settings.min_quality;
+    if (trk_team_rank() == 0)
+        work->team->entrants = work->team->bidders = work->team->items_to_sort = 0;
+    trk_team_sync();
     trk_admit_long_tracks(work);
     trk_hold_contest(work, TRK_QUALITY_HIGH_PURITY);
     const uint32_t vertex_count = trk_find_vertices(work);

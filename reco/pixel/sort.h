@@ -11,16 +11,16 @@ TRK_TEAM_INLINE void trk_sort_add(const struct trk_work *work, uint32_t index, f
     const float bin = trk_clamp((value - low) * (TRK_SORT_BINS / (high - low)), 0, TRK_SORT_BINS - 1);
     const struct trk_sort_item item = {(uint64_t)trk_float_order(value) << 32 | tie_break, index,
                                        (uint32_t)bin};
-    work->unsorted[trk_fetch_add(&work->state->items_to_sort, 1)] = item;
+    work->unsorted[trk_fetch_add(&work->team->items_to_sort, 1)] = item;
 }
 
 /* Leaves the indices of what was added in work->order, by rising value, and returns their number. */
 TRK_TEAM_INLINE uint32_t trk_sort_finish(const struct trk_work *work)
 {
-    uint32_t *bins = work->sort_bins;
+    uint32_t *bins = work->team->sort_bins;
     trk_team_fill(bins, TRK_SORT_BINS, 0);
     trk_team_sync();
-    TRK_TEAM_FOR (i, work->state->items_to_sort)
+    TRK_TEAM_FOR (i, work->team->items_to_sort)
         trk_fetch_add(&bins[work->unsorted[i].bin], 1);
     const uint32_t count = trk_team_scan(bins, TRK_SORT_BINS);
     TRK_TEAM_FOR (i, count)
@@ -35,7 +35,7 @@ TRK_TEAM_INLINE uint32_t trk_sort_finish(const struct trk_work *work)
         work->order[rank] = item.index;
     }
     if (trk_team_rank() == 0)
-        work->state->items_to_sort = 0;
+        work->team->items_to_sort = 0;
     trk_team_sync();
     return count;
 }

@@ -19,7 +19,7 @@ enum {
 
 TRK_TEAM_INLINE void trk_fixed_add(uint64_t *sum, float value)
 {
-    trk_fetch_add_u64(sum, (uint64_t)(int64_t)(trk_clamp(value, -1e9F, 1e9F) * TRK_FIXED_ONE));
+    trk_add_in_halves(sum, (uint64_t)(int64_t)(trk_clamp(value, -1e9F, 1e9F) * TRK_FIXED_ONE));
 }
 
 TRK_INLINE float trk_fixed_value(uint64_t sum)
@@ -105,14 +105,12 @@ TRK_INLINE bool trk_is_density_peak(const struct trk_work *work, uint32_t count,
 TRK_TEAM_INLINE void trk_keep_component(const struct trk_work *work, bool keep,
                                         struct trk_component component, uint32_t *count)
 {
-    const struct trk_component_sums zeros = {0, 0, 0, 0, 0, 0, 0};
     const uint32_t place = trk_team_compact(keep, count);
-    if (keep) {
+    if (keep)
         work->components[place] = component;
-        work->component_sums[place] = zeros;
-    }
 }
 
+/* The team must synchronise before it reads the components, here and after an update. */
 TRK_TEAM_INLINE uint32_t trk_seed_components(const struct trk_work *work, uint32_t track_count)
 {
     TRK_TEAM_FOR (i, track_count)
@@ -125,7 +123,6 @@ TRK_TEAM_INLINE uint32_t trk_seed_components(const struct trk_work *work, uint32
         const struct trk_component seed = {is_seed ? work->vertex_tracks[i].z_cm : 0, 1, 1};
         trk_keep_component(work, is_seed, seed, &count);
     }
-    trk_team_sync();
     return count;
 }
 
@@ -250,7 +247,6 @@ TRK_TEAM_INLINE uint32_t trk_update_components(const struct trk_work *work, uint
         const struct trk_component component = v < count ? work->next_components[v] : none;
         trk_keep_component(work, component.tracks > 0.5F, component, &kept);
     }
-    trk_team_sync();
     return kept;
 }
 
@@ -272,12 +268,14 @@ TRK_INLINE struct trk_vertex trk_vertex_of(const struct trk_work *work, uint32_t
     return vertex;
 }
 
-/* Uses the tracks accepted so far, and returns the number of vertices. */
-TRK_TEAM_INLINE uint32_t trk_find_vertices(const struct trk_work *work)
+/* From `count` seeds to vertices, whose number it returns. */
+TRK_TEAM_INLINE uint32_t trk_fit_mixture(const struct trk_work *work, uint32_t track_count, uint32_t count)
 {
-    const uint32_t track_count = trk_collect_vertex_tracks(work);
-    uint32_t count = trk_seed_components(work, track_count);
+    const struct trk_component_sums zeros = {0, 0, 0, 0, 0, 0, 0};
     for (int pass = 1;; pass++) {
+        TRK_TEAM_FOR (v, count)
+            work->component_sums[v] = zeros;
+        trk_team_sync();
         TRK_TEAM_FOR (i, track_count)
             trk_share_track(work, count, work->vertex_tracks[i], pass == TRK_VERTEX_PASSES);
         trk_team_sync();
@@ -296,6 +294,18 @@ TRK_TEAM_INLINE uint32_t trk_find_vertices(const struct trk_work *work)
     }
     trk_team_sync();
     return kept;
+}
+
+/* Uses the tracks accepted so far, and returns the number of vertices. */
+TRK_TEAM_INLINE uint32_t trk_find_vertices(const struct trk_work *work)
+{
+    const uint32_t track_count = trk_collect_vertex_tracks(work);
+    const uint32_t seed_count = trk_seed_components(work, track_count);
+    if (seed_count > TRK_TEAM_COMPONENTS)
+        return trk_fit_mixture(work, track_count, seed_count);
+    struct trk_work with_own_sums = *work;
+    with_own_sums.component_sums = work->team->component_sums;
+    return trk_fit_mixture(&with_own_sums, track_count, seed_count);
 }
 
 /* There must be one. */

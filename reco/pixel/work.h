@@ -16,6 +16,7 @@ enum {
     TRK_HIT_INDEX_BITS = 24,
     TRK_HIT_INDEX_MASK = (1 << TRK_HIT_INDEX_BITS) - 1,
     TRK_SORT_BINS = 1024,
+    TRK_TEAM_COMPONENTS = 640, /* holds those of pile-up 200 */
 };
 
 /* What the search for doublets needs of a hit, in one load. */
@@ -92,16 +93,22 @@ struct trk_component_sums {
     uint32_t own_tracks;
 };
 
+/* What a team updates most while it selects tracks: shared memory on the GPU. */
+struct trk_team_memory {
+    uint32_t entrants, bidders, items_to_sort;
+    uint32_t sort_bins[TRK_SORT_BINS];
+    struct trk_component_sums component_sums[TRK_TEAM_COMPONENTS];
+};
+
 /* Zeroed before each run. A counter keeps rising past its capacity, so that the overflow can be seen. */
 struct trk_event_state {
     struct trk_pixel_counts counts;
     uint64_t hit_triples;
-    uint32_t items_to_sort;
     uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];
     uint32_t module_hits[TRK_MODULES];
     uint32_t module_first_hit[TRK_MODULES];    /* an index */
     uint32_t module_first_number[TRK_MODULES]; /* as published */
-    uint32_t cell_ends[TRK_CELLS];
+    uint32_t cell_ends[TRK_CELLS] __attribute__((aligned(16)));
 };
 
 /* At most the limits; less where the events of a batch share a workspace. */
@@ -128,6 +135,7 @@ struct trk_work {
     struct trk_ntuplet *ntuplets;
     struct trk_track *candidates; /* with hit indices for numbers */
     struct trk_bid *bids;
+    uint32_t *entrants, *bidders; /* of a contest's round */
 
     struct trk_sort_item *unsorted, *binned;
     uint32_t *order;
@@ -136,7 +144,7 @@ struct trk_work {
     struct trk_component_sums *component_sums;
     struct trk_vertex *vertices; /* by rising z */
     uint32_t *vertex_numbers;    /* as published */
-    uint32_t *sort_bins;         /* TRK_SORT_BINS of them, in the team's own memory */
+    struct trk_team_memory *team;
 };
 
 TRK_INLINE uint32_t trk_point_hit(struct trk_point point)

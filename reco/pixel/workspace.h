@@ -15,6 +15,8 @@
     X(hit_owners, hits)                                                                                      \
     X(unsorted, candidates)                                                                                  \
     X(binned, candidates)                                                                                    \
+    X(entrants, candidates)                                                                                  \
+    X(bidders, candidates)                                                                                   \
     X(order, candidates)                                                                                     \
     X(vertex_tracks, candidates)                                                                             \
     X(vertices, candidates)                                                                                  \

@@ -22,7 +22,7 @@ struct lane {
     struct trk_work work;
     struct trk_cpu_cluster_scratch *cluster_scratch;
     struct trk_link_scratch *link_scratch;
-    uint32_t sort_bins[TRK_SORT_BINS];
+    struct trk_team_memory team;
     uint64_t stage_start_ns;
 };
 
@@ -30,7 +30,7 @@ static size_t lay_out(struct lane *lane)
 {
     struct trk_arena arena = {lane->memory, 0};
     lane->work = trk_workspace_lay_out(&arena, totals, 1);
-    lane->work.sort_bins = lane->sort_bins;
+    lane->work.team = &lane->team;
     if (lane->options->products >> TRK_PRODUCT_ERRORS & 1U)
         TRK_ARENA_ARRAY(&arena, lane->work.errors, TRK_MAX_WORDS + TRK_FEDS);
     TRK_ARENA_ARRAY(&arena, lane->cluster_scratch, 1);
@@ -116,15 +116,17 @@ static bool run_event(struct lane *lane, const struct trk_job *job, struct trk_b
     memset(work->state, 0, sizeof *work->state);
     trk_cpu_find_hits(work, lane->cluster_scratch, &input, (const uint64_t *)batch->input);
     end_stage(lane, batch, "clusters");
-    trk_lay_out_grid(work);
+    trk_number_hits(work->state);
+    trk_lay_out_grid(work->state);
     find_tracks(lane, batch);
 
     const struct trk_outcome outcome = trk_conclude(work, &input, lane->options->products);
     uint8_t *bytes = trk_buffer_extend(&batch->store->spills[event], trk_outcome_bytes(&outcome));
     if (!bytes)
         return false;
-    trk_write_products(work, &outcome, job->result, bytes);
-    trk_add_to_tally(work, batch->store->tally);
+    const struct trk_scribe alone = {0, 1};
+    trk_write_products(work, alone, &outcome, job->result, bytes);
+    trk_add_to_tally(work, alone, batch->store->tally);
     trk_pixel_deliver(&outcome, bytes, &batch->events[event]);
     end_stage(lane, batch, "select");
     return true;

@@ -149,3 +149,28 @@ Test(independence, the_back_end_changes_nothing)
         expect_same_bytes(&on_cpu[i], &on_gpu);
     }
 }
+
+/* The GPU picks a kernel by a fragment's length and by the size of its batch. */
+TestOnBothBackends(independence, the_batch_size_changes_nothing_for_fragments_of_any_length)
+{
+    enum {
+        LENGTHS = 16
+    };
+    struct trk_bytes bodies[LENGTHS];
+    struct outcome alone[LENGTHS];
+    rig_start(backend);
+    for (uint32_t i = 0, pixels = 500; i < LENGTHS; i++, pixels += pixels / 4) {
+        for (uint32_t p = 0; p < pixels; p++)
+            fire(B3, trk_random_below(&rig.random, TRK_MODULE_ROWS), trk_random_below(&rig.random, 200),
+                 BRIGHT);
+        shoot_vertex(1, 10, 2);
+        bodies[i] = packed_event();
+        alone[i] = run_ok(bodies[i]);
+    }
+    for (uint32_t size = 2; size <= 8; size *= 4)
+        for (uint32_t first = 0; first < LENGTHS; first += size) {
+            const struct outcome *together = run_batch(&bodies[first], size);
+            for (uint32_t i = 0; i < size; i++)
+                expect_same_bytes(&alone[first + i], &together[i]);
+        }
+}

@@ -1,6 +1,7 @@
 /* Which tracks and vertices are published, and in what order. */
 #include <string.h>
 
+#include "pixel/work.h"
 #include "rig.h"
 
 TestSuite(selection, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
@@ -222,4 +223,23 @@ TestOnBothBackends(selection, collisions_300_um_apart_are_two_vertices_and_one_i
         whole += run_ok(packed_event()).counts.vertices == 1;
     }
     cr_assert(separated >= TRIALS - 2 && whole >= TRIALS - 2, "%d separated, %d whole", separated, whole);
+}
+
+TestOnBothBackends(selection, vertices_may_outnumber_the_room_in_a_team_s_memory)
+{
+    enum {
+        COLLISIONS = TRK_TEAM_COMPONENTS * 9 / 8
+    };
+    const double first_z_cm = -11, spacing_cm = 22.0 / COLLISIONS;
+    rig_start(backend);
+    for (int v = 0; v < COLLISIONS; v++)
+        for (int i = 0; i < 4; i++)
+            shoot(first_z_cm + v * spacing_cm, 10, trk_random_between(&rig.random, -0.7, 0.7),
+                  trk_random_between(&rig.random, -M_PI, M_PI), i % 2 * 2 - 1);
+    const struct outcome outcome = run_ok(packed_event());
+    uint32_t in_place = 0;
+    for (uint32_t v = 0; v < outcome.counts.vertices; v++)
+        in_place += fabs(remainder(outcome.vertices[v].z_cm - first_z_cm, spacing_cm)) < 0.006;
+    cr_assert(in_place > TRK_TEAM_COMPONENTS && outcome.counts.vertices <= COLLISIONS, "%u of %u", in_place,
+              outcome.counts.vertices);
 }
