@@ -169,9 +169,8 @@ static bool copy_index_in(lane *lane, const trk_pixel_model *model, const trk_ba
     trk_event_input *inputs = (trk_event_input *)lane->pinned_index;
     for (uint32_t i = 0; i < count; i++)
         trk_pixel_index_event(model, batch, first + i, &inputs[i]);
-    const uint32_t job_count =
-        trk_plan_hits(&lane->hit_plan, lane->launch, inputs,
-                      (trk_fragment_job *)(lane->pinned_index + index_bytes(count, 0)));
+    const uint32_t job_count = trk_plan_hits(
+        &lane->hit_plan, inputs, count, (trk_fragment_job *)(lane->pinned_index + index_bytes(count, 0)));
     return queue_copy(lane, lane->device_index, lane->pinned_index, index_bytes(count, job_count), error);
 }
 
@@ -213,14 +212,15 @@ struct output_place {
     uint64_t used_bytes, guessed_bytes;
 };
 
-/* For a small batch, copying too much is quicker than waiting for the size first. */
+/* For a small batch, copying too much is quicker than waiting for the size first. The guess is the share of
+ * the pinned output that its input has of a full batch. */
 static bool guess_results(lane *lane, const trk_batch *batch, uint64_t input_bytes, output_place *place,
                           trk_error *error)
 {
     const uint64_t small_batch_bytes = 1 << 20;
     if (input_bytes > small_batch_bytes)
         return true;
-    place->guessed_bytes = min(input_bytes / 2, batch->store->output_bytes);
+    place->guessed_bytes = batch->store->output_bytes * input_bytes / batch->shape.input_bytes;
     return queue_copy(lane, batch->store->output, lane->launch.output, place->guessed_bytes, error);
 }
 

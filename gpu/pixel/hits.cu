@@ -84,6 +84,9 @@ bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_
         const size_t room_bytes =
             min(share_bytes - device.reservedSharedMemPerBlock, device.sharedMemPerBlockOptin) -
             kernel.sharedSizeBytes;
+        plan->classes[k].jobs_at_once =
+            device.multiProcessorCount * trk_min_u32(shapes[k].blocks_per_multiprocessor,
+                                                     device.maxThreadsPerMultiProcessor / shapes[k].threads);
         const uint32_t words = plan->classes[k].most_words =
             trk_max_u32((uint32_t)(room_bytes / TRK_SCRATCH_BYTES_PER_WORD) & ~1U, TRK_LEAST_SCRATCH_WORDS);
         if (!TRK_CUDA(cudaFuncSetAttribute(shapes[k].kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -96,22 +99,23 @@ bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_
 }
 
 /* A batch too small to fill the card is done soonest by the widest blocks that all run at once. */
-static uint32_t narrowest_class_for(const trk_launch &launch, const trk_event_input *inputs)
+static uint32_t narrowest_class_for(const trk_hit_plan &plan, const trk_event_input *inputs,
+                                    uint32_t event_count)
 {
     uint32_t fragments = 0, k = TRK_SHARED_SIZE_CLASSES - 1;
-    for (uint32_t event = 0; event < launch.event_count; event++)
+    for (uint32_t event = 0; event < event_count; event++)
         fragments += inputs[event].fragment_count;
-    while (k > 0 && fragments > launch.multiprocessors * shapes[k].blocks_per_multiprocessor)
+    while (k > 0 && fragments > plan.classes[k].jobs_at_once)
         k--;
     return k;
 }
 
-uint32_t trk_plan_hits(trk_hit_plan *plan, const trk_launch &launch, const trk_event_input *inputs,
+uint32_t trk_plan_hits(trk_hit_plan *plan, const trk_event_input *inputs, uint32_t event_count,
                        trk_fragment_job *jobs)
 {
-    const uint32_t narrowest = narrowest_class_for(launch, inputs);
+    const uint32_t narrowest = narrowest_class_for(*plan, inputs, event_count);
     const auto for_each_job = [&](auto visit) {
-        for (uint32_t event = 0; event < launch.event_count; event++)
+        for (uint32_t event = 0; event < event_count; event++)
             for (uint32_t f = 0; f < inputs[event].fragment_count; f++) {
                 const trk_fragment_job job = {inputs[event].fragments[f], event};
                 trk_size_class *fitting = &plan->classes[narrowest];
@@ -121,7 +125,7 @@ uint32_t trk_plan_hits(trk_hit_plan *plan, const trk_launch &launch, const trk_e
             }
     };
     for (trk_size_class &size_class : plan->classes)
-        size_class = {size_class.most_words, TRK_LEAST_SCRATCH_WORDS, 0, 0};
+        size_class = {size_class.most_words, size_class.jobs_at_once, TRK_LEAST_SCRATCH_WORDS, 0, 0};
     for_each_job([](trk_fragment_job job, trk_size_class &size_class) {
         size_class.job_count++;
         size_class.capacity_words = trk_max_u32(size_class.capacity_words, 2 * job.fragment.length);

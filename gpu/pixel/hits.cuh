@@ -15,8 +15,8 @@ struct alignas(16) trk_fragment_job {
 
 /* Words have 32 bits here. */
 struct trk_size_class {
-    uint32_t most_words;     /* on this device */
-    uint32_t capacity_words; /* that this batch needs */
+    uint32_t most_words, jobs_at_once; /* on this device */
+    uint32_t capacity_words;           /* that this batch needs */
     uint32_t first_job, job_count;
 };
 
@@ -28,7 +28,7 @@ struct trk_hit_plan {
 bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_error *error);
 
 /* Lists the fragments by class, and returns their number. `inputs` and `jobs` are on the host. */
-uint32_t trk_plan_hits(trk_hit_plan *plan, const trk_launch &launch, const trk_event_input *inputs,
+uint32_t trk_plan_hits(trk_hit_plan *plan, const trk_event_input *inputs, uint32_t event_count,
                        trk_fragment_job *jobs);
 
 /* `jobs` is the device's copy of that list. */

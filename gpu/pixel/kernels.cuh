@@ -1,4 +1,4 @@
-/* The pixel kernels. Each spans a whole batch, and none needs the host in between. */
+/* The pixel kernels. Each stage spans a whole batch, and none needs the host in between. */
 #ifndef GPU_PIXEL_KERNELS_CUH
 #define GPU_PIXEL_KERNELS_CUH
 

@@ -37,7 +37,8 @@ enum {
     /* Repeats could make a list as long as the fragment, so with more pixels they are dropped before any
      * walk. */
     TRK_MOST_UNCHECKED_PIXELS = 8192,
-    TRK_SCRATCH_BYTES_PER_WORD = 28, /* 18 for the pixel, and an outline for every four */
+    TRK_REUSED_BYTES_PER_WORD = 10, /* at `outlines` */
+    TRK_SCRATCH_BYTES_PER_WORD = 4 * sizeof(uint32_t) + sizeof(uint16_t) + TRK_REUSED_BYTES_PER_WORD,
 };
 
 /* `capacity` is even, and TRK_LEAST_SCRATCH_WORDS or more. */
@@ -47,7 +48,7 @@ TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, u
     struct trk_cluster_scratch scratch;
     scratch.counters = counters;
     scratch.capacity = capacity;
-    scratch.tile_hits = capacity / 4;
+    scratch.tile_hits = capacity * TRK_REUSED_BYTES_PER_WORD / (uint32_t)sizeof(struct trk_outline);
     scratch.keys = memory;
     scratch.next = memory + capacity;
     scratch.parents = scratch.next + capacity;
@@ -67,8 +68,8 @@ struct trk_pixel_table {
 TRK_TEAM_INLINE struct trk_pixel_table trk_new_pixel_table(const struct trk_cluster_scratch *s,
                                                            uint32_t pixels)
 {
-    const struct trk_pixel_table table = {(uint32_t *)s->outlines,
-                                          trk_min_u32(4 * pixels, s->capacity / 2 * 5)};
+    const uint32_t most_slots = s->capacity * TRK_REUSED_BYTES_PER_WORD / (uint32_t)sizeof(uint32_t);
+    const struct trk_pixel_table table = {(uint32_t *)s->outlines, trk_min_u32(4 * pixels, most_slots)};
     trk_team_fill(table.heads, table.slots, TRK_NONE);
     trk_team_sync();
     return table;

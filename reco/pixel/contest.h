@@ -3,7 +3,7 @@
  * In each round a bidder gives up if accepted tracks hold too many of its hits; otherwise it bids for the
  * rest, and is accepted if it has the best bid on all of them. So only an accepted track ever removes
  * another, and the outcome does not depend on which thread came first. Each step passes on a list of those
- * still undecided, so a round costs what is left. */
+ * still in the contest, so a round costs what is left. */
 #ifndef RECO_PIXEL_CONTEST_H
 #define RECO_PIXEL_CONTEST_H
 
@@ -101,7 +101,8 @@ TRK_TEAM_INLINE void trk_settle_bid(const struct trk_work *work, uint32_t c, uin
             work->hit_owners[hits[i]] = c;
 }
 
-/* Decides every entrant. Contests are held once for each quality, the highest first. */
+/* Leaves each entrant accepted, a duplicate, or waiting for a lower quality. Contests are held once for each
+ * quality, the highest first. */
 TRK_TEAM_INLINE void trk_hold_contest(const struct trk_work *work, enum trk_quality quality)
 {
     struct trk_team_memory *team = work->team;

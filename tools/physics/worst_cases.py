@@ -54,6 +54,13 @@ def cases(detector: Detector) -> Iterator[tuple[str, Event]]:
         "lone-pixels",
         detector.pattern(fifteen_modules, pixels[(pixels % 2 == 0) & (pixels // ROWS % 2 == 0)]),
     )
+    # Winding clusters, in the FED with the most modules, make the longest chains of unions.
+    largest_fed = np.flatnonzero(detector.fed == np.bincount(detector.fed).argmax())
+    for name, fired in (
+        ("checkerboard", (pixels + pixels // ROWS) % 2 == 0),
+        ("maze", random.random(len(pixels)) < 0.6),
+    ):
+        yield name, detector.pattern(largest_fed[: MOST_WORDS // fired.sum()], pixels[fired])
     yield "repeats", detector.pattern(fifteen_modules[:1], random.integers(0, 2 * ROWS, MOST_WORDS))
     one_module = np.flatnonzero(detector.module == detector.module[fifteen_modules[0]])
     yield (
