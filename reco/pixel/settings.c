@@ -3,22 +3,23 @@
 #include "pixel/conditions.h"
 
 #define TEXT_OF(number) #number
-#define ROW(kind, owner, field, text, least, most, description)                                              \
+#define ROW(name, kind, owner, field, text, least, most, description)                                        \
     {                                                                                                        \
-        .key = #field, .type = TRK_SETTING_##kind, .offset = offsetof(struct owner, field),                  \
+        .key = (name), .type = TRK_SETTING_##kind, .offset = offsetof(struct owner, field),                  \
         .default_text = (text), .min = (least), .max = (most), .help = (description)                         \
     }
-#define CHOICE(owner, field, text, names, description)                                                       \
+#define CHOICE(name, owner, field, text, names, description)                                                 \
     {                                                                                                        \
-        .key = #field, .type = TRK_SETTING_CHOICE, .offset = offsetof(struct owner, field),                  \
+        .key = (name), .type = TRK_SETTING_CHOICE, .offset = offsetof(struct owner, field),                  \
         .default_text = (text), .choices = (names), .help = (description)                                    \
     }
-#define GROUP(field, table, description)                                                                     \
+#define GROUP(name, field, table, description)                                                               \
     {                                                                                                        \
-        .key = #field, .type = TRK_SETTING_GROUP, .offset = offsetof(struct trk_pixel_settings, field),      \
+        .key = (name), .type = TRK_SETTING_GROUP, .offset = offsetof(struct trk_pixel_settings, field),      \
         .members = (table), .help = (description)                                                            \
     }
-#define LIMIT(field, most, description) ROW(U32, trk_pixel_limits, field, TEXT_OF(most), 0, most, description)
+#define LIMIT(name, field, most, description)                                                                \
+    ROW(name, U32, trk_pixel_limits, field, TEXT_OF(most), 0, most, description)
 
 enum layer {
     B1,
@@ -96,20 +97,20 @@ bool trk_pixel_settings_check(const struct trk_pixel_settings *settings, struct 
 }
 
 static const struct trk_setting unpacking[] = {
-    ROW(BOOL, trk_unpacking_settings, check_crc, "false", 0, 0,
+    ROW("check_crc", BOOL, trk_unpacking_settings, check_crc, "false", 0, 0,
         "Drop a fragment whose CRC is wrong, with error 39. Simulated data often has none."),
-    ROW(BOOL, trk_unpacking_settings, drop_bad_rocs, "true", 0, 0,
+    ROW("drop_bad_rocs", BOOL, trk_unpacking_settings, drop_bad_rocs, "true", 0, 0,
         "Drop the pixels of chips that the cabling map flags as bad."),
     {0},
 };
 
 #define CHARGE_TABLE(gain, offset, cut)                                                                      \
     {                                                                                                        \
-        ROW(FLOAT, trk_charge_settings, electrons_per_vcal, gain, 0.001, 1000,                               \
+        ROW("electrons_per_vcal", FLOAT, trk_charge_settings, electrons_per_vcal, gain, 0.001, 1000,         \
             "Electrons for each unit of the gain table; 1 if that yields electrons."),                       \
-            ROW(FLOAT, trk_charge_settings, offset_electrons, offset, -10000, 10000,                         \
+            ROW("offset_electrons", FLOAT, trk_charge_settings, offset_electrons, offset, -10000, 10000,     \
                 "Added to each pixel's charge."),                                                            \
-            ROW(U32, trk_charge_settings, cluster_cut_electrons, cut, 0, 1000000,                            \
+            ROW("cluster_cut_electrons", U32, trk_charge_settings, cluster_cut_electrons, cut, 0, 1000000,   \
                 "A cluster with more charge than this is a hit."),                                           \
             {0},                                                                                             \
     }
@@ -117,29 +118,32 @@ static const struct trk_setting layer_1[] = CHARGE_TABLE("50", "-670", "2000");
 static const struct trk_setting other_layers[] = CHARGE_TABLE("47", "-60", "4000");
 
 static const struct trk_setting layer_pair[] = {
-    CHOICE(trk_layer_pair, inner, NULL, layer_names, "The inner hit's layer."),
-    CHOICE(trk_layer_pair, outer, NULL, layer_names, "The outer hit's layer."),
-    ROW(FLOAT, trk_layer_pair, max_dphi_rad, "0.05", 0, 1, "Largest difference in azimuth."),
-    ROW(FLOAT, trk_layer_pair, min_inner_z_cm, "-70", -100, 100, "Lowest z of the inner hit."),
-    ROW(FLOAT, trk_layer_pair, max_inner_z_cm, "70", -100, 100, "Highest z of the inner hit."),
-    ROW(FLOAT, trk_layer_pair, max_dr_cm, "20", 0, 100, "Largest difference in radius."),
-    ROW(U32, trk_layer_pair, min_inner_size, "0", 0, ANY_SIZE,
+    CHOICE("inner", trk_layer_pair, inner, NULL, layer_names, "The inner hit's layer."),
+    CHOICE("outer", trk_layer_pair, outer, NULL, layer_names, "The outer hit's layer."),
+    ROW("max_dphi_rad", FLOAT, trk_layer_pair, max_dphi_rad, "0.05", 0, 1, "Largest difference in azimuth."),
+    ROW("min_inner_z_cm", FLOAT, trk_layer_pair, min_inner_z_cm, "-70", -100, 100,
+        "Lowest z of the inner hit."),
+    ROW("max_inner_z_cm", FLOAT, trk_layer_pair, max_inner_z_cm, "70", -100, 100,
+        "Highest z of the inner hit."),
+    ROW("max_dr_cm", FLOAT, trk_layer_pair, max_dr_cm, "20", 0, 100, "Largest difference in radius."),
+    ROW("min_inner_size", U32, trk_layer_pair, min_inner_size, "0", 0, ANY_SIZE,
         "Least length of the inner cluster, in eighths of a pitch. Clusters on a sensor's edge pass all size "
         "cuts."),
-    ROW(U32, trk_layer_pair, max_size_change, "1023", 0, ANY_SIZE,
+    ROW("max_size_change", U32, trk_layer_pair, max_size_change, "1023", 0, ANY_SIZE,
         "Largest difference between the two clusters' lengths."),
-    ROW(U32, trk_layer_pair, max_size_error, "1023", 0, ANY_SIZE,
+    ROW("max_size_error", U32, trk_layer_pair, max_size_error, "1023", 0, ANY_SIZE,
         "Largest difference between an inner barrel cluster's length and what the doublet's slope predicts."),
-    ROW(U32, trk_layer_pair, max_outer_size_deficit, "1023", 0, ANY_SIZE,
+    ROW("max_outer_size_deficit", U32, trk_layer_pair, max_outer_size_deficit, "1023", 0, ANY_SIZE,
         "How much shorter than predicted an outer barrel cluster may be."),
-    ROW(BOOL, trk_layer_pair, starts_tracks, "true", 0, 0, "Whether a track may begin with this pair."),
+    ROW("starts_tracks", BOOL, trk_layer_pair, starts_tracks, "true", 0, 0,
+        "Whether a track may begin with this pair."),
     {0},
 };
 
 static const struct trk_setting doublets[] = {
-    ROW(FLOAT, trk_doublet_settings, max_z0_cm, "12", 0, 100,
+    ROW("max_z0_cm", FLOAT, trk_doublet_settings, max_z0_cm, "12", 0, 100,
         "A doublet's line meets the beam within this of the beam spot."),
-    ROW(FLOAT, trk_doublet_settings, min_pt_gev, "0.45", 0.1, 1000,
+    ROW("min_pt_gev", FLOAT, trk_doublet_settings, min_pt_gev, "0.45", 0.1, 1000,
         "Least pT of the circle through the beam and both hits."),
     {.key = "layer_pairs",
      .type = TRK_SETTING_LIST,
@@ -156,46 +160,51 @@ static const struct trk_setting doublets[] = {
 };
 
 static const struct trk_setting links[] = {
-    ROW(FLOAT, trk_link_settings, max_kink_barrel_rad, "0.002222", 0, 0.1,
+    ROW("max_kink_barrel_rad", FLOAT, trk_link_settings, max_kink_barrel_rad, "0.002222", 0, 0.1,
         "In r-z, a middle barrel hit's distance from the line of its neighbours, over their distance in r."),
-    ROW(FLOAT, trk_link_settings, max_kink_disk_rad, "0.003333", 0, 0.1,
+    ROW("max_kink_disk_rad", FLOAT, trk_link_settings, max_kink_disk_rad, "0.003333", 0, 0.1,
         "The same for a middle hit on a disk."),
-    ROW(FLOAT, trk_link_settings, min_pt_gev, "0.35", 0.1, 1000,
+    ROW("min_pt_gev", FLOAT, trk_link_settings, min_pt_gev, "0.35", 0.1, 1000,
         "Least pT of the circle through the three hits."),
-    ROW(FLOAT, trk_link_settings, max_tip_layer_1_cm, "0.15", 0, 3,
+    ROW("max_tip_layer_1_cm", FLOAT, trk_link_settings, max_tip_layer_1_cm, "0.15", 0, 3,
         "That circle's largest distance from the beam, if the first hit is in B1."),
-    ROW(FLOAT, trk_link_settings, max_tip_cm, "0.25", 0, 3, "The same for any other first hit."),
-    ROW(BOOL, trk_link_settings, fishbone, "true", 0, 0, "Remove the twin doublets of overlapping modules."),
+    ROW("max_tip_cm", FLOAT, trk_link_settings, max_tip_cm, "0.25", 0, 3,
+        "The same for any other first hit."),
+    ROW("fishbone", BOOL, trk_link_settings, fishbone, "true", 0, 0,
+        "Remove the twin doublets of overlapping modules."),
     {0},
 };
 
 static const struct trk_setting fit[] = {
-    ROW(FLOAT, trk_fit_settings, barrel_radiation_lengths, "0.018", 0.0001, 1,
+    ROW("barrel_radiation_lengths", FLOAT, trk_fit_settings, barrel_radiation_lengths, "0.018", 0.0001, 1,
         "Material of a barrel layer, crossed at right angles."),
-    ROW(FLOAT, trk_fit_settings, disk_radiation_lengths, "0.028", 0.0001, 1, "The same for a disk."),
-    ROW(FLOAT, trk_fit_settings, beam_pipe_radiation_lengths, "0.0023", 0.0001, 1,
-        "The same for the beam pipe."),
-    ROW(FLOAT, trk_fit_settings, extra_error_x_cm, "0.0009", 0, 1,
+    ROW("disk_radiation_lengths", FLOAT, trk_fit_settings, disk_radiation_lengths, "0.028", 0.0001, 1,
+        "The same for a disk."),
+    ROW("beam_pipe_radiation_lengths", FLOAT, trk_fit_settings, beam_pipe_radiation_lengths, "0.0023", 0.0001,
+        1, "The same for the beam pipe."),
+    ROW("extra_error_x_cm", FLOAT, trk_fit_settings, extra_error_x_cm, "0.0009", 0, 1,
         "Added in quadrature to each hit's error in local x."),
-    ROW(FLOAT, trk_fit_settings, extra_error_y_cm, "0.0012", 0, 1, "The same in local y."),
-    ROW(FLOAT, trk_fit_settings, extra_error_per_length, "0.02", 0, 1,
+    ROW("extra_error_y_cm", FLOAT, trk_fit_settings, extra_error_y_cm, "0.0012", 0, 1,
+        "The same in local y."),
+    ROW("extra_error_per_length", FLOAT, trk_fit_settings, extra_error_per_length, "0.02", 0, 1,
         "The same, as a fraction of the cluster's expected length."),
     {0},
 };
 
 #define TRACK_CUT_TABLE(pt, tip, score, tip_sigmas, shared, most_shared)                                     \
     {                                                                                                        \
-        ROW(FLOAT, trk_track_cuts, min_pt_gev, pt, 0, 1000, "Least fitted pT."),                             \
-            ROW(FLOAT, trk_track_cuts, max_tip_cm, tip, 0, 3, "Largest distance from the beam line."),       \
-            ROW(FLOAT, trk_track_cuts, max_zip_cm, "12", 0, 100,                                             \
+        ROW("min_pt_gev", FLOAT, trk_track_cuts, min_pt_gev, pt, 0, 1000, "Least fitted pT."),               \
+            ROW("max_tip_cm", FLOAT, trk_track_cuts, max_tip_cm, tip, 0, 3,                                  \
+                "Largest distance from the beam line."),                                                     \
+            ROW("max_zip_cm", FLOAT, trk_track_cuts, max_zip_cm, "12", 0, 100,                               \
                 "Largest distance from the beam spot along z."),                                             \
-            ROW(FLOAT, trk_track_cuts, max_chi2_per_dof, "30", 0, 1000,                                      \
+            ROW("max_chi2_per_dof", FLOAT, trk_track_cuts, max_chi2_per_dof, "30", 0, 1000,                  \
                 "Largest chi-squared per degree of freedom."),                                               \
-            ROW(FLOAT, trk_track_cuts, max_tight_score, score, -1000, 1000,                                  \
+            ROW("max_tight_score", FLOAT, trk_track_cuts, max_tight_score, score, -1000, 1000,               \
                 "A track with a higher score is only loose. Raise it for efficiency, lower it for purity."), \
-            ROW(FLOAT, trk_track_cuts, max_tight_tip_sigmas, tip_sigmas, 0, 1000,                            \
+            ROW("max_tight_tip_sigmas", FLOAT, trk_track_cuts, max_tight_tip_sigmas, tip_sigmas, 0, 1000,    \
                 "A track more standard deviations from the beam line is only loose."),                       \
-            ROW(U32, trk_track_cuts, max_shared_hits, shared, 0, most_shared,                                \
+            ROW("max_shared_hits", U32, trk_track_cuts, max_shared_hits, shared, 0, most_shared,             \
                 "A track that shares more hits with better tracks is a duplicate."),                         \
             {0},                                                                                             \
     }
@@ -203,51 +212,55 @@ static const struct trk_setting triplets[] = TRACK_CUT_TABLE("0.45", "0.3", "0.3
 static const struct trk_setting quadruplets[] = TRACK_CUT_TABLE("0.3", "0.5", "3", "1000", "1", 2);
 
 static const struct trk_setting vertices[] = {
-    ROW(FLOAT, trk_vertex_settings, min_pt_gev, "0.3", 0, 1000, "Least pT of the tracks that make vertices."),
-    ROW(FLOAT, trk_vertex_settings, max_tip_sigmas, "4", 0, 1000,
+    ROW("min_pt_gev", FLOAT, trk_vertex_settings, min_pt_gev, "0.3", 0, 1000,
+        "Least pT of the tracks that make vertices."),
+    ROW("max_tip_sigmas", FLOAT, trk_vertex_settings, max_tip_sigmas, "4", 0, 1000,
         "Their largest distance from the beam line, in standard deviations."),
-    ROW(FLOAT, trk_vertex_settings, min_separation, "3", 0, 1000,
+    ROW("min_separation", FLOAT, trk_vertex_settings, min_separation, "3", 0, 1000,
         "Least gain in log-likelihood that a vertex must bring, or it merges with its neighbour."),
-    ROW(FLOAT, trk_vertex_settings, max_error_cm, "0.03", 0, 1, "Largest error of a vertex's z."),
-    ROW(FLOAT, trk_vertex_settings, max_track_sigmas, "4", 0, 1000,
+    ROW("max_error_cm", FLOAT, trk_vertex_settings, max_error_cm, "0.03", 0, 1,
+        "Largest error of a vertex's z."),
+    ROW("max_track_sigmas", FLOAT, trk_vertex_settings, max_track_sigmas, "4", 0, 1000,
         "A track names the nearest vertex if it is within this many standard deviations."),
-    ROW(U32, trk_vertex_settings, min_tracks, "2", 2, 1000, "Fewest tracks of a vertex."),
+    ROW("min_tracks", U32, trk_vertex_settings, min_tracks, "2", 2, 1000, "Fewest tracks of a vertex."),
     {0},
 };
 
 static const struct trk_setting limits[] = {
-    LIMIT(words, TRK_MAX_WORDS, "32-bit words in the fragments of listed FEDs."),
-    LIMIT(hits, TRK_MAX_HITS, "Hits."),
-    LIMIT(tracking_hits, TRK_MAX_TRACKING_HITS, "Hits of an event in which tracks are sought."),
-    LIMIT(neighbours, TRK_MAX_NEIGHBOURS, "Hits in the search windows of one hit."),
-    LIMIT(hit_triples, TRK_MAX_HIT_TRIPLES,
+    LIMIT("words", words, TRK_MAX_WORDS, "32-bit words in the fragments of listed FEDs."),
+    LIMIT("hits", hits, TRK_MAX_HITS, "Hits."),
+    LIMIT("tracking_hits", tracking_hits, TRK_MAX_TRACKING_HITS,
+          "Hits of an event in which tracks are sought."),
+    LIMIT("neighbours", neighbours, TRK_MAX_NEIGHBOURS, "Hits in the search windows of one hit."),
+    LIMIT("hit_triples", hit_triples, TRK_MAX_HIT_TRIPLES,
           "Sum over the hits of (inner neighbours + 1) x (outer neighbours + 1)."),
-    LIMIT(links, TRK_MAX_LINKS, "Links between doublets."),
-    LIMIT(links_per_hit, TRK_MAX_LINKS_PER_HIT, "Links that have one hit in the middle or at the outer end."),
-    LIMIT(ntuplets, TRK_MAX_NTUPLETS, "Chains of 3 to 6 hits."),
-    LIMIT(candidates, TRK_MAX_CANDIDATES, "Chains with an acceptable fit."),
+    LIMIT("links", links, TRK_MAX_LINKS, "Links between doublets."),
+    LIMIT("links_per_hit", links_per_hit, TRK_MAX_LINKS_PER_HIT,
+          "Links that have one hit in the middle or at the outer end."),
+    LIMIT("ntuplets", ntuplets, TRK_MAX_NTUPLETS, "Chains of 3 to 6 hits."),
+    LIMIT("candidates", candidates, TRK_MAX_CANDIDATES, "Chains with an acceptable fit."),
     {0},
 };
 
 const struct trk_setting trk_pixel_setting_table[] = {
-    CHOICE(trk_pixel_settings, min_quality, "tight", quality_names,
+    CHOICE("min_quality", trk_pixel_settings, min_quality, "tight", quality_names,
            "The lowest quality of track that is published."),
-    ROW(U32, trk_pixel_settings, min_hits, "3", 3, 6, "Fewest hits of a track."),
-    GROUP(unpacking, unpacking, "Reading the FED fragments."),
-    GROUP(layer_1, layer_1, "Charge in the innermost barrel layer."),
-    GROUP(other_layers, other_layers, "Charge everywhere else."),
+    ROW("min_hits", U32, trk_pixel_settings, min_hits, "3", 3, 6, "Fewest hits of a track."),
+    GROUP("unpacking", unpacking, unpacking, "Reading the FED fragments."),
+    GROUP("layer_1", layer_1, layer_1, "Charge in the innermost barrel layer."),
+    GROUP("other_layers", other_layers, other_layers, "Charge everywhere else."),
     {.key = "doublets",
      .type = TRK_SETTING_GROUP,
      .offset = offsetof(struct trk_pixel_settings, doublets),
      .members = doublets,
      .help = "Pairs of hits.",
      .check = check_doublets},
-    GROUP(links, links, "Pairs of doublets that share their middle hit."),
-    GROUP(fit, fit, "What the track fit assumes."),
-    GROUP(triplets, triplets, "Cuts on tracks of three hits."),
-    GROUP(quadruplets, quadruplets, "Cuts on tracks of four hits or more."),
-    GROUP(vertices, vertices, "The vertex finder."),
-    GROUP(limits, limits,
+    GROUP("links", links, links, "Pairs of doublets that share their middle hit."),
+    GROUP("fit", fit, fit, "What the track fit assumes."),
+    GROUP("triplets", triplets, triplets, "Cuts on tracks of three hits."),
+    GROUP("quadruplets", quadruplets, quadruplets, "Cuts on tracks of four hits or more."),
+    GROUP("vertices", vertices, vertices, "The vertex finder."),
+    GROUP("limits", limits, limits,
           "An event with more than this gets the status over_limit. Each can only be lowered."),
     {0},
 };

@@ -8,7 +8,7 @@
 
 #define MINIMAL "inputs:\n  - endpoint: tcp://127.0.0.1:5550\noutputs:\n  - endpoint: tcp://127.0.0.1:5560\n"
 #define REFERENCE_PAGE "docs/configuration.md"
-#define GENERATED_MARK "<!-- The rest is generated: TRACKD_UPDATE_DOCS=1 build/bin/test_config -->\n"
+#define GENERATED_MARK "<!-- The rest is generated: tools/quickstart renew -->\n"
 
 static struct trk_error error;
 
@@ -119,7 +119,7 @@ Test(config, the_reference_page_is_in_step_with_the_tables)
     generated += strlen(GENERATED_MARK);
     char *reference = print_to_text(NULL);
     cr_expect_null(strstr(reference, "(null)"), "a setting has no help");
-    if (getenv("TRACKD_UPDATE_DOCS")) {
+    if (getenv("TRACKD_RENEW")) {
         file = fopen(REFERENCE_PAGE, "w");
         cr_assert_not_null(file);
         fprintf(file, "%.*s%s", (int)(generated - page), page, reference);

@@ -1,0 +1,1 @@
+trackd_test_suite(reference trackd_tools)
