@@ -1,11 +1,26 @@
-# The tables that the daemon, its configuration reader and its monitor share.
-add_library(trackd_daemon_settings STATIC endpoint.c settings.c stats.c)
-target_include_directories(trackd_daemon_settings PUBLIC .)
-target_link_libraries(trackd_daemon_settings PUBLIC trackd_engine)
+# The daemon knows a detector through reco/api alone.
+trackd_folder(daemon/base USES reco/api daemon/accounting daemon/batch daemon/dump daemon/engine daemon/input daemon/net
+              LINKS trackd_reco Threads::Threads)
+set(base reco/api daemon/base)
+trackd_folder(daemon/net USES ${base} LINKS PkgConfig::ZMQ)
+trackd_folder(daemon/engine USES reco/api gpu gpu/base LINKS Threads::Threads)
+trackd_folder(daemon/accounting USES ${base} daemon/engine LINKS PkgConfig::JANSSON)
+trackd_folder(daemon/dump USES ${base} daemon/engine daemon/accounting)
 
-# Each subfolder is a library.
-file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(part ${parts})
-    cmake_path(GET part PARENT_PATH folder)
-    add_subdirectory(${folder})
-endforeach()
+# An event goes from input/ through batch/ to output/. Each stage includes only the next.
+set(shared ${base} daemon/net daemon/accounting daemon/dump)
+trackd_folder(daemon/input USES ${shared} daemon/batch)
+trackd_folder(daemon/batch USES ${shared} daemon/engine daemon/output)
+trackd_folder(daemon/output USES ${shared})
+
+trackd_folder(daemon/config USES ${base} LINKS PkgConfig::YAML)
+trackd_folder(daemon/control USES ${base} daemon/net daemon/accounting LINKS PkgConfig::XXHASH)
+trackd_folder(daemon/monitor USES ${base} daemon/engine LINKS PkgConfig::MICROHTTPD PkgConfig::JANSSON)
+file(GLOB page_files CONFIGURE_DEPENDS monitor/page/*)
+set_source_files_properties(monitor/monitor.c PROPERTIES OBJECT_DEPENDS "${page_files}"
+                            COMPILE_DEFINITIONS TRACKD_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/monitor/page")
+
+trackd_folder(daemon/service USES ${shared} daemon/engine daemon/input daemon/batch daemon/output daemon/config
+              daemon/control daemon/monitor LINKS PkgConfig::SYSTEMD)
+add_executable(trackd service/main.c)
+target_link_libraries(trackd PRIVATE trackd_daemon_service)

@@ -1,8 +1,15 @@
-if(TRACKD_HAS_CUDA)
-    file(GLOB sources CONFIGURE_DEPENDS *.cu pixel/*.cu tpc/*.cu)
-else()
-    set(sources absent.c)
-endif()
-add_library(trackd_gpu STATIC ${sources})
-target_include_directories(trackd_gpu PRIVATE .)
-target_link_libraries(trackd_gpu PRIVATE trackd_reco ${CMAKE_DL_LIBS})
+trackd_folder(gpu/base USES reco/api LINKS ${CMAKE_DL_LIBS})
+
+# Each stage's kernels call the arithmetic in the reco/ folder of the same name.
+set(pixel_shared gpu/base gpu/pixel/event reco/api reco/pixel/detector reco/pixel/event)
+trackd_folder(gpu/pixel/event USES ${pixel_shared} reco/pixel/output)
+trackd_folder(gpu/pixel/hits USES ${pixel_shared} reco/pixel/input reco/pixel/hits)
+trackd_folder(gpu/pixel/seeding USES ${pixel_shared} reco/pixel/seeding)
+trackd_folder(gpu/pixel USES ${pixel_shared} gpu/pixel/hits gpu/pixel/seeding reco/pixel reco/pixel/seeding
+              reco/pixel/selection)
+
+trackd_folder(gpu/tpc USES gpu/base reco/tpc/input reco/tpc/clusters reco/tpc/output)
+
+trackd_folder(gpu USES reco/api gpu/pixel gpu/tpc)
+target_compile_definitions(trackd_gpu PRIVATE TRACKD_HAS_CUDA=$<BOOL:${TRACKD_HAS_CUDA}>)
+set_source_files_properties(base/absent.c PROPERTIES HEADER_FILE_ONLY ${TRACKD_HAS_CUDA})

@@ -1,5 +1,5 @@
 /* Joins the daemon's table and those of the pipelines into the table of a whole file. */
-#include "config.h"
+#include "daemon/config/config.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "printer.h"
-#include "reader.h"
-#include "reference.h"
+#include "daemon/config/printer.h"
+#include "daemon/config/reader.h"
+#include "daemon/config/reference.h"
 
 enum {
     MAX_PIPELINES = 8

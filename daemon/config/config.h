@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "../settings.h"
-#include "reco/pipeline.h"
+#include "daemon/base/settings.h"
+#include "reco/api/pipeline.h"
 
 struct trk_config {
     struct trk_daemon_settings daemon;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <yaml.h>
 
-#include "reco/error.h"
+#include "reco/base/error.h"
 
 enum {
     TRK_CONFIG_MAX_BYTES = 1 << 20,

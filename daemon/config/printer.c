@@ -1,4 +1,4 @@
-#include "printer.h"
+#include "daemon/config/printer.h"
 
 static void print_quoted(const char *text, FILE *out)
 {

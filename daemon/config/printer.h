@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "reco/settings.h"
+#include "reco/api/settings.h"
 
 /* One top-level key with all that is under it. */
 void trk_print_setting(const struct trk_setting *setting, const void *values, FILE *out);

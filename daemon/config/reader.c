@@ -1,6 +1,6 @@
 /* The walk follows the tables, not the document, so aliases cannot make it long. Only merges follow the
  * document, and they are counted. */
-#include "reader.h"
+#include "daemon/config/reader.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "suggest.h"
+#include "daemon/config/suggest.h"
 
 struct reader {
     struct trk_reading *reading;

@@ -2,8 +2,8 @@
 #ifndef DAEMON_CONFIG_READER_H
 #define DAEMON_CONFIG_READER_H
 
-#include "document.h"
-#include "reco/settings.h"
+#include "daemon/config/document.h"
+#include "reco/api/settings.h"
 
 enum {
     TRK_MAX_TABLE_ROWS = 128,

@@ -1,6 +1,6 @@
-#include "reference.h"
+#include "daemon/config/reference.h"
 
-#include "printer.h"
+#include "daemon/config/printer.h"
 
 static void print_range(const struct trk_setting *setting, FILE *out)
 {

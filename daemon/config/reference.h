@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "reco/settings.h"
+#include "reco/api/settings.h"
 
 /* A table of the top-level values, then a section for each group and list. */
 void trk_print_reference(const struct trk_setting *table, FILE *out);

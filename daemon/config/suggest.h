@@ -1,7 +1,7 @@
 #ifndef DAEMON_CONFIG_SUGGEST_H
 #define DAEMON_CONFIG_SUGGEST_H
 
-#include "reco/settings.h"
+#include "reco/api/settings.h"
 
 /* Fails with what the user may have meant by a key that `table` lacks: the same key elsewhere under `root`,
  * or the nearest in spelling. */

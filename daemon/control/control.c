@@ -1,4 +1,4 @@
-#include "control.h"
+#include "daemon/control/control.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -9,7 +9,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "link/socket_path.h"
+#include "daemon/net/socket_path.h"
 
 #define OK_LINE "ok\n"
 #define FAILED_LINE "failed\n"

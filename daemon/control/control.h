@@ -3,8 +3,8 @@
 #ifndef DAEMON_CONTROL_CONTROL_H
 #define DAEMON_CONTROL_CONTROL_H
 
-#include "reco/buffer.h"
-#include "reco/error.h"
+#include "reco/base/buffer.h"
+#include "reco/base/error.h"
 
 enum trk_request {
     TRK_REQUEST_STATUS,

@@ -1,4 +1,4 @@
-#include "paths.h"
+#include "daemon/control/paths.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "control.h"
+#include "daemon/control/control.h"
 
 #define UNITS_FOLDER "/run/trackd" /* trackd@NAME.service has its folder NAME here */
 

@@ -2,7 +2,7 @@
 #ifndef DAEMON_CONTROL_PATHS_H
 #define DAEMON_CONTROL_PATHS_H
 
-#include "settings.h"
+#include "daemon/base/settings.h"
 
 struct trk_control_path {
     char text[TRK_PATH_CHARS];

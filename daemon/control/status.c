@@ -1,9 +1,9 @@
-#include "status.h"
+#include "daemon/control/status.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "flow/books_text.h"
+#include "daemon/accounting/books_text.h"
 
 static double seconds(uint64_t duration_ns)
 {

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "stats.h"
+#include "daemon/base/stats.h"
 
 /* `page_url` is empty without a status page. */
 void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const char *page_url);

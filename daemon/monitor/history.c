@@ -1,9 +1,9 @@
-#include "history.h"
+#include "daemon/monitor/history.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "reco/clock.h"
+#include "reco/base/clock.h"
 
 /* Of the events between two readings, interpolated within its bucket. */
 static double quantile_s(const struct trk_duration_histogram *before,

@@ -2,7 +2,7 @@
 #ifndef DAEMON_MONITOR_HISTORY_H
 #define DAEMON_MONITOR_HISTORY_H
 
-#include "../stats.h"
+#include "daemon/base/stats.h"
 
 #define TRK_HISTORY_POINTS 600
 

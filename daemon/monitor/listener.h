@@ -1,7 +1,7 @@
 #ifndef DAEMON_MONITOR_LISTENER_H
 #define DAEMON_MONITOR_LISTENER_H
 
-#include "../settings.h"
+#include "daemon/base/settings.h"
 
 #define TRK_HTTP_PORTS_TRIED 100
 

@@ -1,11 +1,11 @@
 /* Runs, sections and detector elements are never labels: each value would be a new series for ever. */
-#include "metrics.h"
+#include "daemon/monitor/metrics.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "reco/clock.h"
+#include "reco/base/clock.h"
 
 /* A metric that is one field of a struct of statistics. The name says the rest: it ends in _total if it is a
  * counter, and holds _seconds if the field counts nanoseconds. */

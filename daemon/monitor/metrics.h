@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "snapshot.h"
+#include "daemon/monitor/snapshot.h"
 
 /* In the Prometheus text format 0.0.4. */
 void trk_print_metrics(const struct trk_snapshot *snapshot, FILE *out);

@@ -1,5 +1,5 @@
 /* One thread both answers requests and takes a reading each second, so nothing here needs a lock. */
-#include "monitor.h"
+#include "daemon/monitor/monitor.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -11,10 +11,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "listener.h"
-#include "metrics.h"
-#include "page_data.h"
-#include "reco/clock.h"
+#include "daemon/engine/engine.h"
+#include "daemon/monitor/listener.h"
+#include "daemon/monitor/metrics.h"
+#include "daemon/monitor/page_data.h"
+#include "reco/base/clock.h"
 
 enum {
     MAX_CONNECTIONS = 64,

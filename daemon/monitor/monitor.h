@@ -2,7 +2,7 @@
 #ifndef DAEMON_MONITOR_MONITOR_H
 #define DAEMON_MONITOR_MONITOR_H
 
-#include "../stats.h"
+#include "daemon/base/stats.h"
 
 struct trk_monitor_source {
     trk_stats_reader *read_stats;

@@ -1,11 +1,11 @@
-#include "page_data.h"
+#include "daemon/monitor/page_data.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <unistd.h>
 
-#include "reco/clock.h"
+#include "reco/base/clock.h"
 
 struct json {
     FILE *out;

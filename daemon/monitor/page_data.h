@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "history.h"
-#include "snapshot.h"
+#include "daemon/monitor/history.h"
+#include "daemon/monitor/snapshot.h"
 
 /* The series at an earlier moment. */
 struct trk_baseline {

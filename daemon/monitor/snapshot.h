@@ -2,7 +2,7 @@
 #ifndef DAEMON_MONITOR_SNAPSHOT_H
 #define DAEMON_MONITOR_SNAPSHOT_H
 
-#include "../stats.h"
+#include "daemon/base/stats.h"
 
 struct trk_snapshot {
     struct trk_daemon_stats stats;

@@ -1,13 +1,13 @@
-#include "check.h"
+#include "daemon/service/check.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <string.h>
 
-#include "flow/batcher.h"
-#include "flow/builder.h"
-#include "link/keys.h"
+#include "daemon/batch/batcher.h"
+#include "daemon/input/builder.h"
+#include "daemon/net/keys.h"
 
 static bool check_keys(const struct trk_curve_settings *curve, bool binds, const char *endpoint,
                        struct trk_error *error)
@@ -102,7 +102,7 @@ void trk_print_memory_plan(const struct trk_config *config, FILE *file)
     struct trk_engine_memory memory;
     struct trk_error ignored;
     trk_engine_plan(config->pipeline, &options, &memory, &ignored);
-    uint32_t batches = trk_batcher_pool_size(&settings->batch, options.lanes);
+    uint32_t batches = trk_batcher_pool_size(&settings->batch, options.streams);
     uint64_t queue_bytes = 0;
     for (uint32_t i = 0; i < settings->input_count; i++)
         queue_bytes += settings->inputs[i].queue_bytes;
@@ -110,17 +110,18 @@ void trk_print_memory_plan(const struct trk_config *config, FILE *file)
         queue_bytes += settings->outputs[i].queue_bytes;
 
     fprintf(file, "%s pipeline on %s: %u streams, %u batches of %u events and %" PRIu64 " MiB\n",
-            config->pipeline->name, options.backend == TRK_BACKEND_CPU ? "the CPU" : "a GPU", options.lanes,
-            batches, options.shape.events, mebibytes(options.shape.input_bytes));
-    if (memory.device_bytes_per_lane > 0)
+            config->pipeline->name, options.backend == TRK_BACKEND_CPU ? "the CPU" : "a GPU", options.streams,
+            batches, options.capacity.events, mebibytes(options.capacity.input_bytes));
+    if (memory.device_bytes_per_stream > 0)
         fprintf(file, "GPU memory: %" PRIu64 " MiB, and the driver's own\n",
-                mebibytes(options.lanes * memory.device_bytes_per_lane));
-    fprintf(file, "host memory: %" PRIu64 " MiB for streams and batches\n",
-            mebibytes(options.lanes * memory.host_bytes_per_lane + batches * memory.host_bytes_per_batch));
+                mebibytes(options.streams * memory.device_bytes_per_stream));
+    fprintf(
+        file, "host memory: %" PRIu64 " MiB for streams and batches\n",
+        mebibytes(options.streams * memory.host_bytes_per_stream + batches * memory.host_bytes_per_batch));
     if (settings->building.source_count > 0)
         fprintf(file, "  up to %" PRIu64 " MiB more for event building\n",
                 mebibytes(settings->building.source_count *
-                          trk_builder_bytes_per_source(&settings->building, options.shape.input_bytes)));
+                          trk_builder_bytes_per_source(&settings->building, options.capacity.input_bytes)));
     fprintf(file,
             "  up to %" PRIu64
             " MiB more for queues, with one peer an input and every message of the largest size\n",

@@ -2,9 +2,10 @@
 #ifndef DAEMON_SERVICE_CHECK_H
 #define DAEMON_SERVICE_CHECK_H
 
-#include "config/config.h"
+#include "daemon/config/config.h"
+#include "daemon/engine/engine.h"
 
-/* Checks the batch shape, the key files, the CPUs and the endpoints against each other. */
+/* Checks the batch capacity, the key files, the CPUs and the endpoints against each other. */
 bool trk_check_config(const struct trk_config *config, const char *path, struct trk_error *error);
 
 /* Reads the conditions. */

@@ -3,9 +3,9 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "check.h"
-#include "flow/log.h"
-#include "service.h"
+#include "daemon/base/log.h"
+#include "daemon/service/check.h"
+#include "daemon/service/service.h"
 
 static const char help[] =
     "Usage: trackd --config FILE [OPTION]...\n\n"

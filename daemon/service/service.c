@@ -1,4 +1,4 @@
-#include "service.h"
+#include "daemon/service/service.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,15 +11,15 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "check.h"
-#include "control/control.h"
-#include "control/paths.h"
-#include "control/status.h"
-#include "flow/books_text.h"
-#include "flow/log.h"
-#include "monitor/monitor.h"
-#include "reco/clock.h"
-#include "setups.h"
+#include "daemon/accounting/books_text.h"
+#include "daemon/base/log.h"
+#include "daemon/control/control.h"
+#include "daemon/control/paths.h"
+#include "daemon/control/status.h"
+#include "daemon/monitor/monitor.h"
+#include "daemon/service/check.h"
+#include "daemon/service/setups.h"
+#include "reco/base/clock.h"
 
 struct service {
     const struct trk_config *config;
@@ -30,7 +30,7 @@ struct service {
     struct trk_control *control;
     struct trk_engine *engine;
     struct trk_setups setups;
-    struct trk_flow *flow;
+    struct trk_data_path *flow;
     struct trk_monitor *monitor;
     bool draining;
     uint64_t watchdog_us; /* 0 without one */
@@ -76,7 +76,7 @@ static void choose_evidence_folder(struct service *service)
 static void read_stats(void *context, struct trk_daemon_stats *stats)
 {
     struct service *service = context;
-    trk_flow_read_stats(service->flow, stats);
+    trk_data_path_read_stats(service->flow, stats);
     stats->reloads = service->reloads;
     stats->refused_reloads = service->refused_reloads;
 }
@@ -90,7 +90,7 @@ static bool start_engine(struct service *service, struct trk_error *error)
         return false;
     options = *trk_engine_effective_options(service->engine);
     trk_log(LOG_INFO, "%s pipeline, back end %s; %u streams, batches of %u events", config->pipeline->name,
-            trk_engine_description(service->engine), options.lanes, options.shape.events);
+            trk_engine_description(service->engine), options.streams, options.capacity.events);
     return trk_engine_load(service->engine, service->setups.loaded[0], error) &&
            trk_engine_warm_up(service->engine, service->setups.loaded[0], error);
 }
@@ -107,9 +107,9 @@ static bool prepare(struct service *service, struct trk_error *error)
     service->control = trk_control_open(service->control_path.text, error);
     if (!service->control || !start_engine(service, error))
         return false;
-    const struct trk_flow_parts parts = {settings, service->config->pipeline, service->engine,
-                                         service->setups.loaded[0], service->evidence_folder};
-    service->flow = trk_flow_create(&parts, error);
+    const struct trk_data_path_parts parts = {settings, service->config->pipeline, service->engine,
+                                              service->setups.loaded[0], service->evidence_folder};
+    service->flow = trk_data_path_create(&parts, error);
     if (!service->flow || !settings->http.enabled)
         return service->flow != NULL;
     const struct trk_monitor_source source = {read_stats, service, service->engine, parts.pipeline};
@@ -127,7 +127,7 @@ static void begin_drain(struct service *service)
     sd_notifyf(0, "STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRIu64,
                (service->config->daemon.control.drain_timeout_ms + UINT64_C(10000)) * 1000);
     trk_log(LOG_NOTICE, "draining");
-    trk_flow_drain(service->flow);
+    trk_data_path_drain(service->flow);
 }
 
 static bool swap_setup(struct service *service, struct trk_error *verdict)
@@ -140,8 +140,8 @@ static bool swap_setup(struct service *service, struct trk_error *verdict)
     (void)snprintf(verdict->text, sizeof verdict->text,
                    "reloaded: settings %016" PRIx64 ", conditions %016" PRIx64 ", %s", hashes.settings_hash,
                    hashes.conditions_hash,
-                   trk_flow_switch_setup(service->flow, setup) ? "in effect now"
-                                                               : "in effect from the next section");
+                   trk_data_path_switch_setup(service->flow, setup) ? "in effect now"
+                                                                    : "in effect from the next section");
     return true;
 }
 
@@ -206,12 +206,12 @@ static bool run_until_drained(struct service *service)
     struct pollfd wakers[] = {{service->signals, POLLIN, 0},
                               {trk_control_descriptor(service->control), POLLIN, 0}};
     for (;;) {
-        poll(wakers, sizeof wakers / sizeof *wakers, TRK_FLOW_TICK_MS);
+        poll(wakers, sizeof wakers / sizeof *wakers, TRK_DATA_PATH_TICK_MS);
         serve_requests(service);
-        enum trk_flow_health health = trk_flow_tick(service->flow);
-        if (health == TRK_FLOW_DRAINED || health == TRK_FLOW_FAULTED)
-            return health == TRK_FLOW_DRAINED;
-        if (health == TRK_FLOW_HEALTHY)
+        enum trk_data_path_health health = trk_data_path_tick(service->flow);
+        if (health == TRK_DATA_PATH_DRAINED || health == TRK_DATA_PATH_FAULTED)
+            return health == TRK_DATA_PATH_DRAINED;
+        if (health == TRK_DATA_PATH_HEALTHY)
             feed_watchdog(service);
         trk_setups_retire(&service->setups, service->flow);
     }
@@ -253,7 +253,7 @@ static enum trk_ending run(struct service *service)
 {
     struct trk_error error;
     bool prepared = prepare(service, &error);
-    bool started = prepared && trk_flow_start(service->flow, &error);
+    bool started = prepared && trk_data_path_start(service->flow, &error);
     if (started) {
         if (sd_watchdog_enabled(0, &service->watchdog_us) <= 0)
             service->watchdog_us = 0;
@@ -282,7 +282,7 @@ enum trk_ending trk_serve(const struct trk_config *config, const char *config_pa
     enum trk_ending ending = run(&service);
     if (ending != TRK_ENDED_FAULTED) {
         trk_monitor_stop(service.monitor);
-        trk_flow_destroy(service.flow);
+        trk_data_path_destroy(service.flow);
         trk_setups_retire(&service.setups, NULL);
         trk_engine_destroy(service.engine);
     }

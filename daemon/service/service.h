@@ -2,7 +2,8 @@
 #ifndef DAEMON_SERVICE_SERVICE_H
 #define DAEMON_SERVICE_SERVICE_H
 
-#include "config/config.h"
+#include "daemon/config/config.h"
+#include "daemon/engine/engine.h"
 
 enum trk_ending {
     TRK_ENDED_DRAINED,

@@ -1,8 +1,8 @@
-#include "setups.h"
+#include "daemon/service/setups.h"
 
 #include <string.h>
 
-#include "check.h"
+#include "daemon/service/check.h"
 
 static bool check_needs_no_restart(const struct trk_config *running, const struct trk_config *config,
                                    const char *path, struct trk_error *error)
@@ -46,11 +46,11 @@ const struct trk_setup *trk_setups_reload(struct trk_setups *setups, const char 
     return NULL;
 }
 
-void trk_setups_retire(struct trk_setups *setups, struct trk_flow *flow)
+void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *flow)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < setups->count; i++)
-        if (flow && (i + 1 == setups->count || trk_flow_uses(flow, setups->loaded[i])))
+        if (flow && (i + 1 == setups->count || trk_data_path_uses(flow, setups->loaded[i])))
             setups->loaded[kept++] = setups->loaded[i];
         else
             trk_setup_destroy(setups->loaded[i]);

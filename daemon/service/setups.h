@@ -2,8 +2,8 @@
 #ifndef DAEMON_SERVICE_SETUPS_H
 #define DAEMON_SERVICE_SETUPS_H
 
-#include "config/config.h"
-#include "flow/flow.h"
+#include "daemon/config/config.h"
+#include "daemon/service/data_path.h"
 
 #define TRK_MAX_SETUPS 8
 
@@ -19,6 +19,6 @@ const struct trk_setup *trk_setups_reload(struct trk_setups *setups, const char 
                                           struct trk_error *error);
 
 /* Frees those that the flow no longer uses; with no flow, all. */
-void trk_setups_retire(struct trk_setups *setups, struct trk_flow *flow);
+void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *flow);
 
 #endif

@@ -2,15 +2,14 @@
  *
  * The events of a batch share the workspace equally. One that outgrows its share is run again alone with all
  * of it, so its result never depends on its neighbours. */
-#include "pixel/backend.cuh"
 
 #include <stdlib.h>
 
-#include "pixel/hits.cuh"
+#include "gpu/pixel/hits/hits.cuh"
 
 extern "C" {
-#include "pixel/cluster.h"
-#include "pixel/pipeline.h"
+#include "gpu/pixel/hits/clusters.h"
+#include "reco/pixel/pipeline.h"
 }
 
 /* What comes back before the results themselves. */
@@ -39,7 +38,7 @@ static size_t index_bytes(size_t events, size_t jobs)
 
 static size_t most_index_bytes(const trk_engine_options *options)
 {
-    return index_bytes(options->shape.events, options->shape.events * TRK_FEDS);
+    return index_bytes(options->capacity.events, options->capacity.events * TRK_FEDS);
 }
 
 static bool wants(const trk_engine_options *options, trk_pixel_product product)
@@ -51,16 +50,16 @@ static bool wants(const trk_engine_options *options, trk_pixel_product product)
 static trk_capacities totals_for(const trk_engine_options *options)
 {
     const uint32_t least_bytes_per_hit = 12; /* 16 is typical */
-    const double scale =
-        fmax(1, (double)options->shape.input_bytes / (double)trk_pixel_pipeline.default_shape.input_bytes);
-    return {trk_max_u32(TRK_MAX_HITS, (uint32_t)(options->shape.input_bytes / least_bytes_per_hit)),
-            (uint32_t)(scale * 4 * TRK_MAX_LINKS), (uint32_t)(scale * 4 * TRK_MAX_NTUPLETS),
+    const double scale = fmax(1, (double)options->capacity.input_bytes /
+                                     (double)trk_pixel_pipeline.default_capacity.input_bytes);
+    return {trk_max_u32(TRK_MAX_HITS, (uint32_t)(options->capacity.input_bytes / least_bytes_per_hit)),
+            (uint32_t)(scale * 4 * TRK_MAX_TRIPLETS), (uint32_t)(scale * 4 * TRK_MAX_NTUPLETS),
             (uint32_t)(scale * 2 * TRK_MAX_CANDIDATES)};
 }
 
 static size_t lay_out(lane *lane, const trk_engine_options *options)
 {
-    const size_t events = options->shape.events, words = options->shape.input_bytes / sizeof(uint32_t);
+    const size_t events = options->capacity.events, words = options->capacity.input_bytes / sizeof(uint32_t);
     trk_arena arena = {lane->device_memory, 0};
     trk_launch *launch = &lane->launch;
     lane->totals = totals_for(options);
@@ -85,15 +84,15 @@ static size_t lay_out(lane *lane, const trk_engine_options *options)
 static void plan(const trk_engine_options *options, trk_engine_memory *memory, uint64_t *output_bytes)
 {
     lane lane = {};
-    memory->device_bytes_per_lane = lay_out(&lane, options);
-    memory->host_bytes_per_lane = most_index_bytes(options) + sizeof(batch_report);
+    memory->device_bytes_per_stream = lay_out(&lane, options);
+    memory->host_bytes_per_stream = most_index_bytes(options) + sizeof(batch_report);
     /* Tracks take about a quarter of the raw data's size, and hits two and a half times it. More goes to the
      * heap. */
-    *output_bytes = options->shape.input_bytes / 2 +
-                    (wants(options, TRK_PRODUCT_HITS) ? 3 * options->shape.input_bytes : 0);
+    *output_bytes = options->capacity.input_bytes / 2 +
+                    (wants(options, TRK_PRODUCT_HITS) ? 3 * options->capacity.input_bytes : 0);
 }
 
-static void close_lane(void *opaque)
+static void close_stream(void *opaque)
 {
     lane *lane = (struct lane *)opaque;
     trk_stream_close(&lane->stream);
@@ -103,7 +102,7 @@ static void close_lane(void *opaque)
     free(lane);
 }
 
-static void *open_lane(const trk_engine_options *options, trk_error *error)
+static void *open_stream(const trk_engine_options *options, trk_error *error)
 {
     lane *lane = (struct lane *)calloc(1, sizeof *lane);
     if (!lane) {
@@ -118,7 +117,7 @@ static void *open_lane(const trk_engine_options *options, trk_error *error)
         !TRK_CUDA(cudaMalloc(&lane->device_memory, lay_out(lane, options)), error) ||
         !(lane->pinned_index = (uint8_t *)trk_pinned_allocate(most_index_bytes(options), error)) ||
         !(lane->pinned_report = (batch_report *)trk_pinned_allocate(sizeof(batch_report), error))) {
-        close_lane(lane);
+        close_stream(lane);
         return NULL;
     }
     lay_out(lane, options);
@@ -141,8 +140,8 @@ static void *load(const void *model, trk_error *error)
 {
     void *loaded = NULL;
     /* The copy may return before it has arrived, and the lanes' streams do not wait for this one. */
-    if (TRK_CUDA(cudaMalloc(&loaded, sizeof(trk_pixel_model)), error) &&
-        TRK_CUDA(cudaMemcpy(loaded, model, sizeof(trk_pixel_model), cudaMemcpyHostToDevice), error) &&
+    if (TRK_CUDA(cudaMalloc(&loaded, sizeof(trk_pixel_parameters)), error) &&
+        TRK_CUDA(cudaMemcpy(loaded, model, sizeof(trk_pixel_parameters), cudaMemcpyHostToDevice), error) &&
         TRK_CUDA(cudaStreamSynchronize(cudaStreamLegacy), error))
         return loaded;
     unload(loaded);
@@ -162,8 +161,8 @@ static uint64_t input_bytes_of(const trk_batch *batch)
     return used_bytes;
 }
 
-static bool copy_index_in(lane *lane, const trk_pixel_model *model, const trk_batch *batch, uint32_t first,
-                          trk_error *error)
+static bool copy_index_in(lane *lane, const trk_pixel_parameters *model, const trk_batch *batch,
+                          uint32_t first, trk_error *error)
 {
     const uint32_t count = lane->launch.event_count;
     trk_event_input *inputs = (trk_event_input *)lane->pinned_index;
@@ -175,13 +174,13 @@ static bool copy_index_in(lane *lane, const trk_pixel_model *model, const trk_ba
 }
 
 /* Queues the work for `count` events from `first` on, and the copy of their report. */
-static bool queue_events(lane *lane, const trk_job *job, const trk_batch *batch, uint32_t first,
+static bool queue_events(lane *lane, const trk_run_context *job, const trk_batch *batch, uint32_t first,
                          uint32_t count, trk_error *error)
 {
-    const trk_pixel_model *model = (const trk_pixel_model *)job->model;
+    const trk_pixel_parameters *model = (const trk_pixel_parameters *)job->model;
     trk_launch *launch = &lane->launch;
     trk_stream *stream = &lane->stream;
-    launch->work.model = (const trk_pixel_model *)job->loaded;
+    launch->work.model = (const trk_pixel_parameters *)job->loaded;
     launch->work.capacities = trk_workspace_shares(lane->totals, &model->settings.limits, count);
     launch->result = job->result;
     launch->event_count = count;
@@ -192,14 +191,14 @@ static bool queue_events(lane *lane, const trk_job *job, const trk_batch *batch,
         return false;
     trk_queue_hits(*launch, lane->hit_plan,
                    (const trk_fragment_job *)(lane->device_index + index_bytes(count, 0)), stream);
-    trk_queue_links(*launch, stream);
+    trk_queue_triplets(*launch, stream);
     trk_queue_tracks(*launch, stream);
     trk_stream_stage(stream, "copy out");
     const size_t report_bytes = offsetof(batch_report, events) + count * sizeof(trk_event_output);
     return queue_copy(lane, lane->pinned_report, lane->device_report, report_bytes, error);
 }
 
-static void add_tally(trk_pixel_tally *sum, const trk_pixel_tally *part)
+static void add_tally(trk_pixel_monitor_counts *sum, const trk_pixel_monitor_counts *part)
 {
     for (uint32_t m = 0; m < TRK_MODULES; m++)
         sum->module_hits[m] += part->module_hits[m];
@@ -220,7 +219,7 @@ static bool guess_results(lane *lane, const trk_batch *batch, uint64_t input_byt
     const uint64_t small_batch_bytes = 1 << 20;
     if (input_bytes > small_batch_bytes)
         return true;
-    place->guessed_bytes = batch->store->output_bytes * input_bytes / batch->shape.input_bytes;
+    place->guessed_bytes = batch->store->output_bytes * input_bytes / batch->capacity.input_bytes;
     return queue_copy(lane, batch->store->output, lane->launch.output, place->guessed_bytes, error);
 }
 
@@ -242,7 +241,7 @@ static bool collect(lane *lane, trk_batch *batch, uint32_t first, output_place *
         uint32_t owner = 0;
         while (report->events[owner].needs_more_room)
             owner++;
-        if (!(results = (uint8_t *)trk_buffer_extend(&store->spills[first + owner], bytes)))
+        if (!(results = (uint8_t *)trk_buffer_extend(&store->overflow_buffers[first + owner], bytes)))
             return trk_fail(error, "no memory for a batch's results");
     }
     if (must_copy) {
@@ -250,7 +249,7 @@ static bool collect(lane *lane, trk_batch *batch, uint32_t first, output_place *
         if (!queue_copy(lane, results, lane->launch.output, bytes, error))
             return false;
     }
-    add_tally((trk_pixel_tally *)store->tally, &report->state.tally);
+    add_tally((trk_pixel_monitor_counts *)store->monitor_counts, &report->state.monitor_counts);
     if (must_copy && !trk_stream_finish(&lane->stream, batch, error))
         return false;
     for (uint32_t i = 0; i < lane->launch.event_count; i++)
@@ -260,7 +259,7 @@ static bool collect(lane *lane, trk_batch *batch, uint32_t first, output_place *
     return true;
 }
 
-static bool run(void *opaque, const trk_job *job, trk_batch *batch, trk_error *error)
+static bool run(void *opaque, const trk_run_context *job, trk_batch *batch, trk_error *error)
 {
     lane *lane = (struct lane *)opaque;
     const uint64_t input_bytes = input_bytes_of(batch);
@@ -276,4 +275,4 @@ static bool run(void *opaque, const trk_job *job, trk_batch *batch, trk_error *e
     return ok;
 }
 
-const trk_backend trk_pixel_cuda_backend = {plan, open_lane, close_lane, load, unload, run};
+extern "C" const trk_backend trk_pixel_cuda_backend = {plan, open_stream, close_stream, load, unload, run};

@@ -2,18 +2,18 @@
  * follows needs a whole event in step, so a block for each event selects its tracks, finds its vertices, and
  * claims room behind the results of the events that finished before it. Many blocks then fill that room, in
  * wire layout. */
-#include "pixel/kernels.cuh"
+#include "gpu/pixel/event/launch.cuh"
 
 extern "C" {
-#include "pixel/automaton.h"
-#include "pixel/select.h"
+#include "reco/pixel/seeding/triplets.h"
+#include "reco/pixel/selection/select.h"
 }
 
 enum {
     SELECT_THREADS = 1024,
 };
 
-static __device__ __forceinline__ void look_for_twin(const trk_work &work, uint32_t index)
+static __device__ __forceinline__ void look_for_twin(const trk_event_view &work, uint32_t index)
 {
     const trk_doublet ours = trk_doublet_at(&work, index);
     for (uint32_t d = work.hit_links[work.links[index / 2].hits[index % 2 + 1]].first_doublet;
@@ -27,7 +27,7 @@ static __device__ __forceinline__ void look_for_twin(const trk_work &work, uint3
 
 static __global__ void __launch_bounds__(ITEM_THREADS) fishbone(const __grid_constant__ trk_launch launch)
 {
-    const trk_work work = trk_event_work(launch, blockIdx.y);
+    const trk_event_view work = trk_event_work(launch, blockIdx.y);
     if (work.model->settings.links.fishbone && !trk_limit_passed(&work, TRK_LIMIT_LINKS_PER_HIT))
         FOR_ITEMS_OF_EVENT (i, 2 * work.state->counts.links)
             look_for_twin(work, i);
@@ -36,13 +36,13 @@ static __global__ void __launch_bounds__(ITEM_THREADS) fishbone(const __grid_con
 static __global__ void __launch_bounds__(ITEM_THREADS)
     grow_ntuplets(const __grid_constant__ trk_launch launch)
 {
-    const trk_work work = trk_event_work(launch, blockIdx.y);
+    const trk_event_view work = trk_event_work(launch, blockIdx.y);
     if (!trk_limit_passed(&work, TRK_LIMIT_LINKS_PER_HIT))
         FOR_ITEMS_OF_EVENT (i, work.state->counts.links)
             trk_grow_ntuplets(&work, i);
 }
 
-static __device__ __forceinline__ void fit_ntuplet(const trk_work &work, const trk_ntuplet ntuplet)
+static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &work, const trk_ntuplet ntuplet)
 {
     const int hit_count = trk_hit_count(&ntuplet);
     if (hit_count < (int)work.model->settings.min_hits)
@@ -60,7 +60,7 @@ static __device__ __forceinline__ void fit_ntuplet(const trk_work &work, const t
 static __global__ void __launch_bounds__(ITEM_THREADS, 4)
     fit_ntuplets(const __grid_constant__ trk_launch launch)
 {
-    const trk_work work = trk_event_work(launch, blockIdx.y);
+    const trk_event_view work = trk_event_work(launch, blockIdx.y);
     if (!trk_limit_passed(&work, TRK_LIMIT_NTUPLETS))
         FOR_ITEMS_OF_EVENT (i, work.state->counts.ntuplets)
             fit_ntuplet(work, work.ntuplets[i]);
@@ -76,8 +76,8 @@ static __device__ bool is_shared_room(uint16_t passed)
 static __global__ void __launch_bounds__(SELECT_THREADS)
     select_tracks(const __grid_constant__ trk_launch launch)
 {
-    __shared__ trk_team_memory team;
-    trk_work work = trk_event_work(launch, blockIdx.x);
+    __shared__ trk_block_memory team;
+    trk_event_view work = trk_event_work(launch, blockIdx.x);
     work.team = &team;
     const uint16_t passed = trk_limit_passed(&work, TRK_LIMIT_CANDIDATES);
     if (!passed)
@@ -85,10 +85,10 @@ static __global__ void __launch_bounds__(SELECT_THREADS)
     __syncthreads(); /* all have read the counts that thread 0 now settles */
     if (threadIdx.x == 0) {
         trk_event_output output;
-        output.outcome = trk_conclude(&work, &launch.inputs[blockIdx.x], launch.products);
+        output.outcome = trk_finalize(&work, &launch.inputs[blockIdx.x], launch.products);
         output.needs_more_room = launch.event_count > 1 && is_shared_room(passed);
         output.offset = trk_fetch_add(&launch.output_state->used_bytes,
-                                      output.needs_more_room ? 0 : trk_outcome_bytes(&output.outcome));
+                                      output.needs_more_room ? 0 : trk_result_header_bytes(&output.outcome));
         launch.event_outputs[blockIdx.x] = output;
     }
 }
@@ -96,13 +96,13 @@ static __global__ void __launch_bounds__(SELECT_THREADS)
 static __global__ void __launch_bounds__(ITEM_THREADS)
     write_results(const __grid_constant__ trk_launch launch)
 {
-    const trk_work work = trk_event_work(launch, blockIdx.y);
+    const trk_event_view work = trk_event_work(launch, blockIdx.y);
     const trk_event_output output = launch.event_outputs[blockIdx.y];
-    const trk_scribe scribe = {blockIdx.x * ITEM_THREADS + threadIdx.x, gridDim.x * ITEM_THREADS};
+    const trk_thread_range scribe = {blockIdx.x * ITEM_THREADS + threadIdx.x, gridDim.x * ITEM_THREADS};
     if (output.needs_more_room)
         return;
     trk_write_products(&work, scribe, &output.outcome, launch.result, launch.output + output.offset);
-    trk_add_to_tally(&work, scribe, &launch.output_state->tally);
+    trk_add_monitor_counts(&work, scribe, &launch.output_state->monitor_counts);
 }
 
 void trk_queue_tracks(const trk_launch &launch, trk_stream *stream)

@@ -1,17 +1,17 @@
-#include "pixel/pipeline.h"
+#include "reco/pixel/pipeline.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "pixel/publish.h"
-#include "pixel/warm_up.h"
+#include "reco/pixel/output/products.h"
+#include "reco/pixel/simulation/warm_up.h"
 
-static void *create_model(const void *settings, const char *conditions_path, uint64_t *conditions_hash,
-                          struct trk_error *error)
+static void *create_parameters(const void *settings, const char *conditions_path, uint64_t *conditions_hash,
+                               struct trk_error *error)
 {
     if (!trk_pixel_settings_check(settings, error))
         return NULL;
-    struct trk_pixel_model *model = calloc(1, sizeof *model);
+    struct trk_pixel_parameters *model = calloc(1, sizeof *model);
     if (!model) {
         trk_fail(error, "no memory for the conditions");
         return NULL;
@@ -24,18 +24,19 @@ static void *create_model(const void *settings, const char *conditions_path, uin
     }
     *conditions_hash = XXH3_64bits(&model->conditions, sizeof model->conditions);
     model->settings = *(const struct trk_pixel_settings *)settings;
-    trk_pixel_model_derive(model);
+    trk_pixel_parameters_derive(model);
     return model;
 }
 
 static bool warm_up_event(const void *model, uint32_t seed, struct trk_buffer *body, struct trk_error *error)
 {
-    return trk_pixel_warm_up_event(&((const struct trk_pixel_model *)model)->conditions, seed, body, error);
+    return trk_pixel_warm_up_event(&((const struct trk_pixel_parameters *)model)->conditions, seed, body,
+                                   error);
 }
 
 static void observe(void *monitor, const void *model, const struct trk_batch *batch)
 {
-    trk_pixel_observe(monitor, &((const struct trk_pixel_model *)model)->conditions, batch);
+    trk_pixel_observe(monitor, &((const struct trk_pixel_parameters *)model)->conditions, batch);
 }
 
 static const char *cause_text(uint16_t status, uint16_t cause)
@@ -62,12 +63,12 @@ static const struct trk_product products[TRK_PIXEL_PRODUCTS] = {
 };
 
 static const struct trk_pipeline_methods methods = {
-    .create_model = create_model,
-    .destroy_model = free,
+    .create_parameters = create_parameters,
+    .destroy_parameters = free,
     .warm_up_event = warm_up_event,
     .cpu = &trk_pixel_cpu_backend,
     .cpu_batch_events = 4,
-    .tally_bytes = sizeof(struct trk_pixel_tally),
+    .monitor_counts_bytes = sizeof(struct trk_pixel_monitor_counts),
     .monitor_bytes = sizeof(struct trk_pixel_monitor),
     .observe = observe,
     .read_series = trk_pixel_read_series,
@@ -82,8 +83,8 @@ const struct trk_pipeline trk_pixel_pipeline = {
     .product_count = TRK_PIXEL_PRODUCTS,
     .series = trk_pixel_series,
     .series_count = TRK_PIXEL_SERIES_COUNT,
-    .default_shape = {64, 20U << 20},
-    .largest_shape = {TRK_PIXEL_MAX_BATCH_EVENTS, 128U << 20},
+    .default_capacity = {64, 20U << 20},
+    .largest_capacity = {TRK_PIXEL_MAX_BATCH_EVENTS, 128U << 20},
     .default_streams = 4,
     .cause_text = cause_text,
     .methods = &methods,

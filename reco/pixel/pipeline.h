@@ -2,7 +2,7 @@
 #ifndef RECO_PIXEL_PIPELINE_H
 #define RECO_PIXEL_PIPELINE_H
 
-#include "backend.h"
+#include "reco/api/backend.h"
 
 #define TRK_PIXEL_MAX_BATCH_EVENTS 256
 

@@ -1,10 +1,10 @@
-#include "tpc/pipeline.h"
+#include "reco/tpc/pipeline.h"
 
 #include <stdlib.h>
 
-#include "tpc/model.h"
-#include "tpc/monitor.h"
-#include "tpc/raw_writer.h"
+#include "reco/tpc/detector/parameters.h"
+#include "reco/tpc/output/monitor.h"
+#include "reco/tpc/simulation/raw_writer.h"
 
 static const char *const cause_texts[] = {
     [0] = "",
@@ -30,8 +30,8 @@ static const char *cause_text(uint16_t status, uint16_t cause)
 static const struct trk_product products[] = {{"clusters", TRK_TYPE_RESULTS}};
 
 static const struct trk_pipeline_methods methods = {
-    .create_model = trk_tpc_model_create,
-    .destroy_model = free,
+    .create_parameters = trk_tpc_parameters_create,
+    .destroy_parameters = free,
     .warm_up_event = trk_tpc_warm_up_event,
     .cpu = &trk_tpc_cpu_backend,
     .cpu_batch_events = 1,
@@ -50,8 +50,8 @@ const struct trk_pipeline trk_tpc_pipeline = {
     .series = trk_tpc_series_table,
     .series_count = TRK_TPC_SERIES_COUNT,
     /* One frame fills a GPU. Three streams keep the bus busy while a frame is worked on and copied out. */
-    .default_shape = {.events = 1, .input_bytes = 512ULL << 20},
-    .largest_shape = {.events = 256, .input_bytes = 2ULL << 30},
+    .default_capacity = {.events = 1, .input_bytes = 512ULL << 20},
+    .largest_capacity = {.events = 256, .input_bytes = 2ULL << 30},
     .default_streams = 3,
     .cause_text = cause_text,
     .methods = &methods,

@@ -2,7 +2,7 @@
 #ifndef RECO_TPC_PIPELINE_H
 #define RECO_TPC_PIPELINE_H
 
-#include "backend.h"
+#include "reco/api/backend.h"
 
 extern const struct trk_pipeline trk_tpc_pipeline;
 extern const struct trk_backend trk_tpc_cpu_backend;

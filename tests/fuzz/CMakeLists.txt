@@ -2,7 +2,7 @@
 # the target on its seeds and on a few fixed mutations of them.
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
 add_library(fuzz_support STATIC fuzz.c)
-target_link_libraries(fuzz_support PUBLIC test_support trackd_tools)
+target_link_libraries(fuzz_support PUBLIC test_support)
 if(TRACKD_SANITIZE MATCHES fuzzer)
     target_sources(fuzz_support PRIVATE write_seeds.c)
     target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer -Wl,--undefined=LLVMFuzzerInitialize)

@@ -1,23 +1,23 @@
-#include "fuzz.h"
+#include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "frame/results.h"
-#include "pixel/response.h"
+#include "reco/pixel/simulation/digitizer.h"
+#include "tools/files/results.h"
 #include "trackd/pixel.h"
 
-struct trk_workshop fuzz_workshop(const char *pipeline_name, const void *settings)
+struct trk_engine_handle fuzz_workshop(const char *pipeline_name, const void *settings)
 {
     const struct trk_pipeline *pipeline = trk_pipeline_named(pipeline_name);
     const struct trk_engine_options options = {.backend = TRK_BACKEND_CPU,
-                                               .lanes = 1,
-                                               .shape = {2, 4 << 20},
+                                               .streams = 1,
+                                               .capacity = {2, 4 << 20},
                                                .products = (1U << pipeline->product_count) - 1};
     struct trk_error error;
-    struct trk_workshop workshop = {.lanes = 1,
-                                    .setup = trk_setup_create(pipeline, settings, NULL, &error),
-                                    .engine = trk_engine_create(pipeline, &options, &error)};
+    struct trk_engine_handle workshop = {.streams = 1,
+                                         .setup = trk_setup_create(pipeline, settings, NULL, &error),
+                                         .engine = trk_engine_create(pipeline, &options, &error)};
     if (!workshop.setup || !workshop.engine || !trk_engine_load(workshop.engine, workshop.setup, &error))
         abort();
     workshop.batches[0] = trk_batch_create(workshop.engine, &error);
@@ -40,8 +40,8 @@ static void check_result(const struct trk_pipeline_tools *tools, uint32_t messag
     assert(body.size == 0);
 }
 
-const struct trk_batch_event *fuzz_run_event(const struct trk_workshop *workshop, const char *pipeline_name,
-                                             struct trk_bytes body)
+const struct trk_batch_event *fuzz_run_event(const struct trk_engine_handle *workshop,
+                                             const char *pipeline_name, struct trk_bytes body)
 {
     struct trk_error error;
     const struct trk_pipeline *pipeline = trk_pipeline_named(pipeline_name);
@@ -80,20 +80,20 @@ struct trk_buffer fuzz_pixel_event(uint32_t tracks)
 {
     static struct trk_conditions conditions;
     trk_conditions_ideal(&conditions);
-    struct trk_response *response = trk_response_create(&conditions);
+    struct trk_digitizer *response = trk_digitizer_create(&conditions);
     struct trk_random random = trk_random_start(tracks, 0);
     const double vertex_cm[3] = {0, 0, 1};
-    struct trk_trace trace;
+    struct trk_sim_track trace;
     for (uint32_t i = 0; i < tracks; i++)
-        trk_response_add_particle(response, trk_helix_from(vertex_cm, 2, 0.4 * (i % 6), 0.02 * i, 1), &random,
-                                  &trace);
+        trk_digitizer_add_particle(response, trk_helix_from(vertex_cm, 2, 0.4 * (i % 6), 0.02 * i, 1),
+                                   &random, &trace);
     struct trk_buffer body = {0};
     struct trk_error error;
-    if (!trk_response_read_out(response, 1, &random, &body, &error))
+    if (!trk_digitizer_read_out(response, 1, &random, &body, &error))
         abort();
     const struct trk_buffer kept = without_empty_fragments(trk_buffer_bytes(&body));
     trk_buffer_free(&body);
-    trk_response_destroy(response);
+    trk_digitizer_destroy(response);
     return kept;
 }
 

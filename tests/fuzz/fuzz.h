@@ -4,8 +4,8 @@
 
 #include <assert.h>
 
-#include "frame/pipeline_tools.h"
-#include "frame/workshop.h"
+#include "tools/cli/engine_handle.h"
+#include "tools/files/pipeline_tools.h"
 
 typedef void fuzz_seed_sink(struct trk_bytes seed);
 
@@ -16,12 +16,13 @@ void fuzz_seeds(fuzz_seed_sink *emit);
 /* libFuzzer calls this first. With the arguments "--seeds DIR" it writes the seeds there and exits. */
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 
-/* One lane of a pipeline on the CPU, with all products and room for two events. NULL settings: the defaults.
+/* One stream of a pipeline on the CPU, with all products and room for two events. NULL settings: the
+ * defaults.
  */
-struct trk_workshop fuzz_workshop(const char *pipeline_name, const void *settings);
+struct trk_engine_handle fuzz_workshop(const char *pipeline_name, const void *settings);
 /* Runs the event twice in one batch: both results must be the same whole sections, with no NaN. */
-const struct trk_batch_event *fuzz_run_event(const struct trk_workshop *workshop, const char *pipeline_name,
-                                             struct trk_bytes body);
+const struct trk_batch_event *fuzz_run_event(const struct trk_engine_handle *workshop,
+                                             const char *pipeline_name, struct trk_bytes body);
 
 /* A pixel event of a few tracks from one vertex, with only the fragments that have words. */
 struct trk_buffer fuzz_pixel_event(uint32_t tracks);

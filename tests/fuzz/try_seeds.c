@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fuzz.h"
-#include "random.h"
+#include "reco/base/random.h"
+#include "tests/fuzz/fuzz.h"
 
 enum {
     MUTATIONS = 12

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frame/output_file.h"
-#include "fuzz.h"
+#include "tests/fuzz/fuzz.h"
+#include "tools/files/output_file.h"
 
 static const char *folder;
 

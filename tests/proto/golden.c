@@ -1,4 +1,4 @@
-#include "golden.h"
+#include "tests/proto/golden.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "golden.h"
+#include "tests/proto/golden.h"
 #include "trackd/books.h"
 #include "trackd/pixel.h"
 #include "trackd/recording.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "golden.h"
+#include "tests/proto/golden.h"
 #include "trackd/recording.h"
 
 enum {

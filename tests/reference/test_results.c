@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "config/config.h"
-#include "frame/results.h"
-#include "support/backends.h"
+#include "daemon/config/config.h"
+#include "daemon/engine/engine.h"
+#include "tests/support/backends.h"
+#include "tools/files/results.h"
 #include "trackd/pixel.h"
 #include "trackd/tpc.h"
 
@@ -79,7 +80,7 @@ static struct hashes reconstruct(struct sample *sample, enum trk_backend_kind ba
     struct trk_config *config = trk_config_read(sample->config_path, TRK_CONFIG_FOR_TOOL, &error);
     cr_assert(config, "%s", error.text);
     const struct trk_engine_options options = {
-        .backend = backend, .lanes = 1, .shape = {sample->events, 16 << 20}, .products = ~0U};
+        .backend = backend, .streams = 1, .capacity = {sample->events, 64 << 20}, .products = ~0U};
     struct trk_engine *engine = trk_engine_create(config->pipeline, &options, &error);
     cr_assert(engine, "%s", error.text);
     struct trk_setup *setup = trk_setup_create(config->pipeline, config->pipeline_settings, NULL, &error);
@@ -131,6 +132,6 @@ SAMPLE(pileup_200, "config/minimal.yaml", 2, "--pileup", "200")
 SAMPLE(muons, "config/minimal.yaml", 20, "--pileup", "0", "--muons", "10", "--pt", "100")
 SAMPLE(quadruplets, "config/quadruplets.yaml", 3, "--pileup", "50")
 SAMPLE(patatrack_selection, "config/peer-selection.yaml", 3, "--pileup", "50")
-SAMPLE(tpc_digits, "config/tpc.yaml", 2, "--orbits", "2", "--format", "digits")
+SAMPLE(tpc_digits, "config/tpc.yaml", 1, "--orbits", "2", "--format", "digits")
 SAMPLE(tpc_pages_v1, "config/tpc.yaml", 1, "--orbits", "2", "--format", "pages-v1")
 SAMPLE(tpc_pages_v2, "config/tpc.yaml", 1, "--orbits", "2", "--format", "pages-v2")

@@ -8,10 +8,10 @@
 #include <string.h>
 #include <sysexits.h>
 
-#include "flow/books_text.h"
-#include "random.h"
-#include "rig/daemon.h"
-#include "rig/peers.h"
+#include "daemon/accounting/books_text.h"
+#include "reco/base/random.h"
+#include "tests/daemon/service/fixture/daemon.h"
+#include "tests/daemon/service/fixture/peers.h"
 
 #define CONFIGURATION                                                                                        \
     "inputs:\n  - {endpoint: 'ipc://s0', bind: true, max_message_size: 4MiB, queue_size: 64MiB}\n"           \

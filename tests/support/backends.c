@@ -1,4 +1,4 @@
-#include "support/backends.h"
+#include "tests/support/backends.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "device.h"
+#include "gpu/base/device.h"
 
 void require_gpu(void)
 {

@@ -4,7 +4,7 @@
 
 #include <criterion/criterion.h>
 
-#include "reco/engine.h"
+#include "daemon/engine/engine.h"
 
 /* Skips the test where there is no GPU, or fails it if TRACKD_REQUIRE_GPU is 1. */
 void require_gpu(void);

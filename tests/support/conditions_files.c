@@ -1,11 +1,11 @@
-#include "support/conditions_files.h"
+#include "tests/support/conditions_files.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "pixel/conditions_parts.h"
+#include "reco/pixel/cms/files.h"
 
 enum {
     SLOTS = 57600,

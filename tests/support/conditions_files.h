@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_CONDITIONS_FILES_H
 #define TESTS_SUPPORT_CONDITIONS_FILES_H
 
-#include "pixel/conditions.h"
-#include "reco/buffer.h"
+#include "reco/base/buffer.h"
+#include "reco/pixel/detector/conditions.h"
 
 enum conditions_file {
     GEOMETRY_FILE,

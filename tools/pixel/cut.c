@@ -1,5 +1,5 @@
 /* Deals an event's FED fragments out in turn, as if each share came from another readout crate. */
-#include "pixel/tools.h"
+#include "tools/pixel/tools.h"
 #include "trackd/pixel.h"
 
 /* False if the list and the data do not agree, or memory ran out. */

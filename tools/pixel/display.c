@@ -1,10 +1,10 @@
-#include "pixel/display.h"
+#include "tools/pixel/display.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "frame/results.h"
-#include "pixel/conditions.h"
+#include "reco/pixel/detector/conditions.h"
+#include "tools/files/results.h"
 #include "trackd/pixel.h"
 
 #define HIT_COLOUR "#303840"

@@ -1,8 +1,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "frame/stream_read.h"
-#include "pixel/tools.h"
+#include "tools/files/stream_read.h"
+#include "tools/pixel/tools.h"
 #include "trackd/pixel.h"
 
 enum {

@@ -1,9 +1,9 @@
-#include "pixel/simulation.h"
+#include "tools/pixel/simulation.h"
 
 #include <stdlib.h>
 
-#include "frame/output_file.h"
-#include "frame/row.h"
+#include "tools/files/output_file.h"
+#include "tools/files/row.h"
 
 #define AT(field) offsetof(struct trk_event_recipe, field)
 
@@ -93,7 +93,8 @@ static void write_particle(FILE *file, uint64_t event_number, uint32_t index,
     trk_row_end(&row);
 }
 
-static void write_crossing(FILE *file, uint64_t event_number, uint32_t particle, const struct trk_mark *mark)
+static void write_crossing(FILE *file, uint64_t event_number, uint32_t particle,
+                           const struct trk_sim_hit *mark)
 {
     const double places_cm[] = {mark->crossing.position_cm[0],
                                 mark->crossing.position_cm[1],

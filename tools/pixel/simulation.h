@@ -2,8 +2,8 @@
 #ifndef TOOLS_PIXEL_SIMULATION_H
 #define TOOLS_PIXEL_SIMULATION_H
 
-#include "frame/pipeline_tools.h"
-#include "pixel/simulator.h"
+#include "tools/files/pipeline_tools.h"
+#include "tools/pixel/simulator.h"
 
 /* Describes a struct trk_event_recipe. */
 extern const struct trk_option trk_pixel_simulation_options[];

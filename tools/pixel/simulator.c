@@ -1,4 +1,4 @@
-#include "pixel/simulator.h"
+#include "tools/pixel/simulator.h"
 
 #include <stdlib.h>
 
@@ -15,7 +15,7 @@ enum {
 
 struct trk_simulator {
     const struct trk_conditions *conditions;
-    struct trk_response *response;
+    struct trk_digitizer *response;
     uint64_t seed;
     struct trk_random random;
     struct trk_buffer collisions, particles, marks;
@@ -36,7 +36,7 @@ struct momentum {
 struct trk_simulator *trk_simulator_create(const struct trk_conditions *conditions, uint64_t seed)
 {
     struct trk_simulator *simulator = calloc(1, sizeof *simulator);
-    struct trk_response *response = simulator ? trk_response_create(conditions) : NULL;
+    struct trk_digitizer *response = simulator ? trk_digitizer_create(conditions) : NULL;
     if (!response) {
         free(simulator);
         return NULL;
@@ -49,7 +49,7 @@ void trk_simulator_destroy(struct trk_simulator *simulator)
 {
     if (!simulator)
         return;
-    trk_response_destroy(simulator->response);
+    trk_digitizer_destroy(simulator->response);
     trk_buffer_free(&simulator->collisions);
     trk_buffer_free(&simulator->particles);
     trk_buffer_free(&simulator->marks);
@@ -80,12 +80,12 @@ static void set_perigee(struct trk_true_particle *particle, const struct trk_hel
 }
 
 static void follow(struct trk_simulator *simulator, const struct origin *origin, struct momentum momentum,
-                   struct trk_trace *trace)
+                   struct trk_sim_track *trace)
 {
     const int charge = trk_random_below(&simulator->random, 2) ? 1 : -1;
     const struct trk_helix helix =
         trk_helix_from(origin->position_cm, momentum.pt_gev, momentum.eta, momentum.phi_rad, charge);
-    trk_response_add_particle(simulator->response, helix, &simulator->random, trace);
+    trk_digitizer_add_particle(simulator->response, helix, &simulator->random, trace);
     uint32_t layers = 0;
     for (uint32_t i = 0; i < trace->count; i++)
         layers |= 1U << simulator->conditions->modules[trace->marks[i].crossing.module].layer;
@@ -115,8 +115,8 @@ static struct momentum around(struct trk_random *random, struct momentum axis, d
 static void add_hadron(struct trk_simulator *simulator, const struct origin *origin, struct momentum momentum)
 {
     struct trk_random *random = &simulator->random;
-    struct trk_trace trace;
-    struct trk_trace secondary_trace;
+    struct trk_sim_track trace;
+    struct trk_sim_track secondary_trace;
     follow(simulator, origin, momentum, &trace);
     for (uint32_t i = 0; i < trace.count; i++) {
         if (trk_random_unit(random) >= SECONDARIES_PER_CROSSING)
@@ -185,7 +185,7 @@ static void add_jet(struct trk_simulator *simulator, const struct origin *collis
 static void add_hard_collision(struct trk_simulator *simulator, const struct trk_event_recipe *recipe)
 {
     const struct origin origin = add_collision(simulator);
-    struct trk_trace trace;
+    struct trk_sim_track trace;
     for (uint32_t i = 0; i < recipe->muons; i++)
         follow(simulator, &origin, anywhere(&simulator->random, 2.5, recipe->muon_pt_gev), &trace);
     if (recipe->muons > 0)
@@ -208,7 +208,7 @@ bool trk_simulate_event(struct trk_simulator *simulator, const struct trk_event_
         add_soft_particles(simulator, &origin,
                            MEAN_MULTIPLICITY * (0.15 + 0.85 * trk_random_exponential(random)));
     }
-    return trk_response_read_out(simulator->response, event_number, random, body, error) &&
+    return trk_digitizer_read_out(simulator->response, event_number, random, body, error) &&
            (!simulator->out_of_memory || trk_fail(error, "no memory for an event's truth"));
 }
 
@@ -217,7 +217,7 @@ struct trk_truth trk_simulator_truth(const struct trk_simulator *simulator)
     return (struct trk_truth){
         .collision_z_cm = (const double *)simulator->collisions.data,
         .particles = (const struct trk_true_particle *)simulator->particles.data,
-        .marks = (const struct trk_mark *)simulator->marks.data,
+        .marks = (const struct trk_sim_hit *)simulator->marks.data,
         .collision_count = (uint32_t)(simulator->collisions.size / sizeof(double)),
         .particle_count = (uint32_t)(simulator->particles.size / sizeof(struct trk_true_particle)),
     };

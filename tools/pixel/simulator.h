@@ -3,7 +3,7 @@
 #ifndef TOOLS_PIXEL_SIMULATOR_H
 #define TOOLS_PIXEL_SIMULATOR_H
 
-#include "pixel/response.h"
+#include "reco/pixel/simulation/digitizer.h"
 
 struct trk_event_recipe {
     double pileup;  /* the mean number of soft collisions */
@@ -24,7 +24,7 @@ struct trk_true_particle {
 struct trk_truth {
     const double *collision_z_cm; /* relative to the beam spot; the first is the hard one */
     const struct trk_true_particle *particles;
-    const struct trk_mark *marks;
+    const struct trk_sim_hit *marks;
     uint32_t collision_count, particle_count;
 };
 

@@ -1,14 +1,14 @@
 /* How the pixel pipeline's results read as CSV, JSON and text. */
-#include "pixel/tools.h"
+#include "tools/pixel/tools.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#include "frame/results.h"
-#include "frame/row.h"
-#include "pixel/display.h"
-#include "pixel/simulation.h"
-#include "portable.h"
+#include "reco/base/portable.h"
+#include "tools/files/results.h"
+#include "tools/files/row.h"
+#include "tools/pixel/display.h"
+#include "tools/pixel/simulation.h"
 #include "trackd/pixel.h"
 
 #define HIT_COLUMNS "hit,module,x_local,y_local,x_error,y_error,x,y,z,charge,size_x,size_y"

@@ -2,7 +2,7 @@
 #ifndef TOOLS_PIXEL_TOOLS_H
 #define TOOLS_PIXEL_TOOLS_H
 
-#include "frame/pipeline_tools.h"
+#include "tools/files/pipeline_tools.h"
 
 extern const struct trk_pipeline_tools trk_pixel_tools;
 

@@ -1,5 +1,5 @@
 /* Cuts a frame between its digits and pages. Every piece repeats the other sections. */
-#include "tpc/tools.h"
+#include "tools/tpc/tools.h"
 #include "trackd/tpc.h"
 
 bool trk_tpc_cut(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece)

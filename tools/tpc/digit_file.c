@@ -1,5 +1,5 @@
-#include "frame/stream_read.h"
-#include "tpc/tools.h"
+#include "tools/files/stream_read.h"
+#include "tools/tpc/tools.h"
 
 /* A vote, so that no single corrupt digit can cost the frame. */
 static uint32_t sector_of(struct trk_tpc_digits digits)

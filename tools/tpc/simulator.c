@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "frame/output_file.h"
-#include "tpc/chamber.h"
-#include "tpc/tools.h"
+#include "tools/files/output_file.h"
+#include "tools/tpc/digitizer.h"
+#include "tools/tpc/tools.h"
 
 #define RADIUS_CM_PER_GEV 667.1 /* in 0.5 T */
 #define LEAST_PT_GEV 0.15
@@ -71,14 +71,14 @@ static bool cross_row(const struct track *track, const struct trk_tpc_row_shape 
     return crossing->drift_cm > 0;
 }
 
-static void follow_track(struct trk_tpc_chamber *chamber, const struct track *track, int32_t frame_bins,
+static void follow_track(struct trk_tpc_digitizer *chamber, const struct track *track, int32_t frame_bins,
                          FILE *truth)
 {
     struct trk_tpc_crossing crossing = {.start_bin = track->start_bin, .ionisation = track->ionisation};
     for (crossing.row = 0; crossing.row < TRK_TPC_ROWS; crossing.row++) {
         if (!cross_row(track, trk_tpc_row_shape(chamber, crossing.row), &crossing))
             continue;
-        trk_tpc_chamber_ionise(chamber, &crossing);
+        trk_tpc_digitizer_ionise(chamber, &crossing);
         double bin = trk_tpc_true_bin(&crossing);
         if (truth && bin >= 0 && bin < frame_bins)
             (void)fprintf(truth, "%" PRIu64 ",%u,%u,%.3f,%.3f,%.1f\n", track->event_number, track->number,
@@ -86,7 +86,7 @@ static void follow_track(struct trk_tpc_chamber *chamber, const struct track *tr
     }
 }
 
-static bool fill_frame(struct simulator *simulator, struct trk_tpc_chamber *chamber, uint64_t event_number)
+static bool fill_frame(struct simulator *simulator, struct trk_tpc_digitizer *chamber, uint64_t event_number)
 {
     struct trk_random random = trk_random_start(simulator->seed, 2 * event_number);
     int32_t frame_bins =
@@ -97,13 +97,13 @@ static bool fill_frame(struct simulator *simulator, struct trk_tpc_chamber *cham
     struct track track = {event_number, .start_bin = -TRK_TPC_FULL_DRIFT_CM / TRK_TPC_DRIFT_CM_PER_BIN};
     while (tracks_per_bin > 0 &&
            (track.start_bin += trk_random_exponential(&random) / tracks_per_bin) < frame_bins) {
-        if (!trk_tpc_chamber_advance(chamber, track.start_bin))
+        if (!trk_tpc_digitizer_advance(chamber, track.start_bin))
             return false;
         draw_track(&track, &random);
         follow_track(chamber, &track, frame_bins, simulator->truth.stream);
         track.number++;
     }
-    return trk_tpc_chamber_finish(chamber, frame_bins);
+    return trk_tpc_digitizer_finish(chamber, frame_bins);
 }
 
 bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buffer *body,
@@ -113,10 +113,10 @@ bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buff
     const struct trk_tpc_simulator_options *options = &simulator->options;
     const struct trk_tpc_frame frame = {options->sector, (uint32_t)((event_number - 1) * options->orbits)};
     simulator->digits.size = 0;
-    struct trk_tpc_chamber *chamber = trk_tpc_chamber_create(
+    struct trk_tpc_digitizer *chamber = trk_tpc_digitizer_create(
         frame.sector, trk_random_start(simulator->seed, 2 * event_number + 1), &simulator->digits);
     bool ok = chamber && fill_frame(simulator, chamber, event_number);
-    trk_tpc_chamber_destroy(chamber);
+    trk_tpc_digitizer_destroy(chamber);
     if (!ok)
         return trk_fail(error, "no memory for a frame of %u orbits", options->orbits);
     return trk_tpc_write_frame(body, frame, trk_tpc_digits_in(&simulator->digits), options->format, error) &&

@@ -1,11 +1,11 @@
 /* How the TPC pipeline's results read as CSV, JSON and text. */
-#include "tpc/tools.h"
+#include "tools/tpc/tools.h"
 
 #include <string.h>
 
-#include "frame/row.h"
-#include "portable.h"
-#include "tpc/result.h"
+#include "reco/base/portable.h"
+#include "reco/tpc/output/result.h"
+#include "tools/files/row.h"
 
 #define CLUSTER_COLUMNS "row,pad,time,sigma_pad,sigma_time,q_max,q_tot,flags"
 /* In the order of struct trk_tpc_counts. */

@@ -2,8 +2,8 @@
 #ifndef TOOLS_TPC_TOOLS_H
 #define TOOLS_TPC_TOOLS_H
 
-#include "frame/pipeline_tools.h"
-#include "tpc/raw_writer.h"
+#include "reco/tpc/simulation/raw_writer.h"
+#include "tools/files/pipeline_tools.h"
 
 extern const struct trk_pipeline_tools trk_tpc_tools;
 

@@ -3,12 +3,12 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "commands.h"
-#include "config/config.h"
-#include "control/control.h"
-#include "control/paths.h"
-#include "flow/thread.h"
-#include "frame/options.h"
+#include "daemon/base/thread.h"
+#include "daemon/config/config.h"
+#include "daemon/control/control.h"
+#include "daemon/control/paths.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/options.h"
 
 struct request {
     const char *config_path, *socket_path;

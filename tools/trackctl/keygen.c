@@ -7,9 +7,9 @@
 #include <unistd.h>
 #include <zmq.h>
 
-#include "commands.h"
-#include "frame/options.h"
-#include "link/keys.h"
+#include "daemon/net/keys.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/options.h"
 
 static const struct trk_option options[] = {
     {"FILE", NULL, TRK_OPTION_TEXT, 0, "Where the secret key goes; it must not exist", .required = true},

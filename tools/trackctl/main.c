@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sysexits.h>
 
-#include "commands.h"
-#include "frame/options.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/options.h"
 
 static const struct command {
     const char *name;

@@ -1,15 +1,15 @@
-/* trackctl reco: the daemon's engine on a file. Each lane reads a batch, runs it, and writes its results when
- * its turn comes, so the files keep the input's order and memory holds one batch a lane. */
+/* trackctl reco: the daemon's engine on a file. Each stream reads a batch, runs it, and writes its results
+ * when its turn comes, so the files keep the input's order and memory holds one batch a stream. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sysexits.h>
 
-#include "commands.h"
-#include "frame/progress.h"
-#include "frame/raw_file.h"
-#include "frame/results.h"
-#include "frame/workshop.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/engine_handle.h"
+#include "tools/cli/progress.h"
+#include "tools/files/raw_file.h"
+#include "tools/files/results.h"
 
 struct request {
     const char *raw_path, *csv_folder, *tables;
@@ -36,7 +36,7 @@ struct label {
 struct job {
     const struct request *request;
     const struct trk_pipeline_tools *tools;
-    struct trk_workshop workshop;
+    struct trk_engine_handle workshop;
 
     pthread_mutex_t reading;
     struct trk_raw_file *raw;
@@ -72,8 +72,8 @@ static uint64_t fill_batch(struct job *job, struct trk_batch *batch, struct labe
 {
     pthread_mutex_lock(&job->reading);
     batch->event_count = 0;
-    while (batch->event_count < batch->shape.events && hold_event(job)) {
-        const bool too_large = job->held.body.size > batch->shape.input_bytes;
+    while (batch->event_count < batch->capacity.events && hold_event(job)) {
+        const bool too_large = job->held.body.size > batch->capacity.input_bytes;
         if (!trk_batch_add(batch, too_large ? (struct trk_bytes){0} : job->held.body))
             break;
         labels[batch->event_count - 1] =
@@ -115,11 +115,11 @@ static bool write_event(struct job *job, const struct trk_batch_event *result, s
     return true;
 }
 
-static bool work(void *context, uint32_t lane, struct trk_error *error)
+static bool work(void *context, uint32_t stream, struct trk_error *error)
 {
     struct job *job = context;
-    struct trk_batch *batch = job->workshop.batches[lane];
-    struct label *labels = calloc(batch->shape.events, sizeof *labels);
+    struct trk_batch *batch = job->workshop.batches[stream];
+    struct label *labels = calloc(batch->capacity.events, sizeof *labels);
     if (!labels)
         return trk_fail(error, "out of memory");
     bool ok = true;
@@ -127,7 +127,7 @@ static bool work(void *context, uint32_t lane, struct trk_error *error)
         double fraction = 0;
         const uint64_t turn = fill_batch(job, batch, labels, &fraction);
         ok = batch->event_count == 0 ||
-             trk_engine_run(job->workshop.engine, lane, job->workshop.setup, batch, error);
+             trk_engine_run(job->workshop.engine, stream, job->workshop.setup, batch, error);
         pthread_mutex_lock(&job->writing);
         while (job->turn != turn)
             pthread_cond_wait(&job->turn_passed, &job->writing);
@@ -169,7 +169,7 @@ static bool open_engine(struct job *job, const struct trk_engine_flags *flags, s
     for (uint32_t product = 0; product < pipeline->product_count; product++)
         if (trk_tables_want(job->tools, job->request->tables, pipeline->products[product].message_type))
             engine_options.products |= 1U << product;
-    return trk_workshop_open(&job->workshop, pipeline, flags, &engine_options, error);
+    return trk_engine_handle_open(&job->workshop, pipeline, flags, &engine_options, error);
 }
 
 static bool reconstruct(const struct request *request, const struct trk_engine_flags *flags,
@@ -188,13 +188,13 @@ static bool reconstruct(const struct request *request, const struct trk_engine_f
               open_engine(&job, flags, error);
     job.csv = ok ? trk_csv_open(job.tools, request->csv_folder, request->tables, error) : NULL;
     job.progress = trk_progress_start("events");
-    ok = job.csv && trk_workshop_run(&job.workshop, work, &job, error);
+    ok = job.csv && trk_engine_handle_run(&job.workshop, work, &job, error);
     trk_progress_clear(&job.progress);
     struct trk_error later;
     ok = trk_csv_close(job.csv, ok ? error : &later) && ok;
     if (ok)
         report(&job);
-    trk_workshop_close(&job.workshop);
+    trk_engine_handle_close(&job.workshop);
     trk_raw_close(job.raw);
     return ok && (job.state != TRK_READ_FAILED || trk_fail(error, "%s", job.read_error.text));
 }

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <sysexits.h>
 
-#include "commands.h"
-#include "frame/output_file.h"
-#include "frame/raw_file.h"
-#include "frame/results.h"
-#include "frame/workshop.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/engine_handle.h"
+#include "tools/files/output_file.h"
+#include "tools/files/raw_file.h"
+#include "tools/files/results.h"
 
 struct request {
     const char *raw_path, *svg_path;
@@ -60,14 +60,14 @@ static bool show(struct trk_raw_file *raw, const struct request *request,
     const struct trk_pipeline_tools *tools = trk_raw_tools(raw);
     const struct trk_pipeline *pipeline = trk_tools_pipeline(tools);
     struct trk_engine_options engine_options = trk_engine_flags_options(flags);
-    engine_options.lanes = engine_options.shape.events = 1;
+    engine_options.streams = engine_options.capacity.events = 1;
     engine_options.products = (1U << pipeline->product_count) - 1;
     struct trk_event event;
-    struct trk_workshop workshop;
+    struct trk_engine_handle workshop;
     if (!tools->draw)
         return trk_fail(error, "events of the %s pipeline cannot be drawn", tools->name);
     if (!find_event(raw, request, &event, error) ||
-        !trk_workshop_open(&workshop, pipeline, flags, &engine_options, error))
+        !trk_engine_handle_open(&workshop, pipeline, flags, &engine_options, error))
         return false;
     struct trk_batch *batch = workshop.batches[0];
     const bool ok =
@@ -75,7 +75,7 @@ static bool show(struct trk_raw_file *raw, const struct request *request,
          trk_fail(error, "the event's %zu bytes do not fit a batch; raise --batch-mib", event.body.size)) &&
         trk_engine_run(workshop.engine, 0, workshop.setup, batch, error) &&
         write_picture(request, tools, event.record.number, &batch->events[0], error);
-    trk_workshop_close(&workshop);
+    trk_engine_handle_close(&workshop);
     return ok;
 }
 

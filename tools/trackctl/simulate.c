@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sysexits.h>
 
-#include "commands.h"
-#include "frame/output_file.h"
-#include "frame/pipeline_tools.h"
-#include "frame/progress.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/progress.h"
+#include "tools/files/output_file.h"
+#include "tools/files/pipeline_tools.h"
 #include "trackd/recording.h"
 
 struct request {

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fuzz/fuzz.h"
-#include "pixel/conditions_parts.h"
-#include "pixel/warm_up.h"
-#include "support/conditions_files.h"
+#include "reco/pixel/cms/files.h"
+#include "reco/pixel/simulation/warm_up.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/conditions_files.h"
 
 struct opening {
     uint8_t which;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/config.h"
-#include "fuzz/fuzz.h"
+#include "daemon/config/config.h"
+#include "tests/fuzz/fuzz.h"
 
 static struct trk_config *parse(const void *bytes, size_t size)
 {
@@ -27,7 +27,7 @@ static char *printed(const struct trk_config *config)
 
 static void try_pixel_settings(const void *settings)
 {
-    static struct trk_workshop usual;
+    static struct trk_engine_handle usual;
     static struct trk_buffer body;
     const struct trk_pipeline *pixel = trk_pipeline_named("pixel");
     if (!usual.engine) {
@@ -37,7 +37,7 @@ static void try_pixel_settings(const void *settings)
     if (trk_settings_hash(pixel->settings, settings) == trk_setup_result(usual.setup, 0).settings_hash)
         return;
     struct trk_error error;
-    struct trk_workshop changed = usual;
+    struct trk_engine_handle changed = usual;
     changed.setup = trk_setup_create(pixel, settings, NULL, &error);
     if (changed.setup && trk_engine_load(changed.engine, changed.setup, &error))
         fuzz_run_event(&changed, "pixel", trk_buffer_bytes(&body));

@@ -1,10 +1,10 @@
 /* Event bodies through the unpacker and the whole CPU pipeline, with and without the CRC check. */
-#include "fuzz/fuzz.h"
-#include "pixel/settings.h"
+#include "reco/pixel/detector/settings.h"
+#include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct trk_workshop workshops[2];
+    static struct trk_engine_handle workshops[2];
     for (int check_crc = 0; !workshops[1].engine; check_crc++) {
         struct trk_pixel_settings settings;
         trk_settings_defaults(trk_pixel_setting_table, &settings, sizeof settings);

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "frame/raw_file.h"
-#include "fuzz/fuzz.h"
+#include "tests/fuzz/fuzz.h"
+#include "tools/files/raw_file.h"
 #include "trackd/recording.h"
 
 static void read_all(const char *path, const char *pipeline_name)

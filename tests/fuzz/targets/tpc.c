@@ -1,11 +1,11 @@
 /* Event bodies through the whole TPC pipeline on the CPU. */
-#include "fuzz/fuzz.h"
-#include "tpc/model.h"
-#include "tpc/raw_writer.h"
+#include "reco/tpc/detector/parameters.h"
+#include "reco/tpc/simulation/raw_writer.h"
+#include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct trk_workshop workshop;
+    static struct trk_engine_handle workshop;
     if (!workshop.engine) {
         struct trk_tpc_settings settings;
         trk_settings_defaults(trk_tpc_setting_table, &settings, sizeof settings);

@@ -1,15 +1,15 @@
 /* The TPC page decoder. A page that is found good must give exactly the samples that it states. */
 #include <sanitizer/asan_interface.h>
 
-#include "fuzz/fuzz.h"
-#include "tpc/charge_map.h"
-#include "tpc/raw_writer.h"
+#include "reco/tpc/input/charge_map.h"
+#include "reco/tpc/simulation/raw_writer.h"
+#include "tests/fuzz/fuzz.h"
 
 enum {
     MAP_CELLS = UINT8_MAX * TRK_TPC_PADS, /* for the longest page */
 };
 
-static struct trk_tpc_model model;
+static struct trk_tpc_parameters model;
 static struct trk_tpc_summary summary;
 static uint16_t map[MAP_CELLS];
 static _Alignas(8) uint8_t page[TRK_TPC_PAGE_BYTES];
@@ -33,11 +33,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         trk_max_u32(trk_tpc_u16_at(page, TRK_TPC_AT_USED_BYTES), TRK_TPC_HEADER_BYTES), sizeof page);
     ASAN_POISON_MEMORY_REGION(page + used_bytes, sizeof page - used_bytes);
 
-    const struct trk_tpc_work work = {.model = &model, .body = page, .summary = &summary, .map = map};
+    const struct trk_tpc_frame_view work = {.model = &model, .body = page, .summary = &summary, .map = map};
     struct trk_tpc_chunk chunk = {.bins = {TRK_TPC_MAX_BINS, 0}};
     summary.counts = (struct trk_tpc_counts){0};
     summary.unsupported_cause = 0;
-    trk_tpc_survey_page(&work, &chunk);
+    trk_tpc_index_page(&work, &chunk);
     trk_tpc_fill_from_chunk(&work, &(struct trk_tpc_fragment){.mapped = chunk.bins, .owned = chunk.bins},
                             chunk);
 

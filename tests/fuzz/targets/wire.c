@@ -1,8 +1,8 @@
 /* Messages as a subscriber gets them: the decoder, then every writer of results. */
 #include <stdlib.h>
 
-#include "frame/results.h"
-#include "fuzz/fuzz.h"
+#include "tests/fuzz/fuzz.h"
+#include "tools/files/results.h"
 #include "trackd/books.h"
 
 static void write_every_way(const struct trk_pipeline_tools *tools, const struct trk_header *header,
@@ -60,7 +60,7 @@ void fuzz_seeds(fuzz_seed_sink *emit)
     struct trk_buffer message = {0};
     for (const struct trk_pipeline *const *each = trk_pipelines; *each; each++) {
         const struct trk_pipeline *pipeline = *each;
-        struct trk_workshop workshop = fuzz_workshop(pipeline->name, NULL);
+        struct trk_engine_handle workshop = fuzz_workshop(pipeline->name, NULL);
         const struct trk_batch_event *result =
             fuzz_run_event(&workshop, pipeline->name, trk_buffer_bytes(&raw));
         for (uint32_t i = 0; i < pipeline->product_count; i++) {
@@ -71,7 +71,7 @@ void fuzz_seeds(fuzz_seed_sink *emit)
                                 &(struct trk_event){{.part_count = 1}, result->products[i]});
             emit(trk_buffer_bytes(&message));
         }
-        trk_workshop_close(&workshop);
+        trk_engine_handle_close(&workshop);
     }
     emit_notices(emit);
     trk_buffer_free(&message);

@@ -1,8 +1,8 @@
 /* Events at each limit and beyond it, and events too large for their part of a batch. */
 #include <string.h>
 
-#include "backend.h"
-#include "rig.h"
+#include "reco/api/backend.h"
+#include "tests/reco/pixel/fixture/fixture.h"
 
 TestSuite(limits, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
 
@@ -196,7 +196,7 @@ TestOnBothBackends(limits, the_most_hits_are_kept_and_the_most_tracking_hits_tra
 TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
 {
     rig_start(backend);
-    const struct trk_trace trace = shoot(2, 100, 0.1, 1, 1);
+    const struct trk_sim_track trace = shoot(2, 100, 0.1, 1, 1);
     const struct trk_bytes neighbour = packed_event();
     const uint32_t steps[] = {2, 7}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_HIT_TRIPLES};
     for (size_t i = 0; i < TRK_COUNT_OF(steps); i++) {
@@ -228,7 +228,7 @@ TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_
         DENSE = EVENTS - 1
     };
     struct trk_bytes bodies[EVENTS];
-    rig.options.shape.events = EVENTS;
+    rig.options.capacity.events = EVENTS;
     rig_start(backend);
     for (int i = 0; i < EVENTS; i++)
         bodies[i] = small_event();
@@ -253,7 +253,7 @@ TestOnBothBackends(limits, results_may_be_larger_than_the_pinned_output)
 {
     const uint32_t hits[] = {60000, 50000, 97000, 10};
     struct trk_bytes bodies[TRK_COUNT_OF(hits)];
-    rig.options.shape = (struct trk_batch_shape){TRK_COUNT_OF(hits), 1 << 20};
+    rig.options.capacity = (struct trk_batch_capacity){TRK_COUNT_OF(hits), 1 << 20};
     rig_start(backend);
     for (size_t i = 0; i < TRK_COUNT_OF(hits); i++)
         bodies[i] = event_of_hits(hits[i]);

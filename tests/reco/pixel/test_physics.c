@@ -1,9 +1,9 @@
-/* Floors on the physics, with the project's own simulator and its truth. tests/physics has the required
- * figures. */
+/* Floors on the physics, with the project's own simulator and its truth. tests/tools/validation has the
+ * required figures. */
 #include <stdlib.h>
 
-#include "pixel/simulator.h"
-#include "rig.h"
+#include "tests/reco/pixel/fixture/fixture.h"
+#include "tools/pixel/simulator.h"
 
 TestSuite(physics, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
 
@@ -24,7 +24,7 @@ static bool owns(const struct trk_truth *truth, const struct trk_true_particle *
 {
     const double margin_cm = 0.01;
     for (uint32_t i = 0; i < particle->mark_count; i++) {
-        const struct trk_mark *mark = &truth->marks[particle->first_mark + i];
+        const struct trk_sim_hit *mark = &truth->marks[particle->first_mark + i];
         if (mark->crossing.module == hit->module && hit->x_local_cm > mark->low_cm[0] - margin_cm &&
             hit->x_local_cm < mark->high_cm[0] + margin_cm && hit->y_local_cm > mark->low_cm[1] - margin_cm &&
             hit->y_local_cm < mark->high_cm[1] + margin_cm)

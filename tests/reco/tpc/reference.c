@@ -1,4 +1,4 @@
-#include "reference.h"
+#include "tests/reco/tpc/reference.h"
 
 #include <math.h>
 #include <stdio.h>

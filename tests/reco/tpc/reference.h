@@ -2,7 +2,7 @@
 #ifndef TESTS_RECO_TPC_REFERENCE_H
 #define TESTS_RECO_TPC_REFERENCE_H
 
-#include "rig.h"
+#include "tests/reco/tpc/fixture.h"
 
 struct reference {
     struct trk_tpc_counts counts; /* from noisy_pads on */

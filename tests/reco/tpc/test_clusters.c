@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "reference.h"
-#include "support/scratch.h"
+#include "tests/reco/tpc/reference.h"
+#include "tests/support/scratch.h"
 
 TestSuite(tpc_clusters, .timeout = 300);
 

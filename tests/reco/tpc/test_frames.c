@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "rig.h"
-#include "support/scratch.h"
-#include "tpc/monitor.h"
-#include "tpc/pipeline.h"
-#include "tpc/work.h"
+#include "reco/tpc/event/frame_view.h"
+#include "reco/tpc/output/monitor.h"
+#include "reco/tpc/pipeline.h"
+#include "tests/reco/tpc/fixture.h"
+#include "tests/support/scratch.h"
 
 TestSuite(tpc_frames, .timeout = 300);
 
@@ -197,7 +197,7 @@ TestOnBothBackends(tpc_frames, a_frame_beyond_the_cluster_limit_spares_its_neigh
         cr_expect_eq(result.clusters.record_count, i == 1 ? 0 : counts[i]);
     }
     cr_expect_eq(events[1].cause, TRK_TPC_CAUSE_CLUSTERS);
-    cr_expect_gt(rig.batch->store->spills[2].size, 0);
+    cr_expect_gt(rig.batch->store->overflow_buffers[2].size, 0);
     cr_expect_arr_eq(events[0].products[0].data, events[2].products[0].data, events[0].products[0].size);
     rig_close(&rig);
 }

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rig.h"
+#include "tests/reco/tpc/fixture.h"
 
 TestSuite(tpc_pages, .timeout = 300);
 

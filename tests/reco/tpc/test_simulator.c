@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rig.h"
-#include "tpc/chamber.h"
-#include "tpc/tools.h"
+#include "tests/reco/tpc/fixture.h"
+#include "tools/tpc/digitizer.h"
+#include "tools/tpc/tools.h"
 
 TestSuite(tpc_simulator, .timeout = 300);
 
@@ -33,8 +33,8 @@ struct hit {
 static void shoot_tracks(struct rig *rig, uint32_t first_row, double drift_cm, struct hit *hits)
 {
     struct trk_random random = trk_random_start(1, first_row);
-    struct trk_tpc_chamber *chamber =
-        trk_tpc_chamber_create(RIG_SECTOR, trk_random_start(2, 0), &rig->digits);
+    struct trk_tpc_digitizer *chamber =
+        trk_tpc_digitizer_create(RIG_SECTOR, trk_random_start(2, 0), &rig->digits);
     cr_assert(chamber);
     double pad_width_cm = trk_tpc_row_shape(chamber, first_row)->pad_width_cm;
     for (int track = 0; track < SLOTS * TRACKS_IN_SLOT; track++) {
@@ -46,17 +46,17 @@ static void shoot_tracks(struct rig *rig, uint32_t first_row, double drift_cm, s
             .start_bin = slot * SLOT_BINS + trk_random_unit(&random),
             .ionisation = 1,
         };
-        cr_assert(trk_tpc_chamber_advance(chamber, crossing.start_bin));
+        cr_assert(trk_tpc_digitizer_advance(chamber, crossing.start_bin));
         for (uint32_t i = 0; i < REGION_ROWS; i++) {
             crossing.row = first_row + i;
-            trk_tpc_chamber_ionise(chamber, &crossing);
+            trk_tpc_digitizer_ionise(chamber, &crossing);
             if (i >= BORDER_ROWS && i < REGION_ROWS - BORDER_ROWS)
                 *hits++ = (struct hit){crossing.row, trk_tpc_true_pad(chamber, &crossing),
                                        trk_tpc_true_bin(&crossing) + SHAPING_DELAY_BINS};
         }
     }
-    cr_assert(trk_tpc_chamber_finish(chamber, SLOTS * SLOT_BINS + 500));
-    trk_tpc_chamber_destroy(chamber);
+    cr_assert(trk_tpc_digitizer_finish(chamber, SLOTS * SLOT_BINS + 500));
+    trk_tpc_digitizer_destroy(chamber);
 }
 
 static int compare_doubles(const void *left, const void *right)

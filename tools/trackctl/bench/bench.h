@@ -1,10 +1,10 @@
 /* The parts of `trackctl bench`. Each measures, then adds its figures to the report. */
-#ifndef TOOLS_TRACKCTL_BENCH_H
-#define TOOLS_TRACKCTL_BENCH_H
+#ifndef TOOLS_TRACKCTL_BENCH_BENCH_H
+#define TOOLS_TRACKCTL_BENCH_BENCH_H
 
-#include "frame/raw_file.h"
-#include "frame/workshop.h"
-#include "report.h"
+#include "tools/cli/engine_handle.h"
+#include "tools/files/raw_file.h"
+#include "tools/trackctl/bench/report.h"
 
 struct bench_request {
     const char *raw_path;
@@ -28,7 +28,7 @@ struct bench {
     double engine_events_per_s; /* 0 until measured */
 };
 
-/* Of one engine, with every lane busy. */
+/* Of one engine, with every stream busy. */
 struct throughput {
     struct spread events_per_s, bytes_per_s, items_per_s;
     double events_per_batch, batch_ms;

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sysexits.h>
 
-#include "../commands.h"
-#include "../stream/magazine.h"
-#include "bench.h"
+#include "tools/cli/commands.h"
+#include "tools/trackctl/bench/bench.h"
+#include "tools/trackctl/replay/message_pool.h"
 
 #define PART_NAMES "engine, stages, latency, sweep, sockets, socket-latency"
 #define AT(field) offsetof(struct bench_request, field)
@@ -89,8 +89,8 @@ static bool check_request(const struct bench_request *request, struct trk_error 
 static bool settle_options(struct bench *bench, struct trk_error *error)
 {
     const struct trk_engine_options wanted = trk_engine_flags_options(&bench->flags);
-    struct trk_workshop workshop;
-    if (!trk_workshop_open(&workshop, bench->pipeline, &bench->flags, &wanted, error))
+    struct trk_engine_handle workshop;
+    if (!trk_engine_handle_open(&workshop, bench->pipeline, &bench->flags, &wanted, error))
         return false;
     bench->options = *trk_engine_effective_options(workshop.engine);
     bench->options.device = wanted.device;
@@ -102,14 +102,14 @@ static bool settle_options(struct bench *bench, struct trk_error *error)
     report_text(report, "pipeline", "Pipeline", bench->pipeline->name);
     report_text(report, "backend", NULL, trk_backend_names[bench->options.backend]);
     report_text(report, "device", "Back end", trk_engine_description(workshop.engine));
-    report_number(report, "streams", "Streams or threads", bench->options.lanes, "");
-    report_number(report, "batch_events", "Batch size", bench->options.shape.events, "events");
-    report_number(report, "batch_bytes", NULL, (double)bench->options.shape.input_bytes, "");
+    report_number(report, "streams", "Streams or threads", bench->options.streams, "");
+    report_number(report, "batch_events", "Batch size", bench->options.capacity.events, "events");
+    report_number(report, "batch_bytes", NULL, (double)bench->options.capacity.input_bytes, "");
     report_number(report, "sample_events", "Sample", (double)bench->sample.event_count, "events");
     report_number(report, "sample_kb_per_event", "",
                   (double)bench->sample.bodies.size / (double)bench->sample.event_count / 1e3, "kB/event");
     report_number(report, "repeats", "Repeats", bench->request.repeats, "");
-    trk_workshop_close(&workshop);
+    trk_engine_handle_close(&workshop);
     return true;
 }
 

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "bench.h"
-#include "device.h"
-#include "reco/clock.h"
+#include "gpu/base/device.h"
+#include "reco/base/clock.h"
+#include "tools/trackctl/bench/bench.h"
 
 enum {
     MAX_BATCHES_PER_LANE = 16,
@@ -17,9 +17,9 @@ struct tally {
     uint64_t batches, events, bytes, items, not_ok, busy_ns;
 };
 
-/* On a GPU a lane cycles through batches that were filled beforehand, as the daemon's receivers would have
+/* On a GPU a stream cycles through batches that were filled beforehand, as the daemon's receivers would have
  * done. On the CPU the copy costs next to nothing beside the work, so one batch is filled again and again. */
-struct lane {
+struct stream {
     struct trk_batch *batches[MAX_BATCHES_PER_LANE];
     uint32_t batch_count, next_batch;
     uint64_t next_event;
@@ -28,10 +28,10 @@ struct lane {
 
 struct rig {
     struct bench *bench;
-    struct trk_workshop workshop;
+    struct trk_engine_handle workshop;
     bool refills;
     uint64_t deadline_ns;
-    struct lane lanes[TRK_MAX_LANES];
+    struct stream streams[TRK_MAX_STREAMS];
 };
 
 static bool fill(const struct trk_sample *sample, struct trk_batch *batch, uint64_t *next_event,
@@ -45,20 +45,20 @@ static bool fill(const struct trk_sample *sample, struct trk_batch *batch, uint6
                     sample->events[*next_event % sample->event_count].body.size);
 }
 
-static bool fill_lanes(struct rig *rig, struct trk_error *error)
+static bool fill_streams(struct rig *rig, struct trk_error *error)
 {
     const struct trk_sample *sample = &rig->bench->sample;
     uint64_t next_event = 0;
     for (uint32_t round = 0; round < MAX_BATCHES_PER_LANE && next_event < sample->event_count; round++) {
-        for (uint32_t i = 0; i < rig->workshop.lanes; i++) {
-            struct lane *lane = &rig->lanes[i];
+        for (uint32_t i = 0; i < rig->workshop.streams; i++) {
+            struct stream *stream = &rig->streams[i];
             struct trk_batch *batch =
                 round == 0 ? rig->workshop.batches[i] : trk_batch_create(rig->workshop.engine, error);
-            lane->batches[round] = batch;
-            lane->batch_count += batch != NULL;
+            stream->batches[round] = batch;
+            stream->batch_count += batch != NULL;
             if (!batch || !fill(sample, batch, &next_event, error))
                 return false;
-            lane->next_event = next_event;
+            stream->next_event = next_event;
         }
         if (rig->refills)
             break;
@@ -68,53 +68,53 @@ static bool fill_lanes(struct rig *rig, struct trk_error *error)
 
 static void close_rig(struct rig *rig)
 {
-    for (uint32_t i = 0; i < rig->workshop.lanes; i++)
-        for (uint32_t extra = 1; extra < rig->lanes[i].batch_count; extra++)
-            trk_batch_destroy(rig->lanes[i].batches[extra]);
-    trk_workshop_close(&rig->workshop);
+    for (uint32_t i = 0; i < rig->workshop.streams; i++)
+        for (uint32_t extra = 1; extra < rig->streams[i].batch_count; extra++)
+            trk_batch_destroy(rig->streams[i].batches[extra]);
+    trk_engine_handle_close(&rig->workshop);
     free(rig);
 }
 
-static bool run_batch(struct rig *rig, uint32_t lane_index, struct trk_error *error)
+static bool run_batch(struct rig *rig, uint32_t stream_index, struct trk_error *error)
 {
     const struct trk_sample *sample = &rig->bench->sample;
-    struct lane *lane = &rig->lanes[lane_index];
-    struct trk_batch *batch = lane->batches[lane->next_batch++ % lane->batch_count];
-    if ((rig->refills && !fill(sample, batch, &lane->next_event, error)) ||
-        !trk_engine_run(rig->workshop.engine, lane_index, rig->workshop.setup, batch, error))
+    struct stream *stream = &rig->streams[stream_index];
+    struct trk_batch *batch = stream->batches[stream->next_batch++ % stream->batch_count];
+    if ((rig->refills && !fill(sample, batch, &stream->next_event, error)) ||
+        !trk_engine_run(rig->workshop.engine, stream_index, rig->workshop.setup, batch, error))
         return false;
-    lane->tally.batches++;
-    lane->tally.events += batch->event_count;
-    lane->tally.busy_ns += batch->busy_ns;
+    stream->tally.batches++;
+    stream->tally.events += batch->event_count;
+    stream->tally.busy_ns += batch->busy_ns;
     for (uint32_t i = 0; i < batch->event_count; i++) {
         const struct trk_batch_event *event = &batch->events[i];
-        lane->tally.bytes += event->bytes;
-        lane->tally.not_ok += event->status != TRK_STATUS_OK;
+        stream->tally.bytes += event->bytes;
+        stream->tally.not_ok += event->status != TRK_STATUS_OK;
         if (sample->tools->count_items)
-            lane->tally.items += sample->tools->count_items(event->products[0]);
+            stream->tally.items += sample->tools->count_items(event->products[0]);
     }
     return true;
 }
 
-static bool run_until_deadline(void *context, uint32_t lane, struct trk_error *error)
+static bool run_until_deadline(void *context, uint32_t stream, struct trk_error *error)
 {
     struct rig *rig = context;
     do {
-        if (!run_batch(rig, lane, error))
+        if (!run_batch(rig, stream, error))
             return false;
     } while (trk_monotonic_ns() < rig->deadline_ns);
     return true;
 }
 
-/* Adds up the lanes' tallies and clears them. */
+/* Adds up the streams' tallies and clears them. */
 static struct tally collect(struct rig *rig)
 {
     struct tally sum = {0};
-    for (uint32_t i = 0; i < rig->workshop.lanes; i++) {
-        const struct tally add = rig->lanes[i].tally;
+    for (uint32_t i = 0; i < rig->workshop.streams; i++) {
+        const struct tally add = rig->streams[i].tally;
         sum = (struct tally){sum.batches + add.batches, sum.events + add.events, sum.bytes + add.bytes,
                              sum.items + add.items,     sum.not_ok + add.not_ok, sum.busy_ns + add.busy_ns};
-        rig->lanes[i].tally = (struct tally){0};
+        rig->streams[i].tally = (struct tally){0};
     }
     rig->bench->events_not_ok += sum.not_ok;
     return sum;
@@ -136,10 +136,10 @@ static struct rig *open_rig(struct bench *bench, const struct trk_engine_options
     }
     rig->bench = bench;
     rig->refills = refills;
-    bool ok = trk_workshop_open(&rig->workshop, bench->pipeline, &bench->flags, options, error) &&
-              fill_lanes(rig, error);
+    bool ok = trk_engine_handle_open(&rig->workshop, bench->pipeline, &bench->flags, options, error) &&
+              fill_streams(rig, error);
     rig->deadline_ns = deadline_in(bench->request.seconds / 10);
-    if (!ok || !trk_workshop_run(&rig->workshop, run_until_deadline, rig, error)) {
+    if (!ok || !trk_engine_handle_run(&rig->workshop, run_until_deadline, rig, error)) {
         close_rig(rig);
         return NULL;
     }
@@ -169,7 +169,7 @@ bool bench_throughput(struct bench *bench, const struct trk_engine_options *opti
     for (uint32_t i = 0; ok && i < repeats; i++) {
         const uint64_t start_ns = trk_monotonic_ns();
         rig->deadline_ns = deadline_in(seconds);
-        ok = trk_workshop_run(&rig->workshop, run_until_deadline, rig, error);
+        ok = trk_engine_handle_run(&rig->workshop, run_until_deadline, rig, error);
         const double elapsed_s = (double)(trk_monotonic_ns() - start_ns) / TRK_NS_PER_S;
         tally = collect(rig);
         events[i] = (double)tally.events / elapsed_s;
@@ -228,7 +228,7 @@ struct stage_times {
 
 static bool time_stages(struct rig *rig, struct stage_times *times, uint32_t repeat, struct trk_error *error)
 {
-    const struct trk_batch *batch = rig->lanes[0].batches[0];
+    const struct trk_batch *batch = rig->streams[0].batches[0];
     const uint64_t deadline_ns = deadline_in(rig->bench->request.seconds / 4);
     do {
         if (!run_batch(rig, 0, error))
@@ -253,7 +253,7 @@ static bool time_stages(struct rig *rig, struct stage_times *times, uint32_t rep
 bool bench_stages(struct bench *bench, struct trk_error *error)
 {
     struct trk_engine_options options = bench->options;
-    options.lanes = 1;
+    options.streams = 1;
     options.time_stages = true;
     report_heading(&bench->report, "Time for each stage, on one stream");
     struct rig *rig = open_rig(bench, &options, true, error);
@@ -288,8 +288,8 @@ static bool time_single_events(struct rig *rig, double *trials_ms, double *media
 bool bench_latency(struct bench *bench, struct trk_error *error)
 {
     struct trk_engine_options options = bench->options;
-    options.lanes = 1;
-    options.shape.events = 1;
+    options.streams = 1;
+    options.capacity.events = 1;
     report_heading(&bench->report, "One event at a time on an idle engine");
     struct rig *rig = open_rig(bench, &options, true, error);
     if (!rig)

@@ -1,4 +1,4 @@
-#include "report.h"
+#include "tools/trackctl/bench/report.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Throughput and latency from socket to socket. */
 #include <math.h>
 
-#include "chain.h"
+#include "tools/trackctl/bench/loopback.h"
 
 #define USUAL_RATE_HZ 15000.0
 #define LEAST_PACED_EVENTS 4.0
@@ -26,7 +26,7 @@ static bool run_for(struct chain *chain, double seconds, double events_per_s, bo
 {
     const struct trk_engine_options *engine = &chain->bench->options;
     const double least =
-        paced ? LEAST_PACED_EVENTS : LEAST_BATCHES_PER_STREAM * engine->lanes * engine->shape.events;
+        paced ? LEAST_PACED_EVENTS : LEAST_BATCHES_PER_STREAM * engine->streams * engine->capacity.events;
     const double events = fmax(ceil(seconds * events_per_s), least);
     return chain_run(chain, (uint64_t)events, paced ? events_per_s : 0, events / events_per_s, result, error);
 }
@@ -117,7 +117,7 @@ bool bench_socket_latency(struct bench *bench, struct trk_error *error)
     report_spread(report, "latency_p99_ms", "Latency, 99th percentile", latency.p99_ms, "ms");
 
     /* Slow enough that each event finds the daemon idle. */
-    const double idle_hz = fmin(200, bench->engine_events_per_s / bench->options.lanes / 4);
+    const double idle_hz = fmin(200, bench->engine_events_per_s / bench->options.streams / 4);
     if (!measure_latency(bench, true, idle_hz, request->socket_seconds / 2, &latency, error))
         return false;
     report_spread(report, "idle_latency_ms", "Idle daemon, batch size 1, median", latency.p50_ms, "ms");

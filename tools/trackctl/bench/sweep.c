@@ -1,7 +1,7 @@
 /* Throughput over streams and batch sizes, and the settings that it recommends. */
 #include <math.h>
 
-#include "bench.h"
+#include "tools/trackctl/bench/bench.h"
 
 #define GOOD_ENOUGH 0.95 /* of the best rate; more events in flight than that needs only add latency */
 
@@ -34,7 +34,7 @@ static struct steps stream_steps(const struct bench *bench)
 {
     struct steps steps = {0};
     const bool up_to_eight = bench->options.backend == TRK_BACKEND_CUDA && bench->flags.streams == 0;
-    const uint32_t most = up_to_eight ? MAX_GPU_STREAMS : bench->options.lanes;
+    const uint32_t most = up_to_eight ? MAX_GPU_STREAMS : bench->options.streams;
     for (uint32_t streams = 1; bench->flags.streams == 0 && streams < most; streams *= 2)
         add_step(&steps, streams);
     add_step(&steps, most);
@@ -43,12 +43,12 @@ static struct steps stream_steps(const struct bench *bench)
 
 static struct steps batch_steps(const struct bench *bench)
 {
-    const uint32_t usual = bench->options.shape.events;
+    const uint32_t usual = bench->options.capacity.events;
     const uint32_t events[] = {usual / 8, usual / 2, usual, 2 * usual};
     struct steps steps = {0};
     for (size_t i = 0; i < sizeof events / sizeof *events; i++)
         if (events[i] == usual ||
-            (bench->flags.batch_events == 0 && events[i] <= bench->pipeline->largest_shape.events))
+            (bench->flags.batch_events == 0 && events[i] <= bench->pipeline->largest_capacity.events))
             add_step(&steps, events[i]);
     return steps;
 }
@@ -59,19 +59,20 @@ static struct trk_engine_options options_for(const struct bench *bench, uint32_t
     struct trk_engine_options options = bench->options;
     const double mean_bytes = (double)bench->sample.bodies.size / (double)bench->sample.event_count;
     const double needed_bytes = MIB * ceil(1.15 * mean_bytes * events / MIB);
-    options.lanes = streams;
-    options.shape.events = events;
-    if (bench->flags.batch_mib == 0 && events > bench->options.shape.events)
-        options.shape.input_bytes = (uint64_t)fmin(fmax((double)options.shape.input_bytes, needed_bytes),
-                                                   (double)bench->pipeline->largest_shape.input_bytes);
+    options.streams = streams;
+    options.capacity.events = events;
+    if (bench->flags.batch_mib == 0 && events > bench->options.capacity.events)
+        options.capacity.input_bytes =
+            (uint64_t)fmin(fmax((double)options.capacity.input_bytes, needed_bytes),
+                           (double)bench->pipeline->largest_capacity.input_bytes);
     return options;
 }
 
 static void report_settings(struct report *report, const struct trk_engine_options *options)
 {
-    report_number(report, "streams", NULL, options->lanes, "");
-    report_number(report, "batch_events", NULL, options->shape.events, "");
-    report_number(report, "batch_bytes", NULL, (double)options->shape.input_bytes, "");
+    report_number(report, "streams", NULL, options->streams, "");
+    report_number(report, "batch_events", NULL, options->capacity.events, "");
+    report_number(report, "batch_bytes", NULL, (double)options->capacity.input_bytes, "");
 }
 
 /* A point that the machine has no room for is a finding, not a failure. */
@@ -80,7 +81,8 @@ static bool measure(struct bench *bench, struct point *point)
     struct report *report = &bench->report;
     struct trk_error error;
     char label[64];
-    (void)snprintf(label, sizeof label, "%3u x %u events", point->options.lanes, point->options.shape.events);
+    (void)snprintf(label, sizeof label, "%3u x %u events", point->options.streams,
+                   point->options.capacity.events);
     const bool ok = bench_throughput(bench, &point->options, bench->request.seconds / 5, SWEEP_REPEATS,
                                      &point->result, &error);
     report_open(report, NULL, '{');
@@ -112,8 +114,9 @@ static const struct point *best_value(const struct point *points, size_t count)
 static void recommend(struct report *report, const struct point *point)
 {
     char yaml[128];
-    (void)snprintf(yaml, sizeof yaml, "streams: %u, batch: {events: %u, size: %.0fMiB}", point->options.lanes,
-                   point->options.shape.events, ceil((double)point->options.shape.input_bytes / MIB));
+    (void)snprintf(yaml, sizeof yaml, "streams: %u, batch: {events: %u, size: %.0fMiB}",
+                   point->options.streams, point->options.capacity.events,
+                   ceil((double)point->options.capacity.input_bytes / MIB));
     report_text(report, NULL, "Least latency within 5% of the best", yaml);
     report_open(report, "recommended", '{');
     report_settings(report, &point->options);

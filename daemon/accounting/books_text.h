@@ -1,0 +1,17 @@
+/* Books in words, for the log, `trackctl status` and `trackctl tail`. */
+#ifndef DAEMON_ACCOUNTING_BOOKS_TEXT_H
+#define DAEMON_ACCOUNTING_BOOKS_TEXT_H
+
+#include <stdio.h>
+
+#include "trackd/books.h"
+
+/* "messages 12 = 10 passed + 2 malformed", with "+ N in flight" if the level is not settled. */
+void trk_print_balance(FILE *file, const struct trk_books *books, enum trk_level level);
+/* One line, without its end: the section, how it closed, the three balances, and whatever else is not zero.
+ */
+void trk_print_summary(FILE *file, uint32_t run, uint32_t lumi_section, const struct trk_summary *summary);
+/* The counts as members of a JSON object, with no comma before or after. */
+void trk_print_summary_json(FILE *file, const struct trk_summary *summary);
+
+#endif

@@ -1,0 +1,106 @@
+#include "daemon/accounting/runs.h"
+
+#include <string.h>
+
+struct trk_run *trk_runs_find(struct trk_runs *runs, uint32_t number)
+{
+    for (struct trk_run *run = runs->open; run < runs->open + TRK_MAX_OPEN_RUNS; run++)
+        if (run->serial && run->number == number)
+            return run;
+    return NULL;
+}
+
+bool trk_runs_is_stale(const struct trk_runs *runs, uint32_t number)
+{
+    for (size_t i = 0; i < TRK_REMEMBERED_RUNS; i++)
+        if (runs->over[i] == number)
+            return true;
+    for (const struct trk_run *run = runs->open; run < runs->open + TRK_MAX_OPEN_RUNS; run++)
+        if (run->serial && run->begun && !run->superseded && run->number > number)
+            return true;
+    return false;
+}
+
+struct trk_run *trk_runs_open(struct trk_runs *runs, uint32_t number, uint64_t now_ns)
+{
+    struct trk_run *unused = NULL;
+    for (struct trk_run *run = runs->open; run < runs->open + TRK_MAX_OPEN_RUNS; run++) {
+        if (!run->serial)
+            unused = run;
+        else if (run->number < number)
+            run->overtaken = true;
+    }
+    if (unused) {
+        memset(unused, 0, sizeof *unused);
+        unused->serial = ++runs->opened;
+        unused->number = number;
+        unused->active_ns = now_ns;
+    }
+    return unused;
+}
+
+void trk_runs_begin(struct trk_runs *runs, struct trk_run *run)
+{
+    if (run->begun)
+        return;
+    run->begun = true;
+    for (struct trk_run *other = runs->open; other < runs->open + TRK_MAX_OPEN_RUNS; other++)
+        if (other->serial && other->serial < run->serial)
+            other->superseded = other->overtaken = true;
+    for (size_t i = 0; i < TRK_REMEMBERED_RUNS; i++)
+        if (runs->over[i] == run->number)
+            runs->over[i] = 0;
+}
+
+void trk_runs_close(struct trk_runs *runs, struct trk_run *run)
+{
+    if (run->superseded || (run->ended_streams > 0 && run->ended_streams == run->stream_count))
+        runs->over[runs->over_count++ % TRK_REMEMBERED_RUNS] = run->number;
+    run->serial = 0;
+}
+
+static bool is_more_current(const struct trk_run *run, const struct trk_run *other)
+{
+    if (run->superseded != other->superseded)
+        return other->superseded;
+    return run->active_ns != other->active_ns ? run->active_ns > other->active_ns
+                                              : run->serial > other->serial;
+}
+
+const struct trk_run *trk_runs_current(const struct trk_runs *runs)
+{
+    const struct trk_run *current = NULL;
+    for (const struct trk_run *run = runs->open; run < runs->open + TRK_MAX_OPEN_RUNS; run++)
+        if (run->serial && (!current || is_more_current(run, current)))
+            current = run;
+    return current;
+}
+
+uint32_t trk_run_stream(struct trk_run *run, uint32_t input, const struct trk_header *header)
+{
+    run->inputs_heard += !run->heard_on[input];
+    run->heard_on[input] = true;
+
+    uint32_t index = run->stream_count;
+    bool known_source = false;
+    for (uint32_t i = 0; i < run->stream_count; i++) {
+        const struct trk_run_stream *stream = &run->streams[i];
+        known_source |= stream->source_id == header->source_id;
+        if (stream->source_id != header->source_id || stream->slot != header->slot)
+            continue;
+        if (stream->incarnation == header->incarnation)
+            return i;
+        if (stream->input == input)
+            index = i; /* it has restarted, and its earlier self will end nothing more */
+    }
+    if (index == TRK_MAX_RUN_STREAMS) {
+        run->overflowed = true;
+        return index;
+    }
+    run->sources_heard += !known_source;
+    run->stream_count += index == run->stream_count;
+    run->ended_streams -= run->streams[index].ended;
+    run->streams[index] = (struct trk_run_stream){header->source_id,   header->slot,         input,
+                                                  header->incarnation, header->lumi_section, false};
+    return index;
+}

@@ -1,0 +1,193 @@
+/* When sections and runs are over.
+ *
+ * By count: every input and source has been heard in the run, every stream has ended the section, and as many
+ * fragments have come as it announced. By deadline: the section should be over, and has been silent for the
+ * timeout. A pause in the middle of a section therefore closes nothing until the run itself times out. */
+#include "daemon/accounting/tracker_state.h"
+
+#define SHORT_SILENCE_NS (100 * TRK_NS_PER_MS)
+#define LONGEST_OUTSIDE_ACCOUNT_NS (60 * TRK_NS_PER_S)
+
+void trk_section_seal(struct trk_section_tracker_section *section, enum trk_closing closed_by)
+{
+    trk_section_counters_seal(&section->account);
+    section->closed_by = (uint16_t)closed_by;
+    /* A section that no source ended may have a wild number, which must not make supplements of all others.
+     */
+    if (section->run && section->ending && section->number >= section->run->first_unsealed_section)
+        section->run->first_unsealed_section = section->number + UINT64_C(1);
+}
+
+struct trk_summary trk_section_summary(const struct trk_section_tracker_section *section)
+{
+    struct trk_summary summary = trk_section_counters_read(&section->account);
+    summary.record.closed_by = section->closed_by;
+    summary.record.flags = section->supplement ? TRK_SUMMARY_SUPPLEMENT : 0;
+    for (uint32_t i = 0; section->run && i < section->run->stream_count + section->run->overflowed; i++)
+        summary.record.announced_fragments += section->announced[i];
+    return summary;
+}
+
+static bool is_fully_heard(const struct trk_section_tracker *ledger, const struct trk_run *run)
+{
+    return !run->overflowed && run->inputs_heard == ledger->settings->input_count &&
+           run->sources_heard >= ledger->settings->building.source_count;
+}
+
+static bool is_complete(const struct trk_section_tracker *ledger,
+                        const struct trk_section_tracker_section *section)
+{
+    const struct trk_run *run = section->run;
+    if (!run || !section->ending || section->supplement || !is_fully_heard(ledger, run))
+        return false;
+    for (uint32_t i = 0; i < run->stream_count; i++)
+        if ((!run->streams[i].ended && run->streams[i].next_section <= section->number) ||
+            section->account.counts.stream_fragments[i] < section->announced[i])
+            return false;
+    return true;
+}
+
+static bool is_oldest_of_its_run(const struct trk_section_tracker *ledger,
+                                 const struct trk_section_tracker_section *section)
+{
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
+        const struct trk_section_tracker_section *other = &ledger->sections[i];
+        if (trk_section_is_open(other) && other->run == section->run && other->serial < section->serial)
+            return false;
+    }
+    return true;
+}
+
+static bool is_overdue(const struct trk_section_tracker *ledger,
+                       const struct trk_section_tracker_section *section)
+{
+    const struct trk_run_settings *timeouts = &ledger->settings->runs;
+    const struct trk_run *run = section->run;
+    uint64_t silence_ns = ledger->now_ns - section->active_ns;
+    bool timed_out = silence_ns >= timeouts->section_timeout_ms * TRK_NS_PER_MS;
+    if (!run)
+        return timed_out || (section->ending && silence_ns >= SHORT_SILENCE_NS) ||
+               ledger->now_ns - section->opened_ns >= LONGEST_OUTSIDE_ACCOUNT_NS;
+    bool should_be_over = section->ending || section->supplement || section->number < run->newest_section ||
+                          run->overtaken || run->ended_streams > 0;
+    bool in_the_way = ledger->crowded && silence_ns >= SHORT_SILENCE_NS &&
+                      !trk_section_counters_is_held(&section->account) &&
+                      is_oldest_of_its_run(ledger, section);
+    return (timed_out && should_be_over) || in_the_way ||
+           ledger->now_ns - run->active_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS;
+}
+
+static void note_activity(struct trk_section_tracker *ledger, struct trk_section_tracker_section *section)
+{
+    uint64_t messages = section->account.counts.passed[TRK_LEVEL_MESSAGES];
+    if (messages == section->messages_at_tick)
+        return;
+    section->messages_at_tick = messages;
+    section->active_ns = ledger->now_ns;
+    if (section->run)
+        section->run->active_ns = ledger->now_ns;
+}
+
+void trk_section_tracker_tick(struct trk_section_tracker *ledger, uint64_t now_ns)
+{
+    pthread_mutex_lock(&ledger->lock);
+    ledger->now_ns = now_ns;
+    ledger->crowded = ledger->wants_room;
+    ledger->wants_room = false;
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
+        if (trk_section_is_open(&ledger->sections[i]))
+            note_activity(ledger, &ledger->sections[i]);
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
+        struct trk_section_tracker_section *section = &ledger->sections[i];
+        if (trk_section_is_open(section) && is_complete(ledger, section))
+            trk_section_seal(section, TRK_CLOSED_BY_COUNT);
+        else if (trk_section_is_open(section) && is_overdue(ledger, section))
+            trk_section_seal(section, TRK_CLOSED_BY_DEADLINE);
+    }
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+void trk_section_tracker_shut(struct trk_section_tracker *ledger)
+{
+    pthread_mutex_lock(&ledger->lock);
+    ledger->shut = true;
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
+        struct trk_section_tracker_section *section = &ledger->sections[i];
+        if (trk_section_is_open(section))
+            trk_section_seal(section,
+                             is_complete(ledger, section) ? TRK_CLOSED_BY_COUNT : TRK_CLOSED_BY_SHUTDOWN);
+    }
+    pthread_mutex_unlock(&ledger->lock);
+}
+
+static bool take_section(struct trk_section_tracker *ledger, struct trk_closed *closed)
+{
+    struct trk_section_tracker_section *oldest = NULL;
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
+        struct trk_section_tracker_section *section = &ledger->sections[i];
+        if (section->serial && section->closed_by && !trk_section_counters_is_held(&section->account) &&
+            (!oldest || section->serial < oldest->serial))
+            oldest = section;
+    }
+    if (!oldest)
+        return false;
+    *closed = (struct trk_closed){.run = oldest->run ? oldest->run->number : 0,
+                                  .lumi_section = oldest->number,
+                                  .summary = trk_section_summary(oldest)};
+    for (size_t i = 0; i < TRK_MAX_OUTPUTS; i++) {
+        closed->output_sent[i] = oldest->account.counts.output_sent[i];
+        closed->output_dropped[i] = oldest->account.counts.output_dropped[i];
+    }
+    trk_summary_add(&ledger->closed_totals, &closed->summary);
+    ledger->sections_closed += oldest->run != NULL;
+    ledger->sections_closed_by_deadline += oldest->run && oldest->closed_by == TRK_CLOSED_BY_DEADLINE;
+    oldest->serial = 0;
+    return true;
+}
+
+static bool is_run_over(const struct trk_section_tracker *ledger, const struct trk_run *run)
+{
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
+        if (ledger->sections[i].serial && ledger->sections[i].run == run)
+            return false;
+    const struct trk_run_settings *timeouts = &ledger->settings->runs;
+    uint64_t silence_ns = ledger->now_ns - run->active_ns;
+    bool should_be_over = run->ended_streams > 0 || run->overtaken;
+    return ledger->shut || (run->ended_streams == run->stream_count && is_fully_heard(ledger, run)) ||
+           (should_be_over && silence_ns >= timeouts->section_timeout_ms * TRK_NS_PER_MS) ||
+           (ledger->crowded && silence_ns >= SHORT_SILENCE_NS) ||
+           silence_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS;
+}
+
+static bool take_run(struct trk_section_tracker *ledger, struct trk_closed *closed)
+{
+    for (struct trk_run *run = ledger->runs.open; run < ledger->runs.open + TRK_MAX_OPEN_RUNS; run++)
+        if (run->serial && is_run_over(ledger, run)) {
+            *closed = (struct trk_closed){.is_run = true,
+                                          .aborted = run->ended_streams == 0,
+                                          .run = run->number,
+                                          .lumi_section = run->newest_section};
+            ledger->runs_aborted += closed->aborted;
+            trk_runs_close(&ledger->runs, run);
+            return true;
+        }
+    return false;
+}
+
+bool trk_section_tracker_take_closed(struct trk_section_tracker *ledger, struct trk_closed *closed)
+{
+    pthread_mutex_lock(&ledger->lock);
+    bool taken = take_section(ledger, closed) || take_run(ledger, closed);
+    pthread_mutex_unlock(&ledger->lock);
+    return taken;
+}
+
+bool trk_section_tracker_is_empty(struct trk_section_tracker *ledger)
+{
+    pthread_mutex_lock(&ledger->lock);
+    bool empty = !trk_runs_current(&ledger->runs);
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
+        empty &= !ledger->sections[i].serial;
+    pthread_mutex_unlock(&ledger->lock);
+    return empty;
+}

@@ -1,0 +1,77 @@
+/* Opens an account for each luminosity section, decides when sections and runs are over, and says which setup
+ * each section runs on. It is handed the time and touches no socket. Any thread may call it.
+ *
+ * Data outside a run has accounts too, as run 0, section 0. */
+#ifndef DAEMON_ACCOUNTING_SECTION_TRACKER_H
+#define DAEMON_ACCOUNTING_SECTION_TRACKER_H
+
+#include "daemon/accounting/section_counters.h"
+#include "daemon/base/stats.h"
+
+#define TRK_MAX_OPEN_SECTIONS 128
+
+struct trk_section_tracker;
+
+/* NULL if memory ran out. The settings must outlive it. */
+struct trk_section_tracker *trk_section_tracker_create(const struct trk_daemon_settings *settings,
+                                                       const struct trk_setup *setup);
+void trk_section_tracker_destroy(struct trk_section_tracker *ledger);
+
+/* A stream's way back to its account without the lock. It belongs to one thread. Start from {0}. */
+struct trk_section_tracker_cursor {
+    struct trk_section_counters *account;
+    uint64_t generation;
+    uint64_t incarnation;
+    uint32_t run;
+    uint32_t lumi_section;
+    uint32_t stream; /* for the account's stream_fragments */
+};
+
+enum trk_admission {
+    TRK_ADMITTED,
+    TRK_ADMISSION_STALE, /* the run is over */
+    TRK_ADMISSION_FULL,  /* too many sections or runs are open; try again after a tick */
+};
+
+/* If admitted, the caller holds cursor->account. */
+enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *ledger,
+                                             struct trk_section_tracker_cursor *cursor, uint32_t input,
+                                             const struct trk_header *header);
+/* Holds the account for what belongs to no section: the current one, so that it shows in the next summary.
+ * NULL means TRK_ADMISSION_FULL. */
+struct trk_section_counters *trk_section_tracker_enter_current(struct trk_section_tracker *ledger);
+
+enum trk_admission trk_section_tracker_note_boundary(struct trk_section_tracker *ledger, uint32_t input,
+                                                     const struct trk_header *header,
+                                                     const struct trk_boundary_record *boundary);
+
+/* Seals the sections that are over. */
+void trk_section_tracker_tick(struct trk_section_tracker *ledger, uint64_t now_ns);
+/* Seals all, and ends every run. Nothing may enter afterwards. */
+void trk_section_tracker_shut(struct trk_section_tracker *ledger);
+
+/* A section's final books, or the end of a run, which comes after its sections. */
+struct trk_closed {
+    bool is_run;
+    bool aborted; /* of a run */
+    uint32_t run;
+    uint32_t lumi_section;
+    struct trk_summary summary;
+    uint64_t output_sent[TRK_MAX_OUTPUTS];
+    uint64_t output_dropped[TRK_MAX_OUTPUTS];
+};
+
+bool trk_section_tracker_take_closed(struct trk_section_tracker *ledger, struct trk_closed *closed);
+bool trk_section_tracker_is_empty(struct trk_section_tracker *ledger);
+
+/* Sections that open from now on use this setup, and so does all that comes outside a run. True if that is at
+ * once, false if a run's section is open. */
+bool trk_section_tracker_switch_setup(struct trk_section_tracker *ledger, const struct trk_setup *setup);
+bool trk_section_tracker_uses(struct trk_section_tracker *ledger, const struct trk_setup *setup);
+
+/* Both are 0 outside a run. */
+void trk_section_tracker_position(struct trk_section_tracker *ledger, uint32_t *run, uint32_t *lumi_section);
+/* Fills in the run, the totals, the counts of sections and runs, and the hashes. */
+void trk_section_tracker_read_stats(struct trk_section_tracker *ledger, struct trk_daemon_stats *stats);
+
+#endif

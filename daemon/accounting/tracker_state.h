@@ -1,0 +1,49 @@
+/* What the ledger's files share: ledger.c opens sections, and ledger_closing.c closes them. */
+#ifndef DAEMON_ACCOUNTING_TRACKER_STATE_H
+#define DAEMON_ACCOUNTING_TRACKER_STATE_H
+
+#include "daemon/accounting/runs.h"
+#include "daemon/accounting/section_tracker.h"
+#include "daemon/base/thread.h"
+
+struct trk_section_tracker_section {
+    uint64_t serial;     /* 0 for an unused entry */
+    struct trk_run *run; /* NULL outside a run */
+    uint32_t number;
+    uint16_t closed_by; /* 0 until it is sealed */
+    bool supplement;
+    bool ending; /* a source has ended it */
+    uint64_t opened_ns;
+    uint64_t active_ns;
+    uint64_t messages_at_tick;
+    uint64_t announced[TRK_MAX_RUN_STREAMS + 1];
+    struct trk_section_counters account;
+};
+
+struct trk_section_tracker {
+    pthread_mutex_t lock; /* of everything but the accounts */
+    const struct trk_daemon_settings *settings;
+    const struct trk_setup *setup;
+    uint64_t now_ns;
+    bool wants_room; /* somebody found it full since the last tick */
+    bool crowded;    /* likewise, before the last tick */
+    bool shut;
+    struct trk_runs runs;
+    struct trk_section_tracker_section sections[TRK_MAX_OPEN_SECTIONS];
+    uint64_t opened;
+    struct trk_summary closed_totals;
+    uint64_t sections_closed;
+    uint64_t sections_closed_by_deadline;
+    uint64_t runs_aborted;
+    uint64_t stale_boundaries;
+};
+
+static inline bool trk_section_is_open(const struct trk_section_tracker_section *section)
+{
+    return section->serial && !section->closed_by;
+}
+
+void trk_section_seal(struct trk_section_tracker_section *section, enum trk_closing closed_by);
+struct trk_summary trk_section_summary(const struct trk_section_tracker_section *section);
+
+#endif

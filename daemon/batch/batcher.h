@@ -1,0 +1,88 @@
+/* The pool of batches, and the one that is being filled.
+ *
+ *   free -> filling -> waiting -> running -> publishing -> free
+ *
+ * Input threads reserve room in the open batch with one compare-and-swap and copy in parallel; the lock is
+ * taken only when a batch changes state. A batch closes when it is full, when an event needs another setup,
+ * or when a stream is idle and the timer has run out. So batches are small while the engine keeps up and grow
+ * with load. */
+#ifndef DAEMON_BATCH_BATCHER_H
+#define DAEMON_BATCH_BATCHER_H
+
+#include "daemon/accounting/section_counters.h"
+#include "daemon/base/stats.h"
+#include "daemon/engine/engine.h"
+
+enum trk_batch_state {
+    TRK_BATCH_FREE,
+    TRK_BATCH_FILLING,
+    TRK_BATCH_WAITING,
+    TRK_BATCH_RUNNING,
+    TRK_BATCH_PUBLISHING,
+    TRK_BATCH_STATE_COUNT
+};
+
+/* The daemon's side of an event in a batch. */
+struct trk_batch_entry {
+    struct trk_event_metadata note;
+    struct trk_bytes body;                   /* in the batch's input */
+    bool too_large;                          /* the engine sees an empty body, and its result is not used */
+    _Atomic uint32_t fate, best_effort_fate; /* for the outputs; 0 at first */
+};
+
+struct trk_pooled_batch {
+    struct trk_batch *batch;
+    struct trk_batch_entry *seats;
+    _Atomic(const struct trk_setup *) setup;
+    /* For the streams and outputs. */
+    uint64_t first_ordinal;
+    _Atomic uint32_t outputs_left;
+    /* The batcher's own. */
+    _Atomic uint64_t reserved;
+    _Atomic uint32_t copied;
+    uint32_t event_count;
+    enum trk_batch_state state;
+    uint64_t opened_ns;
+    struct trk_pooled_batch *next;
+};
+
+struct trk_batcher;
+
+/* How many batches these settings ask for. */
+uint32_t trk_batcher_pool_size(const struct trk_batch_settings *settings, uint32_t streams);
+
+struct trk_batcher *trk_batcher_create(struct trk_engine *engine, const struct trk_batch_settings *settings,
+                                       bool busy_poll, struct trk_error *error);
+void trk_batcher_destroy(struct trk_batcher *batcher);
+
+struct trk_reservation {
+    struct trk_pooled_batch *pooled;
+    struct trk_batch_entry *seat;
+    uint8_t *room;
+};
+
+/* Waits for a free batch if need be. `bytes` is a multiple of 8 and fits an empty batch. The caller fills the
+ * room and commits. */
+struct trk_reservation trk_batcher_reserve(struct trk_batcher *batcher, const struct trk_event_metadata *note,
+                                           uint64_t bytes);
+void trk_batcher_commit(struct trk_batcher *batcher, struct trk_reservation reservation);
+
+/* For streams: waits for a batch to run; NULL once the batcher has been stopped. */
+struct trk_pooled_batch *trk_batcher_take(struct trk_batcher *batcher);
+void trk_batcher_computed(struct trk_batcher *batcher, struct trk_pooled_batch *pooled);
+void trk_batcher_recycle(struct trk_batcher *batcher, struct trk_pooled_batch *pooled);
+
+/* From now on the open batch does not wait for its timer. */
+void trk_batcher_flush(struct trk_batcher *batcher);
+void trk_batcher_stop(struct trk_batcher *batcher);
+
+/* After a fault: no batch is opened or taken from now on. Visits those that have no results yet; their seats
+ * and input stay as they are. */
+void trk_batcher_freeze(struct trk_batcher *batcher,
+                        void (*visit)(void *context, const struct trk_pooled_batch *pooled), void *context);
+
+/* How long inputs have waited for a free batch, in all; and whether one does now. */
+uint64_t trk_batcher_blocked_ns(struct trk_batcher *batcher, bool *blocked);
+void trk_batcher_read_stats(struct trk_batcher *batcher, struct trk_daemon_stats *stats);
+
+#endif

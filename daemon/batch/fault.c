@@ -1,0 +1,68 @@
+#include "daemon/batch/fault.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "daemon/base/log.h"
+#include "daemon/dump/dump_file.h"
+
+#define KIND "fault"
+
+enum {
+    NUMBERS_A_LINE = 64
+};
+
+struct dump {
+    const char *folder;
+    uint16_t pipeline;
+    bool failed;
+    struct trk_error error;
+    struct trk_dump_file file;
+    uint64_t saved;
+};
+
+static void log_numbers(const struct trk_pooled_batch *pooled)
+{
+    struct trk_result_record hashes = trk_setup_result(pooled->setup, TRK_STATUS_OK);
+    char numbers[NUMBERS_A_LINE * sizeof " 18446744073709551615"];
+    size_t used = 0;
+    for (uint32_t i = 0; i < pooled->event_count; i++) {
+        used += (size_t)snprintf(numbers + used, sizeof numbers - used, " %" PRIu64,
+                                 pooled->seats[i].note.number);
+        if ((i + 1) % NUMBERS_A_LINE == 0 || i + 1 == pooled->event_count) {
+            trk_log(LOG_ERR, "%s in run %u (settings %016" PRIx64 ", conditions %016" PRIx64 "): events%s",
+                    pooled->state == TRK_BATCH_RUNNING ? "running" : "waiting", pooled->seats[i].note.run,
+                    hashes.settings_hash, hashes.conditions_hash, numbers);
+            used = 0;
+        }
+    }
+}
+
+static void save_batch(void *context, const struct trk_pooled_batch *pooled)
+{
+    struct dump *dump = context;
+    log_numbers(pooled);
+    if (!dump->failed && !dump->file.is_open)
+        dump->failed = !trk_dump_file_open(&dump->file, dump->folder, KIND,
+                                           trk_setup_result(pooled->setup, TRK_STATUS_OK), &dump->error);
+    for (uint32_t i = 0; !dump->failed && i < pooled->event_count; i++) {
+        const struct trk_batch_entry *seat = &pooled->seats[i];
+        struct trk_event_head head = trk_event_head(&seat->note, dump->pipeline, seat->body.size);
+        dump->failed = !trk_dump_file_append(
+            &dump->file, (struct trk_bytes){(const uint8_t *)&head, sizeof head}, seat->body, &dump->error);
+        dump->saved += !dump->failed;
+    }
+}
+
+void trk_save_in_flight(struct trk_shared *shared, const char *folder)
+{
+    struct dump dump = {.folder = folder, .pipeline = shared->pipeline->wire_id};
+    if (trk_dump_file_bytes(folder, KIND) > shared->settings->faults.quota_bytes)
+        dump.failed = !trk_fail(&dump.error, "earlier faults have used up faults.quota in %s", folder);
+    trk_batcher_freeze(shared->batcher, save_batch, &dump);
+    trk_dump_file_close(&dump.file);
+    if (dump.saved > 0)
+        trk_log(LOG_ERR, "saved %" PRIu64 " events in flight as %s", dump.saved, dump.file.path);
+    if (dump.failed)
+        trk_log(LOG_ERR, "the events in flight are not all saved: %s", dump.error.text);
+}

@@ -1,0 +1,71 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/engine/internal.h"
+
+static void *allocate_host(const struct trk_engine *engine, uint64_t bytes, struct trk_error *error)
+{
+    bytes = bytes > 0 ? bytes : 1;
+    if (engine->options.backend == TRK_BACKEND_CUDA)
+        return trk_engine_use_device(engine, error) ? trk_pinned_allocate(bytes, error) : NULL;
+    void *memory = malloc(bytes);
+    if (!memory)
+        trk_fail(error, "no memory for a batch of %llu MiB", (unsigned long long)(bytes >> 20));
+    return memory;
+}
+
+struct trk_batch *trk_batch_create(struct trk_engine *engine, struct trk_error *error)
+{
+    struct whole {
+        struct trk_batch batch;
+        struct trk_batch_store store;
+    } *whole = calloc(1, sizeof *whole);
+    trk_fail(error, "no memory for a batch");
+    if (!whole)
+        return NULL;
+    struct trk_batch *batch = &whole->batch;
+    struct trk_batch_store *store = batch->store = &whole->store;
+    batch->capacity = engine->options.capacity;
+    batch->events = calloc(batch->capacity.events, sizeof *batch->events);
+    store->overflow_buffers = calloc(batch->capacity.events, sizeof *store->overflow_buffers);
+    store->monitor_counts = calloc(1, engine->pipeline->methods->monitor_counts_bytes + 1);
+    store->free_host = engine->options.backend == TRK_BACKEND_CUDA ? trk_pinned_free : free;
+    store->output_bytes = engine->output_bytes;
+    store->output = allocate_host(engine, store->output_bytes, error);
+    batch->input = allocate_host(engine, batch->capacity.input_bytes, error);
+    if (batch->events && store->overflow_buffers && store->monitor_counts && store->output && batch->input)
+        return batch;
+    trk_batch_destroy(batch);
+    return NULL;
+}
+
+void trk_batch_destroy(struct trk_batch *batch)
+{
+    if (!batch)
+        return;
+    struct trk_batch_store *store = batch->store;
+    for (uint32_t i = 0; store->overflow_buffers && i < batch->capacity.events; i++)
+        trk_buffer_free(&store->overflow_buffers[i]);
+    store->free_host(batch->input);
+    store->free_host(store->output);
+    free(store->overflow_buffers);
+    free(store->monitor_counts);
+    free(batch->events);
+    free(batch);
+}
+
+bool trk_batch_add(struct trk_batch *batch, struct trk_bytes body)
+{
+    uint64_t offset = 0;
+    if (batch->event_count > 0) {
+        const struct trk_batch_event *last = &batch->events[batch->event_count - 1];
+        offset =
+            (last->offset + last->bytes + TRK_WIRE_ALIGNMENT - 1) / TRK_WIRE_ALIGNMENT * TRK_WIRE_ALIGNMENT;
+    }
+    if (batch->event_count == batch->capacity.events || offset + body.size > batch->capacity.input_bytes)
+        return false;
+    if (body.size > 0)
+        memcpy(batch->input + offset, body.data, body.size);
+    batch->events[batch->event_count++] = (struct trk_batch_event){.offset = offset, .bytes = body.size};
+    return true;
+}

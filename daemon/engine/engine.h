@@ -1,0 +1,61 @@
+/* The engine: opaque events in, opaque results out, on either back end.
+ *
+ * An engine has streams: CUDA streams, or CPU workspaces. Each stream is driven by one thread of the
+ * caller's, and runs one batch at a time. A batch has one owner at a time. Setups and batches are destroyed
+ * before the engine that they were used with. */
+#ifndef DAEMON_ENGINE_ENGINE_H
+#define DAEMON_ENGINE_ENGINE_H
+
+#include "reco/api/batch.h"
+
+/* Settings and conditions, checked and fixed. Making one needs no GPU. */
+struct trk_setup;
+
+/* `settings` is copied; NULL gives the defaults. A NULL or empty `conditions_path` gives the built-in ones.
+ */
+struct trk_setup *trk_setup_create(const struct trk_pipeline *pipeline, const void *settings,
+                                   const char *conditions_path, struct trk_error *error);
+void trk_setup_destroy(struct trk_setup *setup);
+
+/* The record that opens a result of this setup, with the hashes filled in. */
+struct trk_result_record trk_setup_result(const struct trk_setup *setup, enum trk_status status);
+
+/* Fills in the defaults for options->backend, counting AUTO as CUDA, and checks the rest. Needs no GPU. */
+bool trk_engine_plan(const struct trk_pipeline *pipeline, struct trk_engine_options *options,
+                     struct trk_engine_memory *memory, struct trk_error *error);
+
+struct trk_engine;
+
+struct trk_engine *trk_engine_create(const struct trk_pipeline *pipeline,
+                                     const struct trk_engine_options *options, struct trk_error *error);
+void trk_engine_destroy(struct trk_engine *engine);
+
+/* The options in effect: no zero stands for a default, and the back end is not AUTO. */
+const struct trk_engine_options *trk_engine_effective_options(const struct trk_engine *engine);
+/* For the log: the back end and its device, and why AUTO fell back to the CPU if it did. */
+const char *trk_engine_description(const struct trk_engine *engine);
+
+/* Makes the setup usable with this engine, and with no other. May be called while streams run other setups.
+ */
+bool trk_engine_load(struct trk_engine *engine, struct trk_setup *setup, struct trk_error *error);
+
+/* Runs built-in events on every stream and compares the bytes with the CPU's. No stream may be in use. */
+bool trk_engine_warm_up(struct trk_engine *engine, const struct trk_setup *setup, struct trk_error *error);
+
+struct trk_batch *trk_batch_create(struct trk_engine *engine, struct trk_error *error);
+void trk_batch_destroy(struct trk_batch *batch);
+
+/* Copies a body in behind the last event; false if the batch is full. Threads that fill one batch together
+ * set `events` and copy for themselves. Setting event_count to 0 empties a batch. */
+bool trk_batch_add(struct trk_batch *batch, struct trk_bytes body);
+
+/* Gives every event its result, and returns when they are in host memory. Bad events get a status; false
+ * means that the engine itself failed (a CUDA error, no memory) and cannot be used again. The input stays
+ * intact. */
+bool trk_engine_run(struct trk_engine *engine, uint32_t stream, const struct trk_setup *setup,
+                    struct trk_batch *batch, struct trk_error *error);
+
+/* Writes the bins of one of the pipeline's series. Any thread may call this at any time. */
+void trk_engine_read_series(struct trk_engine *engine, uint32_t series, double *bins);
+
+#endif

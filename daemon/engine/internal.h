@@ -1,0 +1,37 @@
+/* What the engine's files share. */
+#ifndef DAEMON_ENGINE_INTERNAL_H
+#define DAEMON_ENGINE_INTERNAL_H
+
+#include <pthread.h>
+
+#include "daemon/engine/engine.h"
+#include "gpu/base/device.h"
+
+struct trk_setup {
+    const struct trk_pipeline *pipeline;
+    struct trk_run_context job;
+    void *model;
+    void *loaded;
+    const struct trk_engine *engine; /* the one that loaded it */
+};
+
+struct trk_engine {
+    const struct trk_pipeline *pipeline;
+    const struct trk_backend *backend;
+    struct trk_engine_options options;
+    struct trk_device device;
+    uint64_t output_bytes;
+    void **streams;
+    pthread_mutex_t monitor_lock;
+    void *monitor;
+    char description[sizeof(struct trk_error) + 64];
+};
+
+/* Does nothing on the CPU. */
+bool trk_engine_use_device(const struct trk_engine *engine, struct trk_error *error);
+
+/* trk_engine_run, unseen by the monitor. */
+bool trk_engine_run_context(struct trk_engine *engine, uint32_t stream, const struct trk_run_context *job,
+                            struct trk_batch *batch, struct trk_error *error);
+
+#endif

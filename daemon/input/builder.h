@@ -1,0 +1,87 @@
+/* Joins the fragments of an event, from several sources or in several parts. It is handed the time and
+ * touches no socket. Any thread may call it.
+ *
+ * Fragments stay in the messages that they came in. Finished events wait in one queue, from which whichever
+ * input thread has time to spare copies them into a batch; were that left to the thread that brought the last
+ * fragment, the slowest input would do all the copying. */
+#ifndef DAEMON_INPUT_BUILDER_H
+#define DAEMON_INPUT_BUILDER_H
+
+#include <zmq.h>
+
+#include "daemon/accounting/section_counters.h"
+#include "daemon/base/stats.h"
+
+#define TRK_MAX_FRAGMENTS_PER_SOURCE 4096
+/* Finished events are remembered by their number modulo this prime, to tell late and duplicate fragments. */
+#define TRK_REMEMBERED_EVENTS 262139
+
+struct trk_fragment {
+    struct trk_fragment *next; /* by source, then part */
+    struct trk_bytes body;
+    /* The builder's own. */
+    zmq_msg_t message;
+    struct trk_charge *charge;
+    uint32_t source; /* the index in building.sources; without those, 0 */
+    uint32_t payer;
+    uint16_t part;
+    uint16_t part_count;
+};
+
+struct trk_built_event {
+    struct trk_event_metadata note;
+    struct trk_fragment *fragments;
+    /* The builder's own. */
+    uint64_t run_serial;
+    uint64_t since_ns;
+    uint32_t whole_sources;
+    struct trk_built_event *next_in_bucket;
+    struct trk_built_event *older;
+    struct trk_built_event *newer;
+};
+
+struct trk_incoming_fragment {
+    uint32_t input;
+    const struct trk_header *header;
+    const struct trk_event *event;
+    zmq_msg_t *message;                   /* holds the event's body; the builder shares it */
+    struct trk_section_counters *account; /* held by the caller */
+    uint64_t arrival_ns;
+};
+
+struct trk_builder;
+
+/* A source is not read while it has this much waiting, so it holds at most one message more. */
+uint64_t trk_builder_bytes_per_source(const struct trk_building_settings *settings, uint64_t batch_bytes);
+
+/* NULL if memory ran out. The settings must outlive it. */
+struct trk_builder *trk_builder_create(const struct trk_daemon_settings *settings, uint64_t batch_bytes);
+/* It must be empty. */
+void trk_builder_destroy(struct trk_builder *builder);
+
+/* True for any source if building.sources is empty. */
+bool trk_builder_expects(const struct trk_builder *builder, uint32_t source_id);
+
+/* The note of an event that starts with this fragment. Counts the event in, and holds the account for it. */
+struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *offer);
+
+/* Takes the fragment of an expected source or drops it, and books which. False means neither: its source has
+ * used up its memory, so offer it again when events have been taken and released. */
+bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_fragment *offer, uint64_t now_ns);
+
+/* Finishes the events that have waited for the timeout, as incomplete. */
+void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns);
+/* Likewise for all. */
+void trk_builder_flush(struct trk_builder *builder);
+/* From now on a source that lacks memory does not wait for the others. */
+void trk_builder_hurry(struct trk_builder *builder);
+
+/* Finished events that nobody has taken. Takes no lock. */
+uint32_t trk_builder_finished(const struct trk_builder *builder);
+/* The oldest of them, or NULL. Its hold on the account becomes the caller's. */
+struct trk_built_event *trk_builder_take(struct trk_builder *builder);
+void trk_builder_release(struct trk_builder *builder, struct trk_built_event *event);
+
+void trk_builder_read_stats(struct trk_builder *builder, struct trk_daemon_stats *stats);
+
+#endif

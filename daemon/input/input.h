@@ -1,0 +1,19 @@
+/* One input: a socket, and the thread that checks and books its messages and copies their events. */
+#ifndef DAEMON_INPUT_INPUT_H
+#define DAEMON_INPUT_INPUT_H
+
+#include "daemon/base/shared.h"
+
+struct trk_input;
+
+struct trk_input *trk_input_open(struct trk_shared *shared, uint32_t index, struct trk_error *error);
+bool trk_input_start(struct trk_input *input, struct trk_error *error);
+/* Waits for the thread, which ends by itself once the daemon drains. Takes NULL. */
+void trk_input_close(struct trk_input *input);
+
+/* When the thread last showed that it lives. It does not while it waits for a batch. */
+uint64_t trk_input_heartbeat_ns(const struct trk_input *input);
+/* Appends the input, and merges its sources into the list. */
+void trk_input_read_stats(const struct trk_input *input, struct trk_daemon_stats *stats);
+
+#endif

@@ -1,0 +1,316 @@
+#include "daemon/net/socket.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "daemon/base/endpoint.h"
+#include "daemon/net/socket_path.h"
+#include "daemon/net/zap_handler.h"
+#include "reco/base/clock.h"
+#include "trackd/books.h"
+
+enum {
+    MAX_IO_THREADS = 64, /* the bits of ZMQ_AFFINITY */
+    BACKLOG = 1024,
+    LONGEST_REDIAL_MS = 1000,
+    GIVEN_UP_AFTER_MS = 200,
+    FLUSHED_AFTER_MS = 50, /* a little may be in neither place, but on its way between them */
+    KEEPALIVE_IDLE_S = 10,
+    KEEPALIVE_INTERVAL_S = 5,
+    KEEPALIVE_PROBES = 4,
+    MAX_SUBSCRIPTION_BYTES = 4096,
+};
+
+struct trk_context {
+    void *context;
+    struct trk_zap_handler *gate;
+    uint32_t io_threads;
+    uint32_t opened;
+};
+
+#ifdef __SANITIZE_THREAD__
+/* libzmq is not instrumented, so ThreadSanitizer sees its copies (and its cipher's) but not the atomics that
+ * order them. */
+const char *thread_sanitizer_suppressions(void) __asm__("__tsan_default_suppressions");
+const char *thread_sanitizer_suppressions(void)
+{
+    return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so\n";
+}
+#endif
+
+/* libzmq allocates every message. Left alone, glibc would map, fault in and unmap each large one. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20); /* its upper limit */
+    mallopt(M_TRIM_THRESHOLD, 512 << 20);
+    mallopt(M_TOP_PAD,
+            64 << 20); /* a thread's heaps have this size, and are kept only if the pad covers them */
+}
+
+struct trk_context *trk_context_create(uint32_t link_count, struct trk_error *error)
+{
+    keep_freed_memory();
+    struct trk_context *network = calloc(1, sizeof *network);
+    if (network) {
+        network->io_threads = link_count < MAX_IO_THREADS ? link_count : MAX_IO_THREADS;
+        network->context = zmq_ctx_new();
+        if (network->context && zmq_ctx_set(network->context, ZMQ_IO_THREADS, (int)network->io_threads) == 0)
+            return network;
+    }
+    trk_fail(error, "cannot start ZeroMQ: %s", zmq_strerror(errno));
+    trk_context_destroy(network);
+    return NULL;
+}
+
+void trk_context_destroy(struct trk_context *network)
+{
+    if (network && network->context) {
+        zmq_ctx_shutdown(network->context);
+        trk_zap_handler_stop(network->gate);
+        while (zmq_ctx_term(network->context) != 0 && errno == EINTR) {
+        }
+    }
+    free(network);
+}
+
+static bool set(void *socket, int option, int value)
+{
+    return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
+}
+
+/* ZeroMQ's own heartbeats stay off: they cut a healthy link whose receiver is full. */
+static bool set_options(void *socket, const struct trk_socket_options *options, uint64_t io_thread)
+{
+    bool sends = options->type == ZMQ_XPUB || options->type == ZMQ_PUSH;
+    int64_t limit = options->max_message_bytes > 0 ? (int64_t)options->max_message_bytes : -1;
+    int64_t max_bytes = sends ? MAX_SUBSCRIPTION_BYTES : limit;
+    uint64_t affinity = UINT64_C(1) << io_thread;
+    return zmq_setsockopt(socket, ZMQ_AFFINITY, &affinity, sizeof affinity) == 0 &&
+           zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &max_bytes, sizeof max_bytes) == 0 &&
+           set(socket, sends ? ZMQ_SNDHWM : ZMQ_RCVHWM, options->queue_messages) &&
+           set(socket, ZMQ_IMMEDIATE, sends) && set(socket, ZMQ_LINGER, options->linger_ms) &&
+           set(socket, ZMQ_SNDTIMEO, TRK_SOCKET_WAIT_MS) && set(socket, ZMQ_RCVTIMEO, TRK_SOCKET_WAIT_MS) &&
+           set(socket, ZMQ_BACKLOG, BACKLOG) && set(socket, ZMQ_RECONNECT_IVL_MAX, LONGEST_REDIAL_MS) &&
+           set(socket, ZMQ_IPV6, strchr(options->endpoint, '[') != NULL) &&
+           set(socket, ZMQ_TCP_KEEPALIVE, 1) && set(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_S) &&
+           set(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_S) &&
+           set(socket, ZMQ_TCP_KEEPALIVE_CNT, KEEPALIVE_PROBES) &&
+           (options->type != ZMQ_XPUB ||
+            (set(socket, ZMQ_XPUB_VERBOSE, 1) && set(socket, ZMQ_XPUB_NODROP, options->no_drop)));
+}
+
+static bool set_key(void *socket, int option, const char *key)
+{
+    return zmq_setsockopt(socket, option, key, TRK_KEY_CHARS + 1) == 0;
+}
+
+static bool use_keys(struct trk_socket *link, struct trk_context *network, const struct trk_keys *keys,
+                     struct trk_error *error)
+{
+    char public_key[TRK_KEY_CHARS + 1];
+    bool ok = link->bind ? set(link->socket, ZMQ_CURVE_SERVER, 1)
+                         : zmq_curve_public(public_key, keys->secret) == 0 &&
+                               set_key(link->socket, ZMQ_CURVE_SERVERKEY, keys->server) &&
+                               set_key(link->socket, ZMQ_CURVE_PUBLICKEY, public_key);
+    if (!ok || !set_key(link->socket, ZMQ_CURVE_SECRETKEY, keys->secret))
+        return trk_fail(error, "cannot use CURVE on %s: %s", link->endpoint, zmq_strerror(errno));
+    if (!link->bind)
+        return true;
+    if (!network->gate)
+        network->gate = trk_zap_handler_start(network->context, error);
+    return network->gate &&
+           trk_zap_handler_guard(network->gate, link->socket, trk_buffer_bytes(&keys->clients), error);
+}
+
+static bool start_monitor(struct trk_socket *link, struct trk_context *network)
+{
+    const int events = ZMQ_EVENT_ALL & ~(ZMQ_EVENT_CONNECT_DELAYED | ZMQ_EVENT_CLOSED);
+    char address[64];
+    (void)snprintf(address, sizeof address, "inproc://monitor-%u", network->opened);
+    link->monitor = zmq_socket(network->context, ZMQ_PAIR);
+    /* A full monitor would block the I/O thread. */
+    return link->monitor && set(link->monitor, ZMQ_RCVHWM, 0) && set(link->monitor, ZMQ_LINGER, 0) &&
+           zmq_socket_monitor(link->socket, address, events) == 0 && zmq_connect(link->monitor, address) == 0;
+}
+
+static bool bind_link(struct trk_socket *link, struct trk_error *error)
+{
+    static const char localhost[] = "tcp://localhost:";
+    const char *path = trk_endpoint_ipc_path(link->endpoint);
+    if (path && *path != '@') {
+        link->path_claim = trk_socket_path_claim(path, error);
+        if (link->path_claim < 0)
+            return false;
+    }
+    char numeric[2 * TRK_ENDPOINT_CHARS];
+    if (strncmp(link->endpoint, localhost, strlen(localhost)) == 0)
+        (void)snprintf(numeric, sizeof numeric, "tcp://127.0.0.1:%s", link->endpoint + strlen(localhost));
+    else
+        (void)snprintf(numeric, sizeof numeric, "%s", link->endpoint);
+    return zmq_bind(link->socket, numeric) == 0 ||
+           trk_fail(error, "cannot bind %s: %s", link->endpoint,
+                    errno == ENODEV ? "the host must be an address or an interface of this machine"
+                                    : zmq_strerror(errno));
+}
+
+bool trk_socket_open(struct trk_socket *link, struct trk_context *network,
+                     const struct trk_socket_options *options, struct trk_error *error)
+{
+    link->path_claim = -1;
+    link->bind = options->bind;
+    (void)snprintf(link->endpoint, sizeof link->endpoint, "%s", options->endpoint);
+    if (!trk_endpoint_check(options->endpoint, error))
+        return false;
+    link->socket = zmq_socket(network->context, options->type);
+    if (!link->socket || !set_options(link->socket, options, network->opened++ % network->io_threads) ||
+        !start_monitor(link, network))
+        return trk_fail(error, "cannot make a socket for %s: %s", link->endpoint, zmq_strerror(errno));
+
+    struct trk_keys keys;
+    bool ok = trk_keys_load(&keys, options->curve, options->bind, error) &&
+              (!keys.in_use || use_keys(link, network, &keys, error));
+    trk_keys_free(&keys);
+    if (!ok || link->bind)
+        return ok && bind_link(link, error);
+    return zmq_connect(link->socket, link->endpoint) == 0 ||
+           trk_fail(error, "cannot connect to %s: %s", link->endpoint, zmq_strerror(errno));
+}
+
+void trk_socket_close(struct trk_socket *link)
+{
+    if (!link->socket)
+        return;
+    zmq_socket_monitor(link->socket, NULL, 0);
+    zmq_close(link->monitor);
+    zmq_close(link->socket);
+    link->socket = NULL;
+    trk_buffer_free(&link->connections);
+    trk_socket_path_release(trk_endpoint_ipc_path(link->endpoint), link->path_claim);
+}
+
+static void forget_connection(struct trk_socket *link, int descriptor)
+{
+    int *descriptors = (int *)link->connections.data;
+    size_t count = link->connections.size / sizeof descriptor;
+    for (size_t i = 0; i < count; i++)
+        if (descriptors[i] == descriptor) {
+            descriptors[i] = descriptors[count - 1];
+            link->connections.size -= sizeof descriptor;
+            return;
+        }
+}
+
+static void note_event(struct trk_socket *link, uint16_t event, int descriptor)
+{
+    switch (event) {
+    case ZMQ_EVENT_CONNECTED:
+    case ZMQ_EVENT_ACCEPTED:
+        trk_buffer_append(&link->connections, &descriptor, sizeof descriptor);
+        link->peers++;
+        link->cut_ns = 0;
+        break;
+    case ZMQ_EVENT_CONNECT_RETRIED:
+        link->cut_ns = 0;
+        break;
+    case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
+        link->handshakes++;
+        break;
+    case ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL:
+    case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL:
+    case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
+        link->failed_handshakes++;
+        break;
+    case ZMQ_EVENT_DISCONNECTED:
+        forget_connection(link, descriptor);
+        link->peers -= link->peers > 0;
+        link->disconnects++;
+        link->cut_ns = link->bind ? 0 : trk_monotonic_ns();
+        break;
+    default:
+        break;
+    }
+}
+
+bool trk_socket_watch(struct trk_socket *link, bool drained)
+{
+    struct __attribute__((packed)) {
+        uint16_t kind;
+        int32_t value;
+    } event;
+    char address;
+    while (zmq_recv(link->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
+        zmq_recv(link->monitor, &address, sizeof address, 0);
+        note_event(link, event.kind, event.value);
+    }
+    /* After a protocol error, such as an oversize message, libzmq never redials. */
+    if (!drained || link->cut_ns == 0 ||
+        trk_monotonic_ns() - link->cut_ns < GIVEN_UP_AFTER_MS * TRK_NS_PER_MS)
+        return false;
+    zmq_disconnect(link->socket, link->endpoint);
+    if (zmq_connect(link->socket, link->endpoint) == 0)
+        link->cut_ns = 0;
+    link->resets++;
+    return true;
+}
+
+uint64_t trk_socket_kernel_bytes(const struct trk_socket *link)
+{
+    const int *descriptors = (const int *)link->connections.data;
+    uint64_t total = 0;
+    for (size_t i = 0; i < link->connections.size / sizeof *descriptors; i++) {
+        int bytes = 0;
+        if (ioctl(descriptors[i], SIOCOUTQ, &bytes) == 0)
+            total += (uint64_t)bytes;
+    }
+    return total;
+}
+
+bool trk_socket_has_flushed(struct trk_socket *link, bool libzmq_is_empty)
+{
+    trk_socket_watch(link, false);
+    uint64_t now_ns = trk_monotonic_ns();
+    if (!libzmq_is_empty || trk_socket_kernel_bytes(link) > 0 || link->unflushed_ns == 0)
+        link->unflushed_ns = now_ns;
+    return now_ns - link->unflushed_ns >= FLUSHED_AFTER_MS * TRK_NS_PER_MS;
+}
+
+enum trk_received trk_socket_receive(struct trk_socket *link, zmq_msg_t *message, int flags)
+{
+    if (zmq_msg_recv(message, link->socket, flags) < 0)
+        return TRK_RECEIVED_NOTHING;
+    if (!zmq_msg_more(message))
+        return TRK_RECEIVED_MESSAGE;
+    while (zmq_msg_recv(message, link->socket, 0) >= 0 && zmq_msg_more(message)) {
+    }
+    return TRK_RECEIVED_FRAMES;
+}
+
+struct trk_bytes trk_message_bytes(zmq_msg_t *message)
+{
+    return (struct trk_bytes){zmq_msg_data(message), zmq_msg_size(message)};
+}
+
+bool trk_socket_subscribe(struct trk_socket *link, const uint32_t *slots, uint32_t slot_count,
+                          struct trk_error *error)
+{
+    bool ok = slot_count > 0 || zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, "", 0) == 0;
+    for (uint32_t i = 0; ok && i < slot_count; i++) {
+        const uint32_t boundaries[] = {TRK_TYPE_BOUNDARY, slots[i]};
+        const uint32_t raw[] = {TRK_TYPE_RAW, slots[i]};
+        ok = zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, boundaries, sizeof boundaries) == 0 &&
+             zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, raw, sizeof raw) == 0;
+    }
+    return ok || trk_fail(error, "cannot subscribe at %s: %s", link->endpoint, zmq_strerror(errno));
+}
+
+void trk_socket_send_receipt(struct trk_socket *link, const struct trk_header *end, uint64_t messages)
+{
+    struct trk_receipt receipt = {TRK_TYPE_RECEIPT, end->slot, end->incarnation, messages};
+    zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, &receipt, sizeof receipt);
+    zmq_setsockopt(link->socket, ZMQ_UNSUBSCRIBE, &receipt, sizeof receipt);
+}

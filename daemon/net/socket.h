@@ -1,0 +1,82 @@
+/* ZeroMQ data sockets, each with an I/O thread of its own, and without libzmq's traps: endpoints are checked,
+ * every wait and linger ends, CURVE has an allow-list, and a link that libzmq gives up on is redialled. */
+#ifndef DAEMON_NET_SOCKET_H
+#define DAEMON_NET_SOCKET_H
+
+#include <stdatomic.h>
+#include <zmq.h>
+
+#include "daemon/base/settings.h"
+
+/* The longest that a blocking send or receive takes. */
+#define TRK_SOCKET_WAIT_MS 20
+
+struct trk_context;
+
+/* Also tunes the process's heap for libzmq's large messages. One thread opens all links. */
+struct trk_context *trk_context_create(uint32_t link_count, struct trk_error *error);
+/* After every link is closed; waits out their lingers. Takes NULL. */
+void trk_context_destroy(struct trk_context *network);
+
+struct trk_socket_options {
+    const char *endpoint;
+    int type; /* ZMQ_SUB, ZMQ_PULL, ZMQ_XPUB or ZMQ_PUSH */
+    bool bind;
+    bool no_drop;               /* an XPUB send waits for a slow subscriber */
+    int queue_messages;         /* for each peer */
+    uint64_t max_message_bytes; /* to receive; 0 for no limit */
+    int linger_ms;
+    const struct trk_curve_settings *curve; /* or NULL */
+};
+
+/* For one thread at a time, but any may read the counters. Start from {0}. */
+struct trk_socket {
+    void *socket;
+    void *monitor;
+    char endpoint[TRK_ENDPOINT_CHARS];
+    bool bind;
+    int path_claim;
+    struct trk_buffer connections; /* their descriptors */
+    uint64_t unflushed_ns;
+    uint64_t cut_ns; /* when the connection broke, until libzmq shows that it will redial; else 0 */
+    _Atomic uint64_t peers;
+    _Atomic uint64_t handshakes;
+    _Atomic uint64_t failed_handshakes;
+    _Atomic uint64_t disconnects;
+    _Atomic uint64_t resets;
+};
+
+/* Close it even on failure. */
+bool trk_socket_open(struct trk_socket *link, struct trk_context *network,
+                     const struct trk_socket_options *options, struct trk_error *error);
+void trk_socket_close(struct trk_socket *link);
+
+/* Updates the counters; call it several times a second. Redialling discards what is queued, so it is done
+ * only if `drained`. True if it was done. */
+bool trk_socket_watch(struct trk_socket *link, bool drained);
+
+/* What the kernel still holds for the peers. A libzmq receiver whose queue is full discards that when the
+ * sender hangs up, whatever the linger. */
+uint64_t trk_socket_kernel_bytes(const struct trk_socket *link);
+/* For a sender that is about to close, and asks again and again: true once neither libzmq, by the caller's
+ * count, nor the kernel has held anything for a moment. */
+bool trk_socket_has_flushed(struct trk_socket *link, bool libzmq_is_empty);
+
+enum trk_received {
+    TRK_RECEIVED_NOTHING,
+    TRK_RECEIVED_MESSAGE,
+    TRK_RECEIVED_FRAMES, /* a message of several frames, which has been discarded */
+};
+
+/* `message` must be initialised. Flags are those of zmq_msg_recv. */
+enum trk_received trk_socket_receive(struct trk_socket *link, zmq_msg_t *message, int flags);
+struct trk_bytes trk_message_bytes(zmq_msg_t *message);
+
+/* Subscribes a SUB socket to raw data and boundaries of these slots, or with none to everything. */
+bool trk_socket_subscribe(struct trk_socket *link, const uint32_t *slots, uint32_t slot_count,
+                          struct trk_error *error);
+
+/* Answers the STREAM_END with this header, on a SUB socket. */
+void trk_socket_send_receipt(struct trk_socket *link, const struct trk_header *end, uint64_t messages);
+
+#endif

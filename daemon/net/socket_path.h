@@ -1,0 +1,13 @@
+/* Binding takes over a path in use, and libzmq even replaces a plain file; a lock beside the path stops both.
+ */
+#ifndef DAEMON_NET_SOCKET_PATH_H
+#define DAEMON_NET_SOCKET_PATH_H
+
+#include "reco/base/error.h"
+
+/* Returns the descriptor that holds the claim, or -1. Removes a socket that a dead process left behind. */
+int trk_socket_path_claim(const char *path, struct trk_error *error);
+/* Removes the socket and its lock. Does nothing for -1. */
+void trk_socket_path_release(const char *path, int claim);
+
+#endif

@@ -1,0 +1,342 @@
+#include "daemon/output/output.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/base/log.h"
+#include "daemon/base/thread.h"
+#include "daemon/output/sender.h"
+
+#define HEARTBEAT_NS TRK_NS_PER_S
+
+enum {
+    MAX_BATCHES = 1024, /* the largest batch.pool */
+    MAX_CLOSED = 64,
+};
+
+/* Bits of a seat's fates. */
+enum fate {
+    FATE_SENT = 1 << TRK_SENT,
+    FATE_FULL = 1 << TRK_NOT_SENT_FULL,
+    FATE_SHUTDOWN = 1 << TRK_NOT_SENT_SHUTDOWN,
+};
+
+struct trk_output {
+    struct trk_shared *shared;
+    uint32_t index;
+    uint32_t products;
+    uint32_t group_size;
+    uint32_t group_rank;
+    struct trk_sender sender;
+    uint64_t heartbeat_ns;
+    struct trk_thread thread;
+    _Atomic uint64_t events;
+    _Atomic uint64_t dropped_events;
+    _Atomic bool finished;
+
+    pthread_mutex_t lock; /* of what follows; the rings count what has been put and taken */
+    struct trk_bell has_work;
+    bool finishing;
+    uint64_t batches_put, batches_taken;
+    uint64_t closed_put, closed_taken;
+    struct trk_pooled_batch *batches[MAX_BATCHES];
+    struct trk_closed closed[MAX_CLOSED];
+};
+
+/* Books each event as passed on or dropped, and recycles the batch. */
+static void settle_batch(struct trk_shared *shared, struct trk_pooled_batch *pooled)
+{
+    uint64_t now_ns = trk_monotonic_ns();
+    for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
+        const struct trk_batch_entry *seat = &pooled->seats[i];
+        struct trk_section_counters_counts *counts = &seat->note.account->counts;
+        /* A stalled monitor must not turn an event that was delivered into a loss. */
+        uint32_t fate = seat->fate ? seat->fate : seat->best_effort_fate;
+        if (fate == FATE_SENT) {
+            counts->passed[TRK_LEVEL_EVENTS]++;
+            trk_histogram_add(&shared->latency, now_ns - seat->note.arrival_ns);
+        } else if (fate == 0) {
+            counts->dropped_for[TRK_DROP_PRESCALED]++;
+        } else {
+            counts->dropped_for[fate & FATE_SHUTDOWN ? TRK_DROP_SHUTDOWN : TRK_DROP_OUTPUT_FULL]++;
+        }
+        trk_section_counters_release(seat->note.account);
+    }
+    trk_batcher_recycle(shared->batcher, pooled);
+}
+
+void trk_abandon_batch(struct trk_shared *shared, struct trk_pooled_batch *pooled)
+{
+    for (uint32_t i = 0; i < pooled->batch->event_count; i++)
+        pooled->seats[i].fate = FATE_SHUTDOWN;
+    trk_batcher_computed(shared->batcher, pooled);
+    settle_batch(shared, pooled);
+}
+
+static struct trk_bytes written(const struct trk_writer *writer)
+{
+    return (struct trk_bytes){writer->data, writer->size};
+}
+
+static void write_missing_sources(struct trk_writer *writer, const struct trk_building_settings *building,
+                                  const struct trk_event_metadata *note)
+{
+    uint32_t ids[TRK_MAX_SOURCES];
+    uint32_t count = 0;
+    for (uint32_t i = 0; (note->flags & TRK_EVENT_INCOMPLETE) && i < TRK_MAX_SOURCES; i++)
+        if (note->missing[i / 64] >> i % 64 & 1)
+            ids[count++] = building->source_count > 0 ? building->sources[i] : note->source_id;
+    if (count > 0)
+        trk_write_section(writer, TRK_SECTION_MISSING_SOURCES, sizeof *ids, count, ids);
+}
+
+/* Results go last, so that a reader who has them also has the event's other products. */
+static enum trk_sending send_event(struct trk_output *output, const struct trk_pooled_batch *pooled,
+                                   uint32_t index)
+{
+    const struct trk_batch_entry *seat = &pooled->seats[index];
+    const struct trk_event_metadata *note = &seat->note;
+    uint8_t head_room[128];
+    uint8_t tail_room[sizeof(struct trk_section_header) + TRK_MAX_SOURCES * sizeof(uint32_t)];
+    struct trk_writer head = {head_room, sizeof head_room, 0};
+    struct trk_writer tail = {tail_room, sizeof tail_room, 0};
+    trk_write_event(&head, &(struct trk_event_record){note->number, note->timestamp_ns, 0, 1, note->flags},
+                    (struct trk_bytes){0});
+    if (seat->too_large) {
+        struct trk_result_record result = trk_setup_result(pooled->setup, TRK_STATUS_TOO_LARGE);
+        trk_write_section(&head, TRK_SECTION_RESULT, sizeof result, 1, &result);
+    }
+    write_missing_sources(&tail, &output->shared->settings->building, note);
+
+    enum trk_sending worst = TRK_SENT;
+    for (uint32_t product = TRK_MAX_PRODUCTS; product-- > 0;) {
+        if (!(output->products >> product & 1))
+            continue;
+        struct trk_bytes body =
+            seat->too_large ? (struct trk_bytes){0} : pooled->batch->events[index].products[product];
+        struct trk_outgoing outgoing = {product, note->run, note->lumi_section,
+                                        .pieces = {written(&head), body, written(&tail)}};
+        enum trk_sending sending = trk_sender_send(&output->sender, &outgoing);
+        worst = sending > worst ? sending : worst;
+    }
+    return worst;
+}
+
+static void send_batch(struct trk_output *output, struct trk_pooled_batch *pooled)
+{
+    for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
+        uint64_t ordinal = pooled->first_ordinal + i;
+        if (ordinal % output->group_size != output->group_rank ||
+            ordinal / output->group_size % output->sender.settings->prescale != 0)
+            continue;
+        enum trk_sending sending = send_event(output, pooled, i);
+        struct trk_batch_entry *seat = &pooled->seats[i];
+        struct trk_section_counters_counts *counts = &seat->note.account->counts;
+        if (trk_sender_is_best_effort(&output->sender))
+            seat->best_effort_fate |= 1U << sending;
+        else
+            seat->fate |= 1U << sending;
+        if (sending == TRK_SENT) {
+            counts->output_sent[output->index]++;
+            output->events++;
+        } else {
+            counts->output_dropped[output->index]++;
+            output->dropped_events++;
+        }
+        if (sending == TRK_NOT_SENT_FULL)
+            TRK_WARN_SPARINGLY("%s: dropping results, as its reader is slow or absent",
+                               output->sender.link.endpoint);
+    }
+    if (--pooled->outputs_left == 0)
+        settle_batch(output->shared, pooled);
+}
+
+static void send_boundary(struct trk_output *output, struct trk_boundary_record boundary, uint32_t run,
+                          uint32_t lumi_section)
+{
+    uint8_t room[TRK_NOTICE_BYTES];
+    struct trk_writer payload = {room, sizeof room, 0};
+    boundary.next_sequence = output->sender.sequences[TRK_TOPIC_RESULTS];
+    trk_write_boundary(&payload, &boundary);
+    bool never_wait = boundary.kind == TRK_BOUNDARY_HEARTBEAT;
+    const struct trk_outgoing outgoing = {
+        TRK_TOPIC_BOUNDARIES, run, lumi_section, never_wait, {written(&payload)}};
+    for (uint64_t left = trk_sender_copies_for_all(&output->sender); left > 0; left--)
+        trk_sender_send(&output->sender, &outgoing);
+}
+
+static void send_closed(struct trk_output *output, const struct trk_closed *closed)
+{
+    if (closed->is_run) {
+        struct trk_boundary_record end = {.kind = TRK_BOUNDARY_RUN_END,
+                                          .flags = closed->aborted ? TRK_BOUNDARY_ABORTED : 0};
+        send_boundary(output, end, closed->run, closed->lumi_section);
+        return;
+    }
+    uint8_t room[TRK_NOTICE_BYTES];
+    struct trk_writer payload = {room, sizeof room, 0};
+    struct trk_summary summary = closed->summary;
+    summary.record.output_sent = closed->output_sent[output->index];
+    summary.record.output_dropped = closed->output_dropped[output->index];
+    trk_write_summary(&payload, &summary);
+    trk_sender_send(&output->sender,
+                    &(struct trk_outgoing){TRK_TOPIC_SUMMARIES, closed->run, closed->lumi_section,
+                                           .pieces = {written(&payload)}});
+}
+
+/* Tells a new subscriber that it is heard and what the run is, and the others whether they missed the last
+ * results. PUSH would deal heartbeats out like events, so it has none. */
+static void send_heartbeat(struct trk_output *output)
+{
+    struct trk_sender *sender = &output->sender;
+    trk_sender_listen(sender);
+    if (sender->settings->socket != TRK_OUTPUT_PUB ||
+        (!sender->owes_greeting && sender->beat_ns < output->heartbeat_ns))
+        return;
+    sender->owes_greeting = false;
+    output->heartbeat_ns = sender->beat_ns + HEARTBEAT_NS;
+    uint32_t run;
+    uint32_t lumi_section;
+    trk_section_tracker_position(output->shared->ledger, &run, &lumi_section);
+    send_boundary(output, (struct trk_boundary_record){.kind = TRK_BOUNDARY_HEARTBEAT}, run, lumi_section);
+}
+
+/* False when there will be no more. An entry stays in its ring while it is being sent. */
+static bool do_next_job(struct trk_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    if (output->batches_taken == output->batches_put && output->closed_taken == output->closed_put &&
+        !output->finishing)
+        trk_bell_wait_until(&output->has_work, &output->lock,
+                            trk_monotonic_ns() + TRK_SOCKET_WAIT_MS * TRK_NS_PER_MS);
+    struct trk_pooled_batch *pooled = output->batches_taken < output->batches_put
+                                          ? output->batches[output->batches_taken++ % MAX_BATCHES]
+                                          : NULL;
+    const struct trk_closed *closed =
+        output->closed_taken < output->closed_put ? &output->closed[output->closed_taken % MAX_CLOSED] : NULL;
+    bool finishing = output->finishing;
+    pthread_mutex_unlock(&output->lock);
+
+    send_heartbeat(output);
+    if (closed) {
+        send_closed(output, closed);
+        pthread_mutex_lock(&output->lock);
+        output->closed_taken++;
+        pthread_mutex_unlock(&output->lock);
+    }
+    if (pooled)
+        send_batch(output, pooled);
+    return pooled || closed || !finishing;
+}
+
+static void *run_output(void *argument)
+{
+    struct trk_output *output = argument;
+    while (do_next_job(output)) {
+    }
+    send_boundary(output, (struct trk_boundary_record){.kind = TRK_BOUNDARY_STREAM_END}, 0, 0);
+    trk_sender_close(&output->sender);
+    output->sender.beat_ns = UINT64_MAX;
+    output->finished = true;
+    return NULL;
+}
+
+static void join_group(struct trk_output *output, const struct trk_daemon_settings *settings)
+{
+    const char *group = settings->outputs[output->index].group;
+    for (uint32_t i = 0; i < settings->output_count; i++)
+        if (i == output->index || (*group && strcmp(group, settings->outputs[i].group) == 0)) {
+            output->group_rank += i < output->index;
+            output->group_size++;
+        }
+}
+
+bool trk_output_start(struct trk_output **output, struct trk_shared *shared, uint32_t index,
+                      struct trk_error *error)
+{
+    const struct trk_output_settings *settings = &shared->settings->outputs[index];
+    struct trk_output *made = *output = calloc(1, sizeof *made);
+    if (!made)
+        return trk_fail(error, "no memory for an output");
+    made->shared = shared;
+    made->index = index;
+    made->products = trk_output_products(settings, shared->pipeline);
+    join_group(made, shared->settings);
+    trk_mutex_init(&made->lock);
+    trk_bell_init(&made->has_work, shared->settings->busy_poll);
+    return trk_sender_open(&made->sender, shared, settings, error) &&
+           trk_thread_start(&made->thread, "output", run_output, made, error);
+}
+
+void trk_output_finish(struct trk_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    output->finishing = true;
+    trk_bell_ring(&output->has_work);
+    pthread_mutex_unlock(&output->lock);
+}
+
+bool trk_output_is_finished(const struct trk_output *output)
+{
+    return output->finished;
+}
+
+void trk_output_join(struct trk_output *output)
+{
+    if (!output)
+        return;
+    trk_output_finish(output);
+    trk_thread_join(&output->thread);
+    trk_socket_close(&output->sender.link);
+}
+
+void trk_output_destroy(struct trk_output *output)
+{
+    if (!output)
+        return;
+    pthread_mutex_destroy(&output->lock);
+    trk_bell_destroy(&output->has_work);
+    free(output);
+}
+
+void trk_output_offer_batch(struct trk_output *output, struct trk_pooled_batch *pooled)
+{
+    pthread_mutex_lock(&output->lock);
+    output->batches[output->batches_put++ % MAX_BATCHES] = pooled;
+    pthread_mutex_unlock(&output->lock);
+    trk_bell_ring(&output->has_work);
+}
+
+bool trk_output_can_take_closed(struct trk_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    bool has_room = output->closed_put - output->closed_taken < MAX_CLOSED;
+    pthread_mutex_unlock(&output->lock);
+    return has_room;
+}
+
+void trk_output_offer_closed(struct trk_output *output, const struct trk_closed *closed)
+{
+    pthread_mutex_lock(&output->lock);
+    output->closed[output->closed_put++ % MAX_CLOSED] = *closed;
+    pthread_mutex_unlock(&output->lock);
+    trk_bell_ring(&output->has_work);
+}
+
+uint64_t trk_output_heartbeat_ns(const struct trk_output *output)
+{
+    return output->sender.beat_ns;
+}
+
+void trk_output_read_stats(const struct trk_output *output, struct trk_daemon_stats *stats)
+{
+    stats->outputs[stats->output_count++] = (struct trk_output_stats){
+        .endpoint = output->sender.settings->endpoint,
+        .events = output->events,
+        .bytes = output->sender.sent_bytes,
+        .dropped_events = output->dropped_events,
+        .undelivered_events = output->sender.undelivered_results,
+        .queued_bytes = output->sender.queued_bytes,
+        .blocked_ns = output->sender.blocked_ns,
+    };
+}

@@ -1,0 +1,66 @@
+/* An output's socket: numbers its messages, knows who listens, keeps to the byte budget, and blocks or drops.
+ * For the output's thread, but any may read the counters. */
+#ifndef DAEMON_OUTPUT_SENDER_H
+#define DAEMON_OUTPUT_SENDER_H
+
+#include "daemon/base/shared.h"
+#include "daemon/net/topic.h"
+
+/* The pipeline's products come first. */
+enum trk_sender_topic {
+    TRK_TOPIC_RESULTS = 0,
+    TRK_TOPIC_BOUNDARIES = TRK_MAX_PRODUCTS,
+    TRK_TOPIC_SUMMARIES,
+    TRK_TOPIC_COUNT
+};
+
+struct trk_sender {
+    struct trk_shared *shared;
+    const struct trk_output_settings *settings;
+    struct trk_socket link;
+    bool blocks;
+    bool owes_greeting; /* somebody has subscribed to boundaries */
+    struct trk_topic topics[TRK_TOPIC_COUNT];
+    uint64_t sequences[TRK_TOPIC_COUNT];
+    uint64_t watch_ns;
+    uint64_t notice_deadline_ns;
+    _Atomic uint64_t beat_ns;
+    _Atomic uint64_t queued_bytes;   /* libzmq's thread lowers it, so the sender must outlive the network */
+    _Atomic uint64_t queued_results; /* likewise */
+    _Atomic uint64_t
+        undelivered_results; /* what that was when the socket closed, unless it is a PUB that drops */
+    _Atomic uint64_t sent_bytes;
+    _Atomic uint64_t blocked_ns;
+};
+
+bool trk_sender_open(struct trk_sender *sender, struct trk_shared *shared,
+                     const struct trk_output_settings *settings, struct trk_error *error);
+/* Gives the peers some time to take what is queued. */
+void trk_sender_close(struct trk_sender *sender);
+
+/* Reads new subscriptions. */
+void trk_sender_listen(struct trk_sender *sender);
+
+/* A PUB that drops: its subscribers count their own losses. */
+bool trk_sender_is_best_effort(const struct trk_sender *sender);
+/* How often to send a message for every reader to get it: PUSH deals messages out in turn. */
+uint64_t trk_sender_copies_for_all(struct trk_sender *sender);
+
+enum trk_sending {
+    TRK_SENT, /* or, on a PUB that drops, handed to libzmq, whose losses only the subscriber sees */
+    TRK_NOT_SENT_FULL,
+    TRK_NOT_SENT_SHUTDOWN,
+};
+
+/* The payload is the pieces, end to end. */
+struct trk_outgoing {
+    uint32_t topic; /* enum trk_sender_topic, or a product */
+    uint32_t run;
+    uint32_t lumi_section;
+    bool never_wait;
+    struct trk_bytes pieces[3];
+};
+
+enum trk_sending trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing);
+
+#endif

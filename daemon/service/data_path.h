@@ -1,0 +1,53 @@
+/* The data path as a whole.
+ *
+ *   inputs -> [builder] -> batcher -> streams -> outputs
+ *
+ * It runs on threads of its own. One further thread drives it by ticks, and makes every call here but
+ * trk_data_path_read_stats. */
+#ifndef DAEMON_SERVICE_DATA_PATH_H
+#define DAEMON_SERVICE_DATA_PATH_H
+
+#include "daemon/base/stats.h"
+
+#define TRK_DATA_PATH_TICK_MS 10
+
+/* All of it must outlive the flow. */
+struct trk_data_path_parts {
+    const struct trk_daemon_settings *settings;
+    const struct trk_pipeline *pipeline;
+    struct trk_engine *engine;
+    const struct trk_setup *setup; /* loaded; needed until trk_data_path_uses says otherwise */
+    const char *evidence_folder;
+};
+
+struct trk_data_path;
+
+/* Allocates the batches and opens the outputs, but takes no data yet. */
+struct trk_data_path *trk_data_path_create(const struct trk_data_path_parts *parts, struct trk_error *error);
+/* Opens the inputs. After a failure, drain the flow before destroying it. */
+bool trk_data_path_start(struct trk_data_path *flow, struct trk_error *error);
+/* It must be drained, or never have been started. Takes NULL. */
+void trk_data_path_destroy(struct trk_data_path *flow);
+
+enum trk_data_path_health {
+    TRK_DATA_PATH_HEALTHY, /* working, idle or back-pressured */
+    TRK_DATA_PATH_SILENT,  /* a thread has not shown for some seconds that it lives */
+    TRK_DATA_PATH_DRAINED,
+    /* The engine has failed or is stuck. The cause is logged and the input saved; the flow cannot be
+     * destroyed, and the process must exit. */
+    TRK_DATA_PATH_FAULTED,
+};
+
+/* Advances the timeouts, and logs and publishes the summaries that are due. */
+enum trk_data_path_health trk_data_path_tick(struct trk_data_path *flow);
+/* Starts to finish what has been accepted. */
+void trk_data_path_drain(struct trk_data_path *flow);
+
+/* True if it applies at once, false if from the next section on. */
+bool trk_data_path_switch_setup(struct trk_data_path *flow, const struct trk_setup *setup);
+bool trk_data_path_uses(struct trk_data_path *flow, const struct trk_setup *setup);
+
+/* All but the counts of reloads. */
+void trk_data_path_read_stats(struct trk_data_path *flow, struct trk_daemon_stats *stats);
+
+#endif

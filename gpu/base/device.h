@@ -1,0 +1,21 @@
+/* What the engine needs from gpu/, which implements it with CUDA or, built without nvcc, by refusing. */
+#ifndef GPU_BASE_DEVICE_H
+#define GPU_BASE_DEVICE_H
+
+#include "reco/api/backend.h"
+
+struct trk_device {
+    int index;
+    uint64_t free_bytes;
+    char description[384];
+};
+
+/* `selector` is an index, a UUID or a PCI address; NULL or empty takes the first device. */
+bool trk_device_open(struct trk_device *device, const char *selector, struct trk_error *error);
+/* Makes the device current in the calling thread. */
+bool trk_device_use(const struct trk_device *device, struct trk_error *error);
+
+void *trk_pinned_allocate(uint64_t bytes, struct trk_error *error);
+void trk_pinned_free(void *memory);
+
+#endif

@@ -1,0 +1,35 @@
+/* The CUDA runtime as every pipeline uses it: checked calls and a timed stream. */
+#ifndef GPU_BASE_RUNTIME_CUH
+#define GPU_BASE_RUNTIME_CUH
+
+#include <cuda_runtime.h>
+
+extern "C" {
+#include "gpu/base/device.h"
+}
+
+bool trk_cuda_succeeded(cudaError_t status, const char *call, const char *file, int line, trk_error *error);
+
+/* True if the call succeeded; otherwise the error names it. */
+#define TRK_CUDA(call, error) trk_cuda_succeeded((call), #call, __FILE_NAME__, __LINE__, (error))
+
+struct trk_stream {
+    cudaStream_t handle;
+    cudaEvent_t done;
+    bool timed;
+    uint32_t stage_count;
+    const char *stage_names[TRK_MAX_STAGES];
+    cudaEvent_t stage_starts[TRK_MAX_STAGES + 1];
+};
+
+/* Closing is safe on a zeroed stream and after a failed opening. */
+bool trk_stream_open(trk_stream *stream, const trk_engine_options *options, trk_error *error);
+void trk_stream_close(trk_stream *stream);
+
+/* Names the work that is queued from here on, for NVTX and for stage times. `name` is a string constant. */
+void trk_stream_stage(trk_stream *stream, const char *name);
+
+/* Waits for the queued work, reports any launch that failed, and adds the stage times to the batch. */
+bool trk_stream_finish(trk_stream *stream, trk_batch *batch, trk_error *error);
+
+#endif

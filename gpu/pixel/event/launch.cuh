@@ -1,0 +1,82 @@
+/* The pixel kernels. Each stage spans a whole batch, and none needs the host in between. */
+#ifndef GPU_PIXEL_EVENT_LAUNCH_CUH
+#define GPU_PIXEL_EVENT_LAUNCH_CUH
+
+#include "gpu/base/runtime.cuh"
+
+extern "C" {
+#include "reco/pixel/event/workspace.h"
+#include "reco/pixel/output/products.h"
+}
+
+/* Where an event's products lie in the device's output. */
+struct trk_event_output {
+    trk_result_header outcome;
+    uint32_t needs_more_room; /* it outgrew its share of the workspace, and has no products yet */
+    uint32_t offset;
+};
+
+struct trk_output_state {
+    uint32_t used_bytes;
+    trk_pixel_monitor_counts monitor_counts;
+};
+
+struct trk_launch {
+    trk_event_view work; /* of all events; its capacities are each one's share */
+    uint32_t event_count;
+    uint32_t multiprocessors;
+    uint32_t products;
+    trk_result_record result;
+    const trk_event_input *inputs;
+    const uint64_t *batch_words;
+    uint32_t *cluster_memory; /* TRK_SCRATCH_BYTES_PER_WORD for each 32-bit word of the batch */
+    trk_output_state *output_state;
+    trk_event_output *event_outputs;
+    uint8_t *output;
+};
+
+static __device__ __forceinline__ trk_event_view trk_event_work(const trk_launch &launch, uint32_t event)
+{
+    trk_event_view work = trk_view_of_event(launch.work, event);
+    if (work.errors) /* an event has fewer errors than 32-bit words */
+        work.errors += 2 * launch.inputs[event].offset;
+    return work;
+}
+
+/* For __launch_bounds__: the blocks wanted on a multiprocessor, or as many as this architecture has threads
+ * for. */
+static __host__ __device__ constexpr int trk_blocks_that_fit(int threads, int wanted)
+{
+#if __CUDA_ARCH__ == 750
+    const int most = 1024 / threads;
+#else
+    const int most = 1536 / threads;
+#endif
+    return wanted < most ? wanted : most;
+}
+
+/* Blocks along x for a kernel whose y is the event, so that the batch fills the card `blocks_each` deep. */
+static inline dim3 trk_grid_over_events(const trk_launch &launch, uint32_t blocks_each)
+{
+    return dim3((launch.multiprocessors * blocks_each + launch.event_count - 1) / launch.event_count,
+                launch.event_count);
+}
+
+/* Kernels with a thread for each hit, link or n-tuplet. Only the device knows how many there are. */
+enum {
+    ITEM_THREADS = 128
+};
+
+static inline dim3 trk_item_grid(const trk_launch &launch)
+{
+    return trk_grid_over_events(launch, min(2 * launch.event_count, 32U));
+}
+
+#define FOR_ITEMS_OF_EVENT(i, count)                                                                         \
+    for (uint32_t i = blockIdx.x * ITEM_THREADS + threadIdx.x, end = (count); i < end;                       \
+         i += gridDim.x * ITEM_THREADS)
+
+void trk_queue_triplets(const trk_launch &launch, trk_stream *stream);
+void trk_queue_tracks(const trk_launch &launch, trk_stream *stream);
+
+#endif

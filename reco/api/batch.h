@@ -1,0 +1,62 @@
+/* A batch of events with its results, and the options that it is run with. */
+#ifndef RECO_API_BATCH_H
+#define RECO_API_BATCH_H
+
+#include "reco/api/pipeline.h"
+#include "reco/base/buffer.h"
+
+enum trk_backend_kind {
+    TRK_BACKEND_AUTO,
+    TRK_BACKEND_CPU,
+    TRK_BACKEND_CUDA,
+};
+
+/* "auto", "cpu", "cuda", NULL. */
+extern const char *const trk_backend_names[];
+
+/* Zero asks for the default in every field. */
+struct trk_engine_options {
+    enum trk_backend_kind backend;
+    const char *device; /* a CUDA device's index, UUID or PCI address */
+    uint32_t streams;
+    struct trk_batch_capacity capacity;
+    uint32_t products;  /* bit p asks for the pipeline's product p */
+    bool blocking_wait; /* sleep rather than spin while the GPU works */
+    bool time_stages;   /* fill in each batch's stage times; this slows the stream */
+};
+
+struct trk_engine_memory {
+    uint64_t device_bytes_per_stream;
+    uint64_t host_bytes_per_stream;
+    uint64_t host_bytes_per_batch;
+};
+
+#define TRK_MAX_STAGES 16
+
+struct trk_batch_event {
+    /* Set by the owner: where the event's body lies in `input`. Both are multiples of 8. */
+    uint64_t offset;
+    uint64_t bytes;
+    /* Set by the engine; valid until the batch is run again. */
+    uint16_t status; /* enum trk_status */
+    uint16_t cause;
+    struct trk_bytes products[TRK_MAX_PRODUCTS]; /* result bodies in wire layout; empty if not asked for */
+};
+
+struct trk_stage_time {
+    const char *name;
+    uint64_t elapsed_ns;
+};
+
+struct trk_batch {
+    struct trk_batch_capacity capacity;
+    uint8_t *input; /* capacity.input_bytes, pinned for CUDA */
+    struct trk_batch_event *events;
+    uint32_t event_count;
+    uint64_t busy_ns; /* how long the last run took */
+    struct trk_stage_time stages[TRK_MAX_STAGES];
+    uint32_t stage_count;
+    struct trk_batch_store *store; /* the engine's: where the results lie */
+};
+
+#endif

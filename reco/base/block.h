@@ -1,0 +1,182 @@
+/* Code written once for a team of threads: a CUDA block, or a single CPU thread.
+ *
+ * Functions that synchronise must be called by the whole team. On the GPU a team is whole warps, and the
+ * updates below are atomic; on the CPU they are plain, as a workspace belongs to one thread. */
+#ifndef RECO_BASE_BLOCK_H
+#define RECO_BASE_BLOCK_H
+
+#include "reco/base/exact_math.h"
+
+#ifdef __CUDACC__
+#define TRK_BLOCK_INLINE static __device__ __forceinline__
+#define TRK_ON_GPU_ELSE(gpu, cpu) gpu
+#else
+#define TRK_BLOCK_INLINE TRK_INLINE
+#define TRK_ON_GPU_ELSE(gpu, cpu) cpu
+#endif
+
+TRK_BLOCK_INLINE uint32_t trk_thread_index(void)
+{
+    return TRK_ON_GPU_ELSE(threadIdx.x, 0);
+}
+
+TRK_BLOCK_INLINE uint32_t trk_block_size(void)
+{
+    return TRK_ON_GPU_ELSE(blockDim.x, 1);
+}
+
+/* Deals 0 to count - 1 over the team. A thread gets the same indices in every loop. */
+#define TRK_BLOCK_FOR(index, count)                                                                          \
+    for (uint32_t index = trk_thread_index(), index##_end = (count); (index) < index##_end;                  \
+         (index) += trk_block_size())
+
+TRK_BLOCK_INLINE void trk_block_sync(void)
+{
+    TRK_ON_GPU_ELSE(__syncthreads(), (void)0);
+}
+
+/* Synchronises, and tells whether the condition held for any thread. */
+TRK_BLOCK_INLINE bool trk_block_any(bool condition)
+{
+    return TRK_ON_GPU_ELSE(__syncthreads_or(condition), condition);
+}
+
+/* Reads a counter once all have added to it, and leaves it at zero for what they add next. Synchronises. */
+TRK_BLOCK_INLINE uint32_t trk_block_take(uint32_t *counter)
+{
+    trk_block_sync();
+    const uint32_t count = *counter;
+    trk_block_sync();
+    if (trk_thread_index() == 0)
+        *counter = 0;
+    trk_block_sync();
+    return count;
+}
+
+/* Each update returns the value that it replaced. */
+#define TRK_DEFINE_UPDATE(name, type, cuda_type, cuda_function, updated)                                     \
+    TRK_BLOCK_INLINE type name(__typeof__(type) *target, type value)                                         \
+    {                                                                                                        \
+        TRK_ON_GPU_ELSE(return cuda_function((cuda_type *)target, value), type old = *target;                \
+                        *target = (updated); return old);                                                    \
+    }
+
+TRK_DEFINE_UPDATE(trk_fetch_add, uint32_t, unsigned, atomicAdd, old + value)
+TRK_DEFINE_UPDATE(trk_fetch_or, uint32_t, unsigned, atomicOr, old | value)
+TRK_DEFINE_UPDATE(trk_fetch_xor, uint32_t, unsigned, atomicXor, old ^ value)
+TRK_DEFINE_UPDATE(trk_fetch_min, uint32_t, unsigned, atomicMin, value < old ? value : old)
+TRK_DEFINE_UPDATE(trk_fetch_max, uint32_t, unsigned, atomicMax, value > old ? value : old)
+TRK_DEFINE_UPDATE(trk_exchange, uint32_t, unsigned, atomicExch, value)
+TRK_DEFINE_UPDATE(trk_fetch_add_u64, uint64_t, unsigned long long, atomicAdd, old + value)
+TRK_DEFINE_UPDATE(trk_fetch_max_u64, uint64_t, unsigned long long, atomicMax, value > old ? value : old)
+
+/* Shared memory has no 64-bit addition. The sum is whole again once the team has synchronised. */
+TRK_BLOCK_INLINE void trk_add_in_halves(uint64_t *sum, uint64_t value)
+{
+#ifdef __CUDACC__
+    const uint32_t low = (uint32_t)value, low_before = atomicAdd((uint32_t *)sum, low);
+    const uint32_t high = (uint32_t)(value >> 32) + (low_before + low < low);
+    if (high != 0)
+        atomicAdd((uint32_t *)sum + 1, high);
+#else
+    *sum += value;
+#endif
+}
+
+TRK_BLOCK_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t value)
+{
+    if (condition)
+        trk_fetch_add(target, value);
+}
+
+/* Union-find without the find: a parent only ever falls, and the one that it replaces is united in turn. */
+TRK_BLOCK_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
+{
+    while (a != b) {
+        const uint32_t high = trk_max_u32(a, b);
+        b = trk_min_u32(a, b);
+        a = trk_fetch_min(&parents[high], b);
+        a = a == high ? b : a;
+    }
+}
+
+/* Synchronises. Returns the sum of `value` over the threads of lower rank, and gives the sum over all. */
+#ifdef __CUDACC__
+extern "C++" {
+#include <cub/warp/warp_scan.cuh>
+
+TRK_BLOCK_INLINE uint32_t trk_block_prefix(uint32_t value, uint32_t *total)
+{
+    using scan = cub::WarpScan<uint32_t>;
+    __shared__ scan::TempStorage storage[32];
+    __shared__ uint32_t warp_sums[32];
+    const uint32_t warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    uint32_t in_warp, warp_sum, warps_before;
+    scan(storage[warp]).ExclusiveSum(value, in_warp, warp_sum);
+    __syncthreads(); /* an earlier call has finished with warp_sums */
+    if (lane == 0)
+        warp_sums[warp] = warp_sum;
+    __syncthreads();
+    scan(storage[warp]).ExclusiveSum(lane < blockDim.x / 32 ? warp_sums[lane] : 0, warps_before, *total);
+    return __shfl_sync(~0U, warps_before, warp) + in_warp;
+}
+}
+#else
+TRK_BLOCK_INLINE uint32_t trk_block_prefix(uint32_t value, uint32_t *total)
+{
+    *total = value;
+    return 0;
+}
+#endif
+
+/* Order-keeping stream compaction, one item a thread: returns the item's place if it is kept, and moves
+ * *count, of which each thread has its own copy, past all that were. Synchronises. */
+TRK_BLOCK_INLINE uint32_t trk_block_compact(bool keep, uint32_t *count)
+{
+    uint32_t kept;
+    uint32_t place = *count + trk_block_prefix(keep, &kept);
+    *count += kept;
+    return place;
+}
+
+/* Replaces each value with the sum of those before it, and returns the total. Synchronises on both sides. */
+TRK_BLOCK_INLINE uint32_t trk_block_scan(uint32_t *values, uint32_t count)
+{
+    enum {
+        RUN = 4
+    }; /* values that a thread takes at a time */
+    uint32_t total = 0;
+    trk_block_sync();
+    for (uint32_t tile = 0; tile < count; tile += RUN * trk_block_size()) {
+        const uint32_t first = tile + RUN * trk_thread_index();
+        uint32_t before[RUN], sum = 0, tile_sum;
+        TRK_UNROLL
+        for (uint32_t i = 0; i < RUN; i++) {
+            before[i] = sum;
+            sum += first + i < count ? values[first + i] : 0;
+        }
+        const uint32_t start = total + trk_block_prefix(sum, &tile_sum);
+        TRK_UNROLL
+        for (uint32_t i = 0; i < RUN; i++)
+            if (first + i < count)
+                values[first + i] = start + before[i];
+        total += tile_sum;
+    }
+    trk_block_sync();
+    return total;
+}
+
+TRK_BLOCK_INLINE void trk_block_fill(uint32_t *values, uint32_t count, uint32_t value)
+{
+    TRK_BLOCK_FOR (i, count)
+        values[i] = value;
+}
+
+/* A counting sort counts into bins, scans them, and places each item with trk_fetch_add. That leaves each
+ * bin's end in the array, and this is its beginning. */
+TRK_BLOCK_INLINE uint32_t trk_bin_begin(const uint32_t *ends, uint32_t bin)
+{
+    return bin > 0 ? ends[bin - 1] : 0;
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* Why a call failed, in words for the user. */
+#ifndef RECO_BASE_ERROR_H
+#define RECO_BASE_ERROR_H
+
+#include <stdbool.h>
+
+struct trk_error {
+    char text[1024];
+};
+
+/* Stores the message and returns false, for `return trk_fail(error, ...)`. An argument may be error->text. */
+bool trk_fail(struct trk_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

@@ -1,0 +1,76 @@
+/* Conditions and settings, and the tables that follow from them. It holds no pointer, so one copy takes it to
+ * the GPU. */
+#ifndef RECO_PIXEL_DETECTOR_PARAMETERS_H
+#define RECO_PIXEL_DETECTOR_PARAMETERS_H
+
+#include "reco/base/exact_math.h"
+#include "reco/pixel/detector/conditions.h"
+#include "reco/pixel/detector/settings.h"
+
+/* Hits are sorted into a grid. Each layer is cut into rings, along z in the barrel and along r in the disks,
+ * and each ring into cells of azimuth. */
+enum {
+    TRK_RINGS_PER_LAYER = 8,
+    TRK_RINGS = TRK_LAYERS * TRK_RINGS_PER_LAYER,
+    TRK_CELLS_PER_RING = 256,
+    TRK_CELLS = TRK_RINGS * TRK_CELLS_PER_RING,
+    TRK_PHI_UNITS = 65536, /* to the turn */
+    TRK_PHI_UNITS_PER_CELL = TRK_PHI_UNITS / TRK_CELLS_PER_RING,
+    TRK_MAX_SEARCHES = (TRK_LAYERS - 1) * TRK_RINGS_PER_LAYER,
+};
+
+#define TRK_PHI_UNITS_PER_RAD ((float)TRK_PHI_UNITS / (2 * TRK_PI))
+
+struct trk_ring_scale {
+    float start_cm;
+    float rings_per_cm;
+};
+
+/* One layer pair's cuts, in the units of the grid. */
+struct trk_doublet_cuts {
+    float min_inner_z_cm, max_inner_z_cm;
+    float max_dr_cm;
+    float max_dphi_units;
+    float min_inner_size;
+    float max_size_change;
+    float max_size_error;
+    float max_outer_size_deficit;
+} __attribute__((aligned(16)));
+
+struct trk_rz_bounds {
+    float min_r_cm, max_r_cm, min_z_cm, max_z_cm;
+} __attribute__((aligned(16)));
+
+/* A ring in which a middle hit may have neighbours. */
+struct trk_search {
+    struct trk_rz_bounds box; /* holds every hit of the ring that the pair accepts */
+    uint32_t first_cell;
+    uint32_t pair;
+    uint32_t max_dphi_units;
+    float max_dr_cm;
+};
+
+/* For the middle hits of one ring: the searches outwards, then those inwards. Empty unless there are both. */
+struct trk_search_list {
+    uint32_t outer_count, count;
+    struct trk_search searches[TRK_MAX_SEARCHES];
+};
+
+struct trk_pixel_parameters {
+    struct trk_conditions conditions;
+    struct trk_pixel_settings settings;
+    struct trk_rz_bounds layer_boxes[TRK_LAYERS];
+    struct trk_ring_scale ring_scales[TRK_LAYERS];
+    struct trk_doublet_cuts doublet_cuts[TRK_MAX_LAYER_PAIRS];
+    struct trk_search_list search_lists[TRK_RINGS];
+    uint32_t layer_1_modules[TRK_FEDS];  /* they come first in their FED */
+    uint32_t starting_pairs[TRK_LAYERS]; /* for each inner layer, a bit for each outer one */
+    float least_diameter_squared_cm2;    /* of a doublet's circle through the beam */
+    float size_per_slope;                /* the y size of a barrel cluster for dz/dr = 1 */
+    float max_curvature_per_cm;          /* of a link */
+};
+
+/* Fills in the tables from the conditions and settings. The rest of the model must be zero. */
+void trk_pixel_parameters_derive(struct trk_pixel_parameters *model);
+
+#endif

@@ -1,0 +1,34 @@
+/* The pixel grid of one sensor. Axis 0 is local x (rows), axis 1 is local y (columns). */
+#ifndef RECO_PIXEL_DETECTOR_SENSOR_H
+#define RECO_PIXEL_DETECTOR_SENSOR_H
+
+#include "reco/pixel/detector/conditions.h"
+
+TRK_INLINE int trk_pixel_count(int axis)
+{
+    return axis == 0 ? TRK_MODULE_ROWS : TRK_MODULE_COLUMNS;
+}
+
+/* Pixels on a ROC's border are twice as long, to cover the gap to the next chip. */
+TRK_INLINE bool trk_pixel_is_big(int axis, int index)
+{
+    if (axis == 0)
+        return index == TRK_ROC_ROWS - 1 || index == TRK_ROC_ROWS;
+    return (index + 1) % TRK_ROC_COLUMNS < 2;
+}
+
+/* A pixel's lower edge, in pitches from the sensor's. `index` may be one past the last. */
+TRK_INLINE int trk_pixel_edge(int axis, int index)
+{
+    if (axis == 0)
+        return index + (index >= TRK_ROC_ROWS) + (index > TRK_ROC_ROWS);
+    return index + 2 * (index / TRK_ROC_COLUMNS) + (index % TRK_ROC_COLUMNS > 0);
+}
+
+/* The sensor's centre, in the same measure: 81 and 216. */
+TRK_INLINE int trk_sensor_half_pitches(int axis)
+{
+    return trk_pixel_edge(axis, trk_pixel_count(axis)) / 2;
+}
+
+#endif

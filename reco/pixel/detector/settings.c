@@ -1,0 +1,266 @@
+#include "reco/pixel/detector/settings.h"
+
+#include "reco/pixel/detector/conditions.h"
+
+#define TEXT_OF(number) #number
+#define ROW(name, kind, owner, field, text, least, most, description)                                        \
+    {                                                                                                        \
+        .key = (name), .type = TRK_SETTING_##kind, .offset = offsetof(struct owner, field),                  \
+        .default_text = (text), .min = (least), .max = (most), .help = (description)                         \
+    }
+#define CHOICE(name, owner, field, text, names, description)                                                 \
+    {                                                                                                        \
+        .key = (name), .type = TRK_SETTING_CHOICE, .offset = offsetof(struct owner, field),                  \
+        .default_text = (text), .choices = (names), .help = (description)                                    \
+    }
+#define GROUP(name, field, table, description)                                                               \
+    {                                                                                                        \
+        .key = (name), .type = TRK_SETTING_GROUP, .offset = offsetof(struct trk_pixel_settings, field),      \
+        .members = (table), .help = (description)                                                            \
+    }
+#define LIMIT(name, field, most, description)                                                                \
+    ROW(name, U32, trk_pixel_limits, field, TEXT_OF(most), 0, most, description)
+
+enum layer {
+    B1,
+    B2,
+    B3,
+    B4,
+    D1P,
+    D2P,
+    D3P,
+    D1N,
+    D2N,
+    D3N
+};
+static const char *const layer_names[] = {"B1",  "B2",  "B3",  "B4",  "D1+", "D2+",
+                                          "D3+", "D1-", "D2-", "D3-", NULL};
+static const char *const quality_names[] = {"loose", "tight", "high_purity", NULL};
+
+enum {
+    ANY_SIZE = 1023
+};
+
+/* inner, outer, dphi, z from and to, dr; least size, its change and error, outer deficit; starts tracks */
+#define BOTH_ENDS(inner_p, inner_n, outer_p, outer_n, dphi, min_z, max_z, ...)                               \
+    {inner_p, outer_p, dphi, min_z, max_z, __VA_ARGS__},                                                     \
+    {                                                                                                        \
+        inner_n, outer_n, dphi, -(max_z), -(min_z), __VA_ARGS__                                              \
+    }
+static const struct trk_layer_pair default_pairs[] = {
+    {B1, B2, 0.055F, -20, 20, 20, 0, ANY_SIZE, 26, 14, true},
+    {B1, B3, 0.055F, -20, 20, 20, 0, ANY_SIZE, 20, 8, true},
+    {B2, B3, 0.055F, -22, 22, 20, 0, ANY_SIZE, 20, 10, true},
+    {B2, B4, 0.062F, -22, 22, 20, 0, ANY_SIZE, 18, 6, true},
+    {B3, B4, 0.07F, -24, 24, 20, 0, ANY_SIZE, 20, 10, false},
+    BOTH_ENDS(B1, B1, D1P, D1N, 0.07F, 0, 30, 11, 0, ANY_SIZE, 26, ANY_SIZE, true),
+    BOTH_ENDS(B1, B1, D2P, D2N, 0.05F, 0, 30, 9, 0, ANY_SIZE, 20, ANY_SIZE, true),
+    BOTH_ENDS(B2, B2, D1P, D1N, 0.07F, 5, 30, 10, 0, ANY_SIZE, 20, ANY_SIZE, true),
+    BOTH_ENDS(B2, B2, D2P, D2N, 0.05F, 12, 30, 8, 0, ANY_SIZE, 20, ANY_SIZE, true),
+    BOTH_ENDS(B3, B3, D1P, D1N, 0.06F, 15, 30, 6, 0, ANY_SIZE, 20, ANY_SIZE, false),
+    BOTH_ENDS(D1P, D1N, D2P, D2N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, true),
+    BOTH_ENDS(D1P, D1N, D3P, D3N, 0.05F, -70, 70, 9, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, true),
+    BOTH_ENDS(D2P, D2N, D3P, D3N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, false),
+};
+
+static bool check_pair(const void *value, struct trk_error *error)
+{
+    const struct trk_layer_pair *pair = value;
+    const bool crosses_ends = pair->inner >= D1P && pair->inner <= D3P && pair->outer >= D1N;
+    if (pair->inner >= pair->outer || crosses_ends)
+        return trk_fail(error, "%s does not lie outside %s", layer_names[pair->outer],
+                        layer_names[pair->inner]);
+    if (pair->min_inner_z_cm > pair->max_inner_z_cm)
+        return trk_fail(error, "min_inner_z_cm is above max_inner_z_cm");
+    return true;
+}
+
+static bool check_doublets(const void *value, struct trk_error *error)
+{
+    const struct trk_doublet_settings *doublets = value;
+    bool seen[TRK_LAYERS][TRK_LAYERS] = {{false}};
+    for (uint32_t i = 0; i < doublets->layer_pair_count; i++) {
+        const struct trk_layer_pair *pair = &doublets->layer_pairs[i];
+        if (!check_pair(pair, error))
+            return false;
+        if (seen[pair->inner][pair->outer])
+            return trk_fail(error, "the layer pair %s, %s is there twice", layer_names[pair->inner],
+                            layer_names[pair->outer]);
+        seen[pair->inner][pair->outer] = true;
+    }
+    return true;
+}
+
+bool trk_pixel_settings_check(const struct trk_pixel_settings *settings, struct trk_error *error)
+{
+    return check_doublets(&settings->doublets, error);
+}
+
+static const struct trk_setting unpacking[] = {
+    ROW("check_crc", BOOL, trk_unpacking_settings, check_crc, "false", 0, 0,
+        "Drop a fragment whose CRC is wrong, with error 39. Simulated data often has none."),
+    ROW("drop_bad_rocs", BOOL, trk_unpacking_settings, drop_bad_rocs, "true", 0, 0,
+        "Drop the pixels of chips that the cabling map flags as bad."),
+    {0},
+};
+
+#define CHARGE_TABLE(gain, offset, cut)                                                                      \
+    {                                                                                                        \
+        ROW("electrons_per_vcal", FLOAT, trk_charge_settings, electrons_per_vcal, gain, 0.001, 1000,         \
+            "Electrons for each unit of the gain table; 1 if that yields electrons."),                       \
+            ROW("offset_electrons", FLOAT, trk_charge_settings, offset_electrons, offset, -10000, 10000,     \
+                "Added to each pixel's charge."),                                                            \
+            ROW("cluster_cut_electrons", U32, trk_charge_settings, cluster_cut_electrons, cut, 0, 1000000,   \
+                "A cluster with more charge than this is a hit."),                                           \
+            {0},                                                                                             \
+    }
+static const struct trk_setting layer_1[] = CHARGE_TABLE("50", "-670", "2000");
+static const struct trk_setting other_layers[] = CHARGE_TABLE("47", "-60", "4000");
+
+static const struct trk_setting layer_pair[] = {
+    CHOICE("inner", trk_layer_pair, inner, NULL, layer_names, "The inner hit's layer."),
+    CHOICE("outer", trk_layer_pair, outer, NULL, layer_names, "The outer hit's layer."),
+    ROW("max_dphi_rad", FLOAT, trk_layer_pair, max_dphi_rad, "0.05", 0, 1, "Largest difference in azimuth."),
+    ROW("min_inner_z_cm", FLOAT, trk_layer_pair, min_inner_z_cm, "-70", -100, 100,
+        "Lowest z of the inner hit."),
+    ROW("max_inner_z_cm", FLOAT, trk_layer_pair, max_inner_z_cm, "70", -100, 100,
+        "Highest z of the inner hit."),
+    ROW("max_dr_cm", FLOAT, trk_layer_pair, max_dr_cm, "20", 0, 100, "Largest difference in radius."),
+    ROW("min_inner_size", U32, trk_layer_pair, min_inner_size, "0", 0, ANY_SIZE,
+        "Least length of the inner cluster, in eighths of a pitch. Clusters on a sensor's edge pass all size "
+        "cuts."),
+    ROW("max_size_change", U32, trk_layer_pair, max_size_change, "1023", 0, ANY_SIZE,
+        "Largest difference between the two clusters' lengths."),
+    ROW("max_size_error", U32, trk_layer_pair, max_size_error, "1023", 0, ANY_SIZE,
+        "Largest difference between an inner barrel cluster's length and what the doublet's slope predicts."),
+    ROW("max_outer_size_deficit", U32, trk_layer_pair, max_outer_size_deficit, "1023", 0, ANY_SIZE,
+        "How much shorter than predicted an outer barrel cluster may be."),
+    ROW("starts_tracks", BOOL, trk_layer_pair, starts_tracks, "true", 0, 0,
+        "Whether a track may begin with this pair."),
+    {0},
+};
+
+static const struct trk_setting doublets[] = {
+    ROW("max_z0_cm", FLOAT, trk_doublet_settings, max_z0_cm, "12", 0, 100,
+        "A doublet's line meets the beam within this of the beam spot."),
+    ROW("min_pt_gev", FLOAT, trk_doublet_settings, min_pt_gev, "0.45", 0.1, 1000,
+        "Least pT of the circle through the beam and both hits."),
+    {.key = "layer_pairs",
+     .type = TRK_SETTING_LIST,
+     .offset = offsetof(struct trk_doublet_settings, layer_pairs),
+     .help = "The layers between which doublets are made. A list given here replaces the whole default.",
+     .members = layer_pair,
+     .capacity = TRK_MAX_LAYER_PAIRS,
+     .item_bytes = sizeof(struct trk_layer_pair),
+     .count_offset = offsetof(struct trk_doublet_settings, layer_pair_count),
+     .default_items = default_pairs,
+     .default_count = TRK_COUNT_OF(default_pairs),
+     .check = check_pair},
+    {0},
+};
+
+static const struct trk_setting links[] = {
+    ROW("max_kink_barrel_rad", FLOAT, trk_socket_settings, max_kink_barrel_rad, "0.002222", 0, 0.1,
+        "In r-z, a middle barrel hit's distance from the line of its neighbours, over their distance in r."),
+    ROW("max_kink_disk_rad", FLOAT, trk_socket_settings, max_kink_disk_rad, "0.003333", 0, 0.1,
+        "The same for a middle hit on a disk."),
+    ROW("min_pt_gev", FLOAT, trk_socket_settings, min_pt_gev, "0.35", 0.1, 1000,
+        "Least pT of the circle through the three hits."),
+    ROW("max_tip_layer_1_cm", FLOAT, trk_socket_settings, max_tip_layer_1_cm, "0.15", 0, 3,
+        "That circle's largest distance from the beam, if the first hit is in B1."),
+    ROW("max_tip_cm", FLOAT, trk_socket_settings, max_tip_cm, "0.25", 0, 3,
+        "The same for any other first hit."),
+    ROW("fishbone", BOOL, trk_socket_settings, fishbone, "true", 0, 0,
+        "Remove the twin doublets of overlapping modules."),
+    {0},
+};
+
+static const struct trk_setting fit[] = {
+    ROW("barrel_radiation_lengths", FLOAT, trk_fit_settings, barrel_radiation_lengths, "0.018", 0.0001, 1,
+        "Material of a barrel layer, crossed at right angles."),
+    ROW("disk_radiation_lengths", FLOAT, trk_fit_settings, disk_radiation_lengths, "0.028", 0.0001, 1,
+        "The same for a disk."),
+    ROW("beam_pipe_radiation_lengths", FLOAT, trk_fit_settings, beam_pipe_radiation_lengths, "0.0023", 0.0001,
+        1, "The same for the beam pipe."),
+    ROW("extra_error_x_cm", FLOAT, trk_fit_settings, extra_error_x_cm, "0.0009", 0, 1,
+        "Added in quadrature to each hit's error in local x."),
+    ROW("extra_error_y_cm", FLOAT, trk_fit_settings, extra_error_y_cm, "0.0012", 0, 1,
+        "The same in local y."),
+    ROW("extra_error_per_length", FLOAT, trk_fit_settings, extra_error_per_length, "0.02", 0, 1,
+        "The same, as a fraction of the cluster's expected length."),
+    {0},
+};
+
+#define TRACK_CUT_TABLE(pt, tip, score, tip_sigmas, shared, most_shared)                                     \
+    {                                                                                                        \
+        ROW("min_pt_gev", FLOAT, trk_track_cuts, min_pt_gev, pt, 0, 1000, "Least fitted pT."),               \
+            ROW("max_tip_cm", FLOAT, trk_track_cuts, max_tip_cm, tip, 0, 3,                                  \
+                "Largest distance from the beam line."),                                                     \
+            ROW("max_zip_cm", FLOAT, trk_track_cuts, max_zip_cm, "12", 0, 100,                               \
+                "Largest distance from the beam spot along z."),                                             \
+            ROW("max_chi2_per_dof", FLOAT, trk_track_cuts, max_chi2_per_dof, "30", 0, 1000,                  \
+                "Largest chi-squared per degree of freedom."),                                               \
+            ROW("max_tight_score", FLOAT, trk_track_cuts, max_tight_score, score, -1000, 1000,               \
+                "A track with a higher score is only loose. Raise it for efficiency, lower it for purity."), \
+            ROW("max_tight_tip_sigmas", FLOAT, trk_track_cuts, max_tight_tip_sigmas, tip_sigmas, 0, 1000,    \
+                "A track more standard deviations from the beam line is only loose."),                       \
+            ROW("max_shared_hits", U32, trk_track_cuts, max_shared_hits, shared, 0, most_shared,             \
+                "A track that shares more hits with better tracks is a duplicate."),                         \
+            {0},                                                                                             \
+    }
+static const struct trk_setting triplets[] = TRACK_CUT_TABLE("0.45", "0.3", "0.3", "5", "1", 1);
+static const struct trk_setting quadruplets[] = TRACK_CUT_TABLE("0.3", "0.5", "3", "1000", "1", 2);
+
+static const struct trk_setting vertices[] = {
+    ROW("min_pt_gev", FLOAT, trk_vertex_settings, min_pt_gev, "0.3", 0, 1000,
+        "Least pT of the tracks that make vertices."),
+    ROW("max_tip_sigmas", FLOAT, trk_vertex_settings, max_tip_sigmas, "4", 0, 1000,
+        "Their largest distance from the beam line, in standard deviations."),
+    ROW("min_separation", FLOAT, trk_vertex_settings, min_separation, "3", 0, 1000,
+        "Least gain in log-likelihood that a vertex must bring, or it merges with its neighbour."),
+    ROW("max_error_cm", FLOAT, trk_vertex_settings, max_error_cm, "0.03", 0, 1,
+        "Largest error of a vertex's z."),
+    ROW("max_track_sigmas", FLOAT, trk_vertex_settings, max_track_sigmas, "4", 0, 1000,
+        "A track names the nearest vertex if it is within this many standard deviations."),
+    ROW("min_tracks", U32, trk_vertex_settings, min_tracks, "2", 2, 1000, "Fewest tracks of a vertex."),
+    {0},
+};
+
+static const struct trk_setting limits[] = {
+    LIMIT("words", words, TRK_MAX_WORDS, "32-bit words in the fragments of listed FEDs."),
+    LIMIT("hits", hits, TRK_MAX_HITS, "Hits."),
+    LIMIT("tracking_hits", tracking_hits, TRK_MAX_TRACKING_HITS,
+          "Hits of an event in which tracks are sought."),
+    LIMIT("neighbours", neighbours, TRK_MAX_NEIGHBOURS, "Hits in the search windows of one hit."),
+    LIMIT("hit_triples", hit_triples, TRK_MAX_TRIPLET_CANDIDATES,
+          "Sum over the hits of (inner neighbours + 1) x (outer neighbours + 1)."),
+    LIMIT("links", links, TRK_MAX_TRIPLETS, "Links between doublets."),
+    LIMIT("links_per_hit", links_per_hit, TRK_MAX_TRIPLETS_PER_HIT,
+          "Links that have one hit in the middle or at the outer end."),
+    LIMIT("ntuplets", ntuplets, TRK_MAX_NTUPLETS, "Chains of 3 to 6 hits."),
+    LIMIT("candidates", candidates, TRK_MAX_CANDIDATES, "Chains with an acceptable fit."),
+    {0},
+};
+
+const struct trk_setting trk_pixel_setting_table[] = {
+    CHOICE("min_quality", trk_pixel_settings, min_quality, "tight", quality_names,
+           "The lowest quality of track that is published."),
+    ROW("min_hits", U32, trk_pixel_settings, min_hits, "3", 3, 6, "Fewest hits of a track."),
+    GROUP("unpacking", unpacking, unpacking, "Reading the FED fragments."),
+    GROUP("layer_1", layer_1, layer_1, "Charge in the innermost barrel layer."),
+    GROUP("other_layers", other_layers, other_layers, "Charge everywhere else."),
+    {.key = "doublets",
+     .type = TRK_SETTING_GROUP,
+     .offset = offsetof(struct trk_pixel_settings, doublets),
+     .members = doublets,
+     .help = "Pairs of hits.",
+     .check = check_doublets},
+    GROUP("links", links, links, "Pairs of doublets that share their middle hit."),
+    GROUP("fit", fit, fit, "What the track fit assumes."),
+    GROUP("triplets", triplets, triplets, "Cuts on tracks of three hits."),
+    GROUP("quadruplets", quadruplets, quadruplets, "Cuts on tracks of four hits or more."),
+    GROUP("vertices", vertices, vertices, "The vertex finder."),
+    GROUP("limits", limits, limits,
+          "An event with more than this gets the status over_limit. Each can only be lowered."),
+    {0},
+};

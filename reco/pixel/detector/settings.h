@@ -1,0 +1,105 @@
+/* The pixel pipeline's settings. settings.c describes each. */
+#ifndef RECO_PIXEL_DETECTOR_SETTINGS_H
+#define RECO_PIXEL_DETECTOR_SETTINGS_H
+
+#include "reco/api/settings.h"
+
+#define TRK_MAX_LAYER_PAIRS 40
+
+/* The highest value of each limit, and its default: workspaces are made for these. */
+#define TRK_MAX_WORDS 1048576
+#define TRK_MAX_HITS 262144
+#define TRK_MAX_TRACKING_HITS 98304
+#define TRK_MAX_NEIGHBOURS 4096
+#define TRK_MAX_TRIPLET_CANDIDATES 2000000000
+#define TRK_MAX_TRIPLETS 1048576
+#define TRK_MAX_TRIPLETS_PER_HIT 1024
+#define TRK_MAX_NTUPLETS 1048576
+#define TRK_MAX_CANDIDATES 262144
+
+struct trk_unpacking_settings {
+    bool check_crc;
+    bool drop_bad_rocs;
+};
+
+struct trk_charge_settings {
+    float electrons_per_vcal;
+    float offset_electrons;
+    uint32_t cluster_cut_electrons;
+};
+
+struct trk_layer_pair {
+    uint32_t inner, outer;
+    float max_dphi_rad;
+    float min_inner_z_cm, max_inner_z_cm;
+    float max_dr_cm;
+    uint32_t min_inner_size;
+    uint32_t max_size_change;
+    uint32_t max_size_error;
+    uint32_t max_outer_size_deficit;
+    bool starts_tracks;
+};
+
+struct trk_doublet_settings {
+    float max_z0_cm;
+    float min_pt_gev;
+    uint32_t layer_pair_count;
+    struct trk_layer_pair layer_pairs[TRK_MAX_LAYER_PAIRS];
+};
+
+struct trk_socket_settings {
+    float max_kink_barrel_rad, max_kink_disk_rad;
+    float min_pt_gev;
+    float max_tip_layer_1_cm, max_tip_cm;
+    bool fishbone;
+};
+
+struct trk_fit_settings {
+    float barrel_radiation_lengths, disk_radiation_lengths;
+    float beam_pipe_radiation_lengths;
+    float extra_error_x_cm, extra_error_y_cm;
+    float extra_error_per_length;
+};
+
+struct trk_track_cuts {
+    float min_pt_gev;
+    float max_tip_cm;
+    float max_zip_cm;
+    float max_chi2_per_dof;
+    float max_tight_score;
+    float max_tight_tip_sigmas;
+    uint32_t max_shared_hits;
+};
+
+struct trk_vertex_settings {
+    float min_pt_gev;
+    float max_tip_sigmas;
+    float min_separation;
+    float max_error_cm;
+    float max_track_sigmas;
+    uint32_t min_tracks;
+};
+
+struct trk_pixel_limits {
+    uint32_t words, hits, tracking_hits, neighbours, hit_triples, links, links_per_hit, ntuplets, candidates;
+};
+
+struct trk_pixel_settings {
+    uint32_t min_quality; /* counted from TRK_QUALITY_LOOSE */
+    uint32_t min_hits;
+    struct trk_unpacking_settings unpacking;
+    struct trk_charge_settings layer_1, other_layers;
+    struct trk_doublet_settings doublets;
+    struct trk_socket_settings links;
+    struct trk_fit_settings fit;
+    struct trk_track_cuts triplets, quadruplets;
+    struct trk_vertex_settings vertices;
+    struct trk_pixel_limits limits;
+};
+
+extern const struct trk_setting trk_pixel_setting_table[];
+
+/* What the table cannot say: that the layer pairs lead outwards and do not repeat. */
+bool trk_pixel_settings_check(const struct trk_pixel_settings *settings, struct trk_error *error);
+
+#endif

@@ -1,0 +1,69 @@
+/* Circles in the transverse plane, in a form that stays exact as they straighten
+ * (V. Karimaki, NIM A 305 (1991) 187). */
+#ifndef RECO_PIXEL_EVENT_CIRCLE_H
+#define RECO_PIXEL_EVENT_CIRCLE_H
+
+#include "reco/base/exact_math.h"
+
+struct trk_xy {
+    float x, y;
+};
+
+struct trk_circle {
+    struct trk_xy start_cm;
+    struct trk_xy tangent;  /* at the start */
+    float curvature_per_cm; /* positive clockwise, as a positive charge turns */
+};
+
+/* The place on a circle that is nearest to some point. */
+struct trk_foot {
+    float offset_cm; /* of the point, to the left of the direction of travel */
+    float arc_cm;    /* from the circle's start */
+    struct trk_xy tangent;
+};
+
+TRK_INLINE struct trk_xy trk_xy_between(struct trk_xy from, struct trk_xy to)
+{
+    const struct trk_xy step = {to.x - from.x, to.y - from.y};
+    return step;
+}
+
+TRK_INLINE float trk_xy_dot(struct trk_xy a, struct trk_xy b)
+{
+    return a.x * b.x + a.y * b.y;
+}
+
+TRK_INLINE float trk_xy_cross(struct trk_xy a, struct trk_xy b)
+{
+    return a.x * b.y - a.y * b.x;
+}
+
+/* Starts at a. If two of the points coincide, the result is not finite. */
+TRK_INLINE struct trk_circle trk_circle_through(struct trk_xy a, struct trk_xy b, struct trk_xy c)
+{
+    const struct trk_xy ab = trk_xy_between(a, b), bc = trk_xy_between(b, c), ac = trk_xy_between(a, c);
+    /* The chord ac leaves the tangent by the angle between the other two chords. */
+    const float scale = 1 / sqrtf(trk_xy_dot(ab, ab) * trk_xy_dot(bc, bc) * trk_xy_dot(ac, ac));
+    const float sine = trk_xy_cross(bc, ab) * scale, cosine = trk_xy_dot(ab, bc) * scale;
+    const struct trk_circle circle = {
+        a, {ac.x * cosine - ac.y * sine, ac.x * sine + ac.y * cosine}, 2 * sine};
+    return circle;
+}
+
+TRK_INLINE struct trk_foot trk_circle_foot(const struct trk_circle *circle, struct trk_xy point_cm)
+{
+    const struct trk_xy step = trk_xy_between(circle->start_cm, point_cm);
+    const float k = circle->curvature_per_cm, chord_cm2 = trk_xy_dot(step, step);
+    const float power_cm = 2 * trk_xy_cross(circle->tangent, step) + k * chord_cm2;
+    const float radius_ratio = sqrtf(1 + k * power_cm), inverse_ratio = 1 / radius_ratio;
+    struct trk_foot foot;
+    foot.offset_cm = power_cm / (1 + radius_ratio);
+    foot.tangent.x = (circle->tangent.x + k * step.y) * inverse_ratio;
+    foot.tangent.y = (circle->tangent.y - k * step.x) * inverse_ratio;
+    const float chord_cm = sqrtf(trk_max((chord_cm2 - trk_square(foot.offset_cm)) * inverse_ratio, 0));
+    foot.arc_cm =
+        copysignf(chord_cm * trk_arc_over_chord(0.5F * k * chord_cm), trk_xy_dot(circle->tangent, step));
+    return foot;
+}
+
+#endif

@@ -1,0 +1,105 @@
+/* A track's score: roughly twice the logarithm of the odds that its hits are a chance alignment, so a track
+ * that scores 0 is as likely fake as real. Each term is one physical reason for doubt; docs/physics.md says
+ * how the weights were found. The terms are capped, as one merged or broken cluster must not cost a real
+ * track. */
+#ifndef RECO_PIXEL_FIT_SCORE_H
+#define RECO_PIXEL_FIT_SCORE_H
+
+#include "reco/pixel/fit/broken_line.h"
+
+/* For each circumstance that makes a fake about eight times likelier. */
+#define TRK_SCORE_DOUBT 4.3F
+/* For each hit beyond the third. */
+#define TRK_SCORE_PER_HIT (-11.0F)
+/* The best that a vertex can add. */
+#define TRK_SCORE_AT_VERTEX (-4.0F)
+
+/* Whether the cluster is what this track would leave, or that of a particle at another angle or of a slow
+ * one. */
+TRK_INLINE float trk_cluster_score(const struct trk_conditions *conditions, const struct trk_fit_hit *hit,
+                                   struct trk_incidence incidence)
+{
+    const float electrons_per_cm = 770000; /* most probable for a fast particle in silicon */
+    const float fast_electrons = electrons_per_cm * hit->thickness_cm * incidence.path_factor;
+    float score = 1.3F * trk_clamp(trk_rough_log(hit->charge_electrons / fast_electrons) - 0.1F, 0, 1.5F);
+
+    /* In eighths of a pitch. A size exceeds the length that it samples by about 5. */
+    float length[2];
+    TRK_UNROLL
+    for (int axis = 0; axis < 2; axis++)
+        length[axis] = 8 * fabsf(hit->thickness_cm * incidence.slope[axis] - hit->lorentz_width_cm[axis]) /
+                       conditions->pitch_cm[axis];
+    const float excess_x = hit->size_x - length[0], excess_y = hit->size_y - length[1];
+    const float cut_by_edge = 1.5F;
+    score +=
+        hit->size_x < 0 ? cut_by_edge : trk_clamp(1 - excess_x, 0, 4) + 0.2F * trk_clamp(excess_x - 6, 0, 18);
+    /* Long clusters break at dead pixels, so their being short says less. */
+    score += hit->size_y < 0 ? cut_by_edge
+                             : 0.9F * trk_clamp((2 - excess_y) * 24 / (24 + length[1]), 0, 12) +
+                                   0.2F * trk_clamp(excess_y - 6, 0, 18);
+    return score;
+}
+
+/* A bit for each layer that the track passes through, well inside its edges. */
+TRK_INLINE uint32_t trk_layers_crossed(const struct trk_pixel_parameters *model,
+                                       const struct trk_fitted *track)
+{
+    const float margin_cm = 0.8F;
+    uint32_t layers = 0;
+    TRK_UNROLL
+    for (int layer = 0; layer < TRK_LAYERS; layer++) {
+        const struct trk_rz_bounds box = model->layer_boxes[layer];
+        bool crossed;
+        if (layer < TRK_BARREL_LAYERS) {
+            const float z_cm = track->zip_cm + track->cot_theta * 0.5F * (box.min_r_cm + box.max_r_cm);
+            crossed = (z_cm > box.min_z_cm + margin_cm) & (z_cm < box.max_z_cm - margin_cm);
+        } else { /* on the disk, dz lies between the two radii times cot theta */
+            const float dz_cm = 0.5F * (box.min_z_cm + box.max_z_cm) - track->zip_cm;
+            crossed = (dz_cm - (box.min_r_cm + margin_cm) * track->cot_theta) *
+                          (dz_cm - (box.max_r_cm - margin_cm) * track->cot_theta) <
+                      0;
+        }
+        layers |= (uint32_t)crossed << layer;
+    }
+    return layers;
+}
+
+/* All but the terms for the vertex and for shared hits, which are not known yet. */
+TRK_INLINE float trk_track_score(const struct trk_event_view *work, struct trk_fit_input input, int n,
+                                 const struct trk_fitted *track, const struct trk_incidence *incidences)
+{
+    const struct trk_conditions *conditions = &work->model->conditions;
+    float score = -21 + TRK_SCORE_PER_HIT * (float)(n - 3) + 0.55F * track->chi2_per_dof * (float)(2 * n - 5);
+    uint32_t layers_hit = 0;
+    TRK_FOR_HITS (i, 0, n) {
+        const struct trk_fit_hit hit = trk_hit_to_fit(input, i);
+        score += trk_cluster_score(conditions, &hit, incidences[i]);
+        layers_hit |= 1U << hit.layer;
+    }
+
+    /* Chance hits are commonest in a crowded event, and in the innermost layer. */
+    const uint32_t missed = trk_layers_crossed(work->model, track) & ~layers_hit;
+    const uint32_t doubts = (missed != 0) + ((missed & (missed - 1)) != 0) + (layers_hit & 1U);
+    const float crowding = trk_rough_log(trk_max((float)work->state->counts.hits / 15000, 0.1F));
+    score += TRK_SCORE_DOUBT * ((float)doubts + crowding);
+
+    /* Longer tracks are not asked to be prompt: a b-jet trigger needs those that are not. */
+    if (n == 3)
+        score += 0.47F * trk_min(trk_square(track->tip_cm) / track->circle_covariance[3], 16);
+    return score;
+}
+
+/* For triplets, with the nearest vertex or NULL. Many collisions give no vertex, so its lack is only a doubt.
+ */
+TRK_INLINE float trk_vertex_score(const struct trk_track *track, const struct trk_vertex *vertex)
+{
+    const float no_vertex = 6.6F;
+    if (!vertex)
+        return no_vertex;
+    const float variance_cm2 = track->line_covariance[2] + trk_square(vertex->z_error_cm);
+    const float spread = trk_rough_log(1e6F * variance_cm2 / trk_square((float)vertex->track_count));
+    return trk_clamp(0.66F * (trk_square(track->zip_cm - vertex->z_cm) / variance_cm2 + spread),
+                     TRK_SCORE_AT_VERTEX, no_vertex);
+}
+
+#endif

@@ -1,0 +1,232 @@
+/* Sorts the pixels by module, column and row, and labels them in one sweep. All that touch a pixel and come
+ * before it are then in its own column or the last, so two columns of labels suffice. Labels are made in the
+ * order of the keys, which is also that of the hits. Hardly any branch depends on the data. */
+#include "reco/pixel/hits/clusters_cpu.h"
+
+#include "reco/base/simd.h"
+#include "reco/pixel/hits/cpe.h"
+#include "reco/pixel/input/unpack_cpu.h"
+
+#define MODULE_OF(key) ((key) >> TRK_KEY_MODULE_SHIFT)
+
+struct histograms {
+    uint32_t rows[TRK_MODULE_ROWS], columns[TRK_MODULE_COLUMNS], modules[TRK_MAX_MODULES_PER_FED];
+};
+
+TRK_INLINE void counts_to_starts(uint32_t *bins, uint32_t count)
+{
+    uint32_t sum = 0;
+#pragma GCC unroll 8
+    for (uint32_t b = 0; b < count; b++) {
+        const uint32_t size = bins[b];
+        bins[b] = sum;
+        sum += size;
+    }
+}
+
+/* A radix sort, from the spare pixels to the others. */
+TRK_INLINE void sort_pixels(struct trk_cpu_cluster_scratch *s, uint32_t count)
+{
+    struct histograms bins = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t key = s->spare_pixels[i].key;
+        bins.rows[trk_key_row(key)]++;
+        bins.columns[trk_key_column(key)]++;
+        bins.modules[MODULE_OF(key)]++;
+    }
+    counts_to_starts(bins.rows, TRK_COUNT_OF(bins.rows));
+    counts_to_starts(bins.columns, TRK_COUNT_OF(bins.columns));
+    counts_to_starts(bins.modules, TRK_COUNT_OF(bins.modules));
+    for (uint32_t i = 0; i < count; i++)
+        s->pixels[bins.rows[trk_key_row(s->spare_pixels[i].key)]++] = s->spare_pixels[i];
+    for (uint32_t i = 0; i < count; i++)
+        s->spare_pixels[bins.columns[trk_key_column(s->pixels[i].key)]++] = s->pixels[i];
+    for (uint32_t i = 0; i < count; i++)
+        s->pixels[bins.modules[MODULE_OF(s->spare_pixels[i].key)]++] = s->spare_pixels[i];
+}
+
+/* Removes every copy of a pixel that comes more than once, and returns how many pixels are left. */
+TRK_INLINE uint32_t drop_repeats(struct trk_digi *pixels, uint32_t count)
+{
+    pixels[count].key = TRK_NONE;
+    uint32_t any = 0;
+    for (size_t i = 0; i < count; i++)
+        any |= pixels[i].key == pixels[i + 1].key;
+    if (!any)
+        return count;
+    uint32_t kept = 0, last_key = TRK_NONE;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct trk_digi pixel = pixels[i];
+        if (pixel.key != last_key && pixel.key != pixels[i + 1].key)
+            pixels[kept++] = pixel;
+        last_key = pixel.key;
+    }
+    return kept;
+}
+
+TRK_INLINE uint64_t min_u64(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Returns the number of labels, and leaves the lowest of its cluster as the parent of each. */
+TRK_INLINE uint32_t label_pixels(struct trk_cpu_cluster_scratch *s, uint32_t count)
+{
+    /* For even and odd columns, each row's latest pixel: its column above its label. Taking a column off that
+     * leaves a label if the pixel is in that column, and wraps to a huge number if it is from an earlier one.
+     */
+    const uint64_t one_column = UINT64_C(1) << 32;
+    uint64_t latest[TRK_MODULE_ROWS + 2][2] = {0};
+    uint32_t label_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const size_t row = trk_key_row(s->pixels[i].key), column = s->pixels[i].key >> TRK_KEY_COLUMN_SHIFT;
+        const size_t here = column % 2, before = 1 - here;
+        const uint64_t own_column = (column + 2) * one_column, last_column = own_column - one_column;
+        /* These three touch one another. Only the upper corner can belong to another cluster. */
+        const uint64_t lower =
+            min_u64(latest[row][here] - own_column,
+                    min_u64(latest[row][before] - last_column, latest[row + 1][before] - last_column));
+        const uint64_t upper = latest[row + 2][before] - last_column;
+        if ((lower ^ upper) != 0 ? (lower | upper) < one_column : false)
+            trk_unite(s->parents, (uint32_t)lower, (uint32_t)upper);
+        const uint64_t label = min_u64(min_u64(lower, upper), label_count);
+        s->parents[label_count] = label_count;
+        label_count += label == label_count;
+        s->labels[i] = (uint32_t)label;
+        latest[row + 1][here] = own_column + label;
+    }
+    for (uint32_t label = 0; label < label_count; label++)
+        s->parents[label] = s->parents[s->parents[label]];
+    return label_count;
+}
+
+TRK_INLINE void measure_clusters(struct trk_cpu_cluster_scratch *s, uint32_t count, uint32_t label_count)
+{
+    const trk_four_ends fields = {0xFF, 0xFF, ~0xFF, ~0xFF}, inverted = {0, ~0, 0, ~0};
+    for (uint32_t label = 0; label < label_count; label++) {
+        s->ends[label].places = (trk_four_ends){INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
+        s->electrons[label] = 0;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const struct trk_digi pixel = s->pixels[i];
+        const uint32_t root = s->parents[s->labels[i]];
+        struct trk_cluster_ends *ends = &s->ends[root];
+        const trk_four_ends places = ((int32_t)pixel.key & fields) ^ inverted;
+        const trk_four_ends beyond = places < ends->places;
+        const trk_four_ends within = places > ends->places;
+        ends->electrons = (ends->electrons & ~beyond) + ((int32_t)pixel.charge_electrons & ~within);
+        ends->places = (ends->places & within) | (places & ~within);
+        s->electrons[root] += pixel.charge_electrons;
+    }
+}
+
+/* Lists the clusters above the charge cut in `labels`, and returns their number. */
+TRK_INLINE uint32_t list_hits(const struct trk_event_view *work, struct trk_cpu_cluster_scratch *s,
+                              uint32_t fed_index, uint32_t label_count)
+{
+    const struct trk_pixel_settings *settings = &work->model->settings;
+    const uint32_t layer_1_modules = work->model->layer_1_modules[fed_index];
+    const uint32_t cuts[2] = {settings->other_layers.cluster_cut_electrons,
+                              settings->layer_1.cluster_cut_electrons};
+    uint32_t clusters = 0, hits = 0;
+    for (uint32_t label = 0; label < label_count; label++) {
+        const uint64_t electrons = s->electrons[label]; /* 0 unless this is a root */
+        clusters += electrons > 0;
+        s->labels[hits] = label;
+        hits += electrons > cuts[MODULE_OF((uint32_t)s->ends[label].places[2]) < layer_1_modules];
+    }
+    work->state->counts.clusters += clusters;
+    return hits;
+}
+
+TRK_INLINE struct trk_cluster_parameters outline_of(const struct trk_cpu_cluster_scratch *s, uint32_t label)
+{
+    const trk_four_ends places = s->ends[label].places, electrons = s->ends[label].electrons;
+    return (struct trk_cluster_parameters){
+        {places[0], ~places[1], electrons[0], electrons[1]},
+        {places[2] >> TRK_KEY_COLUMN_SHIFT, ~places[3] >> TRK_KEY_COLUMN_SHIFT, electrons[2], electrons[3]},
+        (uint32_t)min_u64(s->electrons[label], TRK_MAX_CLUSTER_ELECTRONS),
+    };
+}
+
+TRK_DEFINE_SOA(trk_cluster_parameters)
+TRK_DEFINE_SOA(trk_location)
+
+/* Makes up to a group of hits, from clusters of one module. */
+TRK_INLINE void make_hits(const struct trk_event_view *work, const struct trk_cpu_cluster_scratch *s,
+                          uint16_t module, const uint32_t *labels, uint32_t first_hit, uint32_t count)
+{
+    struct trk_cluster_parameters_columns outlines;
+    struct trk_location_columns places;
+    for (uint32_t lane = 0; lane < TRK_SIMD_WIDTH; lane++)
+        trk_cluster_parameters_put(&outlines, lane, outline_of(s, labels[trk_min_u32(lane, count - 1)]));
+    TRK_FOR_LANES (lane)
+        trk_location_put(&places, lane,
+                         trk_cpe(work->model, &work->model->conditions.modules[module],
+                                 trk_cluster_parameters_get(&outlines, lane)));
+    for (uint32_t lane = 0; lane < count; lane++)
+        trk_store_hit(work, first_hit + lane, module, trk_location_get(&places, lane),
+                      trk_cluster_parameters_get(&outlines, lane).electrons);
+}
+
+TRK_INLINE void prefetch(const void *start, size_t bytes)
+{
+    const size_t cache_line_bytes = 64;
+    for (size_t offset = 0; offset < bytes; offset += cache_line_bytes)
+        __builtin_prefetch((const uint8_t *)start + offset);
+}
+
+/* The conditions do not stay in a core's cache from one event to the next, so those of the next fragment are
+ * fetched bit by bit while this one's hits are made. */
+TRK_INLINE void prefetch_share(const struct trk_conditions *conditions, const struct trk_fed *fed,
+                               uint32_t share, uint32_t shares)
+{
+    if (share == 0)
+        prefetch(fed, sizeof *fed);
+    for (uint32_t m = share; m < fed->module_count; m += shares) {
+        prefetch(conditions->gains.codes[fed->modules[m]], sizeof conditions->gains.codes[0]);
+        prefetch(&conditions->modules[fed->modules[m]], sizeof conditions->modules[0]);
+    }
+}
+
+TRK_INLINE void cluster_fragment(const struct trk_event_view *work, struct trk_cpu_cluster_scratch *scratch,
+                                 struct trk_fed_fragment fragment, const uint64_t *batch_words,
+                                 uint32_t next_fed_id)
+{
+    struct trk_event_state *state = work->state;
+    const uint32_t fed_index = fragment.fed_id - TRK_FIRST_FED;
+    const struct trk_conditions *conditions = &work->model->conditions;
+    const struct trk_fed *fed = &conditions->feds[fed_index];
+    const uint32_t unpacked = trk_cpu_unpack(work, fragment, batch_words, scratch->spare_pixels);
+    sort_pixels(scratch, unpacked);
+    const uint32_t pixels = drop_repeats(scratch->pixels, unpacked);
+    state->counts.pixels += pixels;
+    state->counts.repeated_pixels += unpacked - pixels;
+
+    const uint32_t label_count = label_pixels(scratch, pixels);
+    measure_clusters(scratch, pixels, label_count);
+    const uint32_t hits = list_hits(work, scratch, fed_index, label_count);
+    for (uint32_t h = 0; h < hits; h++)
+        state->module_hits[fed->modules[MODULE_OF(scratch->ends[scratch->labels[h]].places[2])]]++;
+    const uint32_t *labels = scratch->labels;
+    for (uint32_t m = 0; m < fed->module_count; m++) {
+        const uint16_t module = fed->modules[m];
+        const uint32_t first_hit = state->counts.hits, count = state->module_hits[module];
+        state->module_first_hit[module] = first_hit;
+        state->counts.hits += count;
+        prefetch_share(conditions, &conditions->feds[next_fed_id - TRK_FIRST_FED], m, fed->module_count);
+        for (uint32_t h = 0; h < count && state->counts.hits <= work->capacities.hits; h += TRK_SIMD_WIDTH)
+            make_hits(work, scratch, module, labels + h, first_hit + h,
+                      trk_min_u32(count - h, TRK_SIMD_WIDTH));
+        labels += count;
+    }
+}
+
+TRK_WIDE_VECTORS void trk_cpu_find_hits(const struct trk_event_view *work,
+                                        struct trk_cpu_cluster_scratch *scratch,
+                                        const struct trk_event_input *input, const uint64_t *batch_words)
+{
+    for (uint32_t f = 0; f < input->fragment_count; f++)
+        cluster_fragment(work, scratch, input->fragments[f], batch_words,
+                         input->fragments[(f + 1) % input->fragment_count].fed_id);
+}

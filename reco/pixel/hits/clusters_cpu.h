@@ -1,0 +1,27 @@
+/* The CPU's way from FED fragments to hits. It gives those of pixel/cluster.h, in the same order. */
+#ifndef RECO_PIXEL_HITS_CLUSTERS_CPU_H
+#define RECO_PIXEL_HITS_CLUSTERS_CPU_H
+
+#include "reco/pixel/input/fed_index.h"
+
+/* One value for each of a cluster's first row, last row, first column and last column. */
+typedef int32_t trk_four_ends __attribute__((vector_size(16)));
+
+struct trk_cluster_ends {
+    trk_four_ends places; /* those of the last row and column are inverted, so that all four are minima */
+    trk_four_ends electrons;
+};
+
+struct trk_cpu_cluster_scratch {
+    struct trk_digi pixels[TRK_MAX_WORDS + 1], spare_pixels[TRK_MAX_WORDS];
+    uint32_t labels[TRK_MAX_WORDS];
+    /* By label. */
+    uint32_t parents[TRK_MAX_WORDS + 1];
+    uint64_t electrons[TRK_MAX_WORDS];
+    struct trk_cluster_ends ends[TRK_MAX_WORDS];
+};
+
+void trk_cpu_find_hits(const struct trk_event_view *work, struct trk_cpu_cluster_scratch *scratch,
+                       const struct trk_event_input *input, const uint64_t *batch_words);
+
+#endif

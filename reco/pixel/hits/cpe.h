@@ -1,0 +1,119 @@
+/* From a cluster's outline to a hit: the generic cluster parameter estimator of CMS. */
+#ifndef RECO_PIXEL_HITS_CPE_H
+#define RECO_PIXEL_HITS_CPE_H
+
+#include "reco/pixel/detector/sensor.h"
+#include "reco/pixel/input/unpack.h"
+
+/* A cluster along one axis: its lowest and highest index, and the charge on each. */
+struct trk_extent {
+    uint32_t first, last;
+    uint32_t first_electrons, last_electrons;
+};
+
+#define TRK_MAX_CLUSTER_ELECTRONS 0x80000000U
+
+struct trk_cluster_parameters {
+    struct trk_extent rows;
+    struct trk_extent columns; /* first and last hold the module too, as in a key */
+    uint32_t electrons;
+};
+
+struct trk_axis_estimate {
+    float position_cm, error_cm;
+    int32_t size;
+};
+
+TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *module, int axis,
+                                                      float pitch_cm, struct trk_extent extent)
+{
+    const int first = (int)extent.first, last = (int)extent.last;
+    const int inner_low = trk_pixel_edge(axis, first + 1), inner_high = trk_pixel_edge(axis, last);
+    const int big_ends = trk_pixel_is_big(axis, first) + trk_pixel_is_big(axis, last);
+    const float centre_cm =
+        module->lorentz_shift_cm[axis] +
+        pitch_cm * (0.5F * (float)(inner_low + inner_high) - (float)trk_sensor_half_pitches(axis));
+
+    /* The charge in the end pixels is spread over this width, for a track from the detector's origin. */
+    const float slope = -(centre_cm - module->origin_cm[axis]) / module->origin_cm[2];
+    float width_cm = fabsf(module->thickness_cm * slope - module->lorentz_width_cm[axis]);
+    if (!(last == first + 1 && width_cm <= pitch_cm))
+        width_cm = pitch_cm * (1 + 0.5F * (float)big_ends);
+    const float asymmetry = (float)((int32_t)extent.last_electrons - (int32_t)extent.first_electrons) /
+                            (float)(int32_t)(extent.last_electrons + extent.first_electrons);
+
+    const bool on_edge = first == 0 || last == trk_pixel_count(axis) - 1;
+    const float edge_error_cm = axis == 0 ? 0.0050F : 0.0085F;
+    const int size = 8 * (inner_high - inner_low + 2 + big_ends) - (int)(8 * fabsf(asymmetry));
+    const int capped_size = size < 1023 ? size : 1023;
+    const float several_cm = module->error_cm[axis][0], normal_cm = module->error_cm[axis][1],
+                big_cm = module->error_cm[axis][2];
+    const float single_cm = big_ends > 0 ? big_cm : normal_cm,
+                inside_cm = last > first ? several_cm : single_cm;
+    const struct trk_axis_estimate estimate = {
+        centre_cm + 0.5F * width_cm * asymmetry,
+        on_edge ? edge_error_cm : inside_cm,
+        on_edge ? -capped_size : capped_size,
+    };
+    return estimate;
+}
+
+/* One global coordinate of a place on a sensor, counted from the beam spot. */
+TRK_INLINE float trk_beam_frame(const struct trk_conditions *conditions, const struct trk_module *module,
+                                int coordinate, float x_cm, float y_cm)
+{
+    return module->centre_cm[coordinate] + x_cm * module->axes[0][coordinate] +
+           y_cm * module->axes[1][coordinate] - conditions->beam.position_cm[coordinate];
+}
+
+/* Where a cluster lies: on its sensor, from the beam, and in the grid. Every field is 32 bits wide. */
+struct trk_location {
+    struct trk_axis_estimate x, y;
+    float at_cm[3], r_cm;
+    int32_t phi_units, ring_in_layer;
+};
+
+TRK_INLINE struct trk_location trk_cpe(const struct trk_pixel_parameters *model,
+                                       const struct trk_module *module, struct trk_cluster_parameters outline)
+{
+    const struct trk_conditions *conditions = &model->conditions;
+    const struct trk_ring_scale scale = model->ring_scales[module->layer];
+    outline.columns.first = trk_key_column(outline.columns.first << TRK_KEY_COLUMN_SHIFT);
+    outline.columns.last = trk_key_column(outline.columns.last << TRK_KEY_COLUMN_SHIFT);
+    struct trk_location place;
+    place.x = trk_estimate_axis(module, 0, conditions->pitch_cm[0], outline.rows);
+    place.y = trk_estimate_axis(module, 1, conditions->pitch_cm[1], outline.columns);
+    TRK_UNROLL
+    for (int c = 0; c < 3; c++)
+        place.at_cm[c] = trk_beam_frame(conditions, module, c, place.x.position_cm, place.y.position_cm);
+    const float x_cm = place.at_cm[0], y_cm = place.at_cm[1], z_cm = place.at_cm[2];
+    place.r_cm = sqrtf(x_cm * x_cm + y_cm * y_cm);
+    const float rings =
+        ((module->layer < TRK_BARREL_LAYERS ? z_cm : place.r_cm) - scale.start_cm) * scale.rings_per_cm;
+    place.ring_in_layer = (int32_t)trk_clamp(rings, 0, TRK_RINGS_PER_LAYER - 1);
+    place.phi_units = (int32_t)(trk_atan2(y_cm, x_cm) * TRK_PHI_UNITS_PER_RAD);
+    return place;
+}
+
+TRK_INLINE uint32_t trk_point_cell(struct trk_point point)
+{
+    return trk_point_ring(point) * TRK_CELLS_PER_RING + (uint16_t)point.phi_units / TRK_PHI_UNITS_PER_CELL;
+}
+
+TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *work, uint32_t index, uint16_t module,
+                                    struct trk_location place, uint32_t electrons)
+{
+    const struct trk_hit hit = {
+        place.x.position_cm,   place.y.position_cm,   place.x.error_cm, place.y.error_cm,
+        place.at_cm[0],        place.at_cm[1],        place.at_cm[2],   electrons,
+        (int16_t)place.x.size, (int16_t)place.y.size, module,           0};
+    const uint32_t ring =
+        work->model->conditions.modules[module].layer * TRK_RINGS_PER_LAYER + (uint32_t)place.ring_in_layer;
+    const struct trk_point point = {place.r_cm, hit.z_cm, (int16_t)place.phi_units, hit.size_y,
+                                    ring << TRK_HIT_INDEX_BITS | index};
+    work->hits[index] = hit;
+    work->points[index] = point;
+    trk_fetch_add(&work->state->cell_ends[trk_point_cell(point)], 1);
+}
+
+#endif

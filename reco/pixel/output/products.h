@@ -1,0 +1,188 @@
+/* Gives an event its status, and writes its results in wire layout. */
+#ifndef RECO_PIXEL_OUTPUT_PRODUCTS_H
+#define RECO_PIXEL_OUTPUT_PRODUCTS_H
+
+#include "reco/pixel/input/fed_index.h"
+#include "reco/pixel/output/monitor.h"
+#include "reco/pixel/selection/vertices.h"
+
+enum trk_pixel_product {
+    TRK_PRODUCT_TRACKS,
+    TRK_PRODUCT_HITS,
+    TRK_PRODUCT_ERRORS,
+    TRK_PIXEL_PRODUCTS,
+};
+
+enum {
+    TRK_SECTION_HEAD_BYTES = sizeof(struct trk_section_header),
+    /* A product's RESULT section, and the header of the section after it. */
+    TRK_PRODUCT_HEAD_BYTES = 2 * TRK_SECTION_HEAD_BYTES + sizeof(struct trk_result_record),
+    TRK_EMPTY_TRACKS_BYTES =
+        TRK_PRODUCT_HEAD_BYTES + sizeof(struct trk_pixel_counts) + 2 * TRK_SECTION_HEAD_BYTES,
+};
+
+/* The products lie end to end. */
+struct trk_result_header {
+    uint16_t status, cause;
+    uint32_t product_bytes[TRK_PIXEL_PRODUCTS];
+};
+
+TRK_INLINE uint32_t trk_result_header_bytes(const struct trk_result_header *outcome)
+{
+    return outcome->product_bytes[0] + outcome->product_bytes[1] + outcome->product_bytes[2];
+}
+
+/* How far a stage got once it was over its limit depends on the threads, so that is not published. */
+TRK_INLINE uint32_t trk_settled_count(uint64_t count, uint32_t limit, uint16_t stage, uint16_t passed)
+{
+    if (passed == 0 || stage < passed)
+        return (uint32_t)count;
+    return stage == passed ? limit + 1 : 0;
+}
+
+TRK_INLINE uint32_t trk_published_hits(const struct trk_event_view *work,
+                                       const struct trk_result_header *outcome)
+{
+    return outcome->cause == TRK_LIMIT_HITS ? 0 : work->state->counts.hits;
+}
+
+/* For one thread, once all stages have run. `products` has a bit for each that is wanted. */
+TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *work,
+                                                 const struct trk_event_input *input, uint32_t products)
+{
+    const struct trk_pixel_limits *limits = &work->model->settings.limits;
+    const uint16_t passed = trk_limit_passed(work, TRK_LIMIT_CANDIDATES);
+    struct trk_pixel_counts *n = &work->state->counts;
+    n->words = input->words;
+    n->ignored_fragments = input->ignored_fragments;
+    n->hits = trk_settled_count(n->hits, limits->hits, TRK_LIMIT_HITS, passed);
+    n->most_neighbours =
+        trk_settled_count(n->most_neighbours, limits->neighbours, TRK_LIMIT_NEIGHBOURS, passed);
+    n->hit_triples =
+        trk_settled_count(work->state->hit_triples, limits->hit_triples, TRK_LIMIT_HIT_TRIPLES, passed);
+    n->links = trk_settled_count(n->links, limits->links, TRK_LIMIT_LINKS, passed);
+    n->most_links = trk_settled_count(n->most_links, limits->links_per_hit, TRK_LIMIT_LINKS_PER_HIT, passed);
+    n->ntuplets = trk_settled_count(n->ntuplets, limits->ntuplets, TRK_LIMIT_NTUPLETS, passed);
+    n->candidates = trk_settled_count(n->candidates, limits->candidates, TRK_LIMIT_CANDIDATES, passed);
+
+    struct trk_result_header outcome = {input->status, input->cause, {0, 0, 0}};
+    if (passed) {
+        outcome.status = TRK_STATUS_OVER_LIMIT;
+        outcome.cause = passed;
+    }
+    outcome.product_bytes[TRK_PRODUCT_TRACKS] = TRK_EMPTY_TRACKS_BYTES +
+                                                n->tracks * sizeof(struct trk_track) +
+                                                n->vertices * sizeof(struct trk_vertex);
+    if (products >> TRK_PRODUCT_HITS & 1U)
+        outcome.product_bytes[TRK_PRODUCT_HITS] =
+            TRK_PRODUCT_HEAD_BYTES + trk_published_hits(work, &outcome) * sizeof(struct trk_hit);
+    if (products >> TRK_PRODUCT_ERRORS & 1U)
+        outcome.product_bytes[TRK_PRODUCT_ERRORS] =
+            TRK_PRODUCT_HEAD_BYTES + n->errors * sizeof(struct trk_fed_error);
+    return outcome;
+}
+
+/* One of the threads that write an event. They never wait for each other, so they may be of several teams. */
+struct trk_thread_range {
+    uint32_t rank, among;
+};
+
+#define TRK_RANGE_FOR(scribe, index, count)                                                                  \
+    for (uint32_t index = (scribe).rank, index##_end = (count); (index) < index##_end;                       \
+         (index) += (scribe).among)
+
+/* Writes a section's header at *cursor, moves that past the section, and returns where its records go. Every
+ * record here is a multiple of 8 bytes, so there is no padding. */
+TRK_INLINE void *trk_open_section(struct trk_thread_range scribe, uint8_t **cursor, uint32_t type,
+                                  uint32_t record_bytes, uint32_t count)
+{
+    const struct trk_section_header header = {type, record_bytes, count};
+    uint8_t *records = *cursor + sizeof header;
+    if (scribe.rank == 0)
+        *(struct trk_section_header *)*cursor = header;
+    *cursor = records + record_bytes * count;
+    return __builtin_assume_aligned(records, 8);
+}
+
+#define TRK_OPEN_SECTION(scribe, cursor, section, record, count)                                             \
+    ((struct record *)trk_open_section(scribe, cursor, section, sizeof(struct record), count))
+
+TRK_INLINE void trk_open_product(struct trk_thread_range scribe, uint8_t **cursor,
+                                 struct trk_result_record result)
+{
+    struct trk_result_record *record =
+        TRK_OPEN_SECTION(scribe, cursor, TRK_SECTION_RESULT, trk_result_record, 1);
+    if (scribe.rank == 0)
+        *record = result;
+}
+
+TRK_INLINE struct trk_track trk_published_track(const struct trk_event_view *work, uint32_t candidate)
+{
+    const uint32_t vertex_count = work->state->counts.vertices;
+    struct trk_track track = work->candidates[candidate];
+    TRK_FOR_HITS (i, 0, track.hit_count)
+        track.hits[i] = trk_hit_number(work, track.hits[i]);
+    if (vertex_count > 0) {
+        const uint32_t v = trk_nearest_vertex(work->vertices, vertex_count, track.zip_cm);
+        if (trk_square(track.zip_cm - work->vertices[v].z_cm) <=
+            trk_square(work->model->settings.vertices.max_track_sigmas) *
+                (track.line_covariance[2] + trk_square(work->vertices[v].z_error_cm)))
+            track.vertex = (int16_t)work->vertex_numbers[v];
+    }
+    return track;
+}
+
+/* `result` has the hashes. The error records come out in no order: trk_pixel_deliver sorts them. */
+TRK_INLINE void trk_write_products(const struct trk_event_view *work, struct trk_thread_range scribe,
+                                   const struct trk_result_header *outcome, struct trk_result_record result,
+                                   uint8_t *cursor)
+{
+    const struct trk_pixel_counts *n = &work->state->counts;
+    result.status = outcome->status;
+    result.cause = outcome->cause;
+    trk_open_product(scribe, &cursor, result);
+    struct trk_pixel_counts *counts =
+        TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_PIXEL_COUNTS, trk_pixel_counts, 1);
+    if (scribe.rank == 0)
+        *counts = *n;
+    struct trk_track *tracks = TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_TRACKS, trk_track, n->tracks);
+    TRK_RANGE_FOR (scribe, i, n->tracks)
+        tracks[i] = trk_published_track(work, work->order[i]);
+    struct trk_vertex *vertices =
+        TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_VERTICES, trk_vertex, n->vertices);
+    TRK_RANGE_FOR (scribe, v, n->vertices)
+        vertices[work->vertex_numbers[v]] = work->vertices[v];
+
+    if (outcome->product_bytes[TRK_PRODUCT_HITS] > 0) {
+        const uint32_t hit_count = trk_published_hits(work, outcome);
+        trk_open_product(scribe, &cursor, result);
+        struct trk_hit *hits = TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_HITS, trk_hit, hit_count);
+        TRK_RANGE_FOR (scribe, i, hit_count)
+            hits[trk_hit_number(work, i)] = work->hits[i];
+    }
+    if (outcome->product_bytes[TRK_PRODUCT_ERRORS] > 0) {
+        trk_open_product(scribe, &cursor, result);
+        struct trk_fed_error *errors =
+            TRK_OPEN_SECTION(scribe, &cursor, TRK_SECTION_FED_ERRORS, trk_fed_error, n->errors);
+        TRK_RANGE_FOR (scribe, i, n->errors)
+            errors[i] = work->errors[i];
+    }
+}
+
+TRK_BLOCK_INLINE void trk_add_monitor_counts(const struct trk_event_view *work,
+                                             struct trk_thread_range scribe,
+                                             struct trk_pixel_monitor_counts *monitor_counts)
+{
+    const struct trk_event_state *state = work->state;
+    TRK_RANGE_FOR (scribe, m, TRK_MODULES)
+        trk_fetch_add(&monitor_counts->module_hits[m], state->module_hits[m]);
+    TRK_RANGE_FOR (scribe, type, TRK_FED_ERROR_TYPE_END)
+        trk_add_if(state->errors_by_type[type] > 0, &monitor_counts->errors[type],
+                   state->errors_by_type[type]);
+}
+
+/* On the host: hands the products at `bytes` to the event. */
+void trk_pixel_deliver(const struct trk_result_header *outcome, uint8_t *bytes,
+                       struct trk_batch_event *event);
+
+#endif

@@ -1,0 +1,58 @@
+#include "reco/pixel/simulation/warm_up.h"
+
+#include "reco/pixel/cms/fed_format.h"
+#include "reco/pixel/simulation/digitizer.h"
+#include "trackd/pixel.h"
+
+enum {
+    VERTICES = 4,
+    TRACKS_PER_VERTEX = 25,
+};
+
+static void add_vertex(struct trk_digitizer *response, const struct trk_beam_spot *beam, double z_cm,
+                       struct trk_random *random)
+{
+    const double vertex_cm[3] = {beam->position_cm[0], beam->position_cm[1], beam->position_cm[2] + z_cm};
+    for (int i = 0; i < TRACKS_PER_VERTEX; i++) {
+        const double pt_gev = 0.6 + 2 * trk_random_exponential(random);
+        const double eta = trk_random_between(random, -2.4, 2.4);
+        const double phi_rad = trk_random_between(random, -M_PI, M_PI);
+        struct trk_sim_track trace;
+        trk_digitizer_add_particle(response, trk_helix_from(vertex_cm, pt_gev, eta, phi_rad, i % 2 ? 1 : -1),
+                                   random, &trace);
+    }
+}
+
+/* On one module's link: a time-out, a full FIFO, a ROC that cannot exist, and a pixel that comes twice. */
+static void add_faults(struct trk_packer *packer, struct trk_random *random)
+{
+    const struct trk_fired_pixel pixel = {.module = (uint16_t)trk_random_below(random, TRK_MODULES),
+                                          .adc = 99};
+    const struct trk_fed_word good = trk_packer_encode(packer, pixel);
+    const uint32_t link = trk_word_link(good.word);
+    const uint32_t words[] = {
+        trk_word(link, TRK_FED_ERROR_TIMEOUT, 1U << 20),
+        trk_word(link, TRK_FED_ERROR_TIMEOUT, 0),
+        trk_word(link, TRK_FED_ERROR_FIFO_NEARLY_FULL, 1),
+        trk_word(link, TRK_ROCS_PER_LINK + 1, 0),
+        good.word,
+        good.word,
+    };
+    for (size_t i = 0; good.fed_id != 0 && i < TRK_COUNT_OF(words); i++)
+        trk_packer_add_word(packer, (struct trk_fed_word){good.fed_id, words[i]});
+}
+
+bool trk_pixel_warm_up_event(const struct trk_conditions *conditions, uint32_t seed, struct trk_buffer *body,
+                             struct trk_error *error)
+{
+    struct trk_digitizer *response = trk_digitizer_create(conditions);
+    if (!response)
+        return trk_fail(error, "no memory for the warm-up event");
+    struct trk_random random = trk_random_start(seed, 0);
+    for (int i = 0; i < VERTICES; i++)
+        add_vertex(response, &conditions->beam, 3 * (i + trk_random_unit(&random) / 2) - 5, &random);
+    add_faults(trk_digitizer_packer(response), &random);
+    bool ok = trk_digitizer_read_out(response, seed, &random, body, error);
+    trk_digitizer_destroy(response);
+    return ok;
+}

@@ -1,0 +1,12 @@
+/* A small event for any conditions, to prove a back end before it takes data. */
+#ifndef RECO_PIXEL_SIMULATION_WARM_UP_H
+#define RECO_PIXEL_SIMULATION_WARM_UP_H
+
+#include "reco/base/buffer.h"
+#include "reco/pixel/detector/conditions.h"
+
+/* Appends an event body with about a hundred tracks from a few vertices, and some error words. */
+bool trk_pixel_warm_up_event(const struct trk_conditions *conditions, uint32_t seed, struct trk_buffer *body,
+                             struct trk_error *error);
+
+#endif

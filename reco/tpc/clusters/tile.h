@@ -1,0 +1,226 @@
+/* From the charge map to clusters, one tile at a time, for C and CUDA.
+ *
+ * A tile is one row over 64 time bins, with the 8 bins on either side that its clusters can depend on and two
+ * empty pads at each end. It stays in a block's shared memory, or a core's cache, through all these steps, so
+ * the map is read once and nothing but clusters is written:
+ *
+ *     step                  needs the one before   so is done in the tile's own bins and
+ *     load                                         8 more on either side
+ *     mark peaks, compact   1 bin away             7
+ *     suppress, compact     3                      4
+ *     share charges         2                      2
+ *     cut, compact, pack    2                      0
+ *
+ * Compaction keeps the order of the cells, so a tile's clusters come out by the time bin of their peaks.
+ * Tiles take their room in the pool as they finish. When it is full they only count, and the frame is
+ * refused. */
+#ifndef RECO_TPC_CLUSTERS_TILE_H
+#define RECO_TPC_CLUSTERS_TILE_H
+
+#include "reco/base/block.h"
+#include "reco/base/exact_math.h"
+#include "reco/tpc/clusters/cluster.h"
+#include "reco/tpc/event/frame_view.h"
+
+enum {
+    TRK_TPC_MARGIN_PADS = 2,
+    TRK_TPC_TILE_LINES = TRK_TPC_TILE_BINS + 2 * TRK_TPC_REACH_BINS,
+    TRK_TPC_TILE_CELLS = TRK_TPC_TILE_LINES * (TRK_TPC_MAX_ROW_PADS + 2 * TRK_TPC_MARGIN_PADS),
+    TRK_TPC_TILE_PEAKS = TRK_TPC_TILE_LINES * TRK_TPC_MAX_ROW_PADS / 4, /* no two touch */
+};
+
+struct trk_tpc_tile {
+    uint16_t cells[TRK_TPC_TILE_CELLS];
+    uint8_t marks[TRK_TPC_TILE_CELLS];
+    uint16_t list[TRK_TPC_TILE_PEAKS]; /* of cells: peaks, then survivors, then those with a cluster */
+    uint32_t pool_place;
+};
+
+struct trk_tpc_tile_shape {
+    uint32_t row, pads;
+    int stride;
+    struct trk_tpc_span owned;
+};
+
+struct trk_tpc_cell_range {
+    uint32_t first, count;
+};
+
+/* The cells of the tile's own bins, and of `more_bins` on either side. */
+TRK_BLOCK_INLINE struct trk_tpc_cell_range trk_tpc_cells_within(struct trk_tpc_tile_shape shape,
+                                                                uint32_t more_bins)
+{
+    struct trk_tpc_cell_range range = {(TRK_TPC_REACH_BINS - more_bins) * shape.stride,
+                                       (shape.owned.end - shape.owned.begin + 2 * more_bins) * shape.stride};
+    return range;
+}
+
+TRK_BLOCK_INLINE bool trk_tpc_range_has(struct trk_tpc_cell_range range, uint32_t cell)
+{
+    return cell >= range.first && cell < range.first + range.count;
+}
+
+/* A warp takes a time bin at a time. Returns whether the tile has any digit. */
+TRK_BLOCK_INLINE bool trk_tpc_load_tile(struct trk_tpc_tile *__restrict tile, struct trk_tpc_tile_shape shape,
+                                        const struct trk_tpc_frame_view *work, struct trk_tpc_span mapped)
+{
+    TRK_BLOCK_FOR (i, trk_tpc_cells_within(shape, TRK_TPC_REACH_BINS).count) {
+        tile->cells[i] = 0;
+        tile->marks[i] = 0;
+    }
+    trk_block_sync(); /* the zeros are there before anything replaces them */
+
+    const uint32_t lanes = TRK_ON_GPU_ELSE(32, 1);
+    const uint32_t first_pad = work->model->geometry.row_first_pad[shape.row];
+    const uint8_t *noisy = work->summary->noisy + first_pad;
+    const uint32_t first_bin = trk_max_u32(shape.owned.begin, TRK_TPC_REACH_BINS) - TRK_TPC_REACH_BINS;
+    const uint32_t end_bin = trk_min_u32(shape.owned.end + TRK_TPC_REACH_BINS, mapped.end);
+    uint16_t seen = 0;
+    for (uint32_t bin = first_bin + trk_thread_index() / lanes; bin < end_bin;
+         bin += trk_block_size() / lanes) {
+        const uint16_t *source = work->map + (bin - mapped.begin) * TRK_TPC_PADS + first_pad;
+        const uint32_t start =
+            (bin + TRK_TPC_REACH_BINS - shape.owned.begin) * shape.stride + TRK_TPC_MARGIN_PADS;
+        uint16_t *cells = tile->cells + start;
+        uint8_t *marks = tile->marks + start;
+        for (uint32_t pad = trk_thread_index() % lanes; pad < shape.pads; pad += lanes) {
+            uint16_t cell = source[pad];
+            uint16_t charge = cell & TRK_TPC_MAX_CHARGE;
+            seen |= cell;
+            cells[pad] = charge;
+            marks[pad] = (uint8_t)((cell != 0) * TRK_TPC_MARK_DIGIT |
+                                   ((charge != 0) & (noisy[pad] == 0)) * TRK_TPC_MARK_OPEN);
+        }
+    }
+    return trk_block_any(seen != 0);
+}
+
+/* Lists the peaks. Each thread compacts a stretch of cells, so that one scan serves the whole tile. */
+TRK_BLOCK_INLINE uint32_t trk_tpc_find_peaks(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
+                                             const struct trk_tpc_cuts *cuts)
+{
+    const struct trk_tpc_cell_range range = trk_tpc_cells_within(shape, 7);
+    /* The first cell and the last are in the margin, and lack a neighbour. */
+    uint8_t *marks = tile->marks + range.first + 1;
+    const uint16_t *cells = tile->cells + range.first + 1;
+    TRK_BLOCK_FOR (i, range.count - 2)
+        marks[i] |= (trk_tpc_is_peak(cuts, cells + i, shape.stride) & ((marks[i] & TRK_TPC_MARK_OPEN) != 0)) *
+                    TRK_TPC_MARK_PEAK;
+    trk_block_sync(); /* all peaks are marked */
+
+    const uint32_t stretch = (range.count + trk_block_size() - 1) / trk_block_size();
+    const uint32_t begin = range.first + trk_thread_index() * stretch;
+    const uint32_t end = trk_min_u32(begin + stretch, range.first + range.count);
+    uint32_t own_count = 0;
+    uint32_t count;
+    for (uint32_t cell = begin; cell < end; cell++)
+        own_count += (tile->marks[cell] & TRK_TPC_MARK_PEAK) != 0;
+    uint32_t place = trk_block_prefix(own_count, &count);
+    for (uint32_t cell = begin; cell < end; cell++)
+        if (tile->marks[cell] & TRK_TPC_MARK_PEAK)
+            tile->list[place++] = (uint16_t)cell;
+    trk_block_sync(); /* the list is whole */
+    return count;
+}
+
+enum trk_tpc_filter {
+    TRK_TPC_SURVIVORS,
+    TRK_TPC_CLUSTERS,
+};
+
+TRK_BLOCK_INLINE bool trk_tpc_keeps(const struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
+                                    const struct trk_tpc_cuts *cuts, enum trk_tpc_filter filter,
+                                    uint32_t cell)
+{
+    if (filter == TRK_TPC_SURVIVORS)
+        return trk_tpc_range_has(trk_tpc_cells_within(shape, 4), cell) &&
+               trk_tpc_survives(cuts, &tile->cells[cell], &tile->marks[cell], shape.stride);
+    return trk_tpc_range_has(trk_tpc_cells_within(shape, 0), cell) &&
+           trk_tpc_passes_cuts(cuts, trk_tpc_moments_of(&tile->cells[cell], shape.stride));
+}
+
+/* Compacts the list in place: entries are read before the compaction's barrier, and only move forward. Adds
+ * to *owned_count how many of the entries that it was given lie in the tile's own bins. */
+TRK_BLOCK_INLINE uint32_t trk_tpc_filter_list(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
+                                              const struct trk_tpc_cuts *cuts, enum trk_tpc_filter filter,
+                                              uint32_t count, uint32_t *owned_count)
+{
+    uint32_t kept = 0;
+    uint32_t owned = 0;
+    for (uint32_t first = 0; first < count; first += trk_block_size()) {
+        bool listed = first + trk_thread_index() < count;
+        uint16_t cell = listed ? tile->list[first + trk_thread_index()] : 0;
+        bool keep = listed && trk_tpc_keeps(tile, shape, cuts, filter, cell);
+        owned += trk_tpc_range_has(trk_tpc_cells_within(shape, 0), cell);
+        uint32_t place = trk_block_compact(keep, &kept);
+        if (keep)
+            tile->list[place] = cell;
+    }
+    trk_block_prefix(owned, &owned); /* also the barrier after which the list is whole */
+    if (trk_thread_index() == 0)
+        trk_fetch_add(owned_count, owned);
+    return kept;
+}
+
+/* Turns charges into weights in place: a cell looks only at the marks of others. */
+TRK_BLOCK_INLINE void trk_tpc_share_charges(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
+                                            uint32_t survivor_count)
+{
+    TRK_BLOCK_FOR (i, survivor_count)
+        tile->marks[tile->list[i]] |= TRK_TPC_MARK_SURVIVOR;
+    trk_block_sync(); /* all survivors are marked */
+    const struct trk_tpc_cell_range range = trk_tpc_cells_within(shape, 2);
+    TRK_BLOCK_FOR (i, range.count) {
+        uint32_t cell = range.first + i;
+        if (tile->marks[cell] & TRK_TPC_MARK_DIGIT)
+            tile->cells[cell] = trk_tpc_shared_cell(tile->cells[cell], &tile->marks[cell], shape.stride);
+    }
+    trk_block_sync(); /* all weights are there */
+}
+
+/* Returns where in the pool they are. */
+TRK_BLOCK_INLINE uint32_t trk_tpc_pack_clusters(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
+                                                const struct trk_tpc_frame_view *work, uint32_t count)
+{
+    if (trk_thread_index() == 0) {
+        tile->pool_place = trk_fetch_add(&work->summary->counts.clusters, count);
+        trk_fetch_add(&work->summary->row_clusters[shape.row], count);
+    }
+    trk_block_sync(); /* all can read the place */
+    const uint32_t place = tile->pool_place;
+    TRK_BLOCK_FOR (i, place + count <= work->cluster_capacity ? count : 0) {
+        uint32_t cell = tile->list[i];
+        work->pool[place + i] = trk_tpc_pack(trk_tpc_moments_of(&tile->cells[cell], shape.stride),
+                                             cell % shape.stride - TRK_TPC_MARGIN_PADS, shape.pads,
+                                             shape.owned.begin + cell / shape.stride - TRK_TPC_REACH_BINS);
+    }
+    return place;
+}
+
+/* For the whole team, on the row's index-th tile of the fragment. */
+TRK_BLOCK_INLINE void trk_tpc_find_in_tile(struct trk_tpc_tile *tile, const struct trk_tpc_frame_view *work,
+                                           struct trk_tpc_fragment fragment, uint32_t row, uint32_t index)
+{
+    const struct trk_tpc_cuts cuts = work->model->cuts;
+    const uint32_t pads = trk_tpc_row_pads(&work->model->geometry, row);
+    const uint32_t begin = fragment.owned.begin + index * TRK_TPC_TILE_BINS;
+    const struct trk_tpc_tile_shape shape = {
+        row,
+        pads,
+        (int)pads + 2 * TRK_TPC_MARGIN_PADS,
+        {begin, trk_min_u32(begin + TRK_TPC_TILE_BINS, fragment.owned.end)}};
+    struct trk_tpc_counts *counts = &work->summary->counts;
+    struct trk_tpc_share share = {0, 0};
+    if (trk_tpc_load_tile(tile, shape, work, fragment.mapped)) {
+        uint32_t count = trk_tpc_find_peaks(tile, shape, &cuts);
+        count = trk_tpc_filter_list(tile, shape, &cuts, TRK_TPC_SURVIVORS, count, &counts->peaks);
+        trk_tpc_share_charges(tile, shape, count);
+        share.count =
+            trk_tpc_filter_list(tile, shape, &cuts, TRK_TPC_CLUSTERS, count, &counts->surviving_peaks);
+        share.first = trk_tpc_pack_clusters(tile, shape, work, share.count);
+    }
+    if (trk_thread_index() == 0)
+        work->shares[(fragment.first_tile + index) * TRK_TPC_ROWS + row] = share;
+}
+
+#endif

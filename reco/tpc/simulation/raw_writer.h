@@ -1,0 +1,41 @@
+/* Makes raw TPC events, for the simulator, the warm-up and tests. */
+#ifndef RECO_TPC_SIMULATION_RAW_WRITER_H
+#define RECO_TPC_SIMULATION_RAW_WRITER_H
+
+#include "reco/base/buffer.h"
+#include "reco/base/error.h"
+#include "trackd/tpc.h"
+
+/* The values of the pages are their versions. */
+enum trk_tpc_format {
+    TRK_TPC_DIGITS = 0,
+    TRK_TPC_PAGES_V1 = 1,
+    TRK_TPC_PAGES_V2 = 2,
+};
+
+struct trk_tpc_digits {
+    const struct trk_tpc_digit *items;
+    size_t count;
+};
+
+static inline struct trk_tpc_digits trk_tpc_digits_in(const struct trk_buffer *buffer)
+{
+    return (struct trk_tpc_digits){(const struct trk_tpc_digit *)buffer->data,
+                                   buffer->size / sizeof(struct trk_tpc_digit)};
+}
+
+/* Appends bare pages. The digits are valid, sorted by time, row and pad, and not repeated; their charges are
+ * rounded and clipped to what a sample holds. False if memory ran out. */
+bool trk_tpc_encode_pages(struct trk_buffer *pages, struct trk_tpc_frame frame, struct trk_tpc_digits digits,
+                          enum trk_tpc_format version);
+
+/* Appends an event's body, in sections small enough for a source to deal them over several messages. As
+ * TRK_TPC_DIGITS, the digits may be anything. */
+bool trk_tpc_write_frame(struct trk_buffer *body, struct trk_tpc_frame frame, struct trk_tpc_digits digits,
+                         enum trk_tpc_format format, struct trk_error *error);
+
+/* A small frame with every kind of cluster and a noisy pad; the seed also picks the format. */
+bool trk_tpc_warm_up_event(const void *model, uint32_t seed, struct trk_buffer *body,
+                           struct trk_error *error);
+
+#endif

@@ -1,1 +1,0 @@
-trackd_test_suite(proto)

@@ -1,0 +1,207 @@
+/* Repeated, masked and saturated pixels, and modules fuller than any limit of the CMS code. */
+#include <stdlib.h>
+
+#include "tests/reco/pixel/fixture/fixture.h"
+
+TestSuite(pixels, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+
+static void fire_block(uint32_t module, uint32_t rows, uint32_t columns, uint32_t step)
+{
+    for (uint32_t column = 0; column < columns; column += step)
+        for (uint32_t row = 0; row < rows; row += step)
+            fire(module, row, column, BRIGHT);
+}
+
+static void expect_charge(const struct trk_hit *hit, uint32_t pixels, uint32_t adc)
+{
+    const int64_t expected = (int64_t)pixels * electrons_for(hit->module, 0, 0, adc);
+    cr_assert_leq(llabs(hit->charge_electrons - expected), pixels, "%u electrons, not %lld",
+                  hit->charge_electrons, (long long)expected);
+}
+
+TestOnBothBackends(pixels, one_that_packs_to_zero_is_still_a_pixel)
+{
+    rig_start(backend);
+    fire(0, 0, 0, 0);
+    fire(0, 1, 1, BRIGHT);
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert(outcome.counts.pixels == 2 && outcome.counts.clusters == 1 && outcome.counts.hits == 1);
+    cr_assert_leq(abs((int)(outcome.hits[0].charge_electrons - 100 - electrons_for(0, 1, 1, BRIGHT))), 1);
+    cr_assert(outcome.hits[0].size_x < 0 && outcome.hits[0].size_y < 0, "it touches both edges");
+}
+
+TestOnBothBackends(pixels, charge_saturates_at_65535)
+{
+    rig.conditions.gains.codes[B3][20][0].gain = 253;
+    rig_start(backend);
+    fire(B3, 10, 20, 255);
+    fire(B3, 11, 20, 255);
+    cr_assert_eq(run_ok(packed_event()).hits[0].charge_electrons, 2 * 65535);
+}
+
+TestOnBothBackends(pixels, the_charge_cut_depends_on_the_layer)
+{
+    rig_start(backend);
+    const uint32_t modules[] = {B1, B2, DISK};
+    for (size_t i = 0; i < TRK_COUNT_OF(modules); i++) {
+        uint32_t adc = 0;
+        while (electrons_for(modules[i], 0, 0, adc) <= (i == 0 ? 2000 : 4000))
+            adc++;
+        fire(modules[i], 10, 10, adc - 1);
+        fire(modules[i], 20, 20, adc);
+        const struct outcome outcome = run_ok(packed_event());
+        cr_assert(outcome.counts.clusters == 2 && outcome.counts.hits == 1);
+        expect_charge(&outcome.hits[0], 1, adc);
+    }
+}
+
+TestOnBothBackends(pixels, every_copy_of_a_repeat_is_dropped_wherever_it_stands)
+{
+    enum {
+        PIXELS = 5
+    };
+    rig_start(backend);
+    for (uint32_t repeated = 0; repeated < PIXELS; repeated += PIXELS - 1)
+        for (uint32_t place = 0; place <= PIXELS; place++) {
+            for (uint32_t i = 0; i <= PIXELS; i++) {
+                if (i == place)
+                    fire(B2, 30, 40 + repeated, 0);
+                if (i < PIXELS)
+                    fire(B2, 30, 40 + i, BRIGHT);
+            }
+            const struct outcome outcome = run_ok(packed_event());
+            cr_assert(outcome.counts.pixels == PIXELS - 1 && outcome.counts.repeated_pixels == 2);
+            cr_assert_eq(outcome.counts.hits, 1);
+            expect_charge(&outcome.hits[0], PIXELS - 1, BRIGHT);
+        }
+}
+
+TestOnBothBackends(pixels, a_dropped_repeat_joins_nothing)
+{
+    rig_start(backend);
+    fire(B2, 30, 40, BRIGHT);
+    fire(B2, 30, 42, BRIGHT);
+    for (uint32_t copy = 0; copy < 70000; copy++)
+        fire(B2, 30, 41, copy % 256);
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert(outcome.counts.hits == 2 && outcome.counts.pixels == 2 &&
+              outcome.counts.repeated_pixels == 70000);
+}
+
+TestOnBothBackends(pixels, a_module_of_repeats_has_no_clusters)
+{
+    rig_start(backend);
+    for (int copy = 0; copy < 3; copy++)
+        fire_block(B2, 20, 20, 1);
+    fire(B2 + 1, 0, 0, BRIGHT);
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert(outcome.counts.repeated_pixels == 1200 && outcome.counts.clusters == 1);
+    cr_assert_eq(outcome.hits[0].module, B2 + 1);
+}
+
+static void mark_module_bad(uint32_t module)
+{
+    for (uint32_t fed = 0; fed < TRK_FEDS; fed++)
+        for (uint32_t slot = 0; slot < TRK_LINKS_PER_FED * TRK_ROCS_PER_LINK; slot++) {
+            struct trk_roc *roc = &rig.conditions.feds[fed].rocs[slot / 8][slot % 8];
+            if (roc->flags && roc->module == module)
+                roc->flags |= TRK_ROC_BAD;
+        }
+}
+
+TestOnBothBackends(pixels, masked_ones_cost_their_neighbours_nothing)
+{
+    const uint16_t *on_one_fed = rig.conditions.feds[0].modules;
+    mark_module_bad(on_one_fed[0]);
+    rig_start(backend);
+    fire_block(on_one_fed[0], 160, 200, 1);
+    fire_block(on_one_fed[1], 10, 10, 2);
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert(outcome.counts.masked_pixels == 32000 && outcome.counts.errors == 0);
+    cr_assert(outcome.counts.hits == 25 && outcome.hits[0].module == on_one_fed[1]);
+}
+
+TestOnBothBackends(pixels, dead_and_noisy_columns_are_masked)
+{
+    rig.conditions.gains.codes[DISK][7][0].pedestal = 255;
+    rig.conditions.gains.codes[DISK][9][1].pedestal = 254;
+    rig_start(backend);
+    for (uint32_t column = 7; column <= 9; column += 2) {
+        fire(DISK, 79, column, BRIGHT);
+        fire(DISK, 80, column, BRIGHT);
+    }
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert(outcome.counts.masked_pixels == 2 && outcome.counts.hits == 2);
+    cr_assert(outcome.hits[0].x_local_cm > 0 && outcome.hits[1].x_local_cm < 0);
+}
+
+TestOnBothBackends(pixels, a_module_is_clustered_up_to_all_its_pixels)
+{
+    rig_start(backend);
+    const uint32_t columns[] = {26, 48, TRK_MODULE_COLUMNS}; /* 4,160, 7,680 and 66,560 pixels */
+    for (size_t i = 0; i < TRK_COUNT_OF(columns); i++) {
+        fire_block(B1 + 3, TRK_MODULE_ROWS, columns[i], 1);
+        const struct outcome outcome = run_ok(packed_event());
+        cr_assert(outcome.counts.pixels == TRK_MODULE_ROWS * columns[i] && outcome.counts.hits == 1);
+        expect_charge(&outcome.hits[0], outcome.counts.pixels, BRIGHT);
+    }
+}
+
+TestOnBothBackends(pixels, a_full_module_of_saturated_pixels_does_not_wrap)
+{
+    for (uint32_t column = 0; column < TRK_MODULE_COLUMNS; column++)
+        rig.conditions.gains.codes[B2][column][0].gain = rig.conditions.gains.codes[B2][column][1].gain = 253;
+    rig_start(backend);
+    for (uint32_t i = 0; i < TRK_MODULE_ROWS * TRK_MODULE_COLUMNS; i++)
+        fire(B2, i % TRK_MODULE_ROWS, i / TRK_MODULE_ROWS, 255);
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert_eq(outcome.counts.hits, 1);
+    /* The true sum is 2^32 and a little. */
+    cr_assert_geq(outcome.hits[0].charge_electrons, 1U << 31, "%u electrons",
+                  outcome.hits[0].charge_electrons);
+}
+
+TestOnBothBackends(pixels, a_module_holds_any_number_of_clusters)
+{
+    rig_start(backend);
+    const uint32_t columns[] = {28, 74, TRK_MODULE_COLUMNS}; /* 1,120, 2,960 and 16,640 clusters */
+    for (size_t i = 0; i < TRK_COUNT_OF(columns); i++) {
+        fire_block(DISK, TRK_MODULE_ROWS, columns[i], 2);
+        const struct outcome outcome = run_ok(packed_event());
+        cr_assert(outcome.counts.clusters == 40 * columns[i] && outcome.counts.hits == 40 * columns[i]);
+    }
+}
+
+TestOnBothBackends(pixels, a_winding_cluster_is_one)
+{
+    rig_start(backend);
+    for (uint32_t column = TRK_MODULE_COLUMNS; column-- > 0;)
+        for (uint32_t row = 0; row < TRK_MODULE_ROWS; row++)
+            if (column % 2 == 0 || row == (column % 4 == 1 ? 0 : TRK_MODULE_ROWS - 1))
+                fire(B4, row, column, BRIGHT);
+    cr_assert_eq(run_ok(packed_event()).counts.clusters, 1);
+}
+
+TestOnBothBackends(pixels, a_module_that_comes_in_runs_is_clustered_once)
+{
+    rig_start(backend);
+    const uint16_t *on_one_fed = rig.conditions.feds[0].modules;
+    for (uint32_t column = 50; column < 54; column++)
+        for (int i = 0; i < 3; i++)
+            fire(on_one_fed[i], 79 + column % 2, column, BRIGHT);
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert_eq(outcome.counts.hits, 3);
+    for (int i = 0; i < 3; i++) {
+        cr_assert_eq(outcome.hits[i].module, on_one_fed[i]);
+        expect_charge(&outcome.hits[i], 4, BRIGHT);
+    }
+}
+
+TestOnBothBackends(pixels, more_than_300000_words_are_all_read)
+{
+    rig_start(backend);
+    for (uint32_t module = 0; module < TRK_MODULES; module++)
+        fire_block(module, 14, 14, 1);
+    const struct outcome outcome = run_ok(packed_event());
+    cr_assert(outcome.counts.pixels == 196 * TRK_MODULES && outcome.counts.hits == TRK_MODULES);
+}

@@ -1,0 +1,15 @@
+/* Doublets and links the slow way: every pair of hits, in double precision. */
+#ifndef TESTS_RECO_PIXEL_SEEDING_REFERENCE_TRIPLETS_H
+#define TESTS_RECO_PIXEL_SEEDING_REFERENCE_TRIPLETS_H
+
+#include "tests/reco/pixel/fixture/fixture.h"
+
+/* A link that is within rounding of a cut is possible but not certain. */
+struct link_count {
+    uint32_t certain, possible;
+};
+
+/* With the rig's settings and conditions. */
+struct link_count count_links_plainly(const struct trk_hit *hits, uint32_t hit_count);
+
+#endif

@@ -1,0 +1,81 @@
+/* The grid and its windows must lose no link that a search of all pairs finds. */
+#include "tests/reco/pixel/seeding/reference_triplets.h"
+
+TestSuite(links, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+
+static void expect_links_of_the_reference(double pileup, uint32_t events, uint32_t least_links)
+{
+    uint32_t links = 0, doubtful = 0;
+    for (uint32_t number = 1; number <= events; number++) {
+        const struct outcome outcome = run_ok(simulated_event(pileup, number));
+        const struct link_count expected = count_links_plainly(outcome.hits, outcome.counts.hits);
+        cr_assert(outcome.counts.links >= expected.certain && outcome.counts.links <= expected.possible,
+                  "event %u has %u links, not %u to %u", number, outcome.counts.links, expected.certain,
+                  expected.possible);
+        links += expected.certain;
+        doubtful += expected.possible - expected.certain;
+    }
+    cr_assert(links >= least_links && doubtful <= links / 1000, "%u links and %u in doubt prove little",
+              links, doubtful);
+}
+
+static void displace_beam(void)
+{
+    float *position_cm = rig.conditions.beam.position_cm;
+    position_cm[0] = 0.4F;
+    position_cm[1] = -0.3F;
+    position_cm[2] = 2.5F;
+}
+
+static void open_every_window(void)
+{
+    struct trk_doublet_settings *doublets = &rig.settings.doublets;
+    *doublets = (struct trk_doublet_settings){.max_z0_cm = 30, .min_pt_gev = 0.1F};
+    for (uint32_t outer = 1; outer < TRK_LAYERS; outer++)
+        for (uint32_t inner = 0; inner < outer; inner++)
+            if (inner < TRK_BARREL_LAYERS ||
+                (inner - TRK_BARREL_LAYERS) / 3 == (outer - TRK_BARREL_LAYERS) / 3)
+                doublets->layer_pairs[doublets->layer_pair_count++] =
+                    (struct trk_layer_pair){inner, outer, 0.5F, -100, 100, 100, 0, 1023, 1023, 1023, false};
+    rig.settings.links = (struct trk_socket_settings){0.01F, 0.015F, 0.15F, 0.5F, 1, false};
+}
+
+TestOnBothBackends(links, are_those_of_all_pairs)
+{
+    rig_start(backend);
+    expect_links_of_the_reference(12, 2, 2000);
+}
+
+TestOnBothBackends(links, are_those_of_all_pairs_around_a_displaced_beam)
+{
+    displace_beam();
+    rig_start(backend);
+    expect_links_of_the_reference(12, 2, 2000);
+}
+
+TestOnBothBackends(links, are_those_of_all_pairs_with_every_window_wide)
+{
+    displace_beam();
+    open_every_window();
+    rig_start(backend);
+    expect_links_of_the_reference(5, 2, 10000);
+}
+
+TestOnBothBackends(links, are_those_of_all_pairs_with_every_size_cut)
+{
+    for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++) {
+        rig.settings.doublets.layer_pairs[i].min_inner_size = 9;
+        rig.settings.doublets.layer_pairs[i].max_size_change = 12;
+    }
+    rig_start(backend);
+    expect_links_of_the_reference(12, 1, 200);
+}
+
+/* Here the window, not the cut on pT, decides most doublets. */
+TestOnBothBackends(links, are_those_of_all_pairs_with_every_window_narrow)
+{
+    for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++)
+        rig.settings.doublets.layer_pairs[i].max_dphi_rad = 0.025F;
+    rig_start(backend);
+    expect_links_of_the_reference(12, 2, 500);
+}

@@ -1,0 +1,45 @@
+/* An engine for the TPC pipeline with one batch, and the means to write frames for it. */
+#ifndef TESTS_RECO_TPC_FIXTURE_H
+#define TESTS_RECO_TPC_FIXTURE_H
+
+#include "reco/tpc/detector/parameters.h"
+#include "reco/tpc/output/result.h"
+#include "reco/tpc/simulation/raw_writer.h"
+#include "tests/support/backends.h"
+
+enum {
+    RIG_SECTOR = 7,
+    RIG_EVENTS = 4,
+    RIG_INPUT_BYTES = 8 << 20,
+};
+
+/* The orbit counter wraps within this frame. */
+#define RIG_FRAME ((struct trk_tpc_frame){RIG_SECTOR, UINT32_MAX - 1})
+
+struct rig {
+    struct trk_engine *engine;
+    struct trk_setup *setup;
+    struct trk_batch *batch;
+    struct trk_buffer digits; /* what rig_add collects */
+    struct trk_buffer body;   /* what rig_run runs */
+};
+
+struct trk_tpc_settings default_settings(void);
+
+/* With the default settings. */
+struct rig rig_open(enum trk_backend_kind backend);
+void rig_configure(struct rig *rig, const struct trk_tpc_settings *settings, const char *gains_path);
+void rig_close(struct rig *rig);
+
+void rig_add(struct rig *rig, uint32_t row, uint32_t pad, int32_t bin, float charge_adc);
+void rig_add_section(struct rig *rig, uint32_t type, uint32_t record_bytes, uint64_t count,
+                     const void *records);
+/* Makes the body anew from the digits; for pages it sorts them first. */
+void rig_write(struct rig *rig, enum trk_tpc_format format);
+
+/* Results are valid until the next run. rig_find writes the body and expects the status OK. */
+const struct trk_batch_event *rig_run(struct rig *rig);
+struct trk_tpc_result rig_find(struct rig *rig, enum trk_tpc_format format);
+void rig_expect_refusal(struct rig *rig, enum trk_status status, enum trk_tpc_cause cause, const char *words);
+
+#endif

@@ -1,2 +1,0 @@
-trackd_test_suite(tools trackd_tools)
-add_dependencies(test_tools trackctl trackd)

@@ -1,0 +1,53 @@
+/* The daemon's engine as the file commands use it: chosen by flags and a configuration file, with its setup
+ * loaded and a batch for each stream. */
+#ifndef TOOLS_CLI_ENGINE_HANDLE_H
+#define TOOLS_CLI_ENGINE_HANDLE_H
+
+#include "daemon/engine/engine.h"
+#include "tools/files/pipeline_tools.h"
+
+#define TRK_MAX_STREAMS 256
+
+/* Flags win over the configuration file. Start from TRK_ENGINE_FLAGS_UNSET. */
+struct trk_engine_flags {
+    const char *pipeline, *conditions, *config_path, *device;
+    uint32_t backend;
+    uint32_t threads, streams, batch_events, batch_mib;
+    struct trk_config *config; /* set by trk_engine_flags_resolve */
+};
+
+#define TRK_BACKEND_UNSET UINT32_MAX
+#define TRK_ENGINE_FLAGS_UNSET                                                                               \
+    {                                                                                                        \
+        .backend = TRK_BACKEND_UNSET                                                                         \
+    }
+
+extern const struct trk_option trk_engine_flag_options[];
+
+/* Reads the configuration file, if one is named, and takes from it what the flags leave open. */
+bool trk_engine_flags_resolve(struct trk_engine_flags *flags, struct trk_error *error);
+void trk_engine_flags_free(struct trk_engine_flags *flags);
+/* With no products but the first. */
+struct trk_engine_options trk_engine_flags_options(const struct trk_engine_flags *flags);
+
+struct trk_engine_handle {
+    struct trk_engine *engine;
+    struct trk_setup *setup;
+    struct trk_batch *batches[TRK_MAX_STREAMS];
+    uint32_t streams;
+};
+
+/* Closes it again on failure. */
+bool trk_engine_handle_open(struct trk_engine_handle *workshop, const struct trk_pipeline *pipeline,
+                            const struct trk_engine_flags *flags, const struct trk_engine_options *options,
+                            struct trk_error *error);
+void trk_engine_handle_close(struct trk_engine_handle *workshop);
+
+/* Calls `work` in a thread for each stream, and waits for all. The error is that of the first stream that
+ * failed.
+ */
+typedef bool trk_stream_work(void *context, uint32_t stream, struct trk_error *error);
+bool trk_engine_handle_run(const struct trk_engine_handle *workshop, trk_stream_work *work, void *context,
+                           struct trk_error *error);
+
+#endif

@@ -1,0 +1,28 @@
+/* What the commands that open data sockets share: their options, and stopping on a signal. */
+#ifndef TOOLS_CLI_SOCKET_FLAGS_H
+#define TOOLS_CLI_SOCKET_FLAGS_H
+
+#include "daemon/net/socket.h"
+#include "tools/cli/options.h"
+
+struct trk_socket_request {
+    struct trk_text_list endpoints;
+    bool shares;   /* PUSH or PULL, rather than PUB or SUB */
+    bool reversed; /* a sender connects, a receiver binds */
+    bool busy_poll;
+    const char *secret_key_file, *client_keys_file, *server_key;
+};
+
+extern const struct trk_option trk_sender_options[];
+extern const struct trk_option trk_receiver_options[];
+
+/* Of `options` it needs only the queue and the linger. A sender does not drop for a slow subscriber. */
+bool trk_open_requested_socket(struct trk_socket *link, struct trk_context *network,
+                               const struct trk_socket_request *request, uint32_t index, bool sends,
+                               struct trk_socket_options options, struct trk_error *error);
+
+/* The first SIGINT or SIGTERM then only sets a flag; a second one kills. */
+void trk_catch_interrupts(void);
+bool trk_interrupted(void);
+
+#endif

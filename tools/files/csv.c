@@ -1,0 +1,160 @@
+/* The CSV files of results.h: events.csv, which every pipeline has, and the pipeline's own tables. */
+#include <assert.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "tools/files/output_file.h"
+#include "tools/files/results.h"
+
+enum {
+    MAX_TABLES = 8
+};
+
+static const char events_table[] = "events";
+
+struct trk_csv {
+    const struct trk_pipeline_tools *tools;
+    const char *table_names;
+    struct trk_output_file events;
+    struct trk_output_file files[MAX_TABLES]; /* as tools->tables; those not asked for stay closed */
+};
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+    return strlen(word) == length && strncmp(text, word, length) == 0;
+}
+
+static bool is_listed(const char *list, const char *name)
+{
+    for (; list; list++) {
+        size_t length = strcspn(list, ",");
+        if (is_word(list, length, name))
+            return true;
+        list += length;
+        if (*list == '\0')
+            return false;
+    }
+    return true;
+}
+
+static bool check_names(const struct trk_csv_table *tables, const char *list, struct trk_error *error)
+{
+    for (; list; list++) {
+        size_t length = strcspn(list, ",");
+        bool known = is_word(list, length, events_table);
+        for (const struct trk_csv_table *table = tables; table->name; table++)
+            known = known || is_word(list, length, table->name);
+        if (!known) {
+            trk_fail(error, "there is no table '%.*s'; the choices are %s", (int)length, list, events_table);
+            for (const struct trk_csv_table *table = tables; table->name; table++)
+                trk_fail(error, "%s, %s", error->text, table->name);
+            return false;
+        }
+        list += length;
+        if (*list == '\0')
+            break;
+    }
+    return true;
+}
+
+static bool open_table(struct trk_output_file *file, const char *folder, const char *name,
+                       const char *columns, const char *more_columns, struct trk_error *error)
+{
+    char file_name[NAME_MAX];
+    (void)snprintf(file_name, sizeof file_name, "%s.csv", name);
+    if (!trk_output_open(file, folder, file_name, error))
+        return false;
+    (void)fprintf(file->stream, "%s%s\n", columns, more_columns);
+    return true;
+}
+
+struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char *folder,
+                             const char *table_names, struct trk_error *error)
+{
+    if (!check_names(tools->tables, table_names, error) || !trk_make_folder(folder, error))
+        return NULL;
+    struct trk_csv *csv = calloc(1, sizeof *csv);
+    if (!csv) {
+        trk_fail(error, "no memory for the CSV files");
+        return NULL;
+    }
+    csv->tools = tools;
+    csv->table_names = table_names;
+    bool ok = !is_listed(table_names, events_table) ||
+              open_table(&csv->events, folder, events_table,
+                         "event,run,lumi_section,status,cause,incomplete,hash", tools->count_columns, error);
+    for (size_t i = 0; ok && tools->tables[i].name; i++) {
+        const struct trk_csv_table *table = &tools->tables[i];
+        assert(i < MAX_TABLES);
+        if (is_listed(table_names, table->name))
+            ok = open_table(&csv->files[i], folder, table->name, table->columns, "", error);
+    }
+    if (ok)
+        return csv;
+    struct trk_error ignored;
+    trk_csv_close(csv, &ignored);
+    return NULL;
+}
+
+static bool fills(const struct trk_csv *csv, size_t table, uint32_t message_type)
+{
+    return csv->files[table].stream && csv->tools->tables[table].message_type == message_type;
+}
+
+bool trk_tables_want(const struct trk_pipeline_tools *tools, const char *table_names, uint32_t message_type)
+{
+    for (const struct trk_csv_table *table = tools->tables; table->name; table++)
+        if (table->message_type == message_type && is_listed(table_names, table->name))
+            return true;
+    return message_type == TRK_TYPE_RESULTS && is_listed(table_names, events_table);
+}
+
+bool trk_csv_wants(const struct trk_csv *csv, uint32_t message_type)
+{
+    return trk_tables_want(csv->tools, csv->table_names, message_type);
+}
+
+static void write_event_row(const struct trk_csv *csv, const struct trk_header *header,
+                            const struct trk_event *event)
+{
+    FILE *file = csv->events.stream;
+    struct trk_result_record result = trk_result_of(event->body);
+    const char *cause = trk_cause_text(csv->tools, result);
+    const char *quote = strchr(cause, ',') ? "\"" : "";
+    (void)fprintf(file, "%" PRIu64 ",%u,%u,%s,%s%s%s,%d,%016" PRIx64, event->record.number, header->run,
+                  header->lumi_section, trk_status_name(result.status), quote, cause, quote,
+                  (event->record.flags & TRK_EVENT_INCOMPLETE) != 0,
+                  (uint64_t)XXH3_64bits(event->body.data, event->body.size));
+    csv->tools->write_counts(file, event->body);
+    (void)fputc('\n', file);
+}
+
+bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const struct trk_event *event,
+                   struct trk_error *error)
+{
+    if (csv->events.stream && header->type == TRK_TYPE_RESULTS) {
+        write_event_row(csv, header, event);
+        if (!trk_output_check(&csv->events, error))
+            return false;
+    }
+    for (size_t i = 0; csv->tools->tables[i].name; i++)
+        if (fills(csv, i, header->type)) {
+            csv->tools->tables[i].write_rows(csv->files[i].stream, event->record.number, event->body);
+            if (!trk_output_check(&csv->files[i], error))
+                return false;
+        }
+    return true;
+}
+
+bool trk_csv_close(struct trk_csv *csv, struct trk_error *error)
+{
+    if (!csv)
+        return true;
+    bool ok = trk_output_close(&csv->events, error);
+    for (size_t i = 0; i < MAX_TABLES; i++)
+        ok = trk_output_close(&csv->files[i], error) && ok;
+    free(csv);
+    return ok;
+}

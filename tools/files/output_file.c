@@ -1,0 +1,48 @@
+#include "tools/files/output_file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+bool trk_make_folder(const char *path, struct trk_error *error)
+{
+    char prefix[PATH_MAX];
+    size_t length = strlen(path);
+    if (length >= sizeof prefix)
+        return trk_fail(error, "the folder's name is too long: %s", path);
+    for (size_t end = 1; end <= length; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        memcpy(prefix, path, end);
+        prefix[end] = '\0';
+        if (mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            return trk_fail(error, "cannot make the folder %s: %s", prefix, strerror(errno));
+    }
+    return true;
+}
+
+bool trk_output_open(struct trk_output_file *file, const char *folder, const char *name,
+                     struct trk_error *error)
+{
+    int length =
+        snprintf(file->path, sizeof file->path, "%s%s%s", folder ? folder : "", folder ? "/" : "", name);
+    if (length >= (int)sizeof file->path)
+        return trk_fail(error, "the path of %s is too long", name);
+    file->stream = fopen(file->path, "wbe");
+    return file->stream || trk_fail(error, "cannot create %s: %s", file->path, strerror(errno));
+}
+
+bool trk_output_check(const struct trk_output_file *file, struct trk_error *error)
+{
+    return !ferror(file->stream) || trk_fail(error, "cannot write %s: %s", file->path, strerror(errno));
+}
+
+bool trk_output_close(struct trk_output_file *file, struct trk_error *error)
+{
+    if (!file->stream)
+        return true;
+    bool ok = !ferror(file->stream);
+    ok = fclose(file->stream) == 0 && ok;
+    file->stream = NULL;
+    return ok || trk_fail(error, "cannot write %s: %s", file->path, strerror(errno));
+}

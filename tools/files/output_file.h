@@ -1,0 +1,27 @@
+/* Files that the tools write, with errors that name them. */
+#ifndef TOOLS_FILES_OUTPUT_FILE_H
+#define TOOLS_FILES_OUTPUT_FILE_H
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "reco/base/error.h"
+
+/* Start from {0}. */
+struct trk_output_file {
+    FILE *stream;
+    char path[PATH_MAX];
+};
+
+/* Makes its parents too. */
+bool trk_make_folder(const char *path, struct trk_error *error);
+
+/* Creates or empties the file. With a NULL folder, `name` is the whole path. */
+bool trk_output_open(struct trk_output_file *file, const char *folder, const char *name,
+                     struct trk_error *error);
+/* False if a write has failed. */
+bool trk_output_check(const struct trk_output_file *file, struct trk_error *error);
+/* Likewise; does nothing to a file that is not open. */
+bool trk_output_close(struct trk_output_file *file, struct trk_error *error);
+
+#endif

@@ -1,0 +1,81 @@
+/* What trackctl needs to know of a pipeline: its bare files, its simulator, and how its results read. */
+#ifndef TOOLS_FILES_PIPELINE_TOOLS_H
+#define TOOLS_FILES_PIPELINE_TOOLS_H
+
+#include <stdio.h>
+
+#include "reco/api/pipeline.h"
+#include "reco/base/buffer.h"
+#include "reco/base/error.h"
+#include "tools/cli/options.h"
+
+enum trk_read {
+    TRK_READ_EVENT,
+    TRK_READ_END,
+    TRK_READ_FAILED,
+};
+
+/* One CSV file. Its first column is "event". A list of these ends with a NULL name. */
+struct trk_csv_table {
+    const char *name;      /* without ".csv" */
+    const char *columns;   /* the header line, without its end */
+    uint32_t message_type; /* of the results that fill it */
+    void (*write_rows)(FILE *file, uint64_t event_number, struct trk_bytes body);
+};
+
+struct trk_simulation {
+    uint64_t seed;
+    const char *conditions_path; /* NULL for the built-in ones */
+    const char *truth_folder;    /* an existing folder for truth files, or NULL for none */
+    const void *options;         /* the struct that trk_simulator_tools.options describes */
+};
+
+struct trk_simulator_tools {
+    const struct trk_option *options; /* of `trackctl simulate`, beyond those common to all pipelines */
+    size_t options_bytes;
+    void *(*open)(const struct trk_simulation *simulation, struct trk_error *error);
+    /* Appends the event's body. Numbers count from 1. */
+    bool (*next)(void *simulator, uint64_t event_number, struct trk_buffer *body, struct trk_error *error);
+    /* Frees it; false if the truth files could not be written. */
+    bool (*close)(void *simulator, struct trk_error *error);
+};
+
+/* Result bodies may come from the network: they are whole sections, but nothing more is certain.
+ * Writers leave write errors to their caller's ferror. */
+struct trk_pipeline_tools {
+    const char *name; /* the pipeline's */
+
+    /* Appends the next event of a file that is not a recording. The caller names the file in the error. */
+    enum trk_read (*read_bare)(FILE *file, struct trk_buffer *body, struct trk_error *error);
+    /* The inverse, for simulated bodies. With NULL, `simulate` writes a recording. */
+    void (*write_bare)(FILE *file, struct trk_bytes body);
+    struct trk_simulator_tools simulator;
+    /* Appends one of `count` pieces of a raw body, for sources and parts. End to end, in any order, the
+     * pieces give the same result as the body. False if memory ran out. */
+    bool (*cut)(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
+
+    const struct trk_csv_table *tables;
+    /* The pipeline's columns of events.csv, and their values in a RECO body; each starts with a comma. */
+    const char *count_columns;
+    void (*write_counts)(FILE *file, struct trk_bytes body);
+    /* The pipeline's members of a result's JSON object, each after a comma. */
+    void (*write_json)(FILE *file, uint32_t message_type, struct trk_bytes body);
+    /* A few words on a result, with no line end. */
+    void (*write_text)(FILE *file, uint32_t message_type, struct trk_bytes body);
+    /* What `reco` warns of: faults in the input that leave the status ok, and their number in a RECO body. */
+    const char *fault_name;
+    uint64_t (*count_faults)(struct trk_bytes body);
+
+    /* Optional: one event as SVG, from the bodies of all the pipeline's products. */
+    void (*draw)(FILE *file, uint64_t event_number, const struct trk_bytes *products);
+    /* Optional: what `bench` also gives a rate of, such as "digits", and their number from a RECO body. */
+    const char *item_name;
+    uint64_t (*count_items)(struct trk_bytes body);
+};
+
+/* A NULL name gives the default pipeline's. */
+const struct trk_pipeline_tools *trk_tools_named(const char *name, struct trk_error *error);
+const struct trk_pipeline_tools *trk_tools_with_id(uint16_t wire_id, struct trk_error *error);
+const struct trk_pipeline *trk_tools_pipeline(const struct trk_pipeline_tools *tools);
+
+#endif

@@ -1,0 +1,39 @@
+/* Reads the raw events of a recording, or of a pipeline's bare file such as raw.bin. */
+#ifndef TOOLS_FILES_RAW_FILE_H
+#define TOOLS_FILES_RAW_FILE_H
+
+#include "tools/files/pipeline_tools.h"
+
+struct trk_raw_file;
+
+/* With a NULL `pipeline_name`, a recording says which pipeline it is for and a bare file is the default's.
+ * The file is read once from the front, so it may be a pipe. */
+struct trk_raw_file *trk_raw_open(const char *path, const char *pipeline_name, struct trk_error *error);
+void trk_raw_close(struct trk_raw_file *raw);
+
+const struct trk_pipeline_tools *trk_raw_tools(const struct trk_raw_file *raw);
+
+/* The body is valid until the next call. A bare file's events count from 1. A recording that is cut
+ * short ends with a warning on standard error. */
+enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error);
+
+/* Of the last event's message, for its run and luminosity section. Those are 0 in a bare file. */
+const struct trk_header *trk_raw_header(const struct trk_raw_file *raw);
+
+/* The share of the file that has been read; negative if its size is unknown. */
+double trk_raw_fraction(const struct trk_raw_file *raw);
+
+/* A file's events in memory, for the commands that loop over them. */
+struct trk_sample {
+    const struct trk_pipeline_tools *tools;
+    struct trk_event *events;
+    uint64_t event_count;
+    struct trk_buffer bodies; /* end to end */
+};
+
+/* Loads up to `max_events`, or all for 0. A file with no event is an error. */
+bool trk_sample_load(struct trk_sample *sample, const char *path, const char *pipeline_name,
+                     uint64_t max_events, struct trk_error *error);
+void trk_sample_free(struct trk_sample *sample);
+
+#endif

@@ -1,0 +1,236 @@
+#include "tools/trackctl/bench/loopback.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "daemon/config/config.h"
+#include "tools/files/output_file.h"
+
+#define PATIENCE_S 120.0
+#define ENDPOINT "tcp://127.0.0.1:%u"
+
+/* All are held until the last is known, so that they differ. */
+static bool pick_free_ports(uint16_t *ports, uint32_t count, struct trk_error *error)
+{
+    if (count == 0)
+        return true;
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t length = sizeof address;
+    const int holder = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool ok = (holder >= 0 && bind(holder, (struct sockaddr *)&address, length) == 0 &&
+               getsockname(holder, (struct sockaddr *)&address, &length) == 0) ||
+              trk_fail(error, "cannot find a free port: %s", strerror(errno));
+    ports[0] = ntohs(address.sin_port);
+    ok = ok && pick_free_ports(ports + 1, count - 1, error);
+    if (holder >= 0)
+        close(holder);
+    return ok;
+}
+
+/* The daemon's defaults for everything but its links. */
+static struct trk_config *linked_config(const struct chain *chain, struct trk_error *error)
+{
+    const struct bench_request *request = &chain->bench->request;
+    char yaml[8192];
+    FILE *file = fmemopen(yaml, sizeof yaml, "w");
+    if (!file) {
+        trk_fail(error, "out of memory");
+        return NULL;
+    }
+    (void)fprintf(file, "pipeline: %s\ninputs:\n", chain->bench->pipeline->name);
+    for (uint32_t i = 0; i < chain->input_count; i++)
+        (void)fprintf(file, "  - endpoint: " ENDPOINT "\n", chain->ports[i]);
+    (void)fputs("outputs:\n", file);
+    for (uint32_t i = 0; i < request->outputs; i++)
+        (void)fprintf(file, "  - {endpoint: '" ENDPOINT "', group: results, overload: block}\n",
+                      chain->ports[chain->input_count + i]);
+    (void)fprintf(file, "control: {socket: control}\nfaults: {directory: faults}\n");
+    (void)fclose(file);
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/trackd.yaml", chain->folder);
+    return trk_config_parse(path, (const uint8_t *)yaml, strlen(yaml), TRK_CONFIG_FOR_DAEMON, error);
+}
+
+/* Takes over what the user's file says of speed and physics, but nothing that could reach a running farm. */
+static void take_tuning(struct trk_config *config, const struct trk_config *user)
+{
+    struct trk_daemon_settings *daemon = &config->daemon;
+    memcpy(config->pipeline_settings, user->pipeline_settings, user->pipeline->settings_bytes);
+    memcpy(daemon->cpus, user->daemon.cpus, sizeof daemon->cpus);
+    daemon->cpu_count = user->daemon.cpu_count;
+    daemon->gpu_wait = user->daemon.gpu_wait;
+    daemon->busy_poll = user->daemon.busy_poll;
+    daemon->batch = user->daemon.batch;
+    daemon->building = user->daemon.building;
+    daemon->http.enabled = user->daemon.http.enabled;
+}
+
+static bool take_engine(struct trk_daemon_settings *daemon, const struct bench *bench,
+                        struct trk_error *error)
+{
+    const struct trk_engine_options *options = &bench->options;
+    daemon->backend = options->backend;
+    daemon->streams = options->streams;
+    daemon->batch.events = options->capacity.events;
+    daemon->batch.bytes = options->capacity.input_bytes;
+    daemon->building.source_count = bench->request.sources > 1 ? bench->request.sources : 0;
+    for (uint32_t i = 0; i < daemon->building.source_count; i++)
+        daemon->building.sources[i] = i;
+    (void)snprintf(daemon->device, sizeof daemon->device, "%s", options->device ? options->device : "");
+    char path[PATH_MAX] = "";
+    if (bench->flags.conditions && !realpath(bench->flags.conditions, path))
+        return trk_fail(error, "%s: %s", bench->flags.conditions, strerror(errno));
+    return snprintf(daemon->conditions, sizeof daemon->conditions, "%s", path) <
+               (int)sizeof daemon->conditions ||
+           trk_fail(error, "the path of the conditions is too long");
+}
+
+static bool start_daemon(struct chain *chain, bool single_events, struct trk_error *error)
+{
+    const struct bench *bench = chain->bench;
+    struct trk_config *config = linked_config(chain, error);
+    if (!config)
+        return false;
+    if (bench->flags.config)
+        take_tuning(config, bench->flags.config);
+    struct trk_output_file file = {0};
+    bool ok = take_engine(&config->daemon, bench, error) &&
+              trk_output_open(&file, chain->folder, "trackd.yaml", error);
+    if (single_events)
+        config->daemon.batch.events = 1;
+    if (ok)
+        trk_config_print(config, file.stream);
+    trk_config_destroy(config);
+
+    struct command command = {0};
+    command_add_program(&command, "trackd");
+    command_add(&command, "--config");
+    command_add(&command, "%s", file.path);
+    return ok && trk_output_close(&file, error) &&
+           child_start(&chain->daemon, "trackd", &command, chain->folder, error) &&
+           child_await_text(&chain->daemon, "ready; ", PATIENCE_S, error);
+}
+
+bool chain_open(struct chain *chain, const struct bench *bench, bool single_events, struct trk_error *error)
+{
+    const struct bench_request *request = &bench->request;
+    const char *temporary = getenv("TMPDIR");
+    *chain = (struct chain){.bench = bench,
+                            .input_count = request->sources > 1 ? request->sources : request->inputs};
+    (void)snprintf(chain->folder, sizeof chain->folder, "%s/trackd-bench-XXXXXX",
+                   temporary && *temporary ? temporary : "/tmp");
+    if (!mkdtemp(chain->folder))
+        return trk_fail(error, "cannot make %s: %s", chain->folder, strerror(errno));
+    if (pick_free_ports(chain->ports, chain->input_count + request->outputs, error) &&
+        start_daemon(chain, single_events, error))
+        return true;
+    chain_close(chain);
+    return false;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+void chain_close(struct chain *chain)
+{
+    child_stop(&chain->daemon);
+    nftw(chain->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static void add_common(struct command *command, const char *subcommand, const uint16_t *ports, uint32_t count,
+                       uint64_t events)
+{
+    command_add_program(command, "trackctl");
+    command_add(command, "%s", subcommand);
+    command_add(command, "--events=%" PRIu64, events);
+    for (uint32_t i = 0; i < count; i++)
+        command_add(command, "--endpoint=" ENDPOINT, ports[i]);
+}
+
+static bool start_tail(const struct chain *chain, struct child *tail, uint64_t events,
+                       const char *report_path, struct trk_error *error)
+{
+    struct command command = {0};
+    add_common(&command, "tail", chain->ports + chain->input_count, chain->bench->request.outputs, events);
+    command_add(&command, "--quiet");
+    if (chain->bench->flags.config && chain->bench->flags.config->daemon.busy_poll)
+        command_add(&command, "--busy-poll");
+    command_add(&command, "--report=%s", report_path);
+    return child_start(tail, "tail", &command, chain->folder, error) &&
+           child_await_text(tail, "connected", PATIENCE_S, error);
+}
+
+static bool start_replay(const struct chain *chain, struct child *replay, uint64_t events, double rate_hz,
+                         struct trk_error *error)
+{
+    const struct bench *bench = chain->bench;
+    struct command command = {0};
+    add_common(&command, "replay", chain->ports, chain->input_count, events);
+    command_add(&command, "--pipeline=%s", bench->pipeline->name);
+    if (rate_hz > 0)
+        command_add(&command, "--rate=%.9g", rate_hz);
+    else
+        command_add(&command, "--pack=%u", bench->request.pack);
+    if (bench->request.sources > 1)
+        command_add(&command, "--sources=%u", bench->request.sources);
+    command_add(&command, "--");
+    command_add(&command, "%s", bench->request.raw_path);
+    return child_start(replay, "replay", &command, chain->folder, error);
+}
+
+bool chain_run(struct chain *chain, uint64_t events, double rate_hz, double expected_s,
+               struct chain_result *result, struct trk_error *error)
+{
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/tail.json", chain->folder);
+    struct child tail = {0};
+    struct child replay = {0};
+    const bool ok = start_tail(chain, &tail, events, path, error) &&
+                    start_replay(chain, &replay, events, rate_hz, error) &&
+                    child_await_exit(&replay, &chain->daemon, PATIENCE_S + 10 * expected_s, error) &&
+                    child_await_exit(&tail, &chain->daemon, PATIENCE_S, error);
+    child_stop(&replay);
+    child_stop(&tail);
+    if (!ok)
+        return false;
+    *result = (struct chain_result){
+        .events_per_s = number_in_file(path, "\"events_per_s\":"),
+        .seconds = number_in_file(path, "\"seconds\":"),
+        .p50_ms = number_in_file(path, "\"latency_p50_ms\":"),
+        .p99_ms = number_in_file(path, "\"latency_p99_ms\":"),
+    };
+    const double received = number_in_file(path, "\"events\":");
+    return received == (double)events ||
+           trk_fail(error, "tail received %.0f of %" PRIu64 " events", received, events);
+}
+
+bool chain_daemon_latency_ms(struct chain *chain, double *mean_ms, struct trk_error *error)
+{
+    struct command command = {0};
+    struct child status = {0};
+    command_add_program(&command, "trackctl");
+    command_add(&command, "status");
+    command_add(&command, "--json");
+    command_add(&command, "--config=%s/trackd.yaml", chain->folder);
+    const bool ok = child_start(&status, "status", &command, chain->folder, error) &&
+                    child_await_exit(&status, &chain->daemon, PATIENCE_S, error);
+    child_stop(&status);
+    *mean_ms = ok ? number_in_file(status.log_path, "\"latency_mean_ms\":") : 0;
+    return ok;
+}
+
+double chain_daemon_peak_mib(const struct chain *chain)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/status", chain->daemon.pid);
+    return number_in_file(path, "VmHWM:") / 1024;
+}

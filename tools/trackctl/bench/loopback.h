@@ -1,0 +1,35 @@
+/* replay -> trackd -> tail: three processes joined over loopback TCP. The daemon stays up between runs. */
+#ifndef TOOLS_TRACKCTL_BENCH_LOOPBACK_H
+#define TOOLS_TRACKCTL_BENCH_LOOPBACK_H
+
+#include "tools/trackctl/bench/bench.h"
+#include "tools/trackctl/bench/subprocess.h"
+
+#define MAX_CHAIN_PORTS 48
+
+struct chain {
+    const struct bench *bench;
+    char folder[PATH_MAX / 2];
+    uint32_t input_count;
+    uint16_t ports[MAX_CHAIN_PORTS]; /* of the inputs, then of the outputs */
+    struct child daemon;
+};
+
+/* As tail saw it. */
+struct chain_result {
+    double events_per_s, seconds, p50_ms, p99_ms;
+};
+
+/* With `single_events` the daemon has batches of one. Closes it again on failure. */
+bool chain_open(struct chain *chain, const struct bench *bench, bool single_events, struct trk_error *error);
+void chain_close(struct chain *chain);
+
+/* A rate of 0 sends as fast as the daemon takes. A run that loses an event fails. */
+bool chain_run(struct chain *chain, uint64_t events, double rate_hz, double expected_s,
+               struct chain_result *result, struct trk_error *error);
+
+/* From an event's receipt to the sending of its result, over all runs so far. */
+bool chain_daemon_latency_ms(struct chain *chain, double *mean_ms, struct trk_error *error);
+double chain_daemon_peak_mib(const struct chain *chain);
+
+#endif

@@ -1,0 +1,44 @@
+/* A program that the benchmark starts, with its output in a log file. It does not outlive the benchmark. */
+#ifndef TOOLS_TRACKCTL_BENCH_SUBPROCESS_H
+#define TOOLS_TRACKCTL_BENCH_SUBPROCESS_H
+
+#include <limits.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "reco/base/error.h"
+
+/* Start from {0}. */
+struct command {
+    char text[16384]; /* the words end to end, each with its terminator */
+    size_t used;
+    char *words[256];
+    size_t count;
+    bool too_long;
+};
+
+void command_add(struct command *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Adds the path of the project's program of this name: beside this one, or else to be found on PATH. */
+void command_add_program(struct command *command, const char *name);
+
+/* Start from {0}. */
+struct child {
+    pid_t pid; /* 0 once it has ended */
+    int status;
+    const char *name;
+    char log_path[PATH_MAX];
+};
+
+bool child_start(struct child *child, const char *name, const struct command *command, const char *folder,
+                 struct trk_error *error);
+/* Until its log has this text. The errors of both waits quote the end of the log. */
+bool child_await_text(struct child *child, const char *text, double timeout_s, struct trk_error *error);
+/* Until it exits with 0. Fails early if `partner` fails first. */
+bool child_await_exit(struct child *child, struct child *partner, double timeout_s, struct trk_error *error);
+/* Asks it to stop, and kills it if it will not. */
+void child_stop(struct child *child);
+
+/* The number that follows `key` in a small text file; NaN if there is none. */
+double number_in_file(const char *path, const char *key);
+
+#endif

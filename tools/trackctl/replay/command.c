@@ -1,0 +1,242 @@
+/* trackctl replay: plays a file as a readout would, one source for each endpoint, and loses nothing. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sysexits.h>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/progress.h"
+#include "tools/files/output_file.h"
+#include "tools/trackctl/replay/source_thread.h"
+
+#define ALL_SHARES UINT32_MAX
+
+struct request {
+    const char *raw_path, *pipeline, *part_size, *report_path;
+    uint64_t event_count, first_event, section_events;
+    uint32_t sources, share, source_id, slots, run, pack;
+    double rate_hz, timeout_s;
+    struct trk_socket_request links;
+    uint64_t part_bytes;
+};
+
+#define AT(field) offsetof(struct request, field)
+
+static const struct trk_option options[] = {
+    {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), "A raw.bin or a recording", .required = true},
+    {"--pipeline", "NAME", TRK_OPTION_TEXT, AT(pipeline),
+     .help = "What a file that is not a recording holds"},
+    {"--events", "N", TRK_OPTION_U64, AT(event_count),
+     "Send this many, looping if need be; else the file once", .min = 1, .max = 1e15},
+    {"--rate", "HZ", TRK_OPTION_NUMBER, AT(rate_hz), "Events a second in all; else as fast as they are taken",
+     .min = 0, .max = 1e9},
+    {"--first-event", "N", TRK_OPTION_U64, AT(first_event),
+     "Number the events from here, not as the file does", .min = 1},
+    {"--sources", "N", TRK_OPTION_U32, AT(sources), "Cut every event into N shares, one for each endpoint",
+     .min = 1, .max = TRK_MAX_SOURCES},
+    {"--share", "K", TRK_OPTION_U32, AT(share), "With --sources: play only share K (from 0), on one endpoint",
+     .max = TRK_MAX_SOURCES - 1},
+    {"--source-id", "ID", TRK_OPTION_U32, AT(source_id),
+     "Id of the first endpoint or share; the others count on", "0", .max = UINT32_MAX - TRK_MAX_SOURCES},
+    {"--slots", "N", TRK_OPTION_U32, AT(slots), "An event's slot is its number modulo N", "1", .min = 1,
+     .max = 1024},
+    {"--run", "R", TRK_OPTION_U32, AT(run), "Send a run with its boundaries, and print its counts", .min = 1},
+    {"--section-events", "N", TRK_OPTION_U64, AT(section_events),
+     "With --run: events in a luminosity section", .min = 1},
+    {"--part-size", "SIZE", TRK_OPTION_TEXT, AT(part_size), "Cut larger events into parts of about this size",
+     .default_text = "16MiB"},
+    {"--pack", "N", TRK_OPTION_U32, AT(pack), "Events, or shares of events, in one message", "1", .min = 1,
+     .max = TRK_MAX_PACK},
+    {"--timeout", "S", TRK_OPTION_NUMBER, AT(timeout_s),
+     "Longest wait for a daemon to subscribe or to confirm", "120", .min = 0.001, .max = 1e9},
+    {"--report", "FILE", TRK_OPTION_TEXT, AT(report_path), .help = "Write the totals there as JSON"},
+    {0},
+};
+
+struct replay {
+    const struct request *request;
+    struct trk_sample sample;
+    struct trk_schedule schedule;
+    struct trk_context *network;
+    uint32_t player_count;
+    struct trk_source_thread players[TRK_MAX_OPTION_REPEATS + 1]; /* one that never starts ends them */
+};
+
+static bool check_request(struct request *request, struct trk_error *error)
+{
+    const struct trk_setting part_size = {
+        .type = TRK_SETTING_SIZE, .offset = AT(part_bytes), .min = 64, .max = 1e12};
+    uint32_t endpoints = request->links.endpoints.count;
+    if (!trk_setting_parse(&part_size, request->part_size, request, error))
+        return trk_fail(error, "--part-size: %s", error->text);
+    if (request->share != ALL_SHARES && (request->share >= request->sources || endpoints != 1))
+        return trk_fail(error, "--share K needs --sources above K, and one --endpoint");
+    if (request->share == ALL_SHARES && request->sources > 0 && request->sources != endpoints)
+        return trk_fail(error, "--sources %u needs %u endpoints, one for each source", request->sources,
+                        request->sources);
+    if (request->pack > 1 && request->slots > 1)
+        return trk_fail(error, "--pack needs a single slot, as a message has one");
+    return request->section_events == 0 || request->run > 0 ||
+           trk_fail(error, "--section-events needs --run");
+}
+
+static uint64_t number_span(const struct trk_sample *sample)
+{
+    uint64_t lowest = UINT64_MAX;
+    uint64_t highest = 0;
+    for (const struct trk_event *event = sample->events; event < sample->events + sample->event_count;
+         event++) {
+        lowest = event->record.number < lowest ? event->record.number : lowest;
+        highest = event->record.number > highest ? event->record.number : highest;
+    }
+    return highest - lowest + 1;
+}
+
+static bool prepare_player(struct replay *replay, uint32_t index, struct trk_error *error)
+{
+    const struct request *request = replay->request;
+    struct trk_source_thread *player = &replay->players[index];
+    uint32_t rank = request->share == ALL_SHARES ? index : request->share;
+    struct trk_message_pool_plan plan = {.sample = &replay->sample,
+                                         .stride = 1,
+                                         .share_count = 1,
+                                         .part_bytes = request->part_bytes,
+                                         .pack = request->pack};
+    if (request->sources > 0) {
+        plan.share = rank;
+        plan.share_count = request->sources;
+    } else {
+        plan.first = rank;
+        plan.stride = replay->player_count;
+    }
+    plan.event_count = (replay->schedule.event_count + plan.stride - 1 - plan.first) / plan.stride;
+    player->schedule = &replay->schedule;
+    player->outlet.timeout_ns = (uint64_t)(request->timeout_s * 1e9);
+    player->outlet.header = (struct trk_header){.pipeline = trk_tools_pipeline(replay->sample.tools)->wire_id,
+                                                .source_id = request->source_id + rank,
+                                                .incarnation = trk_wall_ns()};
+    return trk_message_pool_fill(&player->magazine, &plan, error) &&
+           (trk_source_socket_open(&player->outlet, replay->network, &request->links, index,
+                                   request->slots) ||
+            trk_fail(error, "%s", player->outlet.error.text));
+}
+
+static bool prepare(struct replay *replay, struct trk_error *error)
+{
+    const struct request *request = replay->request;
+    if (!trk_sample_load(&replay->sample, request->raw_path, request->pipeline, request->event_count, error))
+        return false;
+    replay->schedule = (struct trk_schedule){
+        .event_count = request->event_count > 0 ? request->event_count : replay->sample.event_count,
+        .rate_hz = request->rate_hz,
+        .first_event = request->first_event,
+        .number_span = number_span(&replay->sample),
+        .run = request->run,
+        .section_events = request->section_events,
+        .in_step = replay->players,
+        .in_step_count = request->sources > 0 ? request->links.endpoints.count : 0,
+    };
+    replay->player_count = request->links.endpoints.count;
+    replay->network = trk_context_create(replay->player_count, error);
+    bool ok = replay->network != NULL;
+    for (uint32_t i = 0; ok && i < replay->player_count; i++)
+        ok = prepare_player(replay, i, error);
+    if (ok)
+        fprintf(stderr, "waiting for the daemon at %s%s\n", request->links.endpoints.items[0],
+                replay->player_count > 1 ? " and the other endpoints" : "");
+    trk_catch_interrupts();
+    for (uint32_t i = 0; ok && i < replay->player_count; i++)
+        ok = trk_source_socket_await(&replay->players[i].outlet) ||
+             trk_fail(error, "%s", replay->players[i].outlet.error.text);
+    return ok;
+}
+
+static uint64_t events_sent(const struct replay *replay)
+{
+    uint64_t sent = 0;
+    for (uint32_t i = 0; i < replay->player_count; i++)
+        sent += replay->players[i].events_sent;
+    return replay->request->sources > 0 && replay->player_count > 1 ? sent / replay->player_count : sent;
+}
+
+static bool play(struct replay *replay, struct trk_error *error)
+{
+    bool ok = true;
+    replay->schedule.start_wall_ns = trk_wall_ns();
+    replay->schedule.start_ns = trk_monotonic_ns();
+    for (uint32_t i = 0; ok && i < replay->player_count; i++)
+        ok = trk_thread_start(&replay->players[i].thread, "player", trk_source_thread_run,
+                              &replay->players[i], error);
+    if (!ok)
+        replay->schedule.abandoned = true;
+    struct trk_progress progress = trk_progress_start("events");
+    for (struct trk_source_thread *player = replay->players; player->thread.started; player++) {
+        for (; !player->done; trk_sleep_ns(10 * TRK_NS_PER_MS))
+            trk_progress_update(&progress, events_sent(replay),
+                                (double)events_sent(replay) / (double)replay->schedule.event_count);
+        trk_thread_join(&player->thread);
+    }
+    trk_progress_clear(&progress);
+    return ok;
+}
+
+static int report(const struct replay *replay)
+{
+    uint64_t bytes = 0;
+    uint64_t end_ns = 0;
+    bool delivered = true;
+    for (const struct trk_source_thread *player = replay->players;
+         player < replay->players + replay->player_count; player++) {
+        bytes += player->bytes_sent;
+        end_ns = player->end_ns > end_ns ? player->end_ns : end_ns;
+        delivered &= player->delivered;
+        if (!player->delivered)
+            trk_complain("replay", EXIT_FAILURE, "%s", player->outlet.error.text);
+    }
+    uint64_t events = events_sent(replay);
+    double seconds = (double)(end_ns - replay->schedule.start_ns) * 1e-9;
+    fprintf(stderr, "sent %" PRIu64 " events in %.3f s, %.1f events/s, %.2f GB/s%s\n", events, seconds,
+            (double)events / seconds, (double)bytes / seconds * 1e-9,
+            delivered && !replay->request->links.shares ? "; the daemon has them all" : "");
+    struct trk_output_file file = {0};
+    struct trk_error error;
+    if (replay->request->report_path && !trk_output_open(&file, NULL, replay->request->report_path, &error))
+        return trk_complain("replay", EXIT_FAILURE, "%s", error.text);
+    if (file.stream)
+        fprintf(file.stream,
+                "{\"events\":%" PRIu64 ",\"bytes\":%" PRIu64
+                ",\"seconds\":%.6f,\"events_per_s\":%.3f,\"delivered\":%s}\n",
+                events, bytes, seconds, (double)events / seconds, delivered ? "true" : "false");
+    if (!trk_output_close(&file, &error))
+        return trk_complain("replay", EXIT_FAILURE, "%s", error.text);
+    return delivered ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int trk_command_replay(int argc, char **argv)
+{
+    struct request request = {.share = ALL_SHARES};
+    const struct trk_command_line line = {
+        "Sends the events of a file to a daemon: waits for its subscription, sends no faster than it takes\n"
+        "them, and exits when it has confirmed them all. Events are dealt over the endpoints.",
+        options, &request, trk_sender_options, &request.links};
+    struct trk_error error;
+    int exit_code;
+    if (!trk_parse_options(&line, argc, argv, &exit_code))
+        return exit_code;
+    if (!check_request(&request, &error))
+        return trk_complain(argv[0], EX_USAGE, "%s", error.text);
+    struct replay *replay = calloc(1, sizeof *replay);
+    if (!replay)
+        return trk_complain(argv[0], EXIT_FAILURE, "out of memory");
+    replay->request = &request;
+    exit_code = prepare(replay, &error) && play(replay, &error)
+                    ? report(replay)
+                    : trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
+    for (uint32_t i = 0; i < replay->player_count; i++)
+        trk_source_socket_close(&replay->players[i].outlet);
+    trk_context_destroy(replay->network);
+    for (uint32_t i = 0; i < replay->player_count; i++)
+        trk_message_pool_free(&replay->players[i].magazine);
+    trk_sample_free(&replay->sample);
+    free(replay);
+    return exit_code;
+}

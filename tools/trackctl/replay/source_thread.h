@@ -1,0 +1,38 @@
+/* One source of `trackctl replay`: a thread that sends its events, or its share of every event, on time. */
+#ifndef TOOLS_TRACKCTL_REPLAY_SOURCE_THREAD_H
+#define TOOLS_TRACKCTL_REPLAY_SOURCE_THREAD_H
+
+#include "daemon/base/thread.h"
+#include "tools/trackctl/replay/message_pool.h"
+#include "tools/trackctl/replay/source_socket.h"
+
+/* What all players follow. Events have indices from 0. */
+struct trk_schedule {
+    uint64_t event_count;
+    double rate_hz;       /* 0 for as fast as they are taken */
+    uint64_t first_event; /* 0 keeps the file's numbers */
+    uint64_t number_span; /* by which the file's numbers rise on each pass */
+    uint32_t run;
+    uint64_t section_events; /* 0 for one section */
+    uint64_t start_ns, start_wall_ns;
+    const struct trk_source_thread *in_step; /* those that share every event */
+    uint32_t in_step_count;
+    _Atomic bool abandoned; /* a player has failed */
+};
+
+struct trk_source_thread {
+    struct trk_schedule *schedule;
+    struct trk_message_pool magazine;
+    struct trk_source_socket outlet;
+    struct trk_thread thread;
+    _Atomic uint64_t events_sent;
+    _Atomic bool done; /* set after the rest; if not delivered, the outlet has the error */
+    bool delivered;
+    uint64_t bytes_sent;
+    uint64_t end_ns;
+};
+
+/* A thread's function. */
+void *trk_source_thread_run(void *argument);
+
+#endif

@@ -1,0 +1,331 @@
+/* trackctl tail: prints or saves a daemon's results, reports what was lost, and checks the books. */
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+
+#include "daemon/accounting/books_text.h"
+#include "reco/base/clock.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/progress.h"
+#include "tools/files/output_file.h"
+#include "tools/files/results.h"
+#include "tools/trackctl/tail/subscriber.h"
+#include "tools/trackctl/tail/totals.h"
+
+enum {
+    EXIT_LOST = 2,
+    MAX_GAP_LINES = 20,
+};
+
+enum until {
+    UNTIL_INTERRUPT,
+    UNTIL_RUN_END,
+    UNTIL_STREAM_END,
+};
+
+struct request {
+    const char *csv_folder, *tables, *report_path;
+    uint64_t event_count;
+    uint32_t until, queue_messages;
+    bool json, quiet, summaries;
+    double timeout_s;
+    struct trk_socket_request links;
+};
+
+#define AT(field) offsetof(struct request, field)
+
+static const char *const until_names[] = {"interrupt", "run-end", "stream-end", NULL};
+
+static const struct trk_option options[] = {
+    {"--events", "N", TRK_OPTION_U64, AT(event_count),
+     "Stop when this many have come or are known to be lost", .min = 1},
+    {"--until", NULL, TRK_OPTION_CHOICE, AT(until),
+     "Stop when every endpoint has ended a run, or has stopped", .choices = until_names},
+    {"--timeout", "S", TRK_OPTION_NUMBER, AT(timeout_s), "Fail if nothing comes for this long", .min = 0.001},
+    {"--csv", "DIR", TRK_OPTION_TEXT, AT(csv_folder), .help = "Write CSV files there instead of printing"},
+    {"--tables", "LIST", TRK_OPTION_TEXT, AT(tables),
+     .help = "With --csv: write only these, such as events,tracks"},
+    {"--json", NULL, TRK_OPTION_FLAG, AT(json), .help = "Print each result whole, as one line of JSON"},
+    {"--quiet", NULL, TRK_OPTION_FLAG, AT(quiet), .help = "Print no results"},
+    {"--summaries", NULL, TRK_OPTION_FLAG, AT(summaries),
+     .help = "Print summaries as JSON on standard output, not as text on standard error"},
+    {"--report", "FILE", TRK_OPTION_TEXT, AT(report_path),
+     .help = "Write the totals, the rate and the latencies there as JSON"},
+    {"--queue", "N", TRK_OPTION_U32, AT(queue_messages),
+     "Messages to hold for each endpoint while output is slow", "32768", .min = 1, .max = 1e9},
+    {0},
+};
+
+struct tail {
+    const struct request *request;
+    _Atomic uint64_t events_accounted; /* received or lost */
+    _Atomic bool failed;
+
+    pthread_mutex_t lock; /* of all output, and what follows */
+    struct trk_error error;
+    struct trk_csv *csv;
+    const struct trk_pipeline_tools *tools;
+    struct trk_progress progress;
+    uint32_t gap_lines;
+    uint32_t run;
+    bool joined_late;
+
+    struct trk_totals tallies[]; /* one for each endpoint's thread */
+};
+
+static bool prints_results(const struct request *request)
+{
+    return !request->quiet && (request->json || !request->csv_folder);
+}
+
+static bool wants_more(const struct tail *tail)
+{
+    return !tail->failed &&
+           (tail->request->event_count == 0 || tail->events_accounted < tail->request->event_count);
+}
+
+static void begin_remark(struct tail *tail)
+{
+    pthread_mutex_lock(&tail->lock);
+    trk_progress_clear(&tail->progress);
+}
+
+static bool write_result(struct tail *tail, const struct trk_header *header, const struct trk_event *event)
+{
+    const struct request *request = tail->request;
+    if (!tail->tools)
+        tail->tools = trk_tools_with_id(header->pipeline, &tail->error);
+    if (!tail->tools)
+        return false;
+    if (trk_tools_pipeline(tail->tools)->wire_id != header->pipeline)
+        return trk_fail(&tail->error, "results of more than one pipeline have come");
+    if (prints_results(request))
+        (request->json ? trk_result_write_json : trk_result_write_text)(stdout, tail->tools, header, event);
+    if (request->csv_folder && !tail->csv)
+        tail->csv = trk_csv_open(tail->tools, request->csv_folder, request->tables, &tail->error);
+    return !request->csv_folder || (tail->csv && trk_csv_write(tail->csv, header, event, &tail->error));
+}
+
+static void count_result(struct trk_totals *tally, const struct trk_event *event, uint64_t now_wall_ns)
+{
+    tally->last_ns = trk_monotonic_ns();
+    tally->first_ns = tally->events++ == 0 ? tally->last_ns : tally->first_ns;
+    tally->bytes += event->body.size;
+    tally->incomplete += (event->record.flags & TRK_EVENT_INCOMPLETE) != 0;
+    tally->refused += trk_result_of(event->body).status != TRK_STATUS_OK;
+    if (event->record.timestamp_ns > 0 && event->record.timestamp_ns <= now_wall_ns)
+        trk_latencies_add(&tally->latencies, now_wall_ns - event->record.timestamp_ns);
+}
+
+static void take_events(struct tail *tail, const struct trk_heard *heard)
+{
+    const struct request *request = tail->request;
+    const uint64_t now_wall_ns = trk_wall_ns();
+    struct trk_bytes rest = heard->payload;
+    for (struct trk_event event; trk_next_event(&rest, &event) == TRK_DECODE_OK;) {
+        if (heard->header.type == TRK_TYPE_RESULTS) {
+            if (tail->events_accounted++ >= request->event_count && request->event_count > 0)
+                return;
+            count_result(&tail->tallies[heard->endpoint], &event, now_wall_ns);
+        }
+        if (request->csv_folder || prints_results(request)) {
+            pthread_mutex_lock(&tail->lock);
+            tail->failed = tail->failed || !write_result(tail, &heard->header, &event);
+            pthread_mutex_unlock(&tail->lock);
+        }
+    }
+}
+
+static void note_loss(struct tail *tail, const struct trk_heard *heard, uint32_t type, uint64_t lost)
+{
+    struct trk_totals *tally = &tail->tallies[heard->endpoint];
+    if (lost == 0)
+        return;
+    *(type == TRK_TYPE_RESULTS ? &tally->lost : &tally->lost_other) += lost;
+    tail->events_accounted += type == TRK_TYPE_RESULTS ? lost : 0;
+    begin_remark(tail);
+    if (tail->gap_lines++ < MAX_GAP_LINES)
+        fprintf(stderr, "gap: %" PRIu64 " %s of node %u were lost at %s%s\n", lost,
+                type == TRK_TYPE_RESULTS ? "results" : "other messages", heard->header.source_id,
+                heard->link->endpoint,
+                tail->gap_lines == MAX_GAP_LINES ? "; further gaps are only counted" : "");
+    pthread_mutex_unlock(&tail->lock);
+}
+
+static void note_crash(struct tail *tail, const struct trk_heard *heard)
+{
+    tail->tallies[heard->endpoint].crashes++;
+    begin_remark(tail);
+    if (tail->gap_lines++ < MAX_GAP_LINES)
+        fprintf(stderr,
+                "gap: node %u at %s has restarted without ending its stream, or two nodes have this id\n",
+                heard->header.source_id, heard->link->endpoint);
+    pthread_mutex_unlock(&tail->lock);
+}
+
+static void print_summary(const struct request *request, const struct trk_header *header,
+                          const struct trk_summary *summary, bool balances)
+{
+    const struct trk_summary_record *record = &summary->record;
+    if (request->summaries) {
+        printf("{\"product\":\"summary\",\"node_id\":%u,\"run\":%u,\"lumi_section\":%u,\"closed_by\":\"%s\","
+               "\"supplement\":%s,\"balanced\":%s,"
+               "\"output_sent\":%" PRIu64 ",\"output_dropped\":%" PRIu64 ",",
+               header->source_id, header->run, header->lumi_section, trk_closing_name(record->closed_by),
+               record->flags & TRK_SUMMARY_SUPPLEMENT ? "true" : "false", balances ? "true" : "false",
+               record->output_sent, record->output_dropped);
+        trk_print_summary_json(stdout, summary);
+        puts("}");
+    }
+    if (!request->summaries || !balances) {
+        fprintf(stderr, "%snode %u, ", balances ? "" : "the books do not balance: ", header->source_id);
+        trk_print_summary(stderr, header->run, header->lumi_section, summary);
+        fputc('\n', stderr);
+    }
+}
+
+static void take_summary(struct tail *tail, const struct trk_heard *heard)
+{
+    struct trk_totals *tally = &tail->tallies[heard->endpoint];
+    struct trk_summary summary;
+    bool balances =
+        trk_read_summary(heard->payload, &summary) && trk_books_balance(&summary.books) &&
+        summary.record.output_sent + summary.record.output_dropped <= summary.books.in[TRK_LEVEL_EVENTS];
+    tally->summaries++;
+    tally->unbalanced += !balances;
+    begin_remark(tail);
+    print_summary(tail->request, &heard->header, &summary, balances);
+    pthread_mutex_unlock(&tail->lock);
+    if (tail->request->links.shares)
+        note_loss(tail, heard, TRK_TYPE_RESULTS, summary.record.output_dropped);
+}
+
+/* Not a gap, but someone who waits for those results must learn that they will not come. */
+static void note_late_start(struct tail *tail, const struct trk_heard *heard)
+{
+    const struct trk_sequence *results = heard->sequence;
+    if (tail->joined_late || tail->request->links.shares || results->from_start || results->received > 0 ||
+        results->next == 0)
+        return;
+    tail->joined_late = true;
+    fprintf(stderr, "joined late: node %u had already published %" PRIu64 " results at %s\n",
+            heard->header.source_id, results->next, heard->link->endpoint);
+}
+
+/* False if this is what --until waits for. */
+static bool take_boundary(struct tail *tail, const struct trk_heard *heard)
+{
+    const struct trk_header *header = &heard->header;
+    uint16_t kind = heard->boundary.kind;
+    begin_remark(tail);
+    note_late_start(tail, heard);
+    if (kind == TRK_BOUNDARY_HEARTBEAT && header->run != 0 && header->run != tail->run)
+        fprintf(stderr, "node %u is in run %u, section %u\n", header->source_id, header->run,
+                header->lumi_section);
+    if (kind == TRK_BOUNDARY_RUN_END)
+        fprintf(stderr, "node %u: run %u %s\n", header->source_id, header->run,
+                heard->boundary.flags & TRK_BOUNDARY_ABORTED ? "was aborted" : "has ended");
+    if (kind == TRK_BOUNDARY_STREAM_END)
+        fprintf(stderr, "node %u has stopped\n", header->source_id);
+    tail->run = header->run != 0 ? header->run : tail->run;
+    pthread_mutex_unlock(&tail->lock);
+    return !(kind == TRK_BOUNDARY_RUN_END && tail->request->until == UNTIL_RUN_END) &&
+           !(heard->ends_all && tail->request->until != UNTIL_INTERRUPT);
+}
+
+static bool hear(void *context, const struct trk_heard *heard)
+{
+    struct tail *tail = context;
+    if (heard->crashed)
+        note_crash(tail, heard);
+    note_loss(tail, heard, heard->sequence->type, heard->lost);
+    if (heard->header.type == TRK_TYPE_BOUNDARY)
+        return take_boundary(tail, heard) && wants_more(tail);
+    if (heard->header.type == TRK_TYPE_SUMMARY)
+        take_summary(tail, heard);
+    else if (heard->header.type != TRK_TYPE_RAW)
+        take_events(tail, heard);
+    return wants_more(tail);
+}
+
+static bool tend(void *context)
+{
+    struct tail *tail = context;
+    uint64_t wanted = tail->request->event_count;
+    pthread_mutex_lock(&tail->lock);
+    if (!tail->failed && fflush(stdout) != 0)
+        tail->failed = !trk_fail(&tail->error, "cannot write to standard output: %s", strerror(errno));
+    if (!prints_results(tail->request) && tail->events_accounted > 0)
+        trk_progress_update(&tail->progress, tail->events_accounted,
+                            wanted > 0 ? (double)tail->events_accounted / (double)wanted : -1);
+    pthread_mutex_unlock(&tail->lock);
+    return wants_more(tail);
+}
+
+static int follow(struct tail *tail, struct trk_output_file *report)
+{
+    const struct request *request = tail->request;
+    const struct trk_listening listening = {"tail",
+                                            &request->links,
+                                            request->queue_messages,
+                                            TRK_TYPE_RESULTS,
+                                            true,
+                                            request->timeout_s,
+                                            tail,
+                                            hear,
+                                            tend};
+    struct trk_totals *total = &tail->tallies[0];
+    struct trk_error error;
+    uint64_t malformed = 0;
+    bool ok = trk_listen(&listening, &malformed, &error);
+    trk_progress_clear(&tail->progress);
+    if (tail->failed)
+        ok = trk_fail(&error, "%s", tail->error.text);
+    ok &= trk_csv_close(tail->csv, ok ? &error : &tail->error);
+    for (uint32_t i = 1; i < request->links.endpoints.count; i++)
+        trk_totals_merge(total, &tail->tallies[i]);
+    total->malformed = malformed;
+    if (ok || total->events > 0)
+        trk_totals_print(stderr, total);
+    if (report->stream)
+        trk_totals_print_json(report->stream, total);
+    if (!trk_output_close(report, &error) || !ok)
+        return trk_complain("tail", EXIT_FAILURE, "%s", error.text);
+    if (total->unbalanced > 0)
+        return trk_complain("tail", EXIT_FAILURE, "the books do not balance");
+    return total->lost > 0 || total->lost_other > 0 || total->crashes > 0 ? EXIT_LOST : EXIT_SUCCESS;
+}
+
+int trk_command_tail(int argc, char **argv)
+{
+    struct request request = {0};
+    const struct trk_command_line line = {"Subscribes to results and prints or saves them; says on standard "
+                                          "error when it is connected, and at\n"
+                                          "the end gives the rate and the latency. Exits 1 if a summary does "
+                                          "not balance, 2 after gaps\n"
+                                          "or a node's crash.",
+                                          options, &request, trk_receiver_options, &request.links};
+    struct trk_output_file report = {0};
+    struct trk_error error;
+    int exit_code;
+    if (!trk_parse_options(&line, argc, argv, &exit_code))
+        return exit_code;
+    if (request.tables && !request.csv_folder)
+        return trk_complain(argv[0], EX_USAGE, "--tables needs --csv");
+    if ((request.csv_folder && !trk_make_folder(request.csv_folder, &error)) ||
+        (request.report_path && !trk_output_open(&report, NULL, request.report_path, &error)))
+        return trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
+    struct tail *tail = calloc(1, sizeof *tail + request.links.endpoints.count * sizeof *tail->tallies);
+    if (!tail)
+        return trk_complain(argv[0], EXIT_FAILURE, "out of memory");
+    tail->request = &request;
+    tail->progress = trk_progress_start("events");
+    pthread_mutex_init(&tail->lock, NULL);
+    exit_code = follow(tail, &report);
+    pthread_mutex_destroy(&tail->lock);
+    free(tail);
+    return exit_code;
+}

@@ -1,0 +1,42 @@
+/* Receives on every endpoint with a thread each, checks the messages and follows their sequence numbers. */
+#ifndef TOOLS_TRACKCTL_TAIL_SUBSCRIBER_H
+#define TOOLS_TRACKCTL_TAIL_SUBSCRIBER_H
+
+#include "daemon/net/sequences.h"
+#include "tools/cli/socket_flags.h"
+#include "trackd/books.h"
+
+struct trk_heard {
+    uint32_t endpoint;
+    struct trk_socket *link;
+    struct trk_bytes message;
+    struct trk_header header;
+    struct trk_bytes payload;
+    struct trk_boundary_record boundary; /* of kind 0 in any other message */
+    /* This message's topic, or for a boundary that of the data it speaks of; and what it shows to be lost
+     * there. Loss cannot be seen on PULL. */
+    const struct trk_sequence *sequence;
+    uint64_t lost;
+    bool crashed;  /* the sender has restarted without a STREAM_END */
+    bool ends_all; /* a STREAM_END, and every other source and slot of this endpoint has had one */
+};
+
+struct trk_listening {
+    const char *command;
+    const struct trk_socket_request *links;
+    uint32_t queue_messages;
+    uint32_t data_type;  /* what boundaries speak of */
+    bool needs_greeting; /* connected means that a message has come, which proves the subscription */
+    double timeout_s;    /* of silence, boundaries aside; 0 for none */
+    void *context;
+    /* On the endpoint's thread. False ends that thread. */
+    bool (*hear)(void *context, const struct trk_heard *heard);
+    /* Several times a second, on the caller's thread. False ends all. */
+    bool (*tend)(void *context);
+};
+
+/* Says on standard error when it is connected. Returns when all threads have ended, or on an interrupt; false
+ * after an error or the timeout. */
+bool trk_listen(const struct trk_listening *listening, uint64_t *malformed, struct trk_error *error);
+
+#endif
