@@ -7,7 +7,7 @@
 #include "tools/files/results.h"
 #include "trackd/pixel.h"
 
-struct trk_engine_handle fuzz_workshop(const char *pipeline_name, const void *settings)
+struct trk_engine_handle fuzz_open_engine(const char *pipeline_name, const void *settings)
 {
     const struct trk_pipeline *pipeline = trk_pipeline_named(pipeline_name);
     const struct trk_engine_options options = {.backend = TRK_BACKEND_CPU,
@@ -15,13 +15,13 @@ struct trk_engine_handle fuzz_workshop(const char *pipeline_name, const void *se
                                                .capacity = {2, 4 << 20},
                                                .products = (1U << pipeline->product_count) - 1};
     struct trk_error error;
-    struct trk_engine_handle workshop = {.streams = 1,
-                                         .setup = trk_setup_create(pipeline, settings, NULL, &error),
-                                         .engine = trk_engine_create(pipeline, &options, &error)};
-    if (!workshop.setup || !workshop.engine || !trk_engine_load(workshop.engine, workshop.setup, &error))
+    struct trk_engine_handle handle = {.streams = 1,
+                                       .setup = trk_setup_create(pipeline, settings, NULL, &error),
+                                       .engine = trk_engine_create(pipeline, &options, &error)};
+    if (!handle.setup || !handle.engine || !trk_engine_load(handle.engine, handle.setup, &error))
         abort();
-    workshop.batches[0] = trk_batch_create(workshop.engine, &error);
-    return workshop;
+    handle.batches[0] = trk_batch_create(handle.engine, &error);
+    return handle;
 }
 
 /* The JSON writer gives null for a float that is not finite. */
@@ -40,17 +40,17 @@ static void check_result(const struct trk_pipeline_tools *tools, uint32_t messag
     assert(body.size == 0);
 }
 
-const struct trk_batch_event *fuzz_run_event(const struct trk_engine_handle *workshop,
+const struct trk_batch_event *fuzz_run_event(const struct trk_engine_handle *handle,
                                              const char *pipeline_name, struct trk_bytes body)
 {
     struct trk_error error;
     const struct trk_pipeline *pipeline = trk_pipeline_named(pipeline_name);
-    struct trk_batch *batch = workshop->batches[0];
+    struct trk_batch *batch = handle->batches[0];
     batch->event_count = 0;
     for (int copy = 0; copy < 2; copy++)
         if (!trk_batch_add(batch, body))
             abort();
-    if (!trk_engine_run(workshop->engine, 0, workshop->setup, batch, &error))
+    if (!trk_engine_run(handle->engine, 0, handle->setup, batch, &error))
         abort();
     for (uint32_t i = 0; i < pipeline->product_count; i++) {
         const struct trk_bytes first = batch->events[0].products[i];
@@ -80,20 +80,20 @@ struct trk_buffer fuzz_pixel_event(uint32_t tracks)
 {
     static struct trk_conditions conditions;
     trk_conditions_ideal(&conditions);
-    struct trk_digitizer *response = trk_digitizer_create(&conditions);
+    struct trk_digitizer *digitizer = trk_digitizer_create(&conditions);
     struct trk_random random = trk_random_start(tracks, 0);
     const double vertex_cm[3] = {0, 0, 1};
-    struct trk_sim_track trace;
+    struct trk_sim_track sim_track;
     for (uint32_t i = 0; i < tracks; i++)
-        trk_digitizer_add_particle(response, trk_helix_from(vertex_cm, 2, 0.4 * (i % 6), 0.02 * i, 1),
-                                   &random, &trace);
+        trk_digitizer_add_particle(digitizer, trk_helix_from(vertex_cm, 2, 0.4 * (i % 6), 0.02 * i, 1),
+                                   &random, &sim_track);
     struct trk_buffer body = {0};
     struct trk_error error;
-    if (!trk_digitizer_read_out(response, 1, &random, &body, &error))
+    if (!trk_digitizer_read_out(digitizer, 1, &random, &body, &error))
         abort();
     const struct trk_buffer kept = without_empty_fragments(trk_buffer_bytes(&body));
     trk_buffer_free(&body);
-    trk_digitizer_destroy(response);
+    trk_digitizer_destroy(digitizer);
     return kept;
 }
 

@@ -5,7 +5,7 @@
 #include <assert.h>
 
 #include "tools/cli/engine_handle.h"
-#include "tools/files/pipeline_tools.h"
+#include "tools/pipelines/registry.h"
 
 typedef void fuzz_seed_sink(struct trk_bytes seed);
 
@@ -19,9 +19,9 @@ int LLVMFuzzerInitialize(int *argc, char ***argv);
 /* One stream of a pipeline on the CPU, with all products and room for two events. NULL settings: the
  * defaults.
  */
-struct trk_engine_handle fuzz_workshop(const char *pipeline_name, const void *settings);
+struct trk_engine_handle fuzz_open_engine(const char *pipeline_name, const void *settings);
 /* Runs the event twice in one batch: both results must be the same whole sections, with no NaN. */
-const struct trk_batch_event *fuzz_run_event(const struct trk_engine_handle *workshop,
+const struct trk_batch_event *fuzz_run_event(const struct trk_engine_handle *handle,
                                              const char *pipeline_name, struct trk_bytes body);
 
 /* A pixel event of a few tracks from one vertex, with only the fragments that have words. */

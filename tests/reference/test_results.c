@@ -10,6 +10,7 @@
 #include "daemon/engine/engine.h"
 #include "tests/support/backends.h"
 #include "tools/files/results.h"
+#include "tools/pipelines/registry.h"
 #include "trackd/pixel.h"
 #include "trackd/tpc.h"
 

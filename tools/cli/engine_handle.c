@@ -74,32 +74,32 @@ struct trk_engine_options trk_engine_flags_options(const struct trk_engine_flags
     return options;
 }
 
-bool trk_engine_handle_open(struct trk_engine_handle *workshop, const struct trk_pipeline *pipeline,
+bool trk_engine_handle_open(struct trk_engine_handle *handle, const struct trk_pipeline *pipeline,
                             const struct trk_engine_flags *flags, const struct trk_engine_options *options,
                             struct trk_error *error)
 {
-    *workshop = (struct trk_engine_handle){0};
-    workshop->setup = trk_setup_create(pipeline, flags->config ? flags->config->pipeline_settings : NULL,
-                                       flags->conditions, error);
-    workshop->engine = workshop->setup ? trk_engine_create(pipeline, options, error) : NULL;
-    bool ok = workshop->engine && trk_engine_load(workshop->engine, workshop->setup, error);
-    const uint32_t streams = ok ? trk_engine_effective_options(workshop->engine)->streams : 0;
-    for (; ok && workshop->streams < streams && workshop->streams < TRK_MAX_STREAMS; workshop->streams++) {
-        workshop->batches[workshop->streams] = trk_batch_create(workshop->engine, error);
-        ok = workshop->batches[workshop->streams] != NULL;
+    *handle = (struct trk_engine_handle){0};
+    handle->setup = trk_setup_create(pipeline, flags->config ? flags->config->pipeline_settings : NULL,
+                                     flags->conditions, error);
+    handle->engine = handle->setup ? trk_engine_create(pipeline, options, error) : NULL;
+    bool ok = handle->engine && trk_engine_load(handle->engine, handle->setup, error);
+    const uint32_t streams = ok ? trk_engine_effective_options(handle->engine)->streams : 0;
+    for (; ok && handle->streams < streams && handle->streams < TRK_MAX_STREAMS; handle->streams++) {
+        handle->batches[handle->streams] = trk_batch_create(handle->engine, error);
+        ok = handle->batches[handle->streams] != NULL;
     }
     if (!ok)
-        trk_engine_handle_close(workshop);
+        trk_engine_handle_close(handle);
     return ok;
 }
 
-void trk_engine_handle_close(struct trk_engine_handle *workshop)
+void trk_engine_handle_close(struct trk_engine_handle *handle)
 {
-    for (uint32_t stream = 0; stream < workshop->streams; stream++)
-        trk_batch_destroy(workshop->batches[stream]);
-    trk_setup_destroy(workshop->setup);
-    trk_engine_destroy(workshop->engine);
-    *workshop = (struct trk_engine_handle){0};
+    for (uint32_t stream = 0; stream < handle->streams; stream++)
+        trk_batch_destroy(handle->batches[stream]);
+    trk_setup_destroy(handle->setup);
+    trk_engine_destroy(handle->engine);
+    *handle = (struct trk_engine_handle){0};
 }
 
 struct stream_thread {
@@ -118,20 +118,20 @@ static void *run_stream(void *argument)
     return NULL;
 }
 
-bool trk_engine_handle_run(const struct trk_engine_handle *workshop, trk_stream_work *work, void *context,
+bool trk_engine_handle_run(const struct trk_engine_handle *handle, trk_stream_work *work, void *context,
                            struct trk_error *error)
 {
-    struct stream_thread *threads = calloc(workshop->streams, sizeof *threads);
+    struct stream_thread *threads = calloc(handle->streams, sizeof *threads);
     if (!threads)
-        return trk_fail(error, "no memory for %u threads", workshop->streams);
-    for (uint32_t stream = 0; stream < workshop->streams; stream++) {
+        return trk_fail(error, "no memory for %u threads", handle->streams);
+    for (uint32_t stream = 0; stream < handle->streams; stream++) {
         struct stream_thread *self = &threads[stream];
         *self = (struct stream_thread){.work = work, .context = context, .stream = stream};
         const int code = pthread_create(&self->thread, NULL, run_stream, self);
         self->started = code == 0 || trk_fail(&self->error, "cannot start a thread: %s", strerror(code));
     }
     bool ok = true;
-    for (uint32_t stream = 0; stream < workshop->streams; stream++) {
+    for (uint32_t stream = 0; stream < handle->streams; stream++) {
         if (threads[stream].started)
             pthread_join(threads[stream].thread, NULL);
         if (ok && !threads[stream].ok) {

@@ -4,7 +4,7 @@
 #define TOOLS_CLI_ENGINE_HANDLE_H
 
 #include "daemon/engine/engine.h"
-#include "tools/files/pipeline_tools.h"
+#include "tools/cli/options.h"
 
 #define TRK_MAX_STREAMS 256
 
@@ -38,16 +38,16 @@ struct trk_engine_handle {
 };
 
 /* Closes it again on failure. */
-bool trk_engine_handle_open(struct trk_engine_handle *workshop, const struct trk_pipeline *pipeline,
+bool trk_engine_handle_open(struct trk_engine_handle *handle, const struct trk_pipeline *pipeline,
                             const struct trk_engine_flags *flags, const struct trk_engine_options *options,
                             struct trk_error *error);
-void trk_engine_handle_close(struct trk_engine_handle *workshop);
+void trk_engine_handle_close(struct trk_engine_handle *handle);
 
 /* Calls `work` in a thread for each stream, and waits for all. The error is that of the first stream that
  * failed.
  */
 typedef bool trk_stream_work(void *context, uint32_t stream, struct trk_error *error);
-bool trk_engine_handle_run(const struct trk_engine_handle *workshop, trk_stream_work *work, void *context,
+bool trk_engine_handle_run(const struct trk_engine_handle *handle, trk_stream_work *work, void *context,
                            struct trk_error *error);
 
 #endif

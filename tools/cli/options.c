@@ -144,7 +144,7 @@ static void add_table(struct parser *parser, const struct trk_option *option, vo
     }
 }
 
-static bool give(struct entry *entry, const char *text, struct trk_error *error)
+static bool accept_value(struct entry *entry, const char *text, struct trk_error *error)
 {
     assert(entry->option);
     if (entry->given && entry->option->type != TRK_OPTION_TEXT_LIST)
@@ -155,11 +155,11 @@ static bool give(struct entry *entry, const char *text, struct trk_error *error)
     return store(entry, text, error);
 }
 
-static bool give_operand(struct parser *parser, const char *text, struct trk_error *error)
+static bool accept_operand(struct parser *parser, const char *text, struct trk_error *error)
 {
     for (int i = 0; i < parser->count; i++)
         if (is_operand(parser->entries[i].option) && !parser->entries[i].given)
-            return give(&parser->entries[i], text, error);
+            return accept_value(&parser->entries[i], text, error);
     return trk_fail(error, "unexpected argument '%s'", text);
 }
 
@@ -194,7 +194,7 @@ static bool read_options(struct parser *parser, int argc, char **argv, struct tr
             return trk_fail(error, "unknown option '-%c'", optopt);
         else if (code == '?' || is_abbreviated(&parser->entries[code - FIRST_OPTION_CODE], length))
             return trk_fail(error, "unknown option '%.*s'", length, word);
-        else if (!give(&parser->entries[code - FIRST_OPTION_CODE], optarg, error))
+        else if (!accept_value(&parser->entries[code - FIRST_OPTION_CODE], optarg, error))
             return false;
     }
     return true;
@@ -205,7 +205,7 @@ static bool read_arguments(struct parser *parser, int argc, char **argv, struct 
     if (!read_options(parser, argc, argv, error))
         return false;
     for (int i = optind; i < argc; i++)
-        if (!give_operand(parser, argv[i], error))
+        if (!accept_operand(parser, argv[i], error))
             return false;
     for (int i = 0; i < parser->count; i++)
         if (parser->entries[i].option->required && !parser->entries[i].given) {

@@ -17,7 +17,7 @@
 const struct trk_option trk_sender_options[] = {
     {"--endpoint", "E", TRK_OPTION_TEXT_LIST, AT(endpoints), "tcp://HOST:PORT or ipc://PATH; may be repeated",
      .required = true},
-    {"--push", NULL, TRK_OPTION_FLAG, AT(shares),
+    {"--push", NULL, TRK_OPTION_FLAG, AT(push_pull),
      .help = "Use PUSH, for a daemon's pull input; there is no receipt"},
     {"--connect", NULL, TRK_OPTION_FLAG, AT(reversed), .help = "Connect instead of binding"},
     CURVE_OPTIONS,
@@ -27,7 +27,7 @@ const struct trk_option trk_sender_options[] = {
 const struct trk_option trk_receiver_options[] = {
     {"--endpoint", "E", TRK_OPTION_TEXT_LIST, AT(endpoints), "tcp://HOST:PORT or ipc://PATH; may be repeated",
      .required = true},
-    {"--pull", NULL, TRK_OPTION_FLAG, AT(shares), .help = "Use PULL, for a sender that pushes"},
+    {"--pull", NULL, TRK_OPTION_FLAG, AT(push_pull), .help = "Use PULL, for a sender that pushes"},
     {"--bind", NULL, TRK_OPTION_FLAG, AT(reversed), .help = "Bind instead of connecting"},
     {"--busy-poll", NULL, TRK_OPTION_FLAG, AT(busy_poll),
      .help = "Spin while idle, so that waking up adds no latency"},
@@ -35,12 +35,12 @@ const struct trk_option trk_receiver_options[] = {
     {0},
 };
 
-static void copy_text(char *room, size_t room_bytes, const char *text)
+static void copy_text(char *field, size_t field_bytes, const char *text)
 {
-    (void)snprintf(room, room_bytes, "%s", text ? text : "");
+    (void)snprintf(field, field_bytes, "%s", text ? text : "");
 }
 
-bool trk_open_requested_socket(struct trk_socket *link, struct trk_context *network,
+bool trk_open_requested_socket(struct trk_socket *socket, struct trk_context *context,
                                const struct trk_socket_request *request, uint32_t index, bool sends,
                                struct trk_socket_options options, struct trk_error *error)
 {
@@ -50,17 +50,17 @@ bool trk_open_requested_socket(struct trk_socket *link, struct trk_context *netw
     copy_text(curve.server_key, sizeof curve.server_key, request->server_key);
     const int types[2][2] = {{ZMQ_SUB, ZMQ_PULL}, {ZMQ_XPUB, ZMQ_PUSH}};
     options.endpoint = request->endpoints.items[index];
-    options.type = types[sends][request->shares];
+    options.type = types[sends][request->push_pull];
     options.bind = sends != request->reversed;
     options.no_drop = true;
     options.curve = &curve;
-    return trk_socket_open(link, network, &options, error) &&
-           (options.type != ZMQ_SUB || trk_socket_subscribe(link, NULL, 0, error));
+    return trk_socket_open(socket, context, &options, error) &&
+           (options.type != ZMQ_SUB || trk_socket_subscribe(socket, NULL, 0, error));
 }
 
 static _Atomic bool interrupted;
 
-static void note_interrupt(int number)
+static void on_interrupt(int number)
 {
     (void)number;
     interrupted = true;
@@ -68,7 +68,7 @@ static void note_interrupt(int number)
 
 void trk_catch_interrupts(void)
 {
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }

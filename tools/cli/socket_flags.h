@@ -7,8 +7,8 @@
 
 struct trk_socket_request {
     struct trk_text_list endpoints;
-    bool shares;   /* PUSH or PULL, rather than PUB or SUB */
-    bool reversed; /* a sender connects, a receiver binds */
+    bool push_pull; /* PUSH or PULL, rather than PUB or SUB */
+    bool reversed;  /* a sender connects, a receiver binds */
     bool busy_poll;
     const char *secret_key_file, *client_keys_file, *server_key;
 };
@@ -17,7 +17,7 @@ extern const struct trk_option trk_sender_options[];
 extern const struct trk_option trk_receiver_options[];
 
 /* Of `options` it needs only the queue and the linger. A sender does not drop for a slow subscriber. */
-bool trk_open_requested_socket(struct trk_socket *link, struct trk_context *network,
+bool trk_open_requested_socket(struct trk_socket *socket, struct trk_context *context,
                                const struct trk_socket_request *request, uint32_t index, bool sends,
                                struct trk_socket_options options, struct trk_error *error);
 

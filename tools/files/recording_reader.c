@@ -58,16 +58,16 @@ static enum trk_read fill(struct trk_recording_reader *reader, uint64_t bytes)
 static enum trk_read read_file_header(struct trk_recording_reader *reader)
 {
     struct trk_recording_header header = {.header_bytes = sizeof header};
-    enum trk_recording_outcome verdict = TRK_RECORDING_CUT_SHORT;
-    while (verdict == TRK_RECORDING_CUT_SHORT) {
+    enum trk_recording_outcome decoded = TRK_RECORDING_CUT_SHORT;
+    while (decoded == TRK_RECORDING_CUT_SHORT) {
         enum trk_read outcome = fill(reader, header.header_bytes);
         if (outcome != TRK_READ_EVENT)
             return outcome;
         struct trk_bytes bytes = trk_buffer_bytes(&reader->message);
-        verdict = trk_recording_open(&bytes, &header);
+        decoded = trk_recording_open(&bytes, &header);
     }
-    if (verdict != TRK_RECORDING_OK)
-        return fail_at_offset(reader, trk_recording_text(verdict));
+    if (decoded != TRK_RECORDING_OK)
+        return fail_at_offset(reader, trk_recording_text(decoded));
     return TRK_READ_EVENT;
 }
 
@@ -84,9 +84,9 @@ static enum trk_read read_message(struct trk_recording_reader *reader)
         outcome = fill(reader, header->header_bytes + header->payload_bytes);
     if (outcome != TRK_READ_EVENT)
         return outcome;
-    enum trk_decode verdict =
+    enum trk_decode decoded =
         trk_message_decode(trk_buffer_bytes(&reader->message), header, &reader->payload);
-    return verdict == TRK_DECODE_OK ? TRK_READ_EVENT : fail_at_offset(reader, trk_decode_text(verdict));
+    return decoded == TRK_DECODE_OK ? TRK_READ_EVENT : fail_at_offset(reader, trk_decode_text(decoded));
 }
 
 static enum trk_read read_raw_message(struct trk_recording_reader *reader)
@@ -120,9 +120,9 @@ struct trk_recording_reader *trk_recording_reader_open(FILE *stream, struct trk_
     return NULL;
 }
 
-static struct waiting_event *waiting_at(struct trk_recording_reader *reader, size_t age_rank)
+static struct waiting_event *waiting_at(struct trk_recording_reader *reader, size_t position)
 {
-    return &reader->window[(reader->oldest + age_rank) % WINDOW_EVENTS];
+    return &reader->window[(reader->oldest + position) % WINDOW_EVENTS];
 }
 
 static void drop_oldest(struct trk_recording_reader *reader)
@@ -180,20 +180,20 @@ static bool belongs(const struct waiting_event *waiting, uint32_t run, uint64_t 
 static enum trk_read take_piece(struct trk_recording_reader *reader)
 {
     struct trk_event event;
-    enum trk_decode verdict = trk_next_event(&reader->payload, &event);
-    if (verdict == TRK_DECODE_END)
+    enum trk_decode decoded = trk_next_event(&reader->payload, &event);
+    if (decoded == TRK_DECODE_END)
         return read_raw_message(reader);
-    if (verdict != TRK_DECODE_OK)
-        return fail_at_offset(reader, trk_decode_text(verdict));
+    if (decoded != TRK_DECODE_OK)
+        return fail_at_offset(reader, trk_decode_text(decoded));
 
     struct piece piece = {reader->header.source_id, event.record.part, event.record.part_count, 0,
                           event.body.size};
-    size_t rank = 0;
-    while (rank < reader->count &&
-           !belongs(waiting_at(reader, rank), reader->header.run, event.record.number, &piece))
-        rank++;
-    struct waiting_event *waiting = waiting_at(reader, rank);
-    if (rank == reader->count) {
+    size_t position = 0;
+    while (position < reader->count &&
+           !belongs(waiting_at(reader, position), reader->header.run, event.record.number, &piece))
+        position++;
+    struct waiting_event *waiting = waiting_at(reader, position);
+    if (position == reader->count) {
         *waiting = (struct waiting_event){.header = reader->header, .record = event.record};
         reader->count++;
     }

@@ -3,7 +3,7 @@
 #ifndef TOOLS_FILES_RECORDING_READER_H
 #define TOOLS_FILES_RECORDING_READER_H
 
-#include "tools/files/pipeline_tools.h"
+#include "tools/api/pipeline_tools.h"
 
 struct trk_recording_reader;
 

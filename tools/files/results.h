@@ -3,7 +3,7 @@
 #ifndef TOOLS_FILES_RESULTS_H
 #define TOOLS_FILES_RESULTS_H
 
-#include "tools/files/pipeline_tools.h"
+#include "tools/api/pipeline_tools.h"
 
 /* A section of no records if the body has none of this type. */
 struct trk_section trk_section_or_empty(struct trk_bytes body, uint32_t type);

@@ -1,7 +1,7 @@
 #ifndef TOOLS_FILES_STREAM_READ_H
 #define TOOLS_FILES_STREAM_READ_H
 
-#include "tools/files/pipeline_tools.h"
+#include "tools/api/pipeline_tools.h"
 
 /* Appends `bytes` of the stream, a little at a time, so that a wild length costs no more memory than the file
  * has bytes. END, with an error too, means that the file ended first; what there was has been appended. */

@@ -1,10 +1,10 @@
-#include "tools/pixel/display.h"
-
+/* Draws hits, tracks and vertices as SVG, across the beam and along it. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "reco/pixel/detector/conditions.h"
 #include "tools/files/results.h"
+#include "tools/pixel/pixel_tools.h"
 #include "trackd/pixel.h"
 
 #define HIT_COLOUR "#303840"

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "tools/files/stream_read.h"
-#include "tools/pixel/tools.h"
+#include "tools/pixel/pixel_tools.h"
 #include "trackd/pixel.h"
 
 enum {

@@ -15,10 +15,10 @@ enum {
 
 struct trk_simulator {
     const struct trk_conditions *conditions;
-    struct trk_digitizer *response;
+    struct trk_digitizer *digitizer;
     uint64_t seed;
     struct trk_random random;
-    struct trk_buffer collisions, particles, marks;
+    struct trk_buffer collisions, particles, sim_hits;
     bool out_of_memory;
 };
 
@@ -36,12 +36,12 @@ struct momentum {
 struct trk_simulator *trk_simulator_create(const struct trk_conditions *conditions, uint64_t seed)
 {
     struct trk_simulator *simulator = calloc(1, sizeof *simulator);
-    struct trk_digitizer *response = simulator ? trk_digitizer_create(conditions) : NULL;
-    if (!response) {
+    struct trk_digitizer *digitizer = simulator ? trk_digitizer_create(conditions) : NULL;
+    if (!digitizer) {
         free(simulator);
         return NULL;
     }
-    *simulator = (struct trk_simulator){.conditions = conditions, .response = response, .seed = seed};
+    *simulator = (struct trk_simulator){.conditions = conditions, .digitizer = digitizer, .seed = seed};
     return simulator;
 }
 
@@ -49,15 +49,15 @@ void trk_simulator_destroy(struct trk_simulator *simulator)
 {
     if (!simulator)
         return;
-    trk_digitizer_destroy(simulator->response);
+    trk_digitizer_destroy(simulator->digitizer);
     trk_buffer_free(&simulator->collisions);
     trk_buffer_free(&simulator->particles);
-    trk_buffer_free(&simulator->marks);
+    trk_buffer_free(&simulator->sim_hits);
     free(simulator);
 }
 
-static void remember(struct trk_simulator *simulator, struct trk_buffer *list, const void *items,
-                     size_t bytes)
+static void append_truth(struct trk_simulator *simulator, struct trk_buffer *list, const void *items,
+                         size_t bytes)
 {
     if (!trk_buffer_append(list, items, bytes))
         simulator->out_of_memory = true;
@@ -79,16 +79,16 @@ static void set_perigee(struct trk_true_particle *particle, const struct trk_hel
     particle->zip_cm = helix->position_cm[2] - beam->position_cm[2] - arc_cm * sinh(particle->eta);
 }
 
-static void follow(struct trk_simulator *simulator, const struct origin *origin, struct momentum momentum,
-                   struct trk_sim_track *trace)
+static void add_particle(struct trk_simulator *simulator, const struct origin *origin,
+                         struct momentum momentum, struct trk_sim_track *sim_track)
 {
     const int charge = trk_random_below(&simulator->random, 2) ? 1 : -1;
     const struct trk_helix helix =
         trk_helix_from(origin->position_cm, momentum.pt_gev, momentum.eta, momentum.phi_rad, charge);
-    trk_digitizer_add_particle(simulator->response, helix, &simulator->random, trace);
+    trk_digitizer_add_particle(simulator->digitizer, helix, &simulator->random, sim_track);
     uint32_t layers = 0;
-    for (uint32_t i = 0; i < trace->count; i++)
-        layers |= 1U << simulator->conditions->modules[trace->marks[i].crossing.module].layer;
+    for (uint32_t i = 0; i < sim_track->count; i++)
+        layers |= 1U << simulator->conditions->modules[sim_track->marks[i].crossing.module].layer;
     struct trk_true_particle particle = {
         .collision = origin->collision,
         .charge = charge,
@@ -97,15 +97,16 @@ static void follow(struct trk_simulator *simulator, const struct origin *origin,
         .eta = momentum.eta,
         .phi_rad = momentum.phi_rad,
         .layer_count = (uint32_t)__builtin_popcount(layers),
-        .first_mark = (uint32_t)(simulator->marks.size / sizeof *trace->marks),
-        .mark_count = trace->count,
+        .first_sim_hit = (uint32_t)(simulator->sim_hits.size / sizeof *sim_track->marks),
+        .sim_hit_count = sim_track->count,
     };
     set_perigee(&particle, &helix, &simulator->conditions->beam);
-    remember(simulator, &simulator->particles, &particle, sizeof particle);
-    remember(simulator, &simulator->marks, trace->marks, trace->count * sizeof *trace->marks);
+    append_truth(simulator, &simulator->particles, &particle, sizeof particle);
+    append_truth(simulator, &simulator->sim_hits, sim_track->marks,
+                 sim_track->count * sizeof *sim_track->marks);
 }
 
-static struct momentum around(struct trk_random *random, struct momentum axis, double spread, double pt_gev)
+static struct momentum smeared(struct trk_random *random, struct momentum axis, double spread, double pt_gev)
 {
     const double eta = axis.eta + spread * trk_random_gaussian(random);
     return (struct momentum){pt_gev, eta, axis.phi_rad + spread * trk_random_gaussian(random)};
@@ -115,21 +116,22 @@ static struct momentum around(struct trk_random *random, struct momentum axis, d
 static void add_hadron(struct trk_simulator *simulator, const struct origin *origin, struct momentum momentum)
 {
     struct trk_random *random = &simulator->random;
-    struct trk_sim_track trace;
-    struct trk_sim_track secondary_trace;
-    follow(simulator, origin, momentum, &trace);
-    for (uint32_t i = 0; i < trace.count; i++) {
+    struct trk_sim_track sim_track;
+    struct trk_sim_track secondary_track;
+    add_particle(simulator, origin, momentum, &sim_track);
+    for (uint32_t i = 0; i < sim_track.count; i++) {
         if (trk_random_unit(random) >= SECONDARIES_PER_CROSSING)
             continue;
-        const struct trk_helix at = trk_helix_moved(&trace.marks[i].arrival, 0.1);
+        const struct trk_helix at = trk_helix_moved(&sim_track.marks[i].arrival, 0.1);
         const struct origin material = {{at.position_cm[0], at.position_cm[1], at.position_cm[2]}, -1, false};
         momentum.phi_rad = atan2(at.direction[1], at.direction[0]);
-        follow(simulator, &material,
-               around(random, momentum, 0.7, 0.02 + 0.1 * trk_random_exponential(random)), &secondary_trace);
+        add_particle(simulator, &material,
+                     smeared(random, momentum, 0.7, 0.02 + 0.1 * trk_random_exponential(random)),
+                     &secondary_track);
     }
 }
 
-static struct momentum anywhere(struct trk_random *random, double max_eta, double pt_gev)
+static struct momentum uniform_direction(struct trk_random *random, double max_eta, double pt_gev)
 {
     const double eta = trk_random_between(random, -max_eta, max_eta);
     return (struct momentum){pt_gev, eta, trk_random_between(random, -M_PI, M_PI)};
@@ -138,11 +140,11 @@ static struct momentum anywhere(struct trk_random *random, double max_eta, doubl
 /* A thermal spectrum whose temperature varies, which gives it a power-law tail. The mean is 0.55 GeV. */
 static double soft_pt_gev(struct trk_random *random)
 {
-    double coldness = 0;
+    double inverse_temperature = 0;
     for (int i = 0; i < 6; i++)
-        coldness += trk_random_exponential(random);
+        inverse_temperature += trk_random_exponential(random);
     const double first = trk_random_exponential(random);
-    return 0.02 + 1.33 * (first + trk_random_exponential(random)) / coldness;
+    return 0.02 + 1.33 * (first + trk_random_exponential(random)) / inverse_temperature;
 }
 
 static struct origin add_collision(struct trk_simulator *simulator)
@@ -154,7 +156,7 @@ static struct origin add_collision(struct trk_simulator *simulator)
     for (int i = 0; i < 3; i++)
         origin.position_cm[i] = beam->position_cm[i] + widths_cm[i] * trk_random_gaussian(&simulator->random);
     const double z_cm = origin.position_cm[2] - beam->position_cm[2];
-    remember(simulator, &simulator->collisions, &z_cm, sizeof z_cm);
+    append_truth(simulator, &simulator->collisions, &z_cm, sizeof z_cm);
     return origin;
 }
 
@@ -163,13 +165,13 @@ static void add_soft_particles(struct trk_simulator *simulator, const struct ori
 {
     struct trk_random *random = &simulator->random;
     for (uint32_t left = trk_random_poisson(random, mean_count); left > 0; left--)
-        add_hadron(simulator, origin, anywhere(random, MAX_ETA, soft_pt_gev(random)));
+        add_hadron(simulator, origin, uniform_direction(random, MAX_ETA, soft_pt_gev(random)));
 }
 
 static void add_jet(struct trk_simulator *simulator, const struct origin *collision, bool from_b)
 {
     struct trk_random *random = &simulator->random;
-    const struct momentum axis = anywhere(random, 2, 25 + 30 * trk_random_exponential(random));
+    const struct momentum axis = uniform_direction(random, 2, 25 + 30 * trk_random_exponential(random));
     const struct trk_helix flight =
         trk_helix_from(collision->position_cm, axis.pt_gev, axis.eta, axis.phi_rad, 0);
     const struct trk_helix end = trk_helix_moved(&flight, B_DECAY_LENGTH_CM * trk_random_exponential(random));
@@ -178,16 +180,17 @@ static void add_jet(struct trk_simulator *simulator, const struct origin *collis
     for (uint32_t i = 0; i < count; i++) {
         const double pt_gev = 0.5 + 0.6 * axis.pt_gev / count * trk_random_exponential(random);
         add_hadron(simulator, from_b && i < B_DAUGHTERS ? &decay : collision,
-                   around(random, axis, 0.03 + 0.2 / pt_gev, pt_gev));
+                   smeared(random, axis, 0.03 + 0.2 / pt_gev, pt_gev));
     }
 }
 
 static void add_hard_collision(struct trk_simulator *simulator, const struct trk_event_recipe *recipe)
 {
     const struct origin origin = add_collision(simulator);
-    struct trk_sim_track trace;
+    struct trk_sim_track sim_track;
     for (uint32_t i = 0; i < recipe->muons; i++)
-        follow(simulator, &origin, anywhere(&simulator->random, 2.5, recipe->muon_pt_gev), &trace);
+        add_particle(simulator, &origin, uniform_direction(&simulator->random, 2.5, recipe->muon_pt_gev),
+                     &sim_track);
     if (recipe->muons > 0)
         return;
     for (int jet = 0; jet < JETS; jet++)
@@ -200,7 +203,7 @@ bool trk_simulate_event(struct trk_simulator *simulator, const struct trk_event_
 {
     struct trk_random *random = &simulator->random;
     *random = trk_random_start(simulator->seed, event_number);
-    simulator->collisions.size = simulator->particles.size = simulator->marks.size = 0;
+    simulator->collisions.size = simulator->particles.size = simulator->sim_hits.size = 0;
     simulator->out_of_memory = false;
     add_hard_collision(simulator, recipe);
     for (uint32_t left = trk_random_poisson(random, recipe->pileup); left > 0; left--) {
@@ -208,7 +211,7 @@ bool trk_simulate_event(struct trk_simulator *simulator, const struct trk_event_
         add_soft_particles(simulator, &origin,
                            MEAN_MULTIPLICITY * (0.15 + 0.85 * trk_random_exponential(random)));
     }
-    return trk_digitizer_read_out(simulator->response, event_number, random, body, error) &&
+    return trk_digitizer_read_out(simulator->digitizer, event_number, random, body, error) &&
            (!simulator->out_of_memory || trk_fail(error, "no memory for an event's truth"));
 }
 
@@ -217,7 +220,7 @@ struct trk_truth trk_simulator_truth(const struct trk_simulator *simulator)
     return (struct trk_truth){
         .collision_z_cm = (const double *)simulator->collisions.data,
         .particles = (const struct trk_true_particle *)simulator->particles.data,
-        .marks = (const struct trk_sim_hit *)simulator->marks.data,
+        .sim_hits = (const struct trk_sim_hit *)simulator->sim_hits.data,
         .collision_count = (uint32_t)(simulator->collisions.size / sizeof(double)),
         .particle_count = (uint32_t)(simulator->particles.size / sizeof(struct trk_true_particle)),
     };

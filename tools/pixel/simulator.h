@@ -18,13 +18,13 @@ struct trk_true_particle {
     bool primary; /* from the collision point itself */
     double pt_gev, eta, phi_rad, tip_cm, zip_cm;
     uint32_t layer_count;
-    uint32_t first_mark, mark_count;
+    uint32_t first_sim_hit, sim_hit_count;
 };
 
 struct trk_truth {
     const double *collision_z_cm; /* relative to the beam spot; the first is the hard one */
     const struct trk_true_particle *particles;
-    const struct trk_sim_hit *marks;
+    const struct trk_sim_hit *sim_hits;
     uint32_t collision_count, particle_count;
 };
 

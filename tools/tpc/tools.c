@@ -111,7 +111,7 @@ const struct trk_pipeline_tools trk_tpc_tools = {
     .read_bare = trk_tpc_digit_file_read,
     .simulator = {trk_tpc_simulator_option_table, sizeof(struct trk_tpc_simulator_options),
                   trk_tpc_simulator_open, trk_tpc_simulator_next, trk_tpc_simulator_close},
-    .cut = trk_tpc_cut,
+    .split = trk_tpc_cut,
     .tables = tables,
     .count_columns = "," COUNT_COLUMNS,
     .write_counts = write_counts,

@@ -3,7 +3,7 @@
 #define TOOLS_TPC_TOOLS_H
 
 #include "reco/tpc/simulation/raw_writer.h"
-#include "tools/files/pipeline_tools.h"
+#include "tools/api/pipeline_tools.h"
 
 extern const struct trk_pipeline_tools trk_tpc_tools;
 

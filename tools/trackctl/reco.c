@@ -8,8 +8,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/engine_handle.h"
 #include "tools/cli/progress.h"
-#include "tools/files/raw_file.h"
 #include "tools/files/results.h"
+#include "tools/pipelines/raw_file.h"
 
 struct request {
     const char *raw_path, *csv_folder, *tables;
@@ -27,16 +27,16 @@ static const struct trk_option options[] = {
 };
 
 /* What a batch does not keep of its events. */
-struct label {
+struct metadata {
     struct trk_header header;
     struct trk_event_record record;
     bool too_large; /* an empty event holds its place */
 };
 
-struct job {
+struct reco {
     const struct request *request;
     const struct trk_pipeline_tools *tools;
-    struct trk_engine_handle workshop;
+    struct trk_engine_handle handle;
 
     pthread_mutex_t reading;
     struct trk_raw_file *raw;
@@ -53,150 +53,152 @@ struct job {
     bool failed;
     struct trk_progress progress;
     uint64_t events_written, events_not_ok, first_not_ok, input_faults;
-    struct trk_result_record first_verdict;
+    struct trk_result_record first_refusal;
 };
 
-static bool hold_event(struct job *job)
+static bool hold_event(struct reco *reco)
 {
-    if (job->holding || job->state != TRK_READ_EVENT)
-        return job->holding;
-    const bool enough = job->request->max_events > 0 && job->events_read == job->request->max_events;
-    job->state = enough ? TRK_READ_END : trk_raw_next(job->raw, &job->held, &job->read_error);
-    job->holding = job->state == TRK_READ_EVENT;
-    job->events_read += job->holding;
-    return job->holding;
+    if (reco->holding || reco->state != TRK_READ_EVENT)
+        return reco->holding;
+    const bool enough = reco->request->max_events > 0 && reco->events_read == reco->request->max_events;
+    reco->state = enough ? TRK_READ_END : trk_raw_next(reco->raw, &reco->held, &reco->read_error);
+    reco->holding = reco->state == TRK_READ_EVENT;
+    reco->events_read += reco->holding;
+    return reco->holding;
 }
 
 /* Returns the batch's turn to write. */
-static uint64_t fill_batch(struct job *job, struct trk_batch *batch, struct label *labels, double *fraction)
+static uint64_t fill_batch(struct reco *reco, struct trk_batch *batch, struct metadata *metadata,
+                           double *fraction)
 {
-    pthread_mutex_lock(&job->reading);
+    pthread_mutex_lock(&reco->reading);
     batch->event_count = 0;
-    while (batch->event_count < batch->capacity.events && hold_event(job)) {
-        const bool too_large = job->held.body.size > batch->capacity.input_bytes;
-        if (!trk_batch_add(batch, too_large ? (struct trk_bytes){0} : job->held.body))
+    while (batch->event_count < batch->capacity.events && hold_event(reco)) {
+        const bool too_large = reco->held.body.size > batch->capacity.input_bytes;
+        if (!trk_batch_add(batch, too_large ? (struct trk_bytes){0} : reco->held.body))
             break;
-        labels[batch->event_count - 1] =
-            (struct label){*trk_raw_header(job->raw), job->held.record, too_large};
-        job->holding = false;
+        metadata[batch->event_count - 1] =
+            (struct metadata){*trk_raw_header(reco->raw), reco->held.record, too_large};
+        reco->holding = false;
     }
-    *fraction = trk_raw_fraction(job->raw);
-    const uint64_t turn = job->next_turn++;
-    pthread_mutex_unlock(&job->reading);
+    *fraction = trk_raw_fraction(reco->raw);
+    const uint64_t turn = reco->next_turn++;
+    pthread_mutex_unlock(&reco->reading);
     return turn;
 }
 
-static bool write_event(struct job *job, const struct trk_batch_event *result, struct label label,
+static bool write_event(struct reco *reco, const struct trk_batch_event *result, struct metadata metadata,
                         struct trk_error *error)
 {
-    const struct trk_pipeline *pipeline = trk_tools_pipeline(job->tools);
+    const struct trk_pipeline *pipeline = trk_tools_pipeline(reco->tools);
     const struct {
         struct trk_section_header header;
         struct trk_result_record record;
     } refusal = {{TRK_SECTION_RESULT, sizeof refusal.record, 1},
-                 trk_setup_result(job->workshop.setup, TRK_STATUS_TOO_LARGE)};
+                 trk_setup_result(reco->handle.setup, TRK_STATUS_TOO_LARGE)};
     const struct trk_bytes refusal_body = {(const uint8_t *)&refusal, sizeof refusal};
 
-    const struct trk_result_record verdict =
-        label.too_large ? refusal.record : trk_result_of(result->products[0]);
-    if (verdict.status != TRK_STATUS_OK && job->events_not_ok++ == 0) {
-        job->first_not_ok = label.record.number;
-        job->first_verdict = verdict;
+    const struct trk_result_record record =
+        metadata.too_large ? refusal.record : trk_result_of(result->products[0]);
+    if (record.status != TRK_STATUS_OK && reco->events_not_ok++ == 0) {
+        reco->first_not_ok = metadata.record.number;
+        reco->first_refusal = record;
     }
-    job->events_written++;
-    job->input_faults += job->tools->count_faults(result->products[0]);
+    reco->events_written++;
+    reco->input_faults += reco->tools->count_faults(result->products[0]);
     for (uint32_t product = 0; product < pipeline->product_count; product++) {
-        const struct trk_event event = {label.record,
-                                        label.too_large ? refusal_body : result->products[product]};
-        label.header.type = pipeline->products[product].message_type;
-        if (!trk_csv_write(job->csv, &label.header, &event, error))
+        const struct trk_event event = {metadata.record,
+                                        metadata.too_large ? refusal_body : result->products[product]};
+        metadata.header.type = pipeline->products[product].message_type;
+        if (!trk_csv_write(reco->csv, &metadata.header, &event, error))
             return false;
     }
     return true;
 }
 
-static bool work(void *context, uint32_t stream, struct trk_error *error)
+static bool run_stream(void *context, uint32_t stream, struct trk_error *error)
 {
-    struct job *job = context;
-    struct trk_batch *batch = job->workshop.batches[stream];
-    struct label *labels = calloc(batch->capacity.events, sizeof *labels);
-    if (!labels)
+    struct reco *reco = context;
+    struct trk_batch *batch = reco->handle.batches[stream];
+    struct metadata *metadata = calloc(batch->capacity.events, sizeof *metadata);
+    if (!metadata)
         return trk_fail(error, "out of memory");
     bool ok = true;
     for (bool more = true; more;) {
         double fraction = 0;
-        const uint64_t turn = fill_batch(job, batch, labels, &fraction);
+        const uint64_t turn = fill_batch(reco, batch, metadata, &fraction);
         ok = batch->event_count == 0 ||
-             trk_engine_run(job->workshop.engine, stream, job->workshop.setup, batch, error);
-        pthread_mutex_lock(&job->writing);
-        while (job->turn != turn)
-            pthread_cond_wait(&job->turn_passed, &job->writing);
-        for (uint32_t i = 0; ok && !job->failed && i < batch->event_count; i++)
-            ok = write_event(job, &batch->events[i], labels[i], error);
-        trk_progress_update(&job->progress, job->events_written, fraction);
-        job->failed = job->failed || !ok;
-        more = !job->failed && batch->event_count > 0;
-        job->turn++;
-        pthread_cond_broadcast(&job->turn_passed);
-        pthread_mutex_unlock(&job->writing);
+             trk_engine_run(reco->handle.engine, stream, reco->handle.setup, batch, error);
+        pthread_mutex_lock(&reco->writing);
+        while (reco->turn != turn)
+            pthread_cond_wait(&reco->turn_passed, &reco->writing);
+        for (uint32_t i = 0; ok && !reco->failed && i < batch->event_count; i++)
+            ok = write_event(reco, &batch->events[i], metadata[i], error);
+        trk_progress_update(&reco->progress, reco->events_written, fraction);
+        reco->failed = reco->failed || !ok;
+        more = !reco->failed && batch->event_count > 0;
+        reco->turn++;
+        pthread_cond_broadcast(&reco->turn_passed);
+        pthread_mutex_unlock(&reco->writing);
     }
-    free(labels);
+    free(metadata);
     return ok;
 }
 
-static void report(const struct job *job)
+static void report(const struct reco *reco)
 {
-    printf("Reconstructed %" PRIu64 " events into %s; back end: %s\n", job->events_written,
-           job->request->csv_folder, trk_engine_description(job->workshop.engine));
-    if (job->input_faults > 0)
+    printf("Reconstructed %" PRIu64 " events into %s; back end: %s\n", reco->events_written,
+           reco->request->csv_folder, trk_engine_description(reco->handle.engine));
+    if (reco->input_faults > 0)
         trk_complain("reco", 0,
                      "warning: %s: %" PRIu64 "; if that is many, check --conditions and --pipeline",
-                     job->tools->fault_name, job->input_faults);
-    if (job->events_not_ok == 0)
+                     reco->tools->fault_name, reco->input_faults);
+    if (reco->events_not_ok == 0)
         return;
-    const char *cause = trk_cause_text(job->tools, job->first_verdict);
+    const char *cause = trk_cause_text(reco->tools, reco->first_refusal);
     trk_complain("reco", 0,
                  "warning: %" PRIu64 " of %" PRIu64
                  " events have a status other than ok; the first is event %" PRIu64 ": %s%s%s",
-                 job->events_not_ok, job->events_written, job->first_not_ok,
-                 trk_status_name(job->first_verdict.status), *cause ? ", " : "", cause);
+                 reco->events_not_ok, reco->events_written, reco->first_not_ok,
+                 trk_status_name(reco->first_refusal.status), *cause ? ", " : "", cause);
 }
 
-static bool open_engine(struct job *job, const struct trk_engine_flags *flags, struct trk_error *error)
+static bool open_engine(struct reco *reco, const struct trk_engine_flags *flags, struct trk_error *error)
 {
-    const struct trk_pipeline *pipeline = trk_tools_pipeline(job->tools);
+    const struct trk_pipeline *pipeline = trk_tools_pipeline(reco->tools);
     struct trk_engine_options engine_options = trk_engine_flags_options(flags);
     for (uint32_t product = 0; product < pipeline->product_count; product++)
-        if (trk_tables_want(job->tools, job->request->tables, pipeline->products[product].message_type))
+        if (trk_tables_want(reco->tools, reco->request->tables, pipeline->products[product].message_type))
             engine_options.products |= 1U << product;
-    return trk_engine_handle_open(&job->workshop, pipeline, flags, &engine_options, error);
+    return trk_engine_handle_open(&reco->handle, pipeline, flags, &engine_options, error);
 }
 
 static bool reconstruct(const struct request *request, const struct trk_engine_flags *flags,
                         struct trk_error *error)
 {
-    struct job job = {.request = request,
-                      .reading = PTHREAD_MUTEX_INITIALIZER,
-                      .writing = PTHREAD_MUTEX_INITIALIZER,
-                      .turn_passed = PTHREAD_COND_INITIALIZER,
-                      .raw = trk_raw_open(request->raw_path, flags->pipeline, error)};
-    if (!job.raw)
+    struct reco reco = {.request = request,
+                        .reading = PTHREAD_MUTEX_INITIALIZER,
+                        .writing = PTHREAD_MUTEX_INITIALIZER,
+                        .turn_passed = PTHREAD_COND_INITIALIZER,
+                        .raw = trk_raw_open(request->raw_path, flags->pipeline, error)};
+    if (!reco.raw)
         return false;
-    job.tools = trk_raw_tools(job.raw);
+    reco.tools = trk_raw_tools(reco.raw);
     /* Earlier results are replaced only once the input and the engine have proved usable. */
-    bool ok = (hold_event(&job) || job.state == TRK_READ_END || trk_fail(error, "%s", job.read_error.text)) &&
-              open_engine(&job, flags, error);
-    job.csv = ok ? trk_csv_open(job.tools, request->csv_folder, request->tables, error) : NULL;
-    job.progress = trk_progress_start("events");
-    ok = job.csv && trk_engine_handle_run(&job.workshop, work, &job, error);
-    trk_progress_clear(&job.progress);
+    bool ok =
+        (hold_event(&reco) || reco.state == TRK_READ_END || trk_fail(error, "%s", reco.read_error.text)) &&
+        open_engine(&reco, flags, error);
+    reco.csv = ok ? trk_csv_open(reco.tools, request->csv_folder, request->tables, error) : NULL;
+    reco.progress = trk_progress_start("events");
+    ok = reco.csv && trk_engine_handle_run(&reco.handle, run_stream, &reco, error);
+    trk_progress_clear(&reco.progress);
     struct trk_error later;
-    ok = trk_csv_close(job.csv, ok ? error : &later) && ok;
+    ok = trk_csv_close(reco.csv, ok ? error : &later) && ok;
     if (ok)
-        report(&job);
-    trk_engine_handle_close(&job.workshop);
-    trk_raw_close(job.raw);
-    return ok && (job.state != TRK_READ_FAILED || trk_fail(error, "%s", job.read_error.text));
+        report(&reco);
+    trk_engine_handle_close(&reco.handle);
+    trk_raw_close(reco.raw);
+    return ok && (reco.state != TRK_READ_FAILED || trk_fail(error, "%s", reco.read_error.text));
 }
 
 int trk_command_reco(int argc, char **argv)

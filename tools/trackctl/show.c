@@ -6,8 +6,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/engine_handle.h"
 #include "tools/files/output_file.h"
-#include "tools/files/raw_file.h"
 #include "tools/files/results.h"
+#include "tools/pipelines/raw_file.h"
 
 struct request {
     const char *raw_path, *svg_path;
@@ -63,19 +63,19 @@ static bool show(struct trk_raw_file *raw, const struct request *request,
     engine_options.streams = engine_options.capacity.events = 1;
     engine_options.products = (1U << pipeline->product_count) - 1;
     struct trk_event event;
-    struct trk_engine_handle workshop;
+    struct trk_engine_handle handle;
     if (!tools->draw)
         return trk_fail(error, "events of the %s pipeline cannot be drawn", tools->name);
     if (!find_event(raw, request, &event, error) ||
-        !trk_engine_handle_open(&workshop, pipeline, flags, &engine_options, error))
+        !trk_engine_handle_open(&handle, pipeline, flags, &engine_options, error))
         return false;
-    struct trk_batch *batch = workshop.batches[0];
+    struct trk_batch *batch = handle.batches[0];
     const bool ok =
         (trk_batch_add(batch, event.body) ||
          trk_fail(error, "the event's %zu bytes do not fit a batch; raise --batch-mib", event.body.size)) &&
-        trk_engine_run(workshop.engine, 0, workshop.setup, batch, error) &&
+        trk_engine_run(handle.engine, 0, handle.setup, batch, error) &&
         write_picture(request, tools, event.record.number, &batch->events[0], error);
-    trk_engine_handle_close(&workshop);
+    trk_engine_handle_close(&handle);
     return ok;
 }
 

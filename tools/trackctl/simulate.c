@@ -6,7 +6,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/files/output_file.h"
-#include "tools/files/pipeline_tools.h"
+#include "tools/pipelines/registry.h"
 #include "trackd/recording.h"
 
 struct request {

@@ -31,7 +31,7 @@ static void try_pixel_settings(const void *settings)
     static struct trk_buffer body;
     const struct trk_pipeline *pixel = trk_pipeline_named("pixel");
     if (!usual.engine) {
-        usual = fuzz_workshop("pixel", NULL);
+        usual = fuzz_open_engine("pixel", NULL);
         body = fuzz_pixel_event(12);
     }
     if (trk_settings_hash(pixel->settings, settings) == trk_setup_result(usual.setup, 0).settings_hash)

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         trk_settings_defaults(trk_pixel_setting_table, &settings, sizeof settings);
         settings.unpacking.check_crc = check_crc;
         settings.min_quality = 0;
-        workshops[check_crc] = fuzz_workshop("pixel", &settings);
+        workshops[check_crc] = fuzz_open_engine("pixel", &settings);
     }
     /* Bodies are whole words, which leaves the odd bytes free to choose the setup. */
     fuzz_run_event(&workshops[size % 8 == 1], "pixel", (struct trk_bytes){data, size - size % 8});

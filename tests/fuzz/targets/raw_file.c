@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tools/files/raw_file.h"
+#include "tools/pipelines/raw_file.h"
 #include "trackd/recording.h"
 
 static void read_all(const char *path, const char *pipeline_name)

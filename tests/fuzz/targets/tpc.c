@@ -5,16 +5,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct trk_engine_handle workshop;
-    if (!workshop.engine) {
+    static struct trk_engine_handle handle;
+    if (!handle.engine) {
         struct trk_tpc_settings settings;
         trk_settings_defaults(trk_tpc_setting_table, &settings, sizeof settings);
         /* So that a digit costs little, wherever it lands, and few make a noisy pad. */
         settings.fragment_bins = TRK_TPC_MIN_FRAGMENT_BINS;
         settings.noisy_pads.window_bins = 8;
-        workshop = fuzz_workshop("tpc", &settings);
+        handle = fuzz_open_engine("tpc", &settings);
     }
-    fuzz_run_event(&workshop, "tpc", (struct trk_bytes){data, size - size % TRK_WIRE_ALIGNMENT});
+    fuzz_run_event(&handle, "tpc", (struct trk_bytes){data, size - size % TRK_WIRE_ALIGNMENT});
     return 0;
 }
 

@@ -60,9 +60,9 @@ void fuzz_seeds(fuzz_seed_sink *emit)
     struct trk_buffer message = {0};
     for (const struct trk_pipeline *const *each = trk_pipelines; *each; each++) {
         const struct trk_pipeline *pipeline = *each;
-        struct trk_engine_handle workshop = fuzz_workshop(pipeline->name, NULL);
+        struct trk_engine_handle handle = fuzz_open_engine(pipeline->name, NULL);
         const struct trk_batch_event *result =
-            fuzz_run_event(&workshop, pipeline->name, trk_buffer_bytes(&raw));
+            fuzz_run_event(&handle, pipeline->name, trk_buffer_bytes(&raw));
         for (uint32_t i = 0; i < pipeline->product_count; i++) {
             const struct trk_header header = {.type = pipeline->products[i].message_type,
                                               .pipeline = pipeline->wire_id};
@@ -71,7 +71,7 @@ void fuzz_seeds(fuzz_seed_sink *emit)
                                 &(struct trk_event){{.part_count = 1}, result->products[i]});
             emit(trk_buffer_bytes(&message));
         }
-        trk_engine_handle_close(&workshop);
+        trk_engine_handle_close(&handle);
     }
     emit_notices(emit);
     trk_buffer_free(&message);

@@ -44,9 +44,9 @@ def test_published_events_come_back_with_the_tracks_that_trackctl_finds(daemon, 
 
 def test_a_capture_of_trackctl_is_read(sample, tmp_path_factory):
     folder = tmp_path_factory.mktemp("r")
-    link = ("--endpoint", f"ipc://{folder}/raw", "--events", "5")
-    with running("trackctl", "replay", sample, *link):
-        run("trackctl", "record", *link, folder / "capture")
+    options = ("--endpoint", f"ipc://{folder}/raw", "--events", "5")
+    with running("trackctl", "replay", sample, *options):
+        run("trackctl", "record", *options, folder / "capture")
     events = [event for message in trackd.read_recording(folder / "capture") for event in message.events]
     for event, body in zip(events, raw_events(sample), strict=True):
         assert len(words := event.records(pixel.FED_DATA)) and body.endswith(words.tobytes())

@@ -4,6 +4,7 @@
 #include "tests/tools/trackctl/trackctl.h"
 #include "tools/files/results.h"
 #include "tools/files/row.h"
+#include "tools/pipelines/registry.h"
 #include "trackd/pixel.h"
 
 TestSuite(results, .timeout = 300);

@@ -82,7 +82,7 @@ Test(simulator, pile_up_50_has_about_the_real_occupancy)
         const struct trk_truth truth = simulate(simulator, 50, event, &bodies);
         collisions += truth.collision_count;
         for (uint32_t i = 0; i < truth.particle_count; i++)
-            crossings += truth.particles[i].mark_count;
+            crossings += truth.particles[i].sim_hit_count;
     }
     cr_assert_float_eq(collisions / EVENTS, 51, 9);
     cr_assert_float_eq(crossings / EVENTS, 15100, 3000);
@@ -104,7 +104,7 @@ Test(simulator, truth_is_given_at_the_closest_approach_to_a_displaced_beam)
     int displaced = 0;
     for (const struct trk_true_particle *p = truth.particles; p < truth.particles + truth.particle_count;
          p++) {
-        if (p->collision != 0 || p->mark_count == 0)
+        if (p->collision != 0 || p->sim_hit_count == 0)
             continue;
         const double start_cm[3] = {beam_cm[0] + p->tip_cm * sin(p->phi_rad),
                                     beam_cm[1] - p->tip_cm * cos(p->phi_rad), beam_cm[2] + p->zip_cm};
@@ -112,7 +112,8 @@ Test(simulator, truth_is_given_at_the_closest_approach_to_a_displaced_beam)
         struct trk_crossing crossing;
         cr_assert(trk_next_crossing(navigator, &helix, &crossing));
         for (int i = 0; i < 3; i++)
-            cr_assert_float_eq(helix.position_cm[i], truth.marks[p->first_mark].arrival.position_cm[i], 1e-5);
+            cr_assert_float_eq(helix.position_cm[i], truth.sim_hits[p->first_sim_hit].arrival.position_cm[i],
+                               1e-5);
         cr_assert(!p->primary || fabs(p->tip_cm) < 0.01);
         displaced += fabs(p->tip_cm) > 0.01;
     }

@@ -3,7 +3,7 @@
 #define TOOLS_TRACKCTL_BENCH_BENCH_H
 
 #include "tools/cli/engine_handle.h"
-#include "tools/files/raw_file.h"
+#include "tools/pipelines/raw_file.h"
 #include "tools/trackctl/bench/report.h"
 
 struct bench_request {

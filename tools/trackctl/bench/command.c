@@ -86,13 +86,13 @@ static bool check_request(const struct bench_request *request, struct trk_error 
 }
 
 /* Opens the engine once, to learn what the defaults and AUTO come to on this machine. */
-static bool settle_options(struct bench *bench, struct trk_error *error)
+static bool resolve_options(struct bench *bench, struct trk_error *error)
 {
     const struct trk_engine_options wanted = trk_engine_flags_options(&bench->flags);
-    struct trk_engine_handle workshop;
-    if (!trk_engine_handle_open(&workshop, bench->pipeline, &bench->flags, &wanted, error))
+    struct trk_engine_handle handle;
+    if (!trk_engine_handle_open(&handle, bench->pipeline, &bench->flags, &wanted, error))
         return false;
-    bench->options = *trk_engine_effective_options(workshop.engine);
+    bench->options = *trk_engine_effective_options(handle.engine);
     bench->options.device = wanted.device;
 
     struct report *report = &bench->report;
@@ -101,7 +101,7 @@ static bool settle_options(struct bench *bench, struct trk_error *error)
     report_text(report, "version", NULL, TRACKD_VERSION);
     report_text(report, "pipeline", "Pipeline", bench->pipeline->name);
     report_text(report, "backend", NULL, trk_backend_names[bench->options.backend]);
-    report_text(report, "device", "Back end", trk_engine_description(workshop.engine));
+    report_text(report, "device", "Back end", trk_engine_description(handle.engine));
     report_number(report, "streams", "Streams or threads", bench->options.streams, "");
     report_number(report, "batch_events", "Batch size", bench->options.capacity.events, "events");
     report_number(report, "batch_bytes", NULL, (double)bench->options.capacity.input_bytes, "");
@@ -109,7 +109,7 @@ static bool settle_options(struct bench *bench, struct trk_error *error)
     report_number(report, "sample_kb_per_event", "",
                   (double)bench->sample.bodies.size / (double)bench->sample.event_count / 1e3, "kB/event");
     report_number(report, "repeats", "Repeats", bench->request.repeats, "");
-    trk_engine_handle_close(&workshop);
+    trk_engine_handle_close(&handle);
     return true;
 }
 
@@ -121,7 +121,7 @@ static bool run_parts(struct bench *bench, struct trk_error *error)
         return false;
     bench->pipeline = trk_tools_pipeline(bench->sample.tools);
     bench->report.json = request->json;
-    if (!settle_options(bench, error))
+    if (!resolve_options(bench, error))
         return false;
     bool ok = true;
     for (const struct part *part = parts; ok && part->name; part++)

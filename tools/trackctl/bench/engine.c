@@ -8,27 +8,27 @@
 #include "tools/trackctl/bench/bench.h"
 
 enum {
-    MAX_BATCHES_PER_LANE = 16,
+    MAX_BATCHES_PER_STREAM = 16,
     MIB = 1 << 20,
     MAX_LATENCY_TRIALS = 20000,
 };
 
-struct tally {
+struct totals {
     uint64_t batches, events, bytes, items, not_ok, busy_ns;
 };
 
 /* On a GPU a stream cycles through batches that were filled beforehand, as the daemon's receivers would have
  * done. On the CPU the copy costs next to nothing beside the work, so one batch is filled again and again. */
 struct stream {
-    struct trk_batch *batches[MAX_BATCHES_PER_LANE];
+    struct trk_batch *batches[MAX_BATCHES_PER_STREAM];
     uint32_t batch_count, next_batch;
     uint64_t next_event;
-    struct tally tally;
+    struct totals totals;
 };
 
-struct rig {
+struct runner {
     struct bench *bench;
-    struct trk_engine_handle workshop;
+    struct trk_engine_handle handle;
     bool refills;
     uint64_t deadline_ns;
     struct stream streams[TRK_MAX_STREAMS];
@@ -45,78 +45,78 @@ static bool fill(const struct trk_sample *sample, struct trk_batch *batch, uint6
                     sample->events[*next_event % sample->event_count].body.size);
 }
 
-static bool fill_streams(struct rig *rig, struct trk_error *error)
+static bool fill_streams(struct runner *runner, struct trk_error *error)
 {
-    const struct trk_sample *sample = &rig->bench->sample;
+    const struct trk_sample *sample = &runner->bench->sample;
     uint64_t next_event = 0;
-    for (uint32_t round = 0; round < MAX_BATCHES_PER_LANE && next_event < sample->event_count; round++) {
-        for (uint32_t i = 0; i < rig->workshop.streams; i++) {
-            struct stream *stream = &rig->streams[i];
+    for (uint32_t depth = 0; depth < MAX_BATCHES_PER_STREAM && next_event < sample->event_count; depth++) {
+        for (uint32_t i = 0; i < runner->handle.streams; i++) {
+            struct stream *stream = &runner->streams[i];
             struct trk_batch *batch =
-                round == 0 ? rig->workshop.batches[i] : trk_batch_create(rig->workshop.engine, error);
-            stream->batches[round] = batch;
+                depth == 0 ? runner->handle.batches[i] : trk_batch_create(runner->handle.engine, error);
+            stream->batches[depth] = batch;
             stream->batch_count += batch != NULL;
             if (!batch || !fill(sample, batch, &next_event, error))
                 return false;
             stream->next_event = next_event;
         }
-        if (rig->refills)
+        if (runner->refills)
             break;
     }
     return true;
 }
 
-static void close_rig(struct rig *rig)
+static void close_runner(struct runner *runner)
 {
-    for (uint32_t i = 0; i < rig->workshop.streams; i++)
-        for (uint32_t extra = 1; extra < rig->streams[i].batch_count; extra++)
-            trk_batch_destroy(rig->streams[i].batches[extra]);
-    trk_engine_handle_close(&rig->workshop);
-    free(rig);
+    for (uint32_t i = 0; i < runner->handle.streams; i++)
+        for (uint32_t extra = 1; extra < runner->streams[i].batch_count; extra++)
+            trk_batch_destroy(runner->streams[i].batches[extra]);
+    trk_engine_handle_close(&runner->handle);
+    free(runner);
 }
 
-static bool run_batch(struct rig *rig, uint32_t stream_index, struct trk_error *error)
+static bool run_batch(struct runner *runner, uint32_t stream_index, struct trk_error *error)
 {
-    const struct trk_sample *sample = &rig->bench->sample;
-    struct stream *stream = &rig->streams[stream_index];
+    const struct trk_sample *sample = &runner->bench->sample;
+    struct stream *stream = &runner->streams[stream_index];
     struct trk_batch *batch = stream->batches[stream->next_batch++ % stream->batch_count];
-    if ((rig->refills && !fill(sample, batch, &stream->next_event, error)) ||
-        !trk_engine_run(rig->workshop.engine, stream_index, rig->workshop.setup, batch, error))
+    if ((runner->refills && !fill(sample, batch, &stream->next_event, error)) ||
+        !trk_engine_run(runner->handle.engine, stream_index, runner->handle.setup, batch, error))
         return false;
-    stream->tally.batches++;
-    stream->tally.events += batch->event_count;
-    stream->tally.busy_ns += batch->busy_ns;
+    stream->totals.batches++;
+    stream->totals.events += batch->event_count;
+    stream->totals.busy_ns += batch->busy_ns;
     for (uint32_t i = 0; i < batch->event_count; i++) {
         const struct trk_batch_event *event = &batch->events[i];
-        stream->tally.bytes += event->bytes;
-        stream->tally.not_ok += event->status != TRK_STATUS_OK;
+        stream->totals.bytes += event->bytes;
+        stream->totals.not_ok += event->status != TRK_STATUS_OK;
         if (sample->tools->count_items)
-            stream->tally.items += sample->tools->count_items(event->products[0]);
+            stream->totals.items += sample->tools->count_items(event->products[0]);
     }
     return true;
 }
 
 static bool run_until_deadline(void *context, uint32_t stream, struct trk_error *error)
 {
-    struct rig *rig = context;
+    struct runner *runner = context;
     do {
-        if (!run_batch(rig, stream, error))
+        if (!run_batch(runner, stream, error))
             return false;
-    } while (trk_monotonic_ns() < rig->deadline_ns);
+    } while (trk_monotonic_ns() < runner->deadline_ns);
     return true;
 }
 
 /* Adds up the streams' tallies and clears them. */
-static struct tally collect(struct rig *rig)
+static struct totals collect(struct runner *runner)
 {
-    struct tally sum = {0};
-    for (uint32_t i = 0; i < rig->workshop.streams; i++) {
-        const struct tally add = rig->streams[i].tally;
-        sum = (struct tally){sum.batches + add.batches, sum.events + add.events, sum.bytes + add.bytes,
-                             sum.items + add.items,     sum.not_ok + add.not_ok, sum.busy_ns + add.busy_ns};
-        rig->streams[i].tally = (struct tally){0};
+    struct totals sum = {0};
+    for (uint32_t i = 0; i < runner->handle.streams; i++) {
+        const struct totals add = runner->streams[i].totals;
+        sum = (struct totals){sum.batches + add.batches, sum.events + add.events, sum.bytes + add.bytes,
+                              sum.items + add.items,     sum.not_ok + add.not_ok, sum.busy_ns + add.busy_ns};
+        runner->streams[i].totals = (struct totals){0};
     }
-    rig->bench->events_not_ok += sum.not_ok;
+    runner->bench->events_not_ok += sum.not_ok;
     return sum;
 }
 
@@ -126,25 +126,25 @@ static uint64_t deadline_in(double seconds)
 }
 
 /* Runs it untimed for a moment, so that memory is mapped and clocks are up. */
-static struct rig *open_rig(struct bench *bench, const struct trk_engine_options *options, bool refills,
-                            struct trk_error *error)
+static struct runner *open_runner(struct bench *bench, const struct trk_engine_options *options, bool refills,
+                                  struct trk_error *error)
 {
-    struct rig *rig = calloc(1, sizeof *rig);
-    if (!rig) {
+    struct runner *runner = calloc(1, sizeof *runner);
+    if (!runner) {
         trk_fail(error, "out of memory");
         return NULL;
     }
-    rig->bench = bench;
-    rig->refills = refills;
-    bool ok = trk_engine_handle_open(&rig->workshop, bench->pipeline, &bench->flags, options, error) &&
-              fill_streams(rig, error);
-    rig->deadline_ns = deadline_in(bench->request.seconds / 10);
-    if (!ok || !trk_engine_handle_run(&rig->workshop, run_until_deadline, rig, error)) {
-        close_rig(rig);
+    runner->bench = bench;
+    runner->refills = refills;
+    bool ok = trk_engine_handle_open(&runner->handle, bench->pipeline, &bench->flags, options, error) &&
+              fill_streams(runner, error);
+    runner->deadline_ns = deadline_in(bench->request.seconds / 10);
+    if (!ok || !trk_engine_handle_run(&runner->handle, run_until_deadline, runner, error)) {
+        close_runner(runner);
         return NULL;
     }
-    collect(rig);
-    return rig;
+    collect(runner);
+    return runner;
 }
 
 static uint64_t free_device_bytes(const struct trk_engine_options *options)
@@ -160,21 +160,21 @@ bool bench_throughput(struct bench *bench, const struct trk_engine_options *opti
                       uint32_t repeats, struct throughput *throughput, struct trk_error *error)
 {
     const uint64_t free_before = free_device_bytes(options);
-    struct rig *rig = open_rig(bench, options, options->backend == TRK_BACKEND_CPU, error);
-    if (!rig)
+    struct runner *runner = open_runner(bench, options, options->backend == TRK_BACKEND_CPU, error);
+    if (!runner)
         return false;
     double events[MAX_REPEATS], bytes[MAX_REPEATS], items[MAX_REPEATS];
-    struct tally tally = {0};
+    struct totals totals = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < repeats; i++) {
         const uint64_t start_ns = trk_monotonic_ns();
-        rig->deadline_ns = deadline_in(seconds);
-        ok = trk_engine_handle_run(&rig->workshop, run_until_deadline, rig, error);
+        runner->deadline_ns = deadline_in(seconds);
+        ok = trk_engine_handle_run(&runner->handle, run_until_deadline, runner, error);
         const double elapsed_s = (double)(trk_monotonic_ns() - start_ns) / TRK_NS_PER_S;
-        tally = collect(rig);
-        events[i] = (double)tally.events / elapsed_s;
-        bytes[i] = (double)tally.bytes / elapsed_s;
-        items[i] = (double)tally.items / elapsed_s;
+        totals = collect(runner);
+        events[i] = (double)totals.events / elapsed_s;
+        bytes[i] = (double)totals.bytes / elapsed_s;
+        items[i] = (double)totals.items / elapsed_s;
     }
     const uint64_t free_after = free_device_bytes(options);
     if (ok)
@@ -182,11 +182,11 @@ bool bench_throughput(struct bench *bench, const struct trk_engine_options *opti
             .events_per_s = spread_of(events, repeats),
             .bytes_per_s = spread_of(bytes, repeats),
             .items_per_s = spread_of(items, repeats),
-            .events_per_batch = (double)tally.events / (double)tally.batches,
-            .batch_ms = (double)tally.busy_ns / (double)tally.batches / TRK_NS_PER_MS,
+            .events_per_batch = (double)totals.events / (double)totals.batches,
+            .batch_ms = (double)totals.busy_ns / (double)totals.batches / TRK_NS_PER_MS,
             .device_bytes = free_before > free_after ? free_before - free_after : 0,
         };
-    close_rig(rig);
+    close_runner(runner);
     return ok;
 }
 
@@ -226,12 +226,13 @@ struct stage_times {
     uint32_t count;
 };
 
-static bool time_stages(struct rig *rig, struct stage_times *times, uint32_t repeat, struct trk_error *error)
+static bool time_stages(struct runner *runner, struct stage_times *times, uint32_t repeat,
+                        struct trk_error *error)
 {
-    const struct trk_batch *batch = rig->streams[0].batches[0];
-    const uint64_t deadline_ns = deadline_in(rig->bench->request.seconds / 4);
+    const struct trk_batch *batch = runner->streams[0].batches[0];
+    const uint64_t deadline_ns = deadline_in(runner->bench->request.seconds / 4);
     do {
-        if (!run_batch(rig, 0, error))
+        if (!run_batch(runner, 0, error))
             return false;
         for (uint32_t i = 0; i < batch->stage_count; i++) {
             uint32_t known = 0;
@@ -244,9 +245,9 @@ static bool time_stages(struct rig *rig, struct stage_times *times, uint32_t rep
             times->us_per_event[known][repeat] += (double)batch->stages[i].elapsed_ns / 1e3;
         }
     } while (trk_monotonic_ns() < deadline_ns);
-    const struct tally tally = collect(rig);
+    const struct totals totals = collect(runner);
     for (uint32_t i = 0; i < times->count; i++)
-        times->us_per_event[i][repeat] /= (double)tally.events;
+        times->us_per_event[i][repeat] /= (double)totals.events;
     return true;
 }
 
@@ -256,14 +257,14 @@ bool bench_stages(struct bench *bench, struct trk_error *error)
     options.streams = 1;
     options.time_stages = true;
     report_heading(&bench->report, "Time for each stage, on one stream");
-    struct rig *rig = open_rig(bench, &options, true, error);
-    if (!rig)
+    struct runner *runner = open_runner(bench, &options, true, error);
+    if (!runner)
         return false;
     struct stage_times times = {0};
     bool ok = true;
     for (uint32_t repeat = 0; ok && repeat < bench->request.repeats; repeat++)
-        ok = time_stages(rig, &times, repeat, error);
-    close_rig(rig);
+        ok = time_stages(runner, &times, repeat, error);
+    close_runner(runner);
     report_open(&bench->report, "stage_us_per_event", '{');
     for (uint32_t i = 0; ok && i < times.count; i++)
         report_spread(&bench->report, times.names[i], times.names[i],
@@ -272,14 +273,15 @@ bool bench_stages(struct bench *bench, struct trk_error *error)
     return ok;
 }
 
-static bool time_single_events(struct rig *rig, double *trials_ms, double *median_ms, struct trk_error *error)
+static bool time_single_events(struct runner *runner, double *trials_ms, double *median_ms,
+                               struct trk_error *error)
 {
-    const uint64_t deadline_ns = deadline_in(rig->bench->request.seconds / 4);
+    const uint64_t deadline_ns = deadline_in(runner->bench->request.seconds / 4);
     size_t count = 0;
     do {
-        if (!run_batch(rig, 0, error))
+        if (!run_batch(runner, 0, error))
             return false;
-        trials_ms[count++] = (double)collect(rig).busy_ns / TRK_NS_PER_MS;
+        trials_ms[count++] = (double)collect(runner).busy_ns / TRK_NS_PER_MS;
     } while (count < MAX_LATENCY_TRIALS && trk_monotonic_ns() < deadline_ns);
     *median_ms = spread_of(trials_ms, count).median;
     return true;
@@ -291,19 +293,19 @@ bool bench_latency(struct bench *bench, struct trk_error *error)
     options.streams = 1;
     options.capacity.events = 1;
     report_heading(&bench->report, "One event at a time on an idle engine");
-    struct rig *rig = open_rig(bench, &options, true, error);
-    if (!rig)
+    struct runner *runner = open_runner(bench, &options, true, error);
+    if (!runner)
         return false;
     double *trials_ms = calloc(MAX_LATENCY_TRIALS, sizeof *trials_ms);
     double medians_ms[MAX_REPEATS];
     bool ok = trials_ms != NULL;
     trk_fail(error, "out of memory");
     for (uint32_t repeat = 0; ok && repeat < bench->request.repeats; repeat++)
-        ok = time_single_events(rig, trials_ms, &medians_ms[repeat], error);
+        ok = time_single_events(runner, trials_ms, &medians_ms[repeat], error);
     if (ok)
         report_spread(&bench->report, "engine_single_event_ms", "Latency, median",
                       spread_of(medians_ms, bench->request.repeats), "ms");
     free(trials_ms);
-    close_rig(rig);
+    close_runner(runner);
     return ok;
 }

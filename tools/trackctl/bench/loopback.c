@@ -12,7 +12,7 @@
 #include "daemon/config/config.h"
 #include "tools/files/output_file.h"
 
-#define PATIENCE_S 120.0
+#define TIMEOUT_S 120.0
 #define ENDPOINT "tcp://127.0.0.1:%u"
 
 /* All are held until the last is known, so that they differ. */
@@ -34,26 +34,26 @@ static bool pick_free_ports(uint16_t *ports, uint32_t count, struct trk_error *e
 }
 
 /* The daemon's defaults for everything but its links. */
-static struct trk_config *linked_config(const struct chain *chain, struct trk_error *error)
+static struct trk_config *loopback_config(const struct loopback *loopback, struct trk_error *error)
 {
-    const struct bench_request *request = &chain->bench->request;
+    const struct bench_request *request = &loopback->bench->request;
     char yaml[8192];
     FILE *file = fmemopen(yaml, sizeof yaml, "w");
     if (!file) {
         trk_fail(error, "out of memory");
         return NULL;
     }
-    (void)fprintf(file, "pipeline: %s\ninputs:\n", chain->bench->pipeline->name);
-    for (uint32_t i = 0; i < chain->input_count; i++)
-        (void)fprintf(file, "  - endpoint: " ENDPOINT "\n", chain->ports[i]);
+    (void)fprintf(file, "pipeline: %s\ninputs:\n", loopback->bench->pipeline->name);
+    for (uint32_t i = 0; i < loopback->input_count; i++)
+        (void)fprintf(file, "  - endpoint: " ENDPOINT "\n", loopback->ports[i]);
     (void)fputs("outputs:\n", file);
     for (uint32_t i = 0; i < request->outputs; i++)
         (void)fprintf(file, "  - {endpoint: '" ENDPOINT "', group: results, overload: block}\n",
-                      chain->ports[chain->input_count + i]);
+                      loopback->ports[loopback->input_count + i]);
     (void)fprintf(file, "control: {socket: control}\nfaults: {directory: faults}\n");
     (void)fclose(file);
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/trackd.yaml", chain->folder);
+    (void)snprintf(path, sizeof path, "%s/trackd.yaml", loopback->folder);
     return trk_config_parse(path, (const uint8_t *)yaml, strlen(yaml), TRK_CONFIG_FOR_DAEMON, error);
 }
 
@@ -91,17 +91,17 @@ static bool take_engine(struct trk_daemon_settings *daemon, const struct bench *
            trk_fail(error, "the path of the conditions is too long");
 }
 
-static bool start_daemon(struct chain *chain, bool single_events, struct trk_error *error)
+static bool start_daemon(struct loopback *loopback, bool single_events, struct trk_error *error)
 {
-    const struct bench *bench = chain->bench;
-    struct trk_config *config = linked_config(chain, error);
+    const struct bench *bench = loopback->bench;
+    struct trk_config *config = loopback_config(loopback, error);
     if (!config)
         return false;
     if (bench->flags.config)
         take_tuning(config, bench->flags.config);
     struct trk_output_file file = {0};
     bool ok = take_engine(&config->daemon, bench, error) &&
-              trk_output_open(&file, chain->folder, "trackd.yaml", error);
+              trk_output_open(&file, loopback->folder, "trackd.yaml", error);
     if (single_events)
         config->daemon.batch.events = 1;
     if (ok)
@@ -113,24 +113,25 @@ static bool start_daemon(struct chain *chain, bool single_events, struct trk_err
     command_add(&command, "--config");
     command_add(&command, "%s", file.path);
     return ok && trk_output_close(&file, error) &&
-           child_start(&chain->daemon, "trackd", &command, chain->folder, error) &&
-           child_await_text(&chain->daemon, "ready; ", PATIENCE_S, error);
+           subprocess_start(&loopback->daemon, "trackd", &command, loopback->folder, error) &&
+           subprocess_await_text(&loopback->daemon, "ready; ", TIMEOUT_S, error);
 }
 
-bool chain_open(struct chain *chain, const struct bench *bench, bool single_events, struct trk_error *error)
+bool loopback_open(struct loopback *loopback, const struct bench *bench, bool single_events,
+                   struct trk_error *error)
 {
     const struct bench_request *request = &bench->request;
     const char *temporary = getenv("TMPDIR");
-    *chain = (struct chain){.bench = bench,
-                            .input_count = request->sources > 1 ? request->sources : request->inputs};
-    (void)snprintf(chain->folder, sizeof chain->folder, "%s/trackd-bench-XXXXXX",
+    *loopback = (struct loopback){.bench = bench,
+                                  .input_count = request->sources > 1 ? request->sources : request->inputs};
+    (void)snprintf(loopback->folder, sizeof loopback->folder, "%s/trackd-bench-XXXXXX",
                    temporary && *temporary ? temporary : "/tmp");
-    if (!mkdtemp(chain->folder))
-        return trk_fail(error, "cannot make %s: %s", chain->folder, strerror(errno));
-    if (pick_free_ports(chain->ports, chain->input_count + request->outputs, error) &&
-        start_daemon(chain, single_events, error))
+    if (!mkdtemp(loopback->folder))
+        return trk_fail(error, "cannot make %s: %s", loopback->folder, strerror(errno));
+    if (pick_free_ports(loopback->ports, loopback->input_count + request->outputs, error) &&
+        start_daemon(loopback, single_events, error))
         return true;
-    chain_close(chain);
+    loopback_close(loopback);
     return false;
 }
 
@@ -140,10 +141,10 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-void chain_close(struct chain *chain)
+void loopback_close(struct loopback *loopback)
 {
-    child_stop(&chain->daemon);
-    nftw(chain->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    subprocess_stop(&loopback->daemon);
+    nftw(loopback->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 static void add_common(struct command *command, const char *subcommand, const uint16_t *ports, uint32_t count,
@@ -156,25 +157,26 @@ static void add_common(struct command *command, const char *subcommand, const ui
         command_add(command, "--endpoint=" ENDPOINT, ports[i]);
 }
 
-static bool start_tail(const struct chain *chain, struct child *tail, uint64_t events,
+static bool start_tail(const struct loopback *loopback, struct subprocess *tail, uint64_t events,
                        const char *report_path, struct trk_error *error)
 {
     struct command command = {0};
-    add_common(&command, "tail", chain->ports + chain->input_count, chain->bench->request.outputs, events);
+    add_common(&command, "tail", loopback->ports + loopback->input_count, loopback->bench->request.outputs,
+               events);
     command_add(&command, "--quiet");
-    if (chain->bench->flags.config && chain->bench->flags.config->daemon.busy_poll)
+    if (loopback->bench->flags.config && loopback->bench->flags.config->daemon.busy_poll)
         command_add(&command, "--busy-poll");
     command_add(&command, "--report=%s", report_path);
-    return child_start(tail, "tail", &command, chain->folder, error) &&
-           child_await_text(tail, "connected", PATIENCE_S, error);
+    return subprocess_start(tail, "tail", &command, loopback->folder, error) &&
+           subprocess_await_text(tail, "connected", TIMEOUT_S, error);
 }
 
-static bool start_replay(const struct chain *chain, struct child *replay, uint64_t events, double rate_hz,
-                         struct trk_error *error)
+static bool start_replay(const struct loopback *loopback, struct subprocess *replay, uint64_t events,
+                         double rate_hz, struct trk_error *error)
 {
-    const struct bench *bench = chain->bench;
+    const struct bench *bench = loopback->bench;
     struct command command = {0};
-    add_common(&command, "replay", chain->ports, chain->input_count, events);
+    add_common(&command, "replay", loopback->ports, loopback->input_count, events);
     command_add(&command, "--pipeline=%s", bench->pipeline->name);
     if (rate_hz > 0)
         command_add(&command, "--rate=%.9g", rate_hz);
@@ -184,25 +186,25 @@ static bool start_replay(const struct chain *chain, struct child *replay, uint64
         command_add(&command, "--sources=%u", bench->request.sources);
     command_add(&command, "--");
     command_add(&command, "%s", bench->request.raw_path);
-    return child_start(replay, "replay", &command, chain->folder, error);
+    return subprocess_start(replay, "replay", &command, loopback->folder, error);
 }
 
-bool chain_run(struct chain *chain, uint64_t events, double rate_hz, double expected_s,
-               struct chain_result *result, struct trk_error *error)
+bool loopback_run(struct loopback *loopback, uint64_t events, double rate_hz, double expected_s,
+                  struct loopback_result *result, struct trk_error *error)
 {
     char path[PATH_MAX];
-    (void)snprintf(path, sizeof path, "%s/tail.json", chain->folder);
-    struct child tail = {0};
-    struct child replay = {0};
-    const bool ok = start_tail(chain, &tail, events, path, error) &&
-                    start_replay(chain, &replay, events, rate_hz, error) &&
-                    child_await_exit(&replay, &chain->daemon, PATIENCE_S + 10 * expected_s, error) &&
-                    child_await_exit(&tail, &chain->daemon, PATIENCE_S, error);
-    child_stop(&replay);
-    child_stop(&tail);
+    (void)snprintf(path, sizeof path, "%s/tail.json", loopback->folder);
+    struct subprocess tail = {0};
+    struct subprocess replay = {0};
+    const bool ok = start_tail(loopback, &tail, events, path, error) &&
+                    start_replay(loopback, &replay, events, rate_hz, error) &&
+                    subprocess_await_exit(&replay, &loopback->daemon, TIMEOUT_S + 10 * expected_s, error) &&
+                    subprocess_await_exit(&tail, &loopback->daemon, TIMEOUT_S, error);
+    subprocess_stop(&replay);
+    subprocess_stop(&tail);
     if (!ok)
         return false;
-    *result = (struct chain_result){
+    *result = (struct loopback_result){
         .events_per_s = number_in_file(path, "\"events_per_s\":"),
         .seconds = number_in_file(path, "\"seconds\":"),
         .p50_ms = number_in_file(path, "\"latency_p50_ms\":"),
@@ -213,24 +215,24 @@ bool chain_run(struct chain *chain, uint64_t events, double rate_hz, double expe
            trk_fail(error, "tail received %.0f of %" PRIu64 " events", received, events);
 }
 
-bool chain_daemon_latency_ms(struct chain *chain, double *mean_ms, struct trk_error *error)
+bool loopback_daemon_latency_ms(struct loopback *loopback, double *mean_ms, struct trk_error *error)
 {
     struct command command = {0};
-    struct child status = {0};
+    struct subprocess status = {0};
     command_add_program(&command, "trackctl");
     command_add(&command, "status");
     command_add(&command, "--json");
-    command_add(&command, "--config=%s/trackd.yaml", chain->folder);
-    const bool ok = child_start(&status, "status", &command, chain->folder, error) &&
-                    child_await_exit(&status, &chain->daemon, PATIENCE_S, error);
-    child_stop(&status);
+    command_add(&command, "--config=%s/trackd.yaml", loopback->folder);
+    const bool ok = subprocess_start(&status, "status", &command, loopback->folder, error) &&
+                    subprocess_await_exit(&status, &loopback->daemon, TIMEOUT_S, error);
+    subprocess_stop(&status);
     *mean_ms = ok ? number_in_file(status.log_path, "\"latency_mean_ms\":") : 0;
     return ok;
 }
 
-double chain_daemon_peak_mib(const struct chain *chain)
+double loopback_daemon_peak_mib(const struct loopback *loopback)
 {
     char path[64];
-    (void)snprintf(path, sizeof path, "/proc/%d/status", chain->daemon.pid);
+    (void)snprintf(path, sizeof path, "/proc/%d/status", loopback->daemon.pid);
     return number_in_file(path, "VmHWM:") / 1024;
 }

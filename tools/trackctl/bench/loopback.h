@@ -5,31 +5,32 @@
 #include "tools/trackctl/bench/bench.h"
 #include "tools/trackctl/bench/subprocess.h"
 
-#define MAX_CHAIN_PORTS 48
+#define MAX_LOOPBACK_PORTS 48
 
-struct chain {
+struct loopback {
     const struct bench *bench;
     char folder[PATH_MAX / 2];
     uint32_t input_count;
-    uint16_t ports[MAX_CHAIN_PORTS]; /* of the inputs, then of the outputs */
-    struct child daemon;
+    uint16_t ports[MAX_LOOPBACK_PORTS]; /* of the inputs, then of the outputs */
+    struct subprocess daemon;
 };
 
 /* As tail saw it. */
-struct chain_result {
+struct loopback_result {
     double events_per_s, seconds, p50_ms, p99_ms;
 };
 
 /* With `single_events` the daemon has batches of one. Closes it again on failure. */
-bool chain_open(struct chain *chain, const struct bench *bench, bool single_events, struct trk_error *error);
-void chain_close(struct chain *chain);
+bool loopback_open(struct loopback *loopback, const struct bench *bench, bool single_events,
+                   struct trk_error *error);
+void loopback_close(struct loopback *loopback);
 
 /* A rate of 0 sends as fast as the daemon takes. A run that loses an event fails. */
-bool chain_run(struct chain *chain, uint64_t events, double rate_hz, double expected_s,
-               struct chain_result *result, struct trk_error *error);
+bool loopback_run(struct loopback *loopback, uint64_t events, double rate_hz, double expected_s,
+                  struct loopback_result *result, struct trk_error *error);
 
 /* From an event's receipt to the sending of its result, over all runs so far. */
-bool chain_daemon_latency_ms(struct chain *chain, double *mean_ms, struct trk_error *error);
-double chain_daemon_peak_mib(const struct chain *chain);
+bool loopback_daemon_latency_ms(struct loopback *loopback, double *mean_ms, struct trk_error *error);
+double loopback_daemon_peak_mib(const struct loopback *loopback);
 
 #endif

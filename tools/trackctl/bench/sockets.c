@@ -10,7 +10,7 @@
 #define LEAST_BATCHES_PER_STREAM 10.0
 
 /* Runs are set in events, so their length needs a rate to go by. */
-static bool know_engine_rate(struct bench *bench, struct trk_error *error)
+static bool estimate_engine_rate(struct bench *bench, struct trk_error *error)
 {
     struct throughput quick;
     if (bench->engine_events_per_s > 0)
@@ -21,27 +21,29 @@ static bool know_engine_rate(struct bench *bench, struct trk_error *error)
     return true;
 }
 
-static bool run_for(struct chain *chain, double seconds, double events_per_s, bool paced,
-                    struct chain_result *result, struct trk_error *error)
+static bool run_for(struct loopback *loopback, double seconds, double events_per_s, bool paced,
+                    struct loopback_result *result, struct trk_error *error)
 {
-    const struct trk_engine_options *engine = &chain->bench->options;
+    const struct trk_engine_options *engine = &loopback->bench->options;
     const double least =
         paced ? LEAST_PACED_EVENTS : LEAST_BATCHES_PER_STREAM * engine->streams * engine->capacity.events;
     const double events = fmax(ceil(seconds * events_per_s), least);
-    return chain_run(chain, (uint64_t)events, paced ? events_per_s : 0, events / events_per_s, result, error);
+    return loopback_run(loopback, (uint64_t)events, paced ? events_per_s : 0, events / events_per_s, result,
+                        error);
 }
 
-static bool measure_throughput(struct bench *bench, struct chain *chain, struct trk_error *error)
+static bool measure_throughput(struct bench *bench, struct loopback *loopback, struct trk_error *error)
 {
     const struct bench_request *request = &bench->request;
-    struct chain_result result;
+    struct loopback_result result;
     double rates[MAX_REPEATS];
     double lengths_s[MAX_REPEATS];
-    if (!run_for(chain, fmin(request->socket_seconds, 1), bench->engine_events_per_s, false, &result, error))
+    if (!run_for(loopback, fmin(request->socket_seconds, 1), bench->engine_events_per_s, false, &result,
+                 error))
         return false;
     double expected_rate = fmin(result.events_per_s, bench->engine_events_per_s);
     for (uint32_t i = 0; i < request->repeats; i++) {
-        if (!run_for(chain, 1.1 * request->socket_seconds, expected_rate, false, &result, error))
+        if (!run_for(loopback, 1.1 * request->socket_seconds, expected_rate, false, &result, error))
             return false;
         rates[i] = result.events_per_s;
         lengths_s[i] = result.seconds;
@@ -51,22 +53,22 @@ static bool measure_throughput(struct bench *bench, struct chain *chain, struct 
     report_spread(report, "socket_events_per_s", "Throughput, none lost", spread_of(rates, request->repeats),
                   "events/s");
     report_spread(report, "socket_seconds", "Length of a run", spread_of(lengths_s, request->repeats), "s");
-    report_number(report, "socket_inputs", "Input connections", chain->input_count, "");
+    report_number(report, "socket_inputs", "Input connections", loopback->input_count, "");
     report_number(report, "socket_outputs", "Output connections", request->outputs, "");
     report_number(report, "socket_sources", "Sources of each event", fmax(request->sources, 1), "");
     report_number(report, "daemon_host_memory_mib", "Peak host memory of trackd",
-                  chain_daemon_peak_mib(chain), "MiB");
+                  loopback_daemon_peak_mib(loopback), "MiB");
     return true;
 }
 
 bool bench_sockets(struct bench *bench, struct trk_error *error)
 {
-    struct chain chain;
+    struct loopback loopback;
     report_heading(&bench->report, "replay -> trackd -> tail, at full speed");
-    if (!know_engine_rate(bench, error) || !chain_open(&chain, bench, false, error))
+    if (!estimate_engine_rate(bench, error) || !loopback_open(&loopback, bench, false, error))
         return false;
-    const bool ok = measure_throughput(bench, &chain, error);
-    chain_close(&chain);
+    const bool ok = measure_throughput(bench, &loopback, error);
+    loopback_close(&loopback);
     return ok;
 }
 
@@ -78,21 +80,21 @@ struct latency {
 static bool measure_latency(const struct bench *bench, bool single_events, double rate_hz, double seconds,
                             struct latency *latency, struct trk_error *error)
 {
-    struct chain chain;
-    struct chain_result result = {0};
+    struct loopback loopback;
+    struct loopback_result result = {0};
     double medians[MAX_REPEATS];
     double tails[MAX_REPEATS];
-    if (!chain_open(&chain, bench, single_events, error))
+    if (!loopback_open(&loopback, bench, single_events, error))
         return false;
     bool ok = true;
     for (uint32_t i = 0; ok && i < bench->request.repeats; i++) {
-        ok = run_for(&chain, seconds, rate_hz, true, &result, error);
+        ok = run_for(&loopback, seconds, rate_hz, true, &result, error);
         medians[i] = result.p50_ms;
         tails[i] = result.p99_ms;
     }
     if (ok && single_events)
-        ok = chain_daemon_latency_ms(&chain, &latency->in_daemon_mean_ms, error);
-    chain_close(&chain);
+        ok = loopback_daemon_latency_ms(&loopback, &latency->in_daemon_mean_ms, error);
+    loopback_close(&loopback);
     if (ok) {
         latency->p50_ms = spread_of(medians, bench->request.repeats);
         latency->p99_ms = spread_of(tails, bench->request.repeats);
@@ -106,7 +108,7 @@ bool bench_socket_latency(struct bench *bench, struct trk_error *error)
     struct report *report = &bench->report;
     struct latency latency = {0};
     report_heading(report, "replay -> trackd -> tail, from the scheduled send to receipt");
-    if (!know_engine_rate(bench, error))
+    if (!estimate_engine_rate(bench, error))
         return false;
     const double rate_hz =
         request->rate_hz > 0 ? request->rate_hz : fmin(USUAL_RATE_HZ, bench->engine_events_per_s / 3);

@@ -75,14 +75,14 @@ double number_in_file(const char *path, const char *key)
     return end == found + strlen(key) ? NAN : number;
 }
 
-bool child_start(struct child *child, const char *name, const struct command *command, const char *folder,
-                 struct trk_error *error)
+bool subprocess_start(struct subprocess *process, const char *name, const struct command *command,
+                      const char *folder, struct trk_error *error)
 {
-    *child = (struct child){.name = name};
-    (void)snprintf(child->log_path, sizeof child->log_path, "%s/%s.log", folder, name);
+    *process = (struct subprocess){.name = name};
+    (void)snprintf(process->log_path, sizeof process->log_path, "%s/%s.log", folder, name);
     if (command->too_long)
         return trk_fail(error, "the command line for %s is too long", name);
-    const int log = open(child->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    const int log = open(process->log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     const pid_t pid = log < 0 ? -1 : fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -92,7 +92,7 @@ bool child_start(struct child *child, const char *name, const struct command *co
         _exit(CANNOT_RUN);
     }
     if (pid > 0)
-        child->pid = pid;
+        process->pid = pid;
     else
         trk_fail(error, "cannot start %s: %s", name, strerror(errno));
     if (log >= 0)
@@ -100,28 +100,28 @@ bool child_start(struct child *child, const char *name, const struct command *co
     return pid > 0;
 }
 
-static bool is_running(struct child *child)
+static bool is_running(struct subprocess *process)
 {
-    if (child->pid != 0 && waitpid(child->pid, &child->status, WNOHANG) != 0)
-        child->pid = 0;
-    return child->pid != 0;
+    if (process->pid != 0 && waitpid(process->pid, &process->status, WNOHANG) != 0)
+        process->pid = 0;
+    return process->pid != 0;
 }
 
-static bool fail_with_log(const struct child *child, struct trk_error *error)
+static bool fail_with_log(const struct subprocess *process, struct trk_error *error)
 {
     struct text log;
-    read_text(child->log_path, &log);
+    read_text(process->log_path, &log);
     const size_t length = strlen(log.chars);
     const char *end = log.chars + (length > QUOTED_CHARS ? length - QUOTED_CHARS : 0);
-    if (child->pid != 0)
-        return trk_fail(error, "%s took too long; its output ends:\n%s", child->name, end);
-    if (WIFSIGNALED(child->status))
-        return trk_fail(error, "%s died of signal %d; its output ends:\n%s", child->name,
-                        WTERMSIG(child->status), end);
-    if (WEXITSTATUS(child->status) == CANNOT_RUN)
-        return trk_fail(error, "%s is neither beside this program nor on PATH", child->name);
-    return trk_fail(error, "%s exited with %d; its output ends:\n%s", child->name, WEXITSTATUS(child->status),
-                    end);
+    if (process->pid != 0)
+        return trk_fail(error, "%s took too long; its output ends:\n%s", process->name, end);
+    if (WIFSIGNALED(process->status))
+        return trk_fail(error, "%s died of signal %d; its output ends:\n%s", process->name,
+                        WTERMSIG(process->status), end);
+    if (WEXITSTATUS(process->status) == CANNOT_RUN)
+        return trk_fail(error, "%s is neither beside this program nor on PATH", process->name);
+    return trk_fail(error, "%s exited with %d; its output ends:\n%s", process->name,
+                    WEXITSTATUS(process->status), end);
 }
 
 static bool pause_within(uint64_t start_ns, double timeout_s)
@@ -130,33 +130,35 @@ static bool pause_within(uint64_t start_ns, double timeout_s)
     return (double)(trk_monotonic_ns() - start_ns) < timeout_s * TRK_NS_PER_S;
 }
 
-bool child_await_text(struct child *child, const char *text, double timeout_s, struct trk_error *error)
+bool subprocess_await_text(struct subprocess *process, const char *text, double timeout_s,
+                           struct trk_error *error)
 {
     const uint64_t start_ns = trk_monotonic_ns();
     do {
         struct text log;
-        read_text(child->log_path, &log);
+        read_text(process->log_path, &log);
         if (strstr(log.chars, text))
             return true;
-    } while (is_running(child) && pause_within(start_ns, timeout_s));
-    return fail_with_log(child, error);
+    } while (is_running(process) && pause_within(start_ns, timeout_s));
+    return fail_with_log(process, error);
 }
 
-bool child_await_exit(struct child *child, struct child *partner, double timeout_s, struct trk_error *error)
+bool subprocess_await_exit(struct subprocess *process, struct subprocess *partner, double timeout_s,
+                           struct trk_error *error)
 {
     const uint64_t start_ns = trk_monotonic_ns();
-    while (is_running(child) && pause_within(start_ns, timeout_s))
+    while (is_running(process) && pause_within(start_ns, timeout_s))
         if (!is_running(partner) && partner->status != 0)
             return fail_with_log(partner, error);
-    return (child->pid == 0 && child->status == 0) || fail_with_log(child, error);
+    return (process->pid == 0 && process->status == 0) || fail_with_log(process, error);
 }
 
-void child_stop(struct child *child)
+void subprocess_stop(struct subprocess *process)
 {
     const uint64_t start_ns = trk_monotonic_ns();
-    if (is_running(child))
-        kill(child->pid, SIGTERM);
-    while (is_running(child))
+    if (is_running(process))
+        kill(process->pid, SIGTERM);
+    while (is_running(process))
         if (!pause_within(start_ns, STOP_TIMEOUT_S))
-            kill(child->pid, SIGKILL);
+            kill(process->pid, SIGKILL);
 }

@@ -22,21 +22,23 @@ void command_add(struct command *command, const char *format, ...) __attribute__
 void command_add_program(struct command *command, const char *name);
 
 /* Start from {0}. */
-struct child {
+struct subprocess {
     pid_t pid; /* 0 once it has ended */
     int status;
     const char *name;
     char log_path[PATH_MAX];
 };
 
-bool child_start(struct child *child, const char *name, const struct command *command, const char *folder,
-                 struct trk_error *error);
+bool subprocess_start(struct subprocess *process, const char *name, const struct command *command,
+                      const char *folder, struct trk_error *error);
 /* Until its log has this text. The errors of both waits quote the end of the log. */
-bool child_await_text(struct child *child, const char *text, double timeout_s, struct trk_error *error);
+bool subprocess_await_text(struct subprocess *process, const char *text, double timeout_s,
+                           struct trk_error *error);
 /* Until it exits with 0. Fails early if `partner` fails first. */
-bool child_await_exit(struct child *child, struct child *partner, double timeout_s, struct trk_error *error);
+bool subprocess_await_exit(struct subprocess *process, struct subprocess *partner, double timeout_s,
+                           struct trk_error *error);
 /* Asks it to stop, and kills it if it will not. */
-void child_stop(struct child *child);
+void subprocess_stop(struct subprocess *process);
 
 /* The number that follows `key` in a small text file; NaN if there is none. */
 double number_in_file(const char *path, const char *key);

@@ -15,7 +15,7 @@ struct request {
     uint64_t event_count, first_event, section_events;
     uint32_t sources, share, source_id, slots, run, pack;
     double rate_hz, timeout_s;
-    struct trk_socket_request links;
+    struct trk_socket_request sockets;
     uint64_t part_bytes;
 };
 
@@ -56,16 +56,16 @@ struct replay {
     const struct request *request;
     struct trk_sample sample;
     struct trk_schedule schedule;
-    struct trk_context *network;
-    uint32_t player_count;
-    struct trk_source_thread players[TRK_MAX_OPTION_REPEATS + 1]; /* one that never starts ends them */
+    struct trk_context *context;
+    uint32_t source_count;
+    struct trk_source_thread sources[TRK_MAX_OPTION_REPEATS + 1]; /* one that never starts ends them */
 };
 
 static bool check_request(struct request *request, struct trk_error *error)
 {
     const struct trk_setting part_size = {
         .type = TRK_SETTING_SIZE, .offset = AT(part_bytes), .min = 64, .max = 1e12};
-    uint32_t endpoints = request->links.endpoints.count;
+    uint32_t endpoints = request->sockets.endpoints.count;
     if (!trk_setting_parse(&part_size, request->part_size, request, error))
         return trk_fail(error, "--part-size: %s", error->text);
     if (request->share != ALL_SHARES && (request->share >= request->sources || endpoints != 1))
@@ -91,33 +91,33 @@ static uint64_t number_span(const struct trk_sample *sample)
     return highest - lowest + 1;
 }
 
-static bool prepare_player(struct replay *replay, uint32_t index, struct trk_error *error)
+static bool prepare_source(struct replay *replay, uint32_t index, struct trk_error *error)
 {
     const struct request *request = replay->request;
-    struct trk_source_thread *player = &replay->players[index];
-    uint32_t rank = request->share == ALL_SHARES ? index : request->share;
+    struct trk_source_thread *source = &replay->sources[index];
+    uint32_t source_index = request->share == ALL_SHARES ? index : request->share;
     struct trk_message_pool_plan plan = {.sample = &replay->sample,
                                          .stride = 1,
                                          .share_count = 1,
                                          .part_bytes = request->part_bytes,
                                          .pack = request->pack};
     if (request->sources > 0) {
-        plan.share = rank;
+        plan.share = source_index;
         plan.share_count = request->sources;
     } else {
-        plan.first = rank;
-        plan.stride = replay->player_count;
+        plan.first = source_index;
+        plan.stride = replay->source_count;
     }
     plan.event_count = (replay->schedule.event_count + plan.stride - 1 - plan.first) / plan.stride;
-    player->schedule = &replay->schedule;
-    player->outlet.timeout_ns = (uint64_t)(request->timeout_s * 1e9);
-    player->outlet.header = (struct trk_header){.pipeline = trk_tools_pipeline(replay->sample.tools)->wire_id,
-                                                .source_id = request->source_id + rank,
+    source->schedule = &replay->schedule;
+    source->socket.timeout_ns = (uint64_t)(request->timeout_s * 1e9);
+    source->socket.header = (struct trk_header){.pipeline = trk_tools_pipeline(replay->sample.tools)->wire_id,
+                                                .source_id = request->source_id + source_index,
                                                 .incarnation = trk_wall_ns()};
-    return trk_message_pool_fill(&player->magazine, &plan, error) &&
-           (trk_source_socket_open(&player->outlet, replay->network, &request->links, index,
+    return trk_message_pool_fill(&source->pool, &plan, error) &&
+           (trk_source_socket_open(&source->socket, replay->context, &request->sockets, index,
                                    request->slots) ||
-            trk_fail(error, "%s", player->outlet.error.text));
+            trk_fail(error, "%s", source->socket.error.text));
 }
 
 static bool prepare(struct replay *replay, struct trk_error *error)
@@ -132,48 +132,48 @@ static bool prepare(struct replay *replay, struct trk_error *error)
         .number_span = number_span(&replay->sample),
         .run = request->run,
         .section_events = request->section_events,
-        .in_step = replay->players,
-        .in_step_count = request->sources > 0 ? request->links.endpoints.count : 0,
+        .lockstep = replay->sources,
+        .lockstep_count = request->sources > 0 ? request->sockets.endpoints.count : 0,
     };
-    replay->player_count = request->links.endpoints.count;
-    replay->network = trk_context_create(replay->player_count, error);
-    bool ok = replay->network != NULL;
-    for (uint32_t i = 0; ok && i < replay->player_count; i++)
-        ok = prepare_player(replay, i, error);
+    replay->source_count = request->sockets.endpoints.count;
+    replay->context = trk_context_create(replay->source_count, error);
+    bool ok = replay->context != NULL;
+    for (uint32_t i = 0; ok && i < replay->source_count; i++)
+        ok = prepare_source(replay, i, error);
     if (ok)
-        fprintf(stderr, "waiting for the daemon at %s%s\n", request->links.endpoints.items[0],
-                replay->player_count > 1 ? " and the other endpoints" : "");
+        fprintf(stderr, "waiting for the daemon at %s%s\n", request->sockets.endpoints.items[0],
+                replay->source_count > 1 ? " and the other endpoints" : "");
     trk_catch_interrupts();
-    for (uint32_t i = 0; ok && i < replay->player_count; i++)
-        ok = trk_source_socket_await(&replay->players[i].outlet) ||
-             trk_fail(error, "%s", replay->players[i].outlet.error.text);
+    for (uint32_t i = 0; ok && i < replay->source_count; i++)
+        ok = trk_source_socket_await(&replay->sources[i].socket) ||
+             trk_fail(error, "%s", replay->sources[i].socket.error.text);
     return ok;
 }
 
 static uint64_t events_sent(const struct replay *replay)
 {
     uint64_t sent = 0;
-    for (uint32_t i = 0; i < replay->player_count; i++)
-        sent += replay->players[i].events_sent;
-    return replay->request->sources > 0 && replay->player_count > 1 ? sent / replay->player_count : sent;
+    for (uint32_t i = 0; i < replay->source_count; i++)
+        sent += replay->sources[i].events_sent;
+    return replay->request->sources > 0 && replay->source_count > 1 ? sent / replay->source_count : sent;
 }
 
-static bool play(struct replay *replay, struct trk_error *error)
+static bool run_sources(struct replay *replay, struct trk_error *error)
 {
     bool ok = true;
     replay->schedule.start_wall_ns = trk_wall_ns();
     replay->schedule.start_ns = trk_monotonic_ns();
-    for (uint32_t i = 0; ok && i < replay->player_count; i++)
-        ok = trk_thread_start(&replay->players[i].thread, "player", trk_source_thread_run,
-                              &replay->players[i], error);
+    for (uint32_t i = 0; ok && i < replay->source_count; i++)
+        ok = trk_thread_start(&replay->sources[i].thread, "source", trk_source_thread_run,
+                              &replay->sources[i], error);
     if (!ok)
-        replay->schedule.abandoned = true;
+        replay->schedule.failed = true;
     struct trk_progress progress = trk_progress_start("events");
-    for (struct trk_source_thread *player = replay->players; player->thread.started; player++) {
-        for (; !player->done; trk_sleep_ns(10 * TRK_NS_PER_MS))
+    for (struct trk_source_thread *source = replay->sources; source->thread.started; source++) {
+        for (; !source->done; trk_sleep_ns(10 * TRK_NS_PER_MS))
             trk_progress_update(&progress, events_sent(replay),
                                 (double)events_sent(replay) / (double)replay->schedule.event_count);
-        trk_thread_join(&player->thread);
+        trk_thread_join(&source->thread);
     }
     trk_progress_clear(&progress);
     return ok;
@@ -184,19 +184,19 @@ static int report(const struct replay *replay)
     uint64_t bytes = 0;
     uint64_t end_ns = 0;
     bool delivered = true;
-    for (const struct trk_source_thread *player = replay->players;
-         player < replay->players + replay->player_count; player++) {
-        bytes += player->bytes_sent;
-        end_ns = player->end_ns > end_ns ? player->end_ns : end_ns;
-        delivered &= player->delivered;
-        if (!player->delivered)
-            trk_complain("replay", EXIT_FAILURE, "%s", player->outlet.error.text);
+    for (const struct trk_source_thread *source = replay->sources;
+         source < replay->sources + replay->source_count; source++) {
+        bytes += source->bytes_sent;
+        end_ns = source->end_ns > end_ns ? source->end_ns : end_ns;
+        delivered &= source->delivered;
+        if (!source->delivered)
+            trk_complain("replay", EXIT_FAILURE, "%s", source->socket.error.text);
     }
     uint64_t events = events_sent(replay);
     double seconds = (double)(end_ns - replay->schedule.start_ns) * 1e-9;
     fprintf(stderr, "sent %" PRIu64 " events in %.3f s, %.1f events/s, %.2f GB/s%s\n", events, seconds,
             (double)events / seconds, (double)bytes / seconds * 1e-9,
-            delivered && !replay->request->links.shares ? "; the daemon has them all" : "");
+            delivered && !replay->request->sockets.push_pull ? "; the daemon has them all" : "");
     struct trk_output_file file = {0};
     struct trk_error error;
     if (replay->request->report_path && !trk_output_open(&file, NULL, replay->request->report_path, &error))
@@ -217,7 +217,7 @@ int trk_command_replay(int argc, char **argv)
     const struct trk_command_line line = {
         "Sends the events of a file to a daemon: waits for its subscription, sends no faster than it takes\n"
         "them, and exits when it has confirmed them all. Events are dealt over the endpoints.",
-        options, &request, trk_sender_options, &request.links};
+        options, &request, trk_sender_options, &request.sockets};
     struct trk_error error;
     int exit_code;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
@@ -228,14 +228,14 @@ int trk_command_replay(int argc, char **argv)
     if (!replay)
         return trk_complain(argv[0], EXIT_FAILURE, "out of memory");
     replay->request = &request;
-    exit_code = prepare(replay, &error) && play(replay, &error)
+    exit_code = prepare(replay, &error) && run_sources(replay, &error)
                     ? report(replay)
                     : trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
-    for (uint32_t i = 0; i < replay->player_count; i++)
-        trk_source_socket_close(&replay->players[i].outlet);
-    trk_context_destroy(replay->network);
-    for (uint32_t i = 0; i < replay->player_count; i++)
-        trk_message_pool_free(&replay->players[i].magazine);
+    for (uint32_t i = 0; i < replay->source_count; i++)
+        trk_source_socket_close(&replay->sources[i].socket);
+    trk_context_destroy(replay->context);
+    for (uint32_t i = 0; i < replay->source_count; i++)
+        trk_message_pool_free(&replay->sources[i].pool);
     trk_sample_free(&replay->sample);
     free(replay);
     return exit_code;

@@ -7,7 +7,7 @@
 #define MOST_BYTES (UINT64_C(1) << 30)   /* of a sample that is laid out whole */
 
 enum {
-    AMPLE_ROUNDS = 32,
+    AMPLE_GROUPS = 32,
     FEW_EVENTS = 4,
 };
 
@@ -19,121 +19,122 @@ static const struct trk_event *nth_event(const struct trk_message_pool_plan *pla
 static bool append_piece(const struct trk_pipeline_tools *tools, struct trk_bytes body, uint32_t index,
                          uint32_t count, struct trk_buffer *out)
 {
-    return count == 1 ? trk_buffer_append(out, body.data, body.size) : tools->cut(body, index, count, out);
+    return count == 1 ? trk_buffer_append(out, body.data, body.size) : tools->split(body, index, count, out);
 }
 
-static bool begin_message(struct trk_message_group *round, const struct trk_pipeline_tools *tools)
+static bool begin_message(struct trk_message_group *group, const struct trk_pipeline_tools *tools)
 {
     const struct trk_header header = {.type = TRK_TYPE_RAW, .pipeline = trk_tools_pipeline(tools)->wire_id};
-    struct trk_writer writer = {trk_buffer_extend(&round->messages, sizeof header), sizeof header, 0};
+    struct trk_writer writer = {trk_buffer_extend(&group->messages, sizeof header), sizeof header, 0};
     if (writer.data)
         trk_write_header(&writer, &header);
     return writer.data != NULL;
 }
 
 /* Adds to the message that starts at *start, or with parts, starts one for each. */
-static bool append_event(struct trk_message_group *round, const struct trk_message_pool_plan *plan,
+static bool append_event(struct trk_message_group *group, const struct trk_message_pool_plan *plan,
                          const struct trk_event *event, size_t *start)
 {
     const struct trk_pipeline_tools *tools = plan->sample->tools;
     struct trk_buffer share = {0};
-    bool ok = plan->share_count == 1 || tools->cut(event->body, plan->share, plan->share_count, &share);
+    bool ok = plan->share_count == 1 || tools->split(event->body, plan->share, plan->share_count, &share);
     struct trk_bytes body = plan->share_count == 1 ? event->body : trk_buffer_bytes(&share);
     uint64_t part_count = body.size > 0 && plan->pack == 1 ? (body.size - 1) / plan->part_bytes + 1 : 1;
-    round->part_count = (uint16_t)(part_count < TRK_MAX_PARTS ? part_count : TRK_MAX_PARTS);
-    for (uint16_t part = 0; ok && part < round->part_count; part++) {
+    group->part_count = (uint16_t)(part_count < TRK_MAX_PARTS ? part_count : TRK_MAX_PARTS);
+    for (uint16_t part = 0; ok && part < group->part_count; part++) {
         const struct trk_event_record record = {
-            .part = part, .part_count = round->part_count, .flags = event->record.flags};
-        *start = part > 0 ? round->messages.size : *start;
-        ok = (round->messages.size > *start || begin_message(round, tools)) &&
-             trk_buffer_append_section(&round->messages, TRK_SECTION_EVENT, sizeof record, 1, &record) &&
-             append_piece(tools, body, part, round->part_count, &round->messages);
-        size_t bytes = round->messages.size - *start;
-        ok = ok && trk_finish_message(&(struct trk_writer){round->messages.data + *start, bytes, bytes});
+            .part = part, .part_count = group->part_count, .flags = event->record.flags};
+        *start = part > 0 ? group->messages.size : *start;
+        ok = (group->messages.size > *start || begin_message(group, tools)) &&
+             trk_buffer_append_section(&group->messages, TRK_SECTION_EVENT, sizeof record, 1, &record) &&
+             append_piece(tools, body, part, group->part_count, &group->messages);
+        size_t bytes = group->messages.size - *start;
+        ok = ok && trk_finish_message(&(struct trk_writer){group->messages.data + *start, bytes, bytes});
     }
     trk_buffer_free(&share);
     return ok;
 }
 
-struct trk_message_group *trk_message_pool_group(const struct trk_message_pool *magazine, uint64_t turn)
+struct trk_message_group *trk_message_pool_group(const struct trk_message_pool *pool, uint64_t send_index)
 {
-    return &magazine->rounds[turn % magazine->round_count];
+    return &pool->groups[send_index % pool->group_count];
 }
 
-bool trk_message_group_load(struct trk_message_group *round, const struct trk_message_pool_plan *plan,
+bool trk_message_group_load(struct trk_message_group *group, const struct trk_message_pool_plan *plan,
                             uint64_t n, uint32_t event_count, struct trk_error *error)
 {
-    if (round->first_event == nth_event(plan, n) && round->event_count == event_count)
+    if (group->first_event == nth_event(plan, n) && group->event_count == event_count)
         return true;
-    round->first_event = nth_event(plan, n);
-    round->event_count = event_count;
-    round->messages.size = 0;
+    group->first_event = nth_event(plan, n);
+    group->event_count = event_count;
+    group->messages.size = 0;
     size_t start = 0;
     for (uint32_t i = 0; i < event_count; i++)
-        if (!append_event(round, plan, nth_event(plan, n + i), &start))
+        if (!append_event(group, plan, nth_event(plan, n + i), &start))
             return trk_fail(error, "no memory for event %" PRIu64, nth_event(plan, n + i)->record.number);
     return true;
 }
 
 /* With a whole number of the sample's periods, every round keeps its events for good. */
-static uint64_t choose_round_count(const struct trk_message_pool_plan *plan)
+static uint64_t choose_group_count(const struct trk_message_pool_plan *plan)
 {
     uint64_t period = 0;
     uint64_t period_bytes = 1;
     do
         period_bytes += nth_event(plan, period++ * plan->pack)->body.size * plan->pack / plan->share_count;
     while (nth_event(plan, period * plan->pack) != nth_event(plan, 0));
-    uint64_t round_bytes = period_bytes / period + 1;
+    uint64_t group_bytes = period_bytes / period + 1;
     uint64_t ample =
-        AMPLE_BYTES / round_bytes + 2 < AMPLE_ROUNDS ? AMPLE_BYTES / round_bytes + 2 : AMPLE_ROUNDS;
+        AMPLE_BYTES / group_bytes + 2 < AMPLE_GROUPS ? AMPLE_BYTES / group_bytes + 2 : AMPLE_GROUPS;
     uint64_t count =
         period > FEW_EVENTS && period_bytes > MOST_BYTES ? ample : (ample + period - 1) / period * period;
     uint64_t needed = (plan->event_count + plan->pack - 1) / plan->pack;
     return count < needed ? count : needed;
 }
 
-bool trk_message_pool_fill(struct trk_message_pool *magazine, const struct trk_message_pool_plan *plan,
+bool trk_message_pool_fill(struct trk_message_pool *pool, const struct trk_message_pool_plan *plan,
                            struct trk_error *error)
 {
-    uint64_t round_count = choose_round_count(plan);
-    *magazine = (struct trk_message_pool){*plan, calloc(round_count + 1, sizeof *magazine->rounds), 0};
-    if (!magazine->rounds)
+    uint64_t group_count = choose_group_count(plan);
+    *pool = (struct trk_message_pool){*plan, calloc(group_count + 1, sizeof *pool->groups), 0};
+    if (!pool->groups)
         return trk_fail(error, "no memory for the messages");
-    magazine->round_count = round_count;
-    for (uint64_t turn = 0; turn < round_count; turn++)
-        if (!trk_message_group_load(&magazine->rounds[turn], plan, turn * plan->pack, plan->pack, error))
+    pool->group_count = group_count;
+    for (uint64_t send_index = 0; send_index < group_count; send_index++)
+        if (!trk_message_group_load(&pool->groups[send_index], plan, send_index * plan->pack, plan->pack,
+                                    error))
             return false;
     return true;
 }
 
-void trk_message_pool_free(struct trk_message_pool *magazine)
+void trk_message_pool_free(struct trk_message_pool *pool)
 {
-    for (uint64_t i = 0; i < magazine->round_count; i++)
-        trk_buffer_free(&magazine->rounds[i].messages);
-    free(magazine->rounds);
+    for (uint64_t i = 0; i < pool->group_count; i++)
+        trk_buffer_free(&pool->groups[i].messages);
+    free(pool->groups);
 }
 
-static void take_back(void *data, void *round)
+static void release_message(void *data, void *group)
 {
     /* The load pairs with the increment in trk_message_group_lend; libzmq's own ordering is invisible to
      * ThreadSanitizer. */
-    _Atomic uint32_t *lent = &((struct trk_message_group *)round)->lent;
+    _Atomic uint32_t *in_flight = &((struct trk_message_group *)group)->in_flight;
     (void)data;
-    (void)atomic_load(lent);
-    --*lent;
+    (void)atomic_load(in_flight);
+    --*in_flight;
 }
 
-bool trk_message_group_lend(struct trk_message_group *round, size_t *offset, const struct trk_header *header,
+bool trk_message_group_next(struct trk_message_group *group, size_t *offset, const struct trk_header *header,
                             const struct trk_stamp *stamps, zmq_msg_t *message)
 {
-    struct trk_header *stamped = (struct trk_header *)(round->messages.data + *offset);
+    struct trk_header *stamped = (struct trk_header *)(group->messages.data + *offset);
     stamped->slot = header->slot;
     stamped->source_id = header->source_id;
     stamped->incarnation = header->incarnation;
     stamped->sequence = header->sequence;
     stamped->run = header->run;
     stamped->lumi_section = header->lumi_section;
-    stamped->timestamp_ns = stamps[round->event_count - 1].timestamp_ns;
+    stamped->timestamp_ns = stamps[group->event_count - 1].timestamp_ns;
     struct trk_bytes rest = {(const uint8_t *)(stamped + 1), stamped->payload_bytes};
     for (struct trk_event event; trk_next_event(&rest, &event) == TRK_DECODE_OK; stamps++) {
         struct trk_event_record *record = (struct trk_event_record *)event.body.data - 1;
@@ -142,6 +143,6 @@ bool trk_message_group_lend(struct trk_message_group *round, size_t *offset, con
     }
     size_t bytes = sizeof *stamped + stamped->payload_bytes;
     *offset += bytes;
-    round->lent++;
-    return zmq_msg_init_data(message, stamped, bytes, take_back, round) == 0;
+    group->in_flight++;
+    return zmq_msg_init_data(message, stamped, bytes, release_message, group) == 0;
 }

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <zmq.h>
 
-#include "tools/files/raw_file.h"
+#include "tools/pipelines/raw_file.h"
 
 /* An event is cut no finer, however small the parts are asked to be. */
 #define TRK_MAX_PARTS 1024
@@ -27,24 +27,24 @@ struct trk_message_group {
     uint32_t event_count;
     struct trk_buffer messages; /* end to end */
     uint16_t part_count;
-    _Atomic uint32_t lent;
+    _Atomic uint32_t in_flight;
 };
 
 struct trk_message_pool {
     struct trk_message_pool_plan plan;
-    struct trk_message_group *rounds;
-    uint64_t round_count;
+    struct trk_message_group *groups;
+    uint64_t group_count;
 };
 
 /* Free it even on failure, and only once the network is gone. */
-bool trk_message_pool_fill(struct trk_message_pool *magazine, const struct trk_message_pool_plan *plan,
+bool trk_message_pool_fill(struct trk_message_pool *pool, const struct trk_message_pool_plan *plan,
                            struct trk_error *error);
-void trk_message_pool_free(struct trk_message_pool *magazine);
+void trk_message_pool_free(struct trk_message_pool *pool);
 
 /* The rounds take turns. One may be loaded, with the source's events from the nth on, once nothing of it is
  * lent. */
-struct trk_message_group *trk_message_pool_group(const struct trk_message_pool *magazine, uint64_t turn);
-bool trk_message_group_load(struct trk_message_group *round, const struct trk_message_pool_plan *plan,
+struct trk_message_group *trk_message_pool_group(const struct trk_message_pool *pool, uint64_t send_index);
+bool trk_message_group_load(struct trk_message_group *group, const struct trk_message_pool_plan *plan,
                             uint64_t n, uint32_t event_count, struct trk_error *error);
 
 struct trk_stamp {
@@ -53,7 +53,7 @@ struct trk_stamp {
 
 /* Stamps the round's message at *offset and each of its events, lends it to `message`, and moves the offset
  * on. */
-bool trk_message_group_lend(struct trk_message_group *round, size_t *offset, const struct trk_header *header,
+bool trk_message_group_next(struct trk_message_group *group, size_t *offset, const struct trk_header *header,
                             const struct trk_stamp *stamps, zmq_msg_t *message);
 
 #endif

@@ -16,12 +16,12 @@ struct trk_source_socket_slot {
 };
 
 struct trk_source_socket {
-    struct trk_socket link;
+    struct trk_socket zmq;
     bool pushes;
     struct trk_header header; /* the caller keeps the source, the run and the section up to date */
     uint64_t timeout_ns;
-    uint64_t listen_ns;
-    bool has_newcomer;
+    uint64_t next_poll_ns;
+    bool has_new_subscriber;
     _Atomic uint64_t unsent_boundaries; /* libzmq lowers it, so the outlet must outlive the network */
     uint32_t slot_count;
     struct trk_source_socket_slot *slots;
@@ -29,24 +29,24 @@ struct trk_source_socket {
 };
 
 /* Close it even on failure. */
-bool trk_source_socket_open(struct trk_source_socket *outlet, struct trk_context *network,
+bool trk_source_socket_open(struct trk_source_socket *socket, struct trk_context *context,
                             const struct trk_socket_request *request, uint32_t index, uint32_t slot_count);
-void trk_source_socket_close(struct trk_source_socket *outlet);
+void trk_source_socket_close(struct trk_source_socket *socket);
 
 /* Waits until every slot has a subscriber. */
-bool trk_source_socket_await(struct trk_source_socket *outlet);
+bool trk_source_socket_await(struct trk_source_socket *socket);
 
 /* Waits while the slot's subscriber is slow, or while no slot has one. If only this slot has none, the
  * message is lost, as it would be from a real readout. Closes the message in any case. */
-bool trk_source_socket_send(struct trk_source_socket *outlet, zmq_msg_t *message);
+bool trk_source_socket_send(struct trk_source_socket *socket, zmq_msg_t *message);
 /* Fills in the next sequence number. */
-bool trk_source_socket_send_boundary(struct trk_source_socket *outlet, uint32_t slot,
+bool trk_source_socket_send_boundary(struct trk_source_socket *socket, uint32_t slot,
                                      struct trk_boundary_record boundary);
 
 /* Sleeps, but keeps the socket served: libzmq frees a departed peer's messages only then. */
-void trk_source_socket_idle(struct trk_source_socket *outlet, uint64_t duration_ns);
+void trk_source_socket_idle(struct trk_source_socket *socket, uint64_t duration_ns);
 
 /* Ends the stream; true if the receipts cover every message. */
-bool trk_source_socket_finish(struct trk_source_socket *outlet);
+bool trk_source_socket_finish(struct trk_source_socket *socket);
 
 #endif

@@ -15,15 +15,15 @@ struct trk_schedule {
     uint32_t run;
     uint64_t section_events; /* 0 for one section */
     uint64_t start_ns, start_wall_ns;
-    const struct trk_source_thread *in_step; /* those that share every event */
-    uint32_t in_step_count;
-    _Atomic bool abandoned; /* a player has failed */
+    const struct trk_source_thread *lockstep; /* those that share every event */
+    uint32_t lockstep_count;
+    _Atomic bool failed; /* a player has failed */
 };
 
 struct trk_source_thread {
     struct trk_schedule *schedule;
-    struct trk_message_pool magazine;
-    struct trk_source_socket outlet;
+    struct trk_message_pool pool;
+    struct trk_source_socket socket;
     struct trk_thread thread;
     _Atomic uint64_t events_sent;
     _Atomic bool done; /* set after the rest; if not delivered, the outlet has the error */

@@ -12,6 +12,7 @@
 #include "tools/cli/progress.h"
 #include "tools/files/output_file.h"
 #include "tools/files/results.h"
+#include "tools/pipelines/registry.h"
 #include "tools/trackctl/tail/subscriber.h"
 #include "tools/trackctl/tail/totals.h"
 
@@ -32,7 +33,7 @@ struct request {
     uint32_t until, queue_messages;
     bool json, quiet, summaries;
     double timeout_s;
-    struct trk_socket_request links;
+    struct trk_socket_request sockets;
 };
 
 #define AT(field) offsetof(struct request, field)
@@ -73,7 +74,7 @@ struct tail {
     uint32_t run;
     bool joined_late;
 
-    struct trk_totals tallies[]; /* one for each endpoint's thread */
+    struct trk_totals totals[]; /* one for each endpoint's thread */
 };
 
 static bool prints_results(const struct request *request)
@@ -87,7 +88,7 @@ static bool wants_more(const struct tail *tail)
            (tail->request->event_count == 0 || tail->events_accounted < tail->request->event_count);
 }
 
-static void begin_remark(struct tail *tail)
+static void lock_output(struct tail *tail)
 {
     pthread_mutex_lock(&tail->lock);
     trk_progress_clear(&tail->progress);
@@ -109,60 +110,60 @@ static bool write_result(struct tail *tail, const struct trk_header *header, con
     return !request->csv_folder || (tail->csv && trk_csv_write(tail->csv, header, event, &tail->error));
 }
 
-static void count_result(struct trk_totals *tally, const struct trk_event *event, uint64_t now_wall_ns)
+static void count_result(struct trk_totals *totals, const struct trk_event *event, uint64_t now_wall_ns)
 {
-    tally->last_ns = trk_monotonic_ns();
-    tally->first_ns = tally->events++ == 0 ? tally->last_ns : tally->first_ns;
-    tally->bytes += event->body.size;
-    tally->incomplete += (event->record.flags & TRK_EVENT_INCOMPLETE) != 0;
-    tally->refused += trk_result_of(event->body).status != TRK_STATUS_OK;
+    totals->last_ns = trk_monotonic_ns();
+    totals->first_ns = totals->events++ == 0 ? totals->last_ns : totals->first_ns;
+    totals->bytes += event->body.size;
+    totals->incomplete += (event->record.flags & TRK_EVENT_INCOMPLETE) != 0;
+    totals->refused += trk_result_of(event->body).status != TRK_STATUS_OK;
     if (event->record.timestamp_ns > 0 && event->record.timestamp_ns <= now_wall_ns)
-        trk_latencies_add(&tally->latencies, now_wall_ns - event->record.timestamp_ns);
+        trk_latencies_add(&totals->latencies, now_wall_ns - event->record.timestamp_ns);
 }
 
-static void take_events(struct tail *tail, const struct trk_heard *heard)
+static void handle_events(struct tail *tail, const struct trk_delivery *delivery)
 {
     const struct request *request = tail->request;
     const uint64_t now_wall_ns = trk_wall_ns();
-    struct trk_bytes rest = heard->payload;
+    struct trk_bytes rest = delivery->payload;
     for (struct trk_event event; trk_next_event(&rest, &event) == TRK_DECODE_OK;) {
-        if (heard->header.type == TRK_TYPE_RESULTS) {
+        if (delivery->header.type == TRK_TYPE_RESULTS) {
             if (tail->events_accounted++ >= request->event_count && request->event_count > 0)
                 return;
-            count_result(&tail->tallies[heard->endpoint], &event, now_wall_ns);
+            count_result(&tail->totals[delivery->endpoint], &event, now_wall_ns);
         }
         if (request->csv_folder || prints_results(request)) {
             pthread_mutex_lock(&tail->lock);
-            tail->failed = tail->failed || !write_result(tail, &heard->header, &event);
+            tail->failed = tail->failed || !write_result(tail, &delivery->header, &event);
             pthread_mutex_unlock(&tail->lock);
         }
     }
 }
 
-static void note_loss(struct tail *tail, const struct trk_heard *heard, uint32_t type, uint64_t lost)
+static void report_loss(struct tail *tail, const struct trk_delivery *delivery, uint32_t type, uint64_t lost)
 {
-    struct trk_totals *tally = &tail->tallies[heard->endpoint];
+    struct trk_totals *totals = &tail->totals[delivery->endpoint];
     if (lost == 0)
         return;
-    *(type == TRK_TYPE_RESULTS ? &tally->lost : &tally->lost_other) += lost;
+    *(type == TRK_TYPE_RESULTS ? &totals->lost : &totals->lost_other) += lost;
     tail->events_accounted += type == TRK_TYPE_RESULTS ? lost : 0;
-    begin_remark(tail);
+    lock_output(tail);
     if (tail->gap_lines++ < MAX_GAP_LINES)
         fprintf(stderr, "gap: %" PRIu64 " %s of node %u were lost at %s%s\n", lost,
-                type == TRK_TYPE_RESULTS ? "results" : "other messages", heard->header.source_id,
-                heard->link->endpoint,
+                type == TRK_TYPE_RESULTS ? "results" : "other messages", delivery->header.source_id,
+                delivery->socket->endpoint,
                 tail->gap_lines == MAX_GAP_LINES ? "; further gaps are only counted" : "");
     pthread_mutex_unlock(&tail->lock);
 }
 
-static void note_crash(struct tail *tail, const struct trk_heard *heard)
+static void report_crash(struct tail *tail, const struct trk_delivery *delivery)
 {
-    tail->tallies[heard->endpoint].crashes++;
-    begin_remark(tail);
+    tail->totals[delivery->endpoint].crashes++;
+    lock_output(tail);
     if (tail->gap_lines++ < MAX_GAP_LINES)
         fprintf(stderr,
                 "gap: node %u at %s has restarted without ending its stream, or two nodes have this id\n",
-                heard->header.source_id, heard->link->endpoint);
+                delivery->header.source_id, delivery->socket->endpoint);
     pthread_mutex_unlock(&tail->lock);
 }
 
@@ -187,71 +188,71 @@ static void print_summary(const struct request *request, const struct trk_header
     }
 }
 
-static void take_summary(struct tail *tail, const struct trk_heard *heard)
+static void handle_summary(struct tail *tail, const struct trk_delivery *delivery)
 {
-    struct trk_totals *tally = &tail->tallies[heard->endpoint];
+    struct trk_totals *totals = &tail->totals[delivery->endpoint];
     struct trk_summary summary;
     bool balances =
-        trk_read_summary(heard->payload, &summary) && trk_books_balance(&summary.books) &&
+        trk_read_summary(delivery->payload, &summary) && trk_books_balance(&summary.books) &&
         summary.record.output_sent + summary.record.output_dropped <= summary.books.in[TRK_LEVEL_EVENTS];
-    tally->summaries++;
-    tally->unbalanced += !balances;
-    begin_remark(tail);
-    print_summary(tail->request, &heard->header, &summary, balances);
+    totals->summaries++;
+    totals->unbalanced += !balances;
+    lock_output(tail);
+    print_summary(tail->request, &delivery->header, &summary, balances);
     pthread_mutex_unlock(&tail->lock);
-    if (tail->request->links.shares)
-        note_loss(tail, heard, TRK_TYPE_RESULTS, summary.record.output_dropped);
+    if (tail->request->sockets.push_pull)
+        report_loss(tail, delivery, TRK_TYPE_RESULTS, summary.record.output_dropped);
 }
 
 /* Not a gap, but someone who waits for those results must learn that they will not come. */
-static void note_late_start(struct tail *tail, const struct trk_heard *heard)
+static void report_late_start(struct tail *tail, const struct trk_delivery *delivery)
 {
-    const struct trk_sequence *results = heard->sequence;
-    if (tail->joined_late || tail->request->links.shares || results->from_start || results->received > 0 ||
-        results->next == 0)
+    const struct trk_sequence *results = delivery->sequence;
+    if (tail->joined_late || tail->request->sockets.push_pull || results->from_start ||
+        results->received > 0 || results->next == 0)
         return;
     tail->joined_late = true;
     fprintf(stderr, "joined late: node %u had already published %" PRIu64 " results at %s\n",
-            heard->header.source_id, results->next, heard->link->endpoint);
+            delivery->header.source_id, results->next, delivery->socket->endpoint);
 }
 
 /* False if this is what --until waits for. */
-static bool take_boundary(struct tail *tail, const struct trk_heard *heard)
+static bool handle_boundary(struct tail *tail, const struct trk_delivery *delivery)
 {
-    const struct trk_header *header = &heard->header;
-    uint16_t kind = heard->boundary.kind;
-    begin_remark(tail);
-    note_late_start(tail, heard);
+    const struct trk_header *header = &delivery->header;
+    uint16_t kind = delivery->boundary.kind;
+    lock_output(tail);
+    report_late_start(tail, delivery);
     if (kind == TRK_BOUNDARY_HEARTBEAT && header->run != 0 && header->run != tail->run)
         fprintf(stderr, "node %u is in run %u, section %u\n", header->source_id, header->run,
                 header->lumi_section);
     if (kind == TRK_BOUNDARY_RUN_END)
         fprintf(stderr, "node %u: run %u %s\n", header->source_id, header->run,
-                heard->boundary.flags & TRK_BOUNDARY_ABORTED ? "was aborted" : "has ended");
+                delivery->boundary.flags & TRK_BOUNDARY_ABORTED ? "was aborted" : "has ended");
     if (kind == TRK_BOUNDARY_STREAM_END)
         fprintf(stderr, "node %u has stopped\n", header->source_id);
     tail->run = header->run != 0 ? header->run : tail->run;
     pthread_mutex_unlock(&tail->lock);
     return !(kind == TRK_BOUNDARY_RUN_END && tail->request->until == UNTIL_RUN_END) &&
-           !(heard->ends_all && tail->request->until != UNTIL_INTERRUPT);
+           !(delivery->ends_all && tail->request->until != UNTIL_INTERRUPT);
 }
 
-static bool hear(void *context, const struct trk_heard *heard)
+static bool on_message(void *context, const struct trk_delivery *delivery)
 {
     struct tail *tail = context;
-    if (heard->crashed)
-        note_crash(tail, heard);
-    note_loss(tail, heard, heard->sequence->type, heard->lost);
-    if (heard->header.type == TRK_TYPE_BOUNDARY)
-        return take_boundary(tail, heard) && wants_more(tail);
-    if (heard->header.type == TRK_TYPE_SUMMARY)
-        take_summary(tail, heard);
-    else if (heard->header.type != TRK_TYPE_RAW)
-        take_events(tail, heard);
+    if (delivery->crashed)
+        report_crash(tail, delivery);
+    report_loss(tail, delivery, delivery->sequence->type, delivery->lost);
+    if (delivery->header.type == TRK_TYPE_BOUNDARY)
+        return handle_boundary(tail, delivery) && wants_more(tail);
+    if (delivery->header.type == TRK_TYPE_SUMMARY)
+        handle_summary(tail, delivery);
+    else if (delivery->header.type != TRK_TYPE_RAW)
+        handle_events(tail, delivery);
     return wants_more(tail);
 }
 
-static bool tend(void *context)
+static bool on_tick(void *context)
 {
     struct tail *tail = context;
     uint64_t wanted = tail->request->event_count;
@@ -265,28 +266,28 @@ static bool tend(void *context)
     return wants_more(tail);
 }
 
-static int follow(struct tail *tail, struct trk_output_file *report)
+static int receive(struct tail *tail, struct trk_output_file *report)
 {
     const struct request *request = tail->request;
-    const struct trk_listening listening = {"tail",
-                                            &request->links,
-                                            request->queue_messages,
-                                            TRK_TYPE_RESULTS,
-                                            true,
-                                            request->timeout_s,
-                                            tail,
-                                            hear,
-                                            tend};
-    struct trk_totals *total = &tail->tallies[0];
+    const struct trk_subscriber subscriber = {"tail",
+                                              &request->sockets,
+                                              request->queue_messages,
+                                              TRK_TYPE_RESULTS,
+                                              true,
+                                              request->timeout_s,
+                                              tail,
+                                              on_message,
+                                              on_tick};
+    struct trk_totals *total = &tail->totals[0];
     struct trk_error error;
     uint64_t malformed = 0;
-    bool ok = trk_listen(&listening, &malformed, &error);
+    bool ok = trk_subscriber_run(&subscriber, &malformed, &error);
     trk_progress_clear(&tail->progress);
     if (tail->failed)
         ok = trk_fail(&error, "%s", tail->error.text);
     ok &= trk_csv_close(tail->csv, ok ? &error : &tail->error);
-    for (uint32_t i = 1; i < request->links.endpoints.count; i++)
-        trk_totals_merge(total, &tail->tallies[i]);
+    for (uint32_t i = 1; i < request->sockets.endpoints.count; i++)
+        trk_totals_merge(total, &tail->totals[i]);
     total->malformed = malformed;
     if (ok || total->events > 0)
         trk_totals_print(stderr, total);
@@ -307,7 +308,7 @@ int trk_command_tail(int argc, char **argv)
                                           "the end gives the rate and the latency. Exits 1 if a summary does "
                                           "not balance, 2 after gaps\n"
                                           "or a node's crash.",
-                                          options, &request, trk_receiver_options, &request.links};
+                                          options, &request, trk_receiver_options, &request.sockets};
     struct trk_output_file report = {0};
     struct trk_error error;
     int exit_code;
@@ -318,13 +319,13 @@ int trk_command_tail(int argc, char **argv)
     if ((request.csv_folder && !trk_make_folder(request.csv_folder, &error)) ||
         (request.report_path && !trk_output_open(&report, NULL, request.report_path, &error)))
         return trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
-    struct tail *tail = calloc(1, sizeof *tail + request.links.endpoints.count * sizeof *tail->tallies);
+    struct tail *tail = calloc(1, sizeof *tail + request.sockets.endpoints.count * sizeof *tail->totals);
     if (!tail)
         return trk_complain(argv[0], EXIT_FAILURE, "out of memory");
     tail->request = &request;
     tail->progress = trk_progress_start("events");
     pthread_mutex_init(&tail->lock, NULL);
-    exit_code = follow(tail, &report);
+    exit_code = receive(tail, &report);
     pthread_mutex_destroy(&tail->lock);
     free(tail);
     return exit_code;

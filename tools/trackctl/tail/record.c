@@ -18,7 +18,7 @@ struct request {
     const char *path;
     uint64_t event_count;
     double timeout_s;
-    struct trk_socket_request links;
+    struct trk_socket_request sockets;
 };
 
 #define AT(field) offsetof(struct request, field)
@@ -45,39 +45,39 @@ static bool wants_more(const struct recorder *recorder)
            (recorder->request->event_count == 0 || recorder->events < recorder->request->event_count);
 }
 
-static uint64_t count_events(const struct trk_heard *heard)
+static uint64_t count_events(const struct trk_delivery *delivery)
 {
     uint64_t count = 0;
-    struct trk_bytes rest = heard->payload;
+    struct trk_bytes rest = delivery->payload;
     struct trk_event event;
-    while ((heard->header.type == TRK_TYPE_RAW || heard->header.type == TRK_TYPE_RESULTS) &&
+    while ((delivery->header.type == TRK_TYPE_RAW || delivery->header.type == TRK_TYPE_RESULTS) &&
            trk_next_event(&rest, &event) == TRK_DECODE_OK)
         count += event.record.part + 1 == event.record.part_count;
     return count;
 }
 
-static bool hear(void *context, const struct trk_heard *heard)
+static bool on_message(void *context, const struct trk_delivery *delivery)
 {
     struct recorder *recorder = context;
-    const struct trk_sequence *sequence = heard->sequence;
+    const struct trk_sequence *sequence = delivery->sequence;
     pthread_mutex_lock(&recorder->lock);
     bool wanted = wants_more(recorder);
-    if (wanted && fwrite(heard->message.data, heard->message.size, 1, recorder->file.stream) == 1) {
+    if (wanted && fwrite(delivery->message.data, delivery->message.size, 1, recorder->file.stream) == 1) {
         recorder->messages++;
-        recorder->events += count_events(heard);
+        recorder->events += count_events(delivery);
         /* A daemon's boundaries count results, not raw data. */
-        recorder->lost += heard->boundary.kind == 0 || sequence->received > 0 ? heard->lost : 0;
+        recorder->lost += delivery->boundary.kind == 0 || sequence->received > 0 ? delivery->lost : 0;
     }
     pthread_mutex_unlock(&recorder->lock);
-    if (heard->boundary.kind != TRK_BOUNDARY_STREAM_END)
+    if (delivery->boundary.kind != TRK_BOUNDARY_STREAM_END)
         return wanted;
     /* A recorder that joined late, beside a daemon, must not tell the source that data was lost. */
-    if (!recorder->request->links.shares && sequence->received == sequence->next)
-        trk_socket_send_receipt(heard->link, &heard->header, sequence->received);
-    return !heard->ends_all;
+    if (!recorder->request->sockets.push_pull && sequence->received == sequence->next)
+        trk_socket_send_receipt(delivery->socket, &delivery->header, sequence->received);
+    return !delivery->ends_all;
 }
 
-static bool tend(void *context)
+static bool on_tick(void *context)
 {
     struct recorder *recorder = context;
     uint64_t wanted = recorder->request->event_count;
@@ -86,9 +86,9 @@ static bool tend(void *context)
     if (recorder->events > 0)
         trk_progress_update(&recorder->progress, recorder->events,
                             wanted > 0 ? (double)recorder->events / (double)wanted : -1);
-    bool going = wants_more(recorder);
+    bool running = wants_more(recorder);
     pthread_mutex_unlock(&recorder->lock);
-    return going;
+    return running;
 }
 
 int trk_command_record(int argc, char **argv)
@@ -97,7 +97,7 @@ int trk_command_record(int argc, char **argv)
     const struct trk_command_line line = {
         "Saves raw data or results as a recording, until the stream ends or Ctrl-C. `trackctl reco` and\n"
         "`trackctl replay` open a recording of raw data, even one that was cut short.",
-        options, &request, trk_receiver_options, &request.links};
+        options, &request, trk_receiver_options, &request.sockets};
     struct recorder recorder = {
         .request = &request, .lock = PTHREAD_MUTEX_INITIALIZER, .progress = trk_progress_start("events")};
     struct trk_error error;
@@ -107,12 +107,12 @@ int trk_command_record(int argc, char **argv)
     if (!trk_output_open(&recorder.file, NULL, request.path, &error))
         return trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
     const struct trk_recording_header header = trk_recording_header(trk_wall_ns());
-    const struct trk_listening listening = {argv[0],      &request.links, QUEUE_MESSAGES,
-                                            TRK_TYPE_RAW, false,          request.timeout_s,
-                                            &recorder,    hear,           tend};
+    const struct trk_subscriber subscriber = {argv[0], &request.sockets,  QUEUE_MESSAGES, TRK_TYPE_RAW,
+                                              false,   request.timeout_s, &recorder,      on_message,
+                                              on_tick};
     uint64_t malformed = 0;
     bool ok = fwrite(&header, sizeof header, 1, recorder.file.stream) != 1 ||
-              trk_listen(&listening, &malformed, &error);
+              trk_subscriber_run(&subscriber, &malformed, &error);
     trk_progress_clear(&recorder.progress);
     fprintf(stderr,
             "recorded %" PRIu64 " messages with %" PRIu64 " events; %" PRIu64 " lost, %" PRIu64

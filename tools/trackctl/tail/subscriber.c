@@ -5,12 +5,12 @@
 
 #include "daemon/base/thread.h"
 
-#define TEND_EVERY_NS (10 * TRK_NS_PER_MS)
+#define TICK_NS (10 * TRK_NS_PER_MS)
 
-struct ear {
-    const struct trk_listening *listening;
+struct reader {
+    const struct trk_subscriber *subscriber;
     uint32_t index;
-    struct trk_socket link;
+    struct trk_socket socket;
     struct trk_thread thread;
     struct trk_sequences sequences;
     bool ended[TRK_MAX_SEQUENCES + 1];
@@ -19,131 +19,135 @@ struct ear {
     _Atomic bool connected, stop, done;
 };
 
-static bool hear_message(struct ear *ear, zmq_msg_t *message)
+static bool handle_message(struct reader *reader, zmq_msg_t *message)
 {
-    const struct trk_listening *listening = ear->listening;
-    struct trk_heard heard = {
-        .endpoint = ear->index, .link = &ear->link, .message = trk_message_bytes(message)};
-    if (trk_message_decode(heard.message, &heard.header, &heard.payload) != TRK_DECODE_OK ||
-        (heard.header.type == TRK_TYPE_BOUNDARY && !trk_read_boundary(heard.payload, &heard.boundary))) {
-        ear->malformed++;
+    const struct trk_subscriber *subscriber = reader->subscriber;
+    struct trk_delivery delivery = {
+        .endpoint = reader->index, .socket = &reader->socket, .message = trk_message_bytes(message)};
+    if (trk_message_decode(delivery.message, &delivery.header, &delivery.payload) != TRK_DECODE_OK ||
+        (delivery.header.type == TRK_TYPE_BOUNDARY &&
+         !trk_read_boundary(delivery.payload, &delivery.boundary))) {
+        reader->malformed++;
         return true;
     }
-    bool is_boundary = heard.header.type == TRK_TYPE_BOUNDARY;
-    uint32_t place = trk_sequences_find(&ear->sequences, &heard.header,
-                                        is_boundary ? listening->data_type : heard.header.type);
-    heard.sequence = &ear->sequences.entries[place];
-    heard.crashed = heard.sequence->heard && heard.sequence->type == listening->data_type &&
-                    heard.sequence->incarnation != heard.header.incarnation && !ear->ended[place];
-    uint64_t lost = is_boundary ? trk_sequences_expect(&ear->sequences, place, heard.header.incarnation,
-                                                       heard.boundary.next_sequence)
-                                : trk_sequences_receive(&ear->sequences, place, &heard.header);
-    heard.lost = listening->links->shares ? 0 : lost;
-    heard.ends_all = ear->ended[place] = heard.boundary.kind == TRK_BOUNDARY_STREAM_END;
-    for (uint32_t i = 0; heard.ends_all && i < ear->sequences.count; i++)
-        heard.ends_all = ear->ended[i] || ear->sequences.entries[i].type != listening->data_type;
-    ear->data_messages += !is_boundary;
-    return listening->hear(listening->context, &heard);
+    bool is_boundary = delivery.header.type == TRK_TYPE_BOUNDARY;
+    uint32_t entry = trk_sequences_find(&reader->sequences, &delivery.header,
+                                        is_boundary ? subscriber->data_type : delivery.header.type);
+    delivery.sequence = &reader->sequences.entries[entry];
+    delivery.crashed = delivery.sequence->heard && delivery.sequence->type == subscriber->data_type &&
+                       delivery.sequence->incarnation != delivery.header.incarnation && !reader->ended[entry];
+    uint64_t lost = is_boundary ? trk_sequences_expect(&reader->sequences, entry, delivery.header.incarnation,
+                                                       delivery.boundary.next_sequence)
+                                : trk_sequences_receive(&reader->sequences, entry, &delivery.header);
+    delivery.lost = subscriber->sockets->push_pull ? 0 : lost;
+    delivery.ends_all = reader->ended[entry] = delivery.boundary.kind == TRK_BOUNDARY_STREAM_END;
+    for (uint32_t i = 0; delivery.ends_all && i < reader->sequences.count; i++)
+        delivery.ends_all = reader->ended[i] || reader->sequences.entries[i].type != subscriber->data_type;
+    reader->data_messages += !is_boundary;
+    return subscriber->on_message(subscriber->context, &delivery);
 }
 
-static void *run_ear(void *argument)
+static void *run_reader(void *argument)
 {
-    struct ear *ear = argument;
-    bool needs_greeting = ear->listening->needs_greeting && !ear->listening->links->shares;
+    struct reader *reader = argument;
+    bool await_message = reader->subscriber->await_message && !reader->subscriber->sockets->push_pull;
     uint64_t watch_ns = 0;
     zmq_msg_t message;
     zmq_msg_init(&message);
-    for (bool going = true; going && !ear->stop;) {
-        enum trk_received received =
-            trk_socket_receive(&ear->link, &message, ear->listening->links->busy_poll ? ZMQ_DONTWAIT : 0);
+    for (bool running = true; running && !reader->stop;) {
+        enum trk_received received = trk_socket_receive(
+            &reader->socket, &message, reader->subscriber->sockets->busy_poll ? ZMQ_DONTWAIT : 0);
         if (received == TRK_RECEIVED_NOTHING && trk_monotonic_ns() >= watch_ns) {
-            trk_socket_watch(&ear->link, true);
-            watch_ns = trk_monotonic_ns() + TEND_EVERY_NS;
+            trk_socket_watch(&reader->socket, true);
+            watch_ns = trk_monotonic_ns() + TICK_NS;
         }
-        if (!ear->connected)
-            ear->connected =
-                received != TRK_RECEIVED_NOTHING || (!needs_greeting && ear->link.handshakes > 0);
-        ear->malformed += received == TRK_RECEIVED_FRAMES;
-        going = received != TRK_RECEIVED_MESSAGE || hear_message(ear, &message);
+        if (!reader->connected)
+            reader->connected =
+                received != TRK_RECEIVED_NOTHING || (!await_message && reader->socket.handshakes > 0);
+        reader->malformed += received == TRK_RECEIVED_FRAMES;
+        running = received != TRK_RECEIVED_MESSAGE || handle_message(reader, &message);
     }
     zmq_msg_close(&message);
-    ear->done = true;
+    reader->done = true;
     return NULL;
 }
 
-struct survey {
-    const struct ear *unconnected;
-    const struct ear *refused;
+struct state {
+    const struct reader *unconnected;
+    const struct reader *refused;
     uint64_t data_messages;
     bool done;
 };
 
-static struct survey survey_ears(const struct ear *ears, uint32_t count)
+static struct state combined_state(const struct reader *readers, uint32_t count)
 {
-    struct survey survey = {.done = true};
-    for (const struct ear *ear = ears; ear < ears + count; ear++) {
-        survey.done &= ear->done;
-        survey.data_messages += ear->data_messages;
-        survey.unconnected = ear->connected ? survey.unconnected : ear;
-        survey.refused = !ear->connected && ear->link.failed_handshakes > 0 ? ear : survey.refused;
+    struct state state = {.done = true};
+    for (const struct reader *reader = readers; reader < readers + count; reader++) {
+        state.done &= reader->done;
+        state.data_messages += reader->data_messages;
+        state.unconnected = reader->connected ? state.unconnected : reader;
+        state.refused = !reader->connected && reader->socket.failed_handshakes > 0 ? reader : state.refused;
     }
-    return survey;
+    return state;
 }
 
-static bool supervise(const struct trk_listening *listening, const struct ear *ears, struct trk_error *error)
+static bool supervise(const struct trk_subscriber *subscriber, const struct reader *readers,
+                      struct trk_error *error)
 {
-    const struct trk_text_list *endpoints = &listening->links->endpoints;
+    const struct trk_text_list *endpoints = &subscriber->sockets->endpoints;
     bool announced = false;
     bool warned = false;
     uint64_t data_messages = 0;
-    for (uint64_t news_ns = trk_monotonic_ns();; trk_sleep_ns(TEND_EVERY_NS)) {
-        struct survey survey = survey_ears(ears, endpoints->count);
-        if (!announced && !survey.unconnected)
+    for (uint64_t last_data_ns = trk_monotonic_ns();; trk_sleep_ns(TICK_NS)) {
+        struct state state = combined_state(readers, endpoints->count);
+        if (!announced && !state.unconnected)
             fprintf(stderr, endpoints->count == 1 ? "connected to %s\n" : "connected to %s and %u more\n",
                     endpoints->items[0], endpoints->count - 1);
-        announced = !survey.unconnected;
-        if (!warned && survey.refused)
-            trk_complain(listening->command, 0,
+        announced = !state.unconnected;
+        if (!warned && state.refused)
+            trk_complain(subscriber->command, 0,
                          "the handshake with %s failed; check the socket type and the keys",
-                         survey.refused->link.endpoint);
-        warned |= survey.refused != NULL;
-        if (!listening->tend(listening->context) || survey.done || trk_interrupted())
+                         state.refused->socket.endpoint);
+        warned |= state.refused != NULL;
+        if (!subscriber->on_tick(subscriber->context) || state.done || trk_interrupted())
             return true;
-        news_ns = survey.data_messages > data_messages ? trk_monotonic_ns() : news_ns;
-        data_messages = survey.data_messages;
-        if (listening->timeout_s > 0 && (double)(trk_monotonic_ns() - news_ns) > listening->timeout_s * 1e9)
+        last_data_ns = state.data_messages > data_messages ? trk_monotonic_ns() : last_data_ns;
+        data_messages = state.data_messages;
+        if (subscriber->timeout_s > 0 &&
+            (double)(trk_monotonic_ns() - last_data_ns) > subscriber->timeout_s * 1e9)
             return trk_fail(error, "nothing has come from %s for %g s",
-                            (survey.unconnected ? survey.unconnected : ears)->link.endpoint,
-                            listening->timeout_s);
+                            (state.unconnected ? state.unconnected : readers)->socket.endpoint,
+                            subscriber->timeout_s);
     }
 }
 
-bool trk_listen(const struct trk_listening *listening, uint64_t *malformed, struct trk_error *error)
+bool trk_subscriber_run(const struct trk_subscriber *subscriber, uint64_t *malformed, struct trk_error *error)
 {
-    const uint32_t count = listening->links->endpoints.count;
-    const struct trk_socket_options options = {.queue_messages = (int)listening->queue_messages,
+    const uint32_t count = subscriber->sockets->endpoints.count;
+    const struct trk_socket_options options = {.queue_messages = (int)subscriber->queue_messages,
                                                .linger_ms = 200};
-    struct ear *ears = calloc(count, sizeof *ears);
-    if (!ears)
+    struct reader *readers = calloc(count, sizeof *readers);
+    if (!readers)
         return trk_fail(error, "out of memory");
     trk_catch_interrupts();
-    struct trk_context *network = trk_context_create(count, error);
-    bool ok = network != NULL;
+    struct trk_context *context = trk_context_create(count, error);
+    bool ok = context != NULL;
     for (uint32_t i = 0; ok && i < count; i++) {
-        ears[i].listening = listening;
-        ears[i].index = i;
-        ok = trk_open_requested_socket(&ears[i].link, network, listening->links, i, false, options, error) &&
-             trk_thread_start(&ears[i].thread, "listener", run_ear, &ears[i], error);
+        readers[i].subscriber = subscriber;
+        readers[i].index = i;
+        ok = trk_open_requested_socket(&readers[i].socket, context, subscriber->sockets, i, false, options,
+                                       error) &&
+             trk_thread_start(&readers[i].thread, "subscriber", run_reader, &readers[i], error);
     }
-    ok = ok && supervise(listening, ears, error);
+    ok = ok && supervise(subscriber, readers, error);
     for (uint32_t i = 0; i < count; i++)
-        ears[i].stop = true;
+        readers[i].stop = true;
     for (uint32_t i = 0; i < count; i++) {
-        trk_thread_join(&ears[i].thread);
-        trk_socket_close(&ears[i].link);
-        *malformed += ears[i].malformed;
+        trk_thread_join(&readers[i].thread);
+        trk_socket_close(&readers[i].socket);
+        *malformed += readers[i].malformed;
     }
-    trk_context_destroy(network);
-    free(ears);
+    trk_context_destroy(context);
+    free(readers);
     return ok;
 }

@@ -6,9 +6,9 @@
 #include "tools/cli/socket_flags.h"
 #include "trackd/books.h"
 
-struct trk_heard {
+struct trk_delivery {
     uint32_t endpoint;
-    struct trk_socket *link;
+    struct trk_socket *socket;
     struct trk_bytes message;
     struct trk_header header;
     struct trk_bytes payload;
@@ -21,22 +21,23 @@ struct trk_heard {
     bool ends_all; /* a STREAM_END, and every other source and slot of this endpoint has had one */
 };
 
-struct trk_listening {
+struct trk_subscriber {
     const char *command;
-    const struct trk_socket_request *links;
+    const struct trk_socket_request *sockets;
     uint32_t queue_messages;
-    uint32_t data_type;  /* what boundaries speak of */
-    bool needs_greeting; /* connected means that a message has come, which proves the subscription */
-    double timeout_s;    /* of silence, boundaries aside; 0 for none */
+    uint32_t data_type; /* what boundaries speak of */
+    bool await_message; /* connected means that a message has come, which proves the subscription */
+    double timeout_s;   /* of silence, boundaries aside; 0 for none */
     void *context;
     /* On the endpoint's thread. False ends that thread. */
-    bool (*hear)(void *context, const struct trk_heard *heard);
+    bool (*on_message)(void *context, const struct trk_delivery *delivery);
     /* Several times a second, on the caller's thread. False ends all. */
-    bool (*tend)(void *context);
+    bool (*on_tick)(void *context);
 };
 
 /* Says on standard error when it is connected. Returns when all threads have ended, or on an interrupt; false
  * after an error or the timeout. */
-bool trk_listen(const struct trk_listening *listening, uint64_t *malformed, struct trk_error *error);
+bool trk_subscriber_run(const struct trk_subscriber *subscriber, uint64_t *malformed,
+                        struct trk_error *error);
 
 #endif

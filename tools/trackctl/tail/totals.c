@@ -20,51 +20,51 @@ void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part)
     trk_latencies_merge(&total->latencies, &part->latencies);
 }
 
-static double seconds(const struct trk_totals *tally)
+static double seconds(const struct trk_totals *totals)
 {
-    return (double)(tally->last_ns - tally->first_ns) * 1e-9;
+    return (double)(totals->last_ns - totals->first_ns) * 1e-9;
 }
 
 /* The first event only starts the clock. */
-static double events_per_s(const struct trk_totals *tally)
+static double events_per_s(const struct trk_totals *totals)
 {
-    return seconds(tally) > 0 ? (double)(tally->events - 1) / seconds(tally) : 0;
+    return seconds(totals) > 0 ? (double)(totals->events - 1) / seconds(totals) : 0;
 }
 
-void trk_totals_print(FILE *file, const struct trk_totals *tally)
+void trk_totals_print(FILE *file, const struct trk_totals *totals)
 {
-    const struct trk_latencies *latencies = &tally->latencies;
+    const struct trk_latencies *latencies = &totals->latencies;
     fprintf(file,
             "received %" PRIu64 " events in %.3f s, %.1f events/s; %" PRIu64 " lost, %" PRIu64
             " incomplete, %" PRIu64 " refused\n",
-            tally->events, seconds(tally), events_per_s(tally), tally->lost, tally->incomplete,
-            tally->refused);
+            totals->events, seconds(totals), events_per_s(totals), totals->lost, totals->incomplete,
+            totals->refused);
     if (latencies->count > 0)
         fprintf(file, "latency from the source: median %.3f ms, 99th percentile %.3f ms, longest %.3f ms\n",
                 trk_latencies_quantile_ms(latencies, 0.5), trk_latencies_quantile_ms(latencies, 0.99),
                 trk_latencies_quantile_ms(latencies, 1));
-    if (tally->lost_other > 0 || tally->malformed > 0)
-        fprintf(file, "other messages: %" PRIu64 " lost, %" PRIu64 " malformed\n", tally->lost_other,
-                tally->malformed);
-    if (tally->crashes > 0)
-        fprintf(file, "crashes of a node, whose losses are not counted here: %" PRIu64 "\n", tally->crashes);
-    if (tally->summaries > 0)
-        fprintf(file, "%" PRIu64 " of %" PRIu64 " summaries balance\n", tally->summaries - tally->unbalanced,
-                tally->summaries);
+    if (totals->lost_other > 0 || totals->malformed > 0)
+        fprintf(file, "other messages: %" PRIu64 " lost, %" PRIu64 " malformed\n", totals->lost_other,
+                totals->malformed);
+    if (totals->crashes > 0)
+        fprintf(file, "crashes of a node, whose losses are not counted here: %" PRIu64 "\n", totals->crashes);
+    if (totals->summaries > 0)
+        fprintf(file, "%" PRIu64 " of %" PRIu64 " summaries balance\n",
+                totals->summaries - totals->unbalanced, totals->summaries);
 }
 
-void trk_totals_print_json(FILE *file, const struct trk_totals *tally)
+void trk_totals_print_json(FILE *file, const struct trk_totals *totals)
 {
-    const struct trk_latencies *latencies = &tally->latencies;
+    const struct trk_latencies *latencies = &totals->latencies;
     fprintf(file,
             "{\"events\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"incomplete\":%" PRIu64 ",\"refused\":%" PRIu64
             ",\"bytes\":%" PRIu64,
-            tally->events, tally->lost, tally->incomplete, tally->refused, tally->bytes);
+            totals->events, totals->lost, totals->incomplete, totals->refused, totals->bytes);
     fprintf(file,
             ",\"lost_other\":%" PRIu64 ",\"malformed\":%" PRIu64 ",\"summaries\":%" PRIu64
             ",\"unbalanced\":%" PRIu64 ",\"crashes\":%" PRIu64,
-            tally->lost_other, tally->malformed, tally->summaries, tally->unbalanced, tally->crashes);
-    fprintf(file, ",\"seconds\":%.6f,\"events_per_s\":%.3f", seconds(tally), events_per_s(tally));
+            totals->lost_other, totals->malformed, totals->summaries, totals->unbalanced, totals->crashes);
+    fprintf(file, ",\"seconds\":%.6f,\"events_per_s\":%.3f", seconds(totals), events_per_s(totals));
     fprintf(file,
             ",\"latency_p50_ms\":%.4f,\"latency_p99_ms\":%.4f,\"latency_p999_ms\":%.4f,\"latency_max_ms\":%."
             "4f}\n",

@@ -20,7 +20,7 @@ struct trk_totals {
 };
 
 void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part);
-void trk_totals_print(FILE *file, const struct trk_totals *tally);
-void trk_totals_print_json(FILE *file, const struct trk_totals *tally);
+void trk_totals_print(FILE *file, const struct trk_totals *totals);
+void trk_totals_print_json(FILE *file, const struct trk_totals *totals);
 
 #endif

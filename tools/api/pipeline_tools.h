@@ -1,6 +1,6 @@
 /* What trackctl needs to know of a pipeline: its bare files, its simulator, and how its results read. */
-#ifndef TOOLS_FILES_PIPELINE_TOOLS_H
-#define TOOLS_FILES_PIPELINE_TOOLS_H
+#ifndef TOOLS_API_PIPELINE_TOOLS_H
+#define TOOLS_API_PIPELINE_TOOLS_H
 
 #include <stdio.h>
 
@@ -52,7 +52,7 @@ struct trk_pipeline_tools {
     struct trk_simulator_tools simulator;
     /* Appends one of `count` pieces of a raw body, for sources and parts. End to end, in any order, the
      * pieces give the same result as the body. False if memory ran out. */
-    bool (*cut)(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
+    bool (*split)(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
 
     const struct trk_csv_table *tables;
     /* The pipeline's columns of events.csv, and their values in a RECO body; each starts with a comma. */
@@ -73,9 +73,9 @@ struct trk_pipeline_tools {
     uint64_t (*count_items)(struct trk_bytes body);
 };
 
-/* A NULL name gives the default pipeline's. */
-const struct trk_pipeline_tools *trk_tools_named(const char *name, struct trk_error *error);
-const struct trk_pipeline_tools *trk_tools_with_id(uint16_t wire_id, struct trk_error *error);
-const struct trk_pipeline *trk_tools_pipeline(const struct trk_pipeline_tools *tools);
+static inline const struct trk_pipeline *trk_tools_pipeline(const struct trk_pipeline_tools *tools)
+{
+    return trk_pipeline_named(tools->name);
+}
 
 #endif

@@ -1,8 +1,8 @@
 /* Reads the raw events of a recording, or of a pipeline's bare file such as raw.bin. */
-#ifndef TOOLS_FILES_RAW_FILE_H
-#define TOOLS_FILES_RAW_FILE_H
+#ifndef TOOLS_PIPELINES_RAW_FILE_H
+#define TOOLS_PIPELINES_RAW_FILE_H
 
-#include "tools/files/pipeline_tools.h"
+#include "tools/pipelines/registry.h"
 
 struct trk_raw_file;
 

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "tests/tools/trackctl/trackctl.h"
-#include "tools/files/raw_file.h"
+#include "tools/pipelines/raw_file.h"
 #include "trackd/pixel.h"
 #include "trackd/recording.h"
 

@@ -1,9 +1,10 @@
-#include "tools/pixel/simulation.h"
-
+/* Runs the pixel simulator for `trackctl simulate`, and writes its truth as CSV files. */
 #include <stdlib.h>
 
 #include "tools/files/output_file.h"
 #include "tools/files/row.h"
+#include "tools/pixel/pixel_tools.h"
+#include "tools/pixel/simulator.h"
 
 #define AT(field) offsetof(struct trk_event_recipe, field)
 
@@ -19,7 +20,7 @@ const struct trk_option trk_pixel_simulation_options[] = {
 
 enum truth_file {
     PARTICLES,
-    CROSSINGS,
+    SIM_HITS,
     COLLISIONS,
     TRUTH_FILES
 };
@@ -37,7 +38,7 @@ static bool open_truth_files(struct simulation *simulation, const char *folder, 
         const char *name, *columns;
     } tables[TRUTH_FILES] = {
         [PARTICLES] = {"particles.csv", "event,particle,vertex,primary,pt,eta,phi,charge,tip,zip,layers"},
-        [CROSSINGS] = {"crossings.csv", "event,particle,module,x_local,y_local,x_min,x_max,y_min,y_max"},
+        [SIM_HITS] = {"crossings.csv", "event,particle,module,x_local,y_local,x_min,x_max,y_min,y_max"},
         [COLLISIONS] = {"collisions.csv", "event,vertex,z,reconstructable"},
     };
     for (int i = 0; i < TRUTH_FILES; i++) {
@@ -93,20 +94,20 @@ static void write_particle(FILE *file, uint64_t event_number, uint32_t index,
     trk_row_end(&row);
 }
 
-static void write_crossing(FILE *file, uint64_t event_number, uint32_t particle,
-                           const struct trk_sim_hit *mark)
+static void write_sim_hit(FILE *file, uint64_t event_number, uint32_t particle,
+                          const struct trk_sim_hit *sim_hit)
 {
-    const double places_cm[] = {mark->crossing.position_cm[0],
-                                mark->crossing.position_cm[1],
-                                mark->low_cm[0],
-                                mark->high_cm[0],
-                                mark->low_cm[1],
-                                mark->high_cm[1]};
+    const double positions_cm[] = {sim_hit->crossing.position_cm[0],
+                                   sim_hit->crossing.position_cm[1],
+                                   sim_hit->low_cm[0],
+                                   sim_hit->high_cm[0],
+                                   sim_hit->low_cm[1],
+                                   sim_hit->high_cm[1]};
     struct trk_row row = trk_csv_row(file, event_number);
     trk_row_integer(&row, particle);
-    trk_row_integer(&row, mark->crossing.module);
-    for (size_t i = 0; i < TRK_COUNT_OF(places_cm); i++)
-        trk_row_float(&row, (float)places_cm[i]);
+    trk_row_integer(&row, sim_hit->crossing.module);
+    for (size_t i = 0; i < TRK_COUNT_OF(positions_cm); i++)
+        trk_row_float(&row, (float)positions_cm[i]);
     trk_row_end(&row);
 }
 
@@ -133,8 +134,9 @@ static bool write_truth(const struct simulation *simulation, uint64_t event_numb
     for (uint32_t i = 0; i < truth.particle_count; i++) {
         const struct trk_true_particle *particle = &truth.particles[i];
         write_particle(files[PARTICLES].stream, event_number, i, particle);
-        for (uint32_t j = 0; j < particle->mark_count; j++)
-            write_crossing(files[CROSSINGS].stream, event_number, i, &truth.marks[particle->first_mark + j]);
+        for (uint32_t j = 0; j < particle->sim_hit_count; j++)
+            write_sim_hit(files[SIM_HITS].stream, event_number, i,
+                          &truth.sim_hits[particle->first_sim_hit + j]);
     }
     for (uint32_t i = 0; i < truth.collision_count; i++)
         write_collision(files[COLLISIONS].stream, event_number, &truth, i);

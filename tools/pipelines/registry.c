@@ -1,8 +1,8 @@
-#include "tools/files/pipeline_tools.h"
+#include "tools/pipelines/registry.h"
 
 #include <string.h>
 
-#include "tools/pixel/tools.h"
+#include "tools/pixel/pixel_tools.h"
 #include "tools/tpc/tools.h"
 
 /* The first is the default. */
@@ -30,9 +30,4 @@ const struct trk_pipeline_tools *trk_tools_with_id(uint16_t wire_id, struct trk_
         return trk_tools_named(pipeline->name, error);
     trk_fail(error, "pipeline number %u is unknown to this version of trackctl", wire_id);
     return NULL;
-}
-
-const struct trk_pipeline *trk_tools_pipeline(const struct trk_pipeline_tools *tools)
-{
-    return trk_pipeline_named(tools->name);
 }

@@ -1,7 +1,7 @@
 /* Loads the events of a raw file into memory. */
 #include <stdlib.h>
 
-#include "tools/files/raw_file.h"
+#include "tools/pipelines/raw_file.h"
 
 static bool read_events(struct trk_sample *sample, struct trk_raw_file *raw, uint64_t max_events,
                         struct trk_buffer *events, struct trk_error *error)

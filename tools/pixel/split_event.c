@@ -1,5 +1,5 @@
 /* Deals an event's FED fragments out in turn, as if each share came from another readout crate. */
-#include "tools/pixel/tools.h"
+#include "tools/pixel/pixel_tools.h"
 #include "trackd/pixel.h"
 
 /* False if the list and the data do not agree, or memory ran out. */
@@ -19,7 +19,7 @@ static bool pick_fragments(const struct trk_section *list, const struct trk_sect
     return offset == data_bytes;
 }
 
-bool trk_pixel_cut(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece)
+bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece)
 {
     struct trk_buffer picked_list = {0};
     struct trk_buffer picked_data = {0};

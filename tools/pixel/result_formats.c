@@ -1,5 +1,5 @@
 /* How the pixel pipeline's results read as CSV, JSON and text. */
-#include "tools/pixel/tools.h"
+#include "tools/pixel/pixel_tools.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,8 +7,7 @@
 #include "reco/base/portable.h"
 #include "tools/files/results.h"
 #include "tools/files/row.h"
-#include "tools/pixel/display.h"
-#include "tools/pixel/simulation.h"
+#include "tools/pixel/simulator.h"
 #include "trackd/pixel.h"
 
 #define HIT_COLUMNS "hit,module,x_local,y_local,x_error,y_error,x,y,z,charge,size_x,size_y"
@@ -53,10 +52,10 @@ static void put_floats(struct trk_row *row, const float *values, size_t count)
 static void put_hit(struct trk_row *row, const union record *record)
 {
     const struct trk_hit *hit = &record->hit;
-    const float place[] = {hit->x_local_cm, hit->y_local_cm, hit->x_error_cm, hit->y_error_cm,
-                           hit->x_cm,       hit->y_cm,       hit->z_cm};
+    const float position[] = {hit->x_local_cm, hit->y_local_cm, hit->x_error_cm, hit->y_error_cm,
+                              hit->x_cm,       hit->y_cm,       hit->z_cm};
     trk_row_integer(row, hit->module);
-    put_floats(row, place, TRK_COUNT_OF(place));
+    put_floats(row, position, TRK_COUNT_OF(position));
     trk_row_integer(row, hit->charge_electrons);
     trk_row_integer(row, hit->size_x);
     trk_row_integer(row, hit->size_y);
@@ -264,7 +263,7 @@ const struct trk_pipeline_tools trk_pixel_tools = {
     .write_bare = trk_raw_bin_write,
     .simulator = {trk_pixel_simulation_options, sizeof(struct trk_event_recipe), trk_pixel_simulation_open,
                   trk_pixel_simulation_next, trk_pixel_simulation_close},
-    .cut = trk_pixel_cut,
+    .split = trk_pixel_split,
     .tables = tables,
     .count_columns = "," COUNT_COLUMNS,
     .write_counts = write_counts,

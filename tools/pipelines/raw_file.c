@@ -1,4 +1,4 @@
-#include "tools/files/raw_file.h"
+#include "tools/pipelines/raw_file.h"
 
 #include <errno.h>
 #include <inttypes.h>
