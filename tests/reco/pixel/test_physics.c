@@ -23,8 +23,8 @@ static bool owns(const struct trk_truth *truth, const struct trk_true_particle *
                  const struct trk_hit *hit)
 {
     const double margin_cm = 0.01;
-    for (uint32_t i = 0; i < particle->mark_count; i++) {
-        const struct trk_sim_hit *mark = &truth->marks[particle->first_mark + i];
+    for (uint32_t i = 0; i < particle->sim_hit_count; i++) {
+        const struct trk_sim_hit *mark = &truth->sim_hits[particle->first_sim_hit + i];
         if (mark->crossing.module == hit->module && hit->x_local_cm > mark->low_cm[0] - margin_cm &&
             hit->x_local_cm < mark->high_cm[0] + margin_cm && hit->y_local_cm > mark->low_cm[1] - margin_cm &&
             hit->y_local_cm < mark->high_cm[1] + margin_cm)
