@@ -45,22 +45,37 @@ void trk_print_summary(FILE *file, uint32_t run, uint32_t lumi_section, const st
     print_if_any(file, record->refused_events, "refused events");
 }
 
-void trk_print_summary_json(FILE *file, const struct trk_summary *summary)
+/* Jansson's integers are signed, and a summary from the wire may hold any 64-bit count. */
+static json_t *count_json(uint64_t count)
 {
-    const struct trk_books *books = &summary->books;
+    return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
+static void set_level_count(json_t *object, int level, const char *suffix, uint64_t count)
+{
+    char key[64];
+    (void)snprintf(key, sizeof key, "%s_%s", trk_level_names[level], suffix);
+    json_object_set_new(object, key, count_json(count));
+}
+
+json_t *trk_summary_json(const struct trk_summary *summary)
+{
     const struct trk_summary_record *record = &summary->record;
+    json_t *object = json_object();
     for (int level = 0; level < TRK_LEVEL_COUNT; level++) {
-        const char *name = trk_level_names[level];
-        fprintf(file, "\"%s_in\":%" PRIu64 ",\"%s_passed\":%" PRIu64 ",\"%s_dropped\":%" PRIu64 ",", name,
-                books->in[level], name, books->passed[level], name, books->dropped[level]);
+        set_level_count(object, level, "in", summary->books.in[level]);
+        set_level_count(object, level, "passed", summary->books.passed[level]);
+        set_level_count(object, level, "dropped", summary->books.dropped[level]);
     }
+    json_t *drops = json_object();
     for (int reason = 0; reason < TRK_DROP_REASON_COUNT; reason++)
-        fprintf(file, "%s\"%s\":%" PRIu64, reason == 0 ? "\"drops\":{" : ",", trk_drop_reasons[reason].name,
-                books->dropped_for[reason]);
-    fprintf(file,
-            "},\"announced_fragments\":%" PRIu64 ",\"upstream_lost\":%" PRIu64
-            ",\"upstream_restarts\":%" PRIu64 ",\"incomplete_events\":%" PRIu64
-            ",\"refused_events\":%" PRIu64,
-            record->announced_fragments, record->upstream_lost, record->upstream_restarts,
-            record->incomplete_events, record->refused_events);
+        json_object_set_new(drops, trk_drop_reasons[reason].name,
+                            count_json(summary->books.dropped_for[reason]));
+    json_object_set_new(object, "drops", drops);
+    json_object_set_new(object, "announced_fragments", count_json(record->announced_fragments));
+    json_object_set_new(object, "upstream_lost", count_json(record->upstream_lost));
+    json_object_set_new(object, "upstream_restarts", count_json(record->upstream_restarts));
+    json_object_set_new(object, "incomplete_events", count_json(record->incomplete_events));
+    json_object_set_new(object, "refused_events", count_json(record->refused_events));
+    return object;
 }

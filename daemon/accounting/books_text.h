@@ -2,6 +2,7 @@
 #ifndef DAEMON_ACCOUNTING_BOOKS_TEXT_H
 #define DAEMON_ACCOUNTING_BOOKS_TEXT_H
 
+#include <jansson.h>
 #include <stdio.h>
 
 #include "trackd/books.h"
@@ -11,7 +12,7 @@ void trk_print_balance(FILE *file, const struct trk_books *books, enum trk_level
 /* One line, without its end: the section, how it closed, the three balances, and whatever else is not zero.
  */
 void trk_print_summary(FILE *file, uint32_t run, uint32_t lumi_section, const struct trk_summary *summary);
-/* The counts as members of a JSON object, with no comma before or after. */
-void trk_print_summary_json(FILE *file, const struct trk_summary *summary);
+/* A new object with the counts, which the caller owns. */
+json_t *trk_summary_json(const struct trk_summary *summary);
 
 #endif

@@ -1,13 +1,15 @@
 #include "daemon/control/status.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "daemon/accounting/books_text.h"
 
+/* Rounded to milliseconds. */
 static double seconds(uint64_t duration_ns)
 {
-    return (double)duration_ns * 1e-9;
+    return round((double)duration_ns / 1e6) / 1e3;
 }
 
 static uint64_t count_of(const struct trk_duration_histogram *histogram)
@@ -20,10 +22,11 @@ static uint64_t count_of(const struct trk_duration_histogram *histogram)
 
 static double mean_ms(const struct trk_duration_histogram *histogram)
 {
-    return count_of(histogram) > 0 ? seconds(histogram->sum_ns) * 1e3 / (double)count_of(histogram) : 0;
+    uint64_t count = count_of(histogram);
+    return count > 0 ? round((double)histogram->sum_ns / (double)count / 100) / 1e4 : 0;
 }
 
-static void print_links(FILE *file, const struct trk_daemon_stats *stats)
+static void print_sockets(FILE *file, const struct trk_daemon_stats *stats)
 {
     for (const struct trk_input_stats *input = stats->inputs; input < stats->inputs + stats->input_count;
          input++)
@@ -87,100 +90,60 @@ void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const ch
             stats->publishing_batches, seconds(stats->blocked_ns));
     fprintf(file, "mean times %.3f ms from input to output, %.3f ms for a batch in the engine\n",
             mean_ms(&stats->latency), mean_ms(&stats->batch_time));
-    print_links(file, stats);
+    print_sockets(file, stats);
     if (*page_url)
         fprintf(file, "page       %s\n", page_url);
 }
 
-static void print_text(FILE *file, const char *name, const char *text)
+/* json_pack's "I" reads 64 bits, so narrower numbers are cast. No counter comes near 2^63. */
+static json_t *sockets_json(const struct trk_daemon_stats *stats)
 {
-    fprintf(file, "\"%s\":\"", name);
-    for (; *text; text++)
-        if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
-            fprintf(file, "\\u%04x", *text);
-        else
-            fputc(*text, file);
-    fputs("\",", file);
-}
-
-static void print_count(FILE *file, const char *name, uint64_t count)
-{
-    fprintf(file, "\"%s\":%" PRIu64 ",", name, count);
-}
-
-static void print_links_json(FILE *file, const struct trk_daemon_stats *stats)
-{
-    fputs("\"inputs\":[", file);
-    for (const struct trk_input_stats *input = stats->inputs; input < stats->inputs + stats->input_count;
-         input++) {
-        fputs(input == stats->inputs ? "{" : ",{", file);
-        print_text(file, "endpoint", input->endpoint);
-        print_count(file, "peers", input->peers);
-        print_count(file, "messages", input->messages);
-        print_count(file, "bytes", input->bytes);
-        print_count(file, "disconnects", input->disconnects);
-        print_count(file, "resets", input->resets);
-        fprintf(file, "\"age_s\":%.3f}", seconds(input->age_ns));
-    }
-    fputs("],\"sources\":[", file);
-    for (const struct trk_source_stats *source = stats->sources;
-         source < stats->sources + stats->source_count; source++) {
-        fputs(source == stats->sources ? "{" : ",{", file);
-        print_count(file, "id", source->id);
-        print_count(file, "messages", source->messages);
-        print_count(file, "lost_messages", source->lost_messages);
-        print_count(file, "restarts", source->restarts);
-        fprintf(file, "\"age_s\":%.3f}", seconds(source->age_ns));
-    }
-    fputs("],\"outputs\":[", file);
-    for (const struct trk_output_stats *output = stats->outputs;
-         output < stats->outputs + stats->output_count; output++) {
-        fputs(output == stats->outputs ? "{" : ",{", file);
-        print_text(file, "endpoint", output->endpoint);
-        print_count(file, "events", output->events);
-        print_count(file, "bytes", output->bytes);
-        print_count(file, "dropped_events", output->dropped_events);
-        print_count(file, "queued_bytes", output->queued_bytes);
-        fprintf(file, "\"blocked_s\":%.3f}", seconds(output->blocked_ns));
-    }
-    fputc(']', file);
+    json_t *inputs = json_array();
+    json_t *sources = json_array();
+    json_t *outputs = json_array();
+    for (const struct trk_input_stats *in = stats->inputs; in < stats->inputs + stats->input_count; in++)
+        json_array_append_new(inputs, json_pack("{ss sI sI sI sI sI sf}", "endpoint", in->endpoint, "peers",
+                                                in->peers, "messages", in->messages, "bytes", in->bytes,
+                                                "disconnects", in->disconnects, "resets", in->resets, "age_s",
+                                                seconds(in->age_ns)));
+    for (const struct trk_source_stats *s = stats->sources; s < stats->sources + stats->source_count; s++)
+        json_array_append_new(sources, json_pack("{sI sI sI sI sf}", "id", (json_int_t)s->id, "messages",
+                                                 s->messages, "lost_messages", s->lost_messages, "restarts",
+                                                 s->restarts, "age_s", seconds(s->age_ns)));
+    for (const struct trk_output_stats *o = stats->outputs; o < stats->outputs + stats->output_count; o++)
+        json_array_append_new(outputs, json_pack("{ss sI sI sI sI sf}", "endpoint", o->endpoint, "events",
+                                                 o->events, "bytes", o->bytes, "dropped_events",
+                                                 o->dropped_events, "queued_bytes", o->queued_bytes,
+                                                 "blocked_s", seconds(o->blocked_ns)));
+    return json_pack("{so so so}", "inputs", inputs, "sources", sources, "outputs", outputs);
 }
 
 void trk_print_status_json(FILE *file, const struct trk_daemon_stats *stats, const char *page_url)
 {
-    fputc('{', file);
-    print_text(file, "state", trk_daemon_state_names[stats->state]);
-    print_count(file, "node_id", stats->node_id);
-    print_count(file, "pid", (uint64_t)getpid());
-    print_text(file, "pipeline", stats->pipeline);
-    print_text(file, "engine", stats->engine);
-    print_count(file, "streams", stats->streams);
-    print_text(file, "page", page_url);
-    fprintf(file, "\"uptime_s\":%.3f,\"blocked_s\":%.3f,\"engine_busy_s\":%.3f,", seconds(stats->uptime_ns),
-            seconds(stats->blocked_ns), seconds(stats->engine_busy_ns));
-    fprintf(file,
-            "\"settings_hash\":\"%016" PRIx64 "\",\"conditions_hash\":\"%016" PRIx64
-            "\",\"reload_pending\":%s,",
-            stats->settings_hash, stats->conditions_hash, stats->reload_pending ? "true" : "false");
-    print_count(file, "reloads", stats->reloads);
-    print_count(file, "refused_reloads", stats->refused_reloads);
-    print_count(file, "run", stats->run);
-    print_count(file, "lumi_section", stats->lumi_section);
-    print_count(file, "sections_closed", stats->sections_closed);
-    print_count(file, "sections_closed_by_deadline", stats->sections_closed_by_deadline);
-    print_count(file, "runs_aborted", stats->runs_aborted);
-    print_count(file, "stale_boundaries", stats->stale_boundaries);
-    print_count(file, "saved_messages", stats->saved_messages);
-    print_count(file, "unsaved_messages", stats->unsaved_messages);
-    print_count(file, "building_events", stats->building_events);
-    print_count(file, "building_bytes", stats->building_bytes);
-    print_count(file, "batches", stats->batches);
-    print_count(file, "free_batches", stats->free_batches);
-    print_count(file, "batches_run", count_of(&stats->batch_time));
-    fprintf(file, "\"batch_mean_ms\":%.4f,\"latency_mean_ms\":%.4f,", mean_ms(&stats->batch_time),
-            mean_ms(&stats->latency));
-    trk_print_summary_json(file, &stats->totals);
-    fputc(',', file);
-    print_links_json(file, stats);
-    fputs("}\n", file);
+    json_t *status = json_pack(
+        "{ss sI si ss ss si ss sf sf sf}", "state", trk_daemon_state_names[stats->state], "node_id",
+        (json_int_t)stats->node_id, "pid", getpid(), "pipeline", stats->pipeline, "engine", stats->engine,
+        "streams", stats->streams, "page", page_url, "uptime_s", seconds(stats->uptime_ns), "blocked_s",
+        seconds(stats->blocked_ns), "engine_busy_s", seconds(stats->engine_busy_ns));
+    json_t *setup = json_pack(
+        "{so so sb sI sI}", "settings_hash", json_sprintf("%016" PRIx64, stats->settings_hash),
+        "conditions_hash", json_sprintf("%016" PRIx64, stats->conditions_hash), "reload_pending",
+        stats->reload_pending, "reloads", stats->reloads, "refused_reloads", stats->refused_reloads);
+    json_t *runs =
+        json_pack("{sI sI sI sI sI sI}", "run", (json_int_t)stats->run, "lumi_section",
+                  (json_int_t)stats->lumi_section, "sections_closed", stats->sections_closed,
+                  "sections_closed_by_deadline", stats->sections_closed_by_deadline, "runs_aborted",
+                  stats->runs_aborted, "stale_boundaries", stats->stale_boundaries);
+    json_t *stages =
+        json_pack("{sI sI sI sI si si sI sf sf}", "saved_messages", stats->saved_messages, "unsaved_messages",
+                  stats->unsaved_messages, "building_events", stats->building_events, "building_bytes",
+                  stats->building_bytes, "batches", stats->batches, "free_batches", stats->free_batches,
+                  "batches_run", count_of(&stats->batch_time), "batch_mean_ms", mean_ms(&stats->batch_time),
+                  "latency_mean_ms", mean_ms(&stats->latency));
+    json_t *parts[] = {setup, runs, stages, trk_summary_json(&stats->totals), sockets_json(stats)};
+    for (size_t i = 0; i < sizeof parts / sizeof(json_t *); i++)
+        json_object_update_new(status, parts[i]);
+    json_dumpf(status, file, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_decref(status);
+    fputc('\n', file);
 }

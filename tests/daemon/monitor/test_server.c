@@ -66,7 +66,7 @@ Test(server, answers_reads_alone_and_is_not_held_up_by_a_stalled_client)
     expect_reply("GET /metrics HTTP/1.0\r\n\r\n", "200", "\r\nContent-Type: text/plain; version=0.0.4");
     expect_reply("GET /metrics HTTP/1.0\r\n\r\n", "200", "\ntrackd_run 42\n");
     expect_reply("GET / HTTP/1.0\r\n\r\n", "200", "</html>");
-    expect_reply("GET /page.json HTTP/1.0\r\n\r\n", "200", "\"engine\":\"a \\u0022card\\u0022\\u000a\"");
+    expect_reply("GET /page.json HTTP/1.0\r\n\r\n", "200", "\"engine\":\"a \\\"card\\\"\\n\"");
     expect_reply("GET /other HTTP/1.0\r\n\r\n", "404", "no such page");
     expect_reply("POST /metrics HTTP/1.0\r\n\r\n", "405", "read-only");
     close(stalled);

@@ -172,14 +172,16 @@ static void print_summary(const struct request *request, const struct trk_header
 {
     const struct trk_summary_record *record = &summary->record;
     if (request->summaries) {
-        printf("{\"product\":\"summary\",\"node_id\":%u,\"run\":%u,\"lumi_section\":%u,\"closed_by\":\"%s\","
-               "\"supplement\":%s,\"balanced\":%s,"
-               "\"output_sent\":%" PRIu64 ",\"output_dropped\":%" PRIu64 ",",
-               header->source_id, header->run, header->lumi_section, trk_closing_name(record->closed_by),
-               record->flags & TRK_SUMMARY_SUPPLEMENT ? "true" : "false", balances ? "true" : "false",
-               record->output_sent, record->output_dropped);
-        trk_print_summary_json(stdout, summary);
-        puts("}");
+        json_t *line = json_pack(
+            "{ss sI sI sI ss sb sb sI sI}", "product", "summary", "node_id", (json_int_t)header->source_id,
+            "run", (json_int_t)header->run, "lumi_section", (json_int_t)header->lumi_section, "closed_by",
+            trk_closing_name(record->closed_by), "supplement", (record->flags & TRK_SUMMARY_SUPPLEMENT) != 0,
+            "balanced", balances, "output_sent", (json_int_t)record->output_sent, "output_dropped",
+            (json_int_t)record->output_dropped);
+        json_object_update_new(line, trk_summary_json(summary));
+        json_dumpf(line, stdout, JSON_COMPACT);
+        json_decref(line);
+        putchar('\n');
     }
     if (!request->summaries || !balances) {
         fprintf(stderr, "%snode %u, ", balances ? "" : "the books do not balance: ", header->source_id);
