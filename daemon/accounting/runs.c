@@ -54,7 +54,7 @@ void trk_runs_begin(struct trk_runs *runs, struct trk_run *run)
 
 void trk_runs_close(struct trk_runs *runs, struct trk_run *run)
 {
-    if (run->superseded || (run->ended_streams > 0 && run->ended_streams == run->stream_count))
+    if (run->superseded || (run->ended_channels > 0 && run->ended_channels == run->channel_count))
         runs->over[runs->over_count++ % TRK_REMEMBERED_RUNS] = run->number;
     run->serial = 0;
 }
@@ -76,31 +76,31 @@ const struct trk_run *trk_runs_current(const struct trk_runs *runs)
     return current;
 }
 
-uint32_t trk_run_stream(struct trk_run *run, uint32_t input, const struct trk_header *header)
+uint32_t trk_run_channel(struct trk_run *run, uint32_t input, const struct trk_header *header)
 {
     run->inputs_heard += !run->heard_on[input];
     run->heard_on[input] = true;
 
-    uint32_t index = run->stream_count;
+    uint32_t index = run->channel_count;
     bool known_source = false;
-    for (uint32_t i = 0; i < run->stream_count; i++) {
-        const struct trk_run_stream *stream = &run->streams[i];
-        known_source |= stream->source_id == header->source_id;
-        if (stream->source_id != header->source_id || stream->slot != header->slot)
+    for (uint32_t i = 0; i < run->channel_count; i++) {
+        const struct trk_run_channel *channel = &run->channels[i];
+        known_source |= channel->source_id == header->source_id;
+        if (channel->source_id != header->source_id || channel->slot != header->slot)
             continue;
-        if (stream->incarnation == header->incarnation)
+        if (channel->incarnation == header->incarnation)
             return i;
-        if (stream->input == input)
+        if (channel->input == input)
             index = i; /* it has restarted, and its earlier self will end nothing more */
     }
-    if (index == TRK_MAX_RUN_STREAMS) {
+    if (index == TRK_MAX_RUN_CHANNELS) {
         run->overflowed = true;
         return index;
     }
     run->sources_heard += !known_source;
-    run->stream_count += index == run->stream_count;
-    run->ended_streams -= run->streams[index].ended;
-    run->streams[index] = (struct trk_run_stream){header->source_id,   header->slot,         input,
-                                                  header->incarnation, header->lumi_section, false};
+    run->channel_count += index == run->channel_count;
+    run->ended_channels -= run->channels[index].ended;
+    run->channels[index] = (struct trk_run_channel){header->source_id,   header->slot,         input,
+                                                    header->incarnation, header->lumi_section, false};
     return index;
 }

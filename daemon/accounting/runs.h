@@ -11,7 +11,7 @@
 #define TRK_REMEMBERED_RUNS 64
 
 /* What one source sends to one slot. */
-struct trk_run_stream {
+struct trk_run_channel {
     uint32_t source_id;
     uint32_t slot;
     uint32_t input;
@@ -33,9 +33,9 @@ struct trk_run {
     bool heard_on[TRK_MAX_INPUTS];
     uint32_t inputs_heard;
     uint32_t sources_heard;
-    uint32_t stream_count;
-    uint32_t ended_streams;
-    struct trk_run_stream streams[TRK_MAX_RUN_STREAMS];
+    uint32_t channel_count;
+    uint32_t ended_channels;
+    struct trk_run_channel channels[TRK_MAX_RUN_CHANNELS];
 };
 
 /* Start from {0}. */
@@ -58,6 +58,6 @@ void trk_runs_close(struct trk_runs *runs, struct trk_run *run);
 const struct trk_run *trk_runs_current(const struct trk_runs *runs);
 
 /* The index of the message's stream, which is added if need be; TRK_MAX_RUN_STREAMS if there is no room. */
-uint32_t trk_run_stream(struct trk_run *run, uint32_t input, const struct trk_header *header);
+uint32_t trk_run_channel(struct trk_run *run, uint32_t input, const struct trk_header *header);
 
 #endif

@@ -6,11 +6,11 @@
 #include "daemon/accounting/tracker_state.h"
 
 #define SHORT_SILENCE_NS (100 * TRK_NS_PER_MS)
-#define LONGEST_OUTSIDE_ACCOUNT_NS (60 * TRK_NS_PER_S)
+#define LONGEST_OUTSIDE_RUN_NS (60 * TRK_NS_PER_S)
 
-void trk_section_seal(struct trk_section_tracker_section *section, enum trk_closing closed_by)
+void trk_section_seal(struct trk_section_state *section, enum trk_closing closed_by)
 {
-    trk_section_counters_seal(&section->account);
+    trk_section_counters_seal(&section->counters);
     section->closed_by = (uint16_t)closed_by;
     /* A section that no source ended may have a wild number, which must not make supplements of all others.
      */
@@ -18,114 +18,112 @@ void trk_section_seal(struct trk_section_tracker_section *section, enum trk_clos
         section->run->first_unsealed_section = section->number + UINT64_C(1);
 }
 
-struct trk_summary trk_section_summary(const struct trk_section_tracker_section *section)
+struct trk_summary trk_section_summary(const struct trk_section_state *section)
 {
-    struct trk_summary summary = trk_section_counters_read(&section->account);
+    struct trk_summary summary = trk_section_counters_read(&section->counters);
     summary.record.closed_by = section->closed_by;
     summary.record.flags = section->supplement ? TRK_SUMMARY_SUPPLEMENT : 0;
-    for (uint32_t i = 0; section->run && i < section->run->stream_count + section->run->overflowed; i++)
+    for (uint32_t i = 0; section->run && i < section->run->channel_count + section->run->overflowed; i++)
         summary.record.announced_fragments += section->announced[i];
     return summary;
 }
 
-static bool is_fully_heard(const struct trk_section_tracker *ledger, const struct trk_run *run)
+static bool has_all_sources(const struct trk_section_tracker *tracker, const struct trk_run *run)
 {
-    return !run->overflowed && run->inputs_heard == ledger->settings->input_count &&
-           run->sources_heard >= ledger->settings->building.source_count;
+    return !run->overflowed && run->inputs_heard == tracker->settings->input_count &&
+           run->sources_heard >= tracker->settings->building.source_count;
 }
 
-static bool is_complete(const struct trk_section_tracker *ledger,
-                        const struct trk_section_tracker_section *section)
+static bool is_complete(const struct trk_section_tracker *tracker, const struct trk_section_state *section)
 {
     const struct trk_run *run = section->run;
-    if (!run || !section->ending || section->supplement || !is_fully_heard(ledger, run))
+    if (!run || !section->ending || section->supplement || !has_all_sources(tracker, run))
         return false;
-    for (uint32_t i = 0; i < run->stream_count; i++)
-        if ((!run->streams[i].ended && run->streams[i].next_section <= section->number) ||
-            section->account.counts.stream_fragments[i] < section->announced[i])
+    for (uint32_t i = 0; i < run->channel_count; i++)
+        if ((!run->channels[i].ended && run->channels[i].next_section <= section->number) ||
+            section->counters.counts.channel_fragments[i] < section->announced[i])
             return false;
     return true;
 }
 
-static bool is_oldest_of_its_run(const struct trk_section_tracker *ledger,
-                                 const struct trk_section_tracker_section *section)
+static bool is_oldest_of_its_run(const struct trk_section_tracker *tracker,
+                                 const struct trk_section_state *section)
 {
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
-        const struct trk_section_tracker_section *other = &ledger->sections[i];
+        const struct trk_section_state *other = &tracker->sections[i];
         if (trk_section_is_open(other) && other->run == section->run && other->serial < section->serial)
             return false;
     }
     return true;
 }
 
-static bool is_overdue(const struct trk_section_tracker *ledger,
-                       const struct trk_section_tracker_section *section)
+static bool is_overdue(const struct trk_section_tracker *tracker, const struct trk_section_state *section)
 {
-    const struct trk_run_settings *timeouts = &ledger->settings->runs;
+    const struct trk_run_settings *timeouts = &tracker->settings->runs;
     const struct trk_run *run = section->run;
-    uint64_t silence_ns = ledger->now_ns - section->active_ns;
+    uint64_t silence_ns = tracker->now_ns - section->active_ns;
     bool timed_out = silence_ns >= timeouts->section_timeout_ms * TRK_NS_PER_MS;
     if (!run)
         return timed_out || (section->ending && silence_ns >= SHORT_SILENCE_NS) ||
-               ledger->now_ns - section->opened_ns >= LONGEST_OUTSIDE_ACCOUNT_NS;
+               tracker->now_ns - section->opened_ns >= LONGEST_OUTSIDE_RUN_NS;
     bool should_be_over = section->ending || section->supplement || section->number < run->newest_section ||
-                          run->overtaken || run->ended_streams > 0;
-    bool in_the_way = ledger->crowded && silence_ns >= SHORT_SILENCE_NS &&
-                      !trk_section_counters_is_held(&section->account) &&
-                      is_oldest_of_its_run(ledger, section);
-    return (timed_out && should_be_over) || in_the_way ||
-           ledger->now_ns - run->active_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS;
+                          run->overtaken || run->ended_channels > 0;
+    bool must_make_room = tracker->was_full && silence_ns >= SHORT_SILENCE_NS &&
+                          !trk_section_counters_is_held(&section->counters) &&
+                          is_oldest_of_its_run(tracker, section);
+    return (timed_out && should_be_over) || must_make_room ||
+           tracker->now_ns - run->active_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS;
 }
 
-static void note_activity(struct trk_section_tracker *ledger, struct trk_section_tracker_section *section)
+static void update_activity(struct trk_section_tracker *tracker, struct trk_section_state *section)
 {
-    uint64_t messages = section->account.counts.passed[TRK_LEVEL_MESSAGES];
+    uint64_t messages = section->counters.counts.passed[TRK_LEVEL_MESSAGES];
     if (messages == section->messages_at_tick)
         return;
     section->messages_at_tick = messages;
-    section->active_ns = ledger->now_ns;
+    section->active_ns = tracker->now_ns;
     if (section->run)
-        section->run->active_ns = ledger->now_ns;
+        section->run->active_ns = tracker->now_ns;
 }
 
-void trk_section_tracker_tick(struct trk_section_tracker *ledger, uint64_t now_ns)
+void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_ns)
 {
-    pthread_mutex_lock(&ledger->lock);
-    ledger->now_ns = now_ns;
-    ledger->crowded = ledger->wants_room;
-    ledger->wants_room = false;
+    pthread_mutex_lock(&tracker->lock);
+    tracker->now_ns = now_ns;
+    tracker->was_full = tracker->is_full;
+    tracker->is_full = false;
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
-        if (trk_section_is_open(&ledger->sections[i]))
-            note_activity(ledger, &ledger->sections[i]);
+        if (trk_section_is_open(&tracker->sections[i]))
+            update_activity(tracker, &tracker->sections[i]);
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
-        struct trk_section_tracker_section *section = &ledger->sections[i];
-        if (trk_section_is_open(section) && is_complete(ledger, section))
+        struct trk_section_state *section = &tracker->sections[i];
+        if (trk_section_is_open(section) && is_complete(tracker, section))
             trk_section_seal(section, TRK_CLOSED_BY_COUNT);
-        else if (trk_section_is_open(section) && is_overdue(ledger, section))
+        else if (trk_section_is_open(section) && is_overdue(tracker, section))
             trk_section_seal(section, TRK_CLOSED_BY_DEADLINE);
     }
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_unlock(&tracker->lock);
 }
 
-void trk_section_tracker_shut(struct trk_section_tracker *ledger)
+void trk_section_tracker_shut(struct trk_section_tracker *tracker)
 {
-    pthread_mutex_lock(&ledger->lock);
-    ledger->shut = true;
+    pthread_mutex_lock(&tracker->lock);
+    tracker->shut = true;
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
-        struct trk_section_tracker_section *section = &ledger->sections[i];
+        struct trk_section_state *section = &tracker->sections[i];
         if (trk_section_is_open(section))
             trk_section_seal(section,
-                             is_complete(ledger, section) ? TRK_CLOSED_BY_COUNT : TRK_CLOSED_BY_SHUTDOWN);
+                             is_complete(tracker, section) ? TRK_CLOSED_BY_COUNT : TRK_CLOSED_BY_SHUTDOWN);
     }
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_unlock(&tracker->lock);
 }
 
-static bool take_section(struct trk_section_tracker *ledger, struct trk_closed *closed)
+static bool take_section(struct trk_section_tracker *tracker, struct trk_closed *closed)
 {
-    struct trk_section_tracker_section *oldest = NULL;
+    struct trk_section_state *oldest = NULL;
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
-        struct trk_section_tracker_section *section = &ledger->sections[i];
-        if (section->serial && section->closed_by && !trk_section_counters_is_held(&section->account) &&
+        struct trk_section_state *section = &tracker->sections[i];
+        if (section->serial && section->closed_by && !trk_section_counters_is_held(&section->counters) &&
             (!oldest || section->serial < oldest->serial))
             oldest = section;
     }
@@ -135,59 +133,59 @@ static bool take_section(struct trk_section_tracker *ledger, struct trk_closed *
                                   .lumi_section = oldest->number,
                                   .summary = trk_section_summary(oldest)};
     for (size_t i = 0; i < TRK_MAX_OUTPUTS; i++) {
-        closed->output_sent[i] = oldest->account.counts.output_sent[i];
-        closed->output_dropped[i] = oldest->account.counts.output_dropped[i];
+        closed->output_sent[i] = oldest->counters.counts.output_sent[i];
+        closed->output_dropped[i] = oldest->counters.counts.output_dropped[i];
     }
-    trk_summary_add(&ledger->closed_totals, &closed->summary);
-    ledger->sections_closed += oldest->run != NULL;
-    ledger->sections_closed_by_deadline += oldest->run && oldest->closed_by == TRK_CLOSED_BY_DEADLINE;
+    trk_summary_add(&tracker->closed_totals, &closed->summary);
+    tracker->sections_closed += oldest->run != NULL;
+    tracker->sections_closed_by_deadline += oldest->run && oldest->closed_by == TRK_CLOSED_BY_DEADLINE;
     oldest->serial = 0;
     return true;
 }
 
-static bool is_run_over(const struct trk_section_tracker *ledger, const struct trk_run *run)
+static bool is_run_over(const struct trk_section_tracker *tracker, const struct trk_run *run)
 {
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
-        if (ledger->sections[i].serial && ledger->sections[i].run == run)
+        if (tracker->sections[i].serial && tracker->sections[i].run == run)
             return false;
-    const struct trk_run_settings *timeouts = &ledger->settings->runs;
-    uint64_t silence_ns = ledger->now_ns - run->active_ns;
-    bool should_be_over = run->ended_streams > 0 || run->overtaken;
-    return ledger->shut || (run->ended_streams == run->stream_count && is_fully_heard(ledger, run)) ||
+    const struct trk_run_settings *timeouts = &tracker->settings->runs;
+    uint64_t silence_ns = tracker->now_ns - run->active_ns;
+    bool should_be_over = run->ended_channels > 0 || run->overtaken;
+    return tracker->shut || (run->ended_channels == run->channel_count && has_all_sources(tracker, run)) ||
            (should_be_over && silence_ns >= timeouts->section_timeout_ms * TRK_NS_PER_MS) ||
-           (ledger->crowded && silence_ns >= SHORT_SILENCE_NS) ||
+           (tracker->was_full && silence_ns >= SHORT_SILENCE_NS) ||
            silence_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS;
 }
 
-static bool take_run(struct trk_section_tracker *ledger, struct trk_closed *closed)
+static bool take_run(struct trk_section_tracker *tracker, struct trk_closed *closed)
 {
-    for (struct trk_run *run = ledger->runs.open; run < ledger->runs.open + TRK_MAX_OPEN_RUNS; run++)
-        if (run->serial && is_run_over(ledger, run)) {
+    for (struct trk_run *run = tracker->runs.open; run < tracker->runs.open + TRK_MAX_OPEN_RUNS; run++)
+        if (run->serial && is_run_over(tracker, run)) {
             *closed = (struct trk_closed){.is_run = true,
-                                          .aborted = run->ended_streams == 0,
+                                          .aborted = run->ended_channels == 0,
                                           .run = run->number,
                                           .lumi_section = run->newest_section};
-            ledger->runs_aborted += closed->aborted;
-            trk_runs_close(&ledger->runs, run);
+            tracker->runs_aborted += closed->aborted;
+            trk_runs_close(&tracker->runs, run);
             return true;
         }
     return false;
 }
 
-bool trk_section_tracker_take_closed(struct trk_section_tracker *ledger, struct trk_closed *closed)
+bool trk_section_tracker_take_closed(struct trk_section_tracker *tracker, struct trk_closed *closed)
 {
-    pthread_mutex_lock(&ledger->lock);
-    bool taken = take_section(ledger, closed) || take_run(ledger, closed);
-    pthread_mutex_unlock(&ledger->lock);
+    pthread_mutex_lock(&tracker->lock);
+    bool taken = take_section(tracker, closed) || take_run(tracker, closed);
+    pthread_mutex_unlock(&tracker->lock);
     return taken;
 }
 
-bool trk_section_tracker_is_empty(struct trk_section_tracker *ledger)
+bool trk_section_tracker_is_empty(struct trk_section_tracker *tracker)
 {
-    pthread_mutex_lock(&ledger->lock);
-    bool empty = !trk_runs_current(&ledger->runs);
+    pthread_mutex_lock(&tracker->lock);
+    bool empty = !trk_runs_current(&tracker->runs);
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
-        empty &= !ledger->sections[i].serial;
-    pthread_mutex_unlock(&ledger->lock);
+        empty &= !tracker->sections[i].serial;
+    pthread_mutex_unlock(&tracker->lock);
     return empty;
 }

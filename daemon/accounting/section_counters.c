@@ -6,53 +6,53 @@
 #define HOLDERS (SEALED - 1)
 #define GENERATION_SHIFT 33
 
-bool trk_section_counters_try_hold(struct trk_section_counters *account, uint64_t generation)
+bool trk_section_counters_try_hold(struct trk_section_counters *counters, uint64_t generation)
 {
-    uint64_t gate = account->gate;
-    while ((gate & ~HOLDERS) == generation << GENERATION_SHIFT)
-        if (atomic_compare_exchange_weak(&account->gate, &gate, gate + 1))
+    uint64_t state = counters->state;
+    while ((state & ~HOLDERS) == generation << GENERATION_SHIFT)
+        if (atomic_compare_exchange_weak(&counters->state, &state, state + 1))
             return true;
     return false;
 }
 
-void trk_section_counters_hold(struct trk_section_counters *account)
+void trk_section_counters_hold(struct trk_section_counters *counters)
 {
-    account->gate++;
+    counters->state++;
 }
 
-void trk_section_counters_release(struct trk_section_counters *account)
+void trk_section_counters_release(struct trk_section_counters *counters)
 {
-    account->gate--;
+    counters->state--;
 }
 
-void trk_section_counters_open(struct trk_section_counters *account, const struct trk_setup *setup,
+void trk_section_counters_open(struct trk_section_counters *counters, const struct trk_setup *setup,
                                uint64_t run_serial)
 {
-    account->setup = setup;
-    account->run_serial = run_serial;
-    memset(&account->counts, 0, sizeof account->counts);
+    counters->setup = setup;
+    counters->run_serial = run_serial;
+    memset(&counters->counts, 0, sizeof counters->counts);
     /* This store lifts the seal, so it comes last. */
-    account->gate = (trk_section_counters_generation(account) + 1) << GENERATION_SHIFT;
+    counters->state = (trk_section_counters_generation(counters) + 1) << GENERATION_SHIFT;
 }
 
-uint64_t trk_section_counters_generation(const struct trk_section_counters *account)
+uint64_t trk_section_counters_generation(const struct trk_section_counters *counters)
 {
-    return account->gate >> GENERATION_SHIFT;
+    return counters->state >> GENERATION_SHIFT;
 }
 
-void trk_section_counters_seal(struct trk_section_counters *account)
+void trk_section_counters_seal(struct trk_section_counters *counters)
 {
-    account->gate |= SEALED;
+    counters->state |= SEALED;
 }
 
-bool trk_section_counters_is_held(const struct trk_section_counters *account)
+bool trk_section_counters_is_held(const struct trk_section_counters *counters)
 {
-    return (account->gate & HOLDERS) != 0;
+    return (counters->state & HOLDERS) != 0;
 }
 
-struct trk_summary trk_section_counters_read(const struct trk_section_counters *account)
+struct trk_summary trk_section_counters_read(const struct trk_section_counters *counters)
 {
-    const struct trk_section_counters_counts *counts = &account->counts;
+    const struct trk_section_counts *counts = &counters->counts;
     struct trk_summary summary = {.record = {
                                       .upstream_lost = counts->upstream_lost,
                                       .upstream_restarts = counts->upstream_restarts,

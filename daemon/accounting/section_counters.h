@@ -11,9 +11,9 @@
 #include "trackd/books.h"
 
 /* Pairs of source and slot that a run keeps counts for. With more, its sections close by deadline. */
-#define TRK_MAX_RUN_STREAMS 1024
+#define TRK_MAX_RUN_CHANNELS 1024
 
-struct trk_section_counters_counts {
+struct trk_section_counts {
     _Atomic uint64_t in[TRK_LEVEL_COUNT]; /* raised before the item is passed on or dropped */
     _Atomic uint64_t passed[TRK_LEVEL_COUNT];
     _Atomic uint64_t dropped_for[TRK_DROP_REASON_COUNT];
@@ -23,36 +23,37 @@ struct trk_section_counters_counts {
     _Atomic uint64_t refused_events;
     _Atomic uint64_t output_sent[TRK_MAX_OUTPUTS];
     _Atomic uint64_t output_dropped[TRK_MAX_OUTPUTS];
-    _Atomic uint64_t stream_fragments[TRK_MAX_RUN_STREAMS + 1]; /* the last is for streams beyond the limit */
+    _Atomic uint64_t
+        channel_fragments[TRK_MAX_RUN_CHANNELS + 1]; /* the last is for streams beyond the limit */
 };
 
 struct trk_section_counters {
-    _Atomic uint64_t gate; /* a generation, the seal, and the number of holders */
+    _Atomic uint64_t state; /* a generation, the seal, and the number of holders */
     /* Fixed while anyone holds it. */
     const struct trk_setup *setup;
     uint64_t run_serial; /* 0 outside a run; a run number that is used again gets another */
-    struct trk_section_counters_counts counts;
+    struct trk_section_counts counts;
 };
 
 /* Succeeds if the account is still the one of that generation, and is not sealed. */
-bool trk_section_counters_try_hold(struct trk_section_counters *account, uint64_t generation);
+bool trk_section_counters_try_hold(struct trk_section_counters *counters, uint64_t generation);
 /* For a caller that holds it already. */
-void trk_section_counters_hold(struct trk_section_counters *account);
-void trk_section_counters_release(struct trk_section_counters *account);
+void trk_section_counters_hold(struct trk_section_counters *counters);
+void trk_section_counters_release(struct trk_section_counters *counters);
 
 /* For the ledger. Opening zeroes the counts and starts a generation. */
-void trk_section_counters_open(struct trk_section_counters *account, const struct trk_setup *setup,
+void trk_section_counters_open(struct trk_section_counters *counters, const struct trk_setup *setup,
                                uint64_t run_serial);
-uint64_t trk_section_counters_generation(const struct trk_section_counters *account);
-void trk_section_counters_seal(struct trk_section_counters *account);
-bool trk_section_counters_is_held(const struct trk_section_counters *account);
+uint64_t trk_section_counters_generation(const struct trk_section_counters *counters);
+void trk_section_counters_seal(struct trk_section_counters *counters);
+bool trk_section_counters_is_held(const struct trk_section_counters *counters);
 /* Never shows more passed on and dropped than came in. Leaves out what only the ledger and the outputs know.
  */
-struct trk_summary trk_section_counters_read(const struct trk_section_counters *account);
+struct trk_summary trk_section_counters_read(const struct trk_section_counters *counters);
 
 /* What travels with an event from its input to the outputs. */
 struct trk_event_metadata {
-    struct trk_section_counters *account; /* held */
+    struct trk_section_counters *counters; /* held */
     uint64_t number;
     uint64_t timestamp_ns;
     uint64_t arrival_ns; /* monotonic */
@@ -62,5 +63,12 @@ struct trk_event_metadata {
     uint32_t flags;                         /* enum trk_event_flag */
     uint64_t missing[TRK_MAX_SOURCES / 64]; /* bits of building.sources; without those, bit 0 is source_id */
 };
+
+/* Counts the event as dropped, and releases its hold on the counters. */
+static inline void trk_drop_event(const struct trk_event_metadata *metadata, enum trk_drop_reason reason)
+{
+    metadata->counters->counts.dropped_for[reason]++;
+    trk_section_counters_release(metadata->counters);
+}
 
 #endif

@@ -15,16 +15,16 @@ struct trk_section_tracker;
 /* NULL if memory ran out. The settings must outlive it. */
 struct trk_section_tracker *trk_section_tracker_create(const struct trk_daemon_settings *settings,
                                                        const struct trk_setup *setup);
-void trk_section_tracker_destroy(struct trk_section_tracker *ledger);
+void trk_section_tracker_destroy(struct trk_section_tracker *tracker);
 
 /* A stream's way back to its account without the lock. It belongs to one thread. Start from {0}. */
-struct trk_section_tracker_cursor {
-    struct trk_section_counters *account;
+struct trk_channel_cursor {
+    struct trk_section_counters *counters;
     uint64_t generation;
     uint64_t incarnation;
     uint32_t run;
     uint32_t lumi_section;
-    uint32_t stream; /* for the account's stream_fragments */
+    uint32_t channel; /* for the account's stream_fragments */
 };
 
 enum trk_admission {
@@ -34,21 +34,21 @@ enum trk_admission {
 };
 
 /* If admitted, the caller holds cursor->account. */
-enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *ledger,
-                                             struct trk_section_tracker_cursor *cursor, uint32_t input,
+enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *tracker,
+                                             struct trk_channel_cursor *cursor, uint32_t input,
                                              const struct trk_header *header);
 /* Holds the account for what belongs to no section: the current one, so that it shows in the next summary.
  * NULL means TRK_ADMISSION_FULL. */
-struct trk_section_counters *trk_section_tracker_enter_current(struct trk_section_tracker *ledger);
+struct trk_section_counters *trk_section_tracker_enter_current(struct trk_section_tracker *tracker);
 
-enum trk_admission trk_section_tracker_note_boundary(struct trk_section_tracker *ledger, uint32_t input,
-                                                     const struct trk_header *header,
-                                                     const struct trk_boundary_record *boundary);
+enum trk_admission trk_section_tracker_add_boundary(struct trk_section_tracker *tracker, uint32_t input,
+                                                    const struct trk_header *header,
+                                                    const struct trk_boundary_record *boundary);
 
 /* Seals the sections that are over. */
-void trk_section_tracker_tick(struct trk_section_tracker *ledger, uint64_t now_ns);
+void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_ns);
 /* Seals all, and ends every run. Nothing may enter afterwards. */
-void trk_section_tracker_shut(struct trk_section_tracker *ledger);
+void trk_section_tracker_shut(struct trk_section_tracker *tracker);
 
 /* A section's final books, or the end of a run, which comes after its sections. */
 struct trk_closed {
@@ -61,17 +61,17 @@ struct trk_closed {
     uint64_t output_dropped[TRK_MAX_OUTPUTS];
 };
 
-bool trk_section_tracker_take_closed(struct trk_section_tracker *ledger, struct trk_closed *closed);
-bool trk_section_tracker_is_empty(struct trk_section_tracker *ledger);
+bool trk_section_tracker_take_closed(struct trk_section_tracker *tracker, struct trk_closed *closed);
+bool trk_section_tracker_is_empty(struct trk_section_tracker *tracker);
 
 /* Sections that open from now on use this setup, and so does all that comes outside a run. True if that is at
  * once, false if a run's section is open. */
-bool trk_section_tracker_switch_setup(struct trk_section_tracker *ledger, const struct trk_setup *setup);
-bool trk_section_tracker_uses(struct trk_section_tracker *ledger, const struct trk_setup *setup);
+bool trk_section_tracker_switch_setup(struct trk_section_tracker *tracker, const struct trk_setup *setup);
+bool trk_section_tracker_uses(struct trk_section_tracker *tracker, const struct trk_setup *setup);
 
 /* Both are 0 outside a run. */
-void trk_section_tracker_position(struct trk_section_tracker *ledger, uint32_t *run, uint32_t *lumi_section);
+void trk_section_tracker_position(struct trk_section_tracker *tracker, uint32_t *run, uint32_t *lumi_section);
 /* Fills in the run, the totals, the counts of sections and runs, and the hashes. */
-void trk_section_tracker_read_stats(struct trk_section_tracker *ledger, struct trk_daemon_stats *stats);
+void trk_section_tracker_read_stats(struct trk_section_tracker *tracker, struct trk_daemon_stats *stats);
 
 #endif

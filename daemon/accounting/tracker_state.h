@@ -6,7 +6,7 @@
 #include "daemon/accounting/section_tracker.h"
 #include "daemon/base/thread.h"
 
-struct trk_section_tracker_section {
+struct trk_section_state {
     uint64_t serial;     /* 0 for an unused entry */
     struct trk_run *run; /* NULL outside a run */
     uint32_t number;
@@ -16,8 +16,8 @@ struct trk_section_tracker_section {
     uint64_t opened_ns;
     uint64_t active_ns;
     uint64_t messages_at_tick;
-    uint64_t announced[TRK_MAX_RUN_STREAMS + 1];
-    struct trk_section_counters account;
+    uint64_t announced[TRK_MAX_RUN_CHANNELS + 1];
+    struct trk_section_counters counters;
 };
 
 struct trk_section_tracker {
@@ -25,11 +25,11 @@ struct trk_section_tracker {
     const struct trk_daemon_settings *settings;
     const struct trk_setup *setup;
     uint64_t now_ns;
-    bool wants_room; /* somebody found it full since the last tick */
-    bool crowded;    /* likewise, before the last tick */
+    bool is_full;  /* somebody found it full since the last tick */
+    bool was_full; /* likewise, before the last tick */
     bool shut;
     struct trk_runs runs;
-    struct trk_section_tracker_section sections[TRK_MAX_OPEN_SECTIONS];
+    struct trk_section_state sections[TRK_MAX_OPEN_SECTIONS];
     uint64_t opened;
     struct trk_summary closed_totals;
     uint64_t sections_closed;
@@ -38,12 +38,12 @@ struct trk_section_tracker {
     uint64_t stale_boundaries;
 };
 
-static inline bool trk_section_is_open(const struct trk_section_tracker_section *section)
+static inline bool trk_section_is_open(const struct trk_section_state *section)
 {
     return section->serial && !section->closed_by;
 }
 
-void trk_section_seal(struct trk_section_tracker_section *section, enum trk_closing closed_by);
-struct trk_summary trk_section_summary(const struct trk_section_tracker_section *section);
+void trk_section_seal(struct trk_section_state *section, enum trk_closing closed_by);
+struct trk_summary trk_section_summary(const struct trk_section_state *section);
 
 #endif

@@ -29,61 +29,51 @@ void trk_mutex_init(pthread_mutex_t *mutex)
     pthread_mutexattr_destroy(&attributes);
 }
 
-void trk_condition_init(pthread_cond_t *condition)
-{
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
 static struct timespec timespec_of(uint64_t time_ns)
 {
     return (struct timespec){(time_t)(time_ns / TRK_NS_PER_S), (long)(time_ns % TRK_NS_PER_S)};
 }
 
-void trk_condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns)
+void trk_condition_init(struct trk_condition *condition, bool spins)
 {
-    struct timespec deadline = timespec_of(deadline_ns);
-    if (deadline_ns == UINT64_MAX)
-        pthread_cond_wait(condition, mutex);
-    else
-        pthread_cond_timedwait(condition, mutex, &deadline);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&condition->handle, &attributes);
+    pthread_condattr_destroy(&attributes);
+    condition->spins = spins;
 }
 
-void trk_bell_init(struct trk_bell *bell, bool spins)
+void trk_condition_destroy(struct trk_condition *condition)
 {
-    trk_condition_init(&bell->condition);
-    bell->spins = spins;
+    pthread_cond_destroy(&condition->handle);
 }
 
-void trk_bell_destroy(struct trk_bell *bell)
+void trk_condition_notify(struct trk_condition *condition)
 {
-    pthread_cond_destroy(&bell->condition);
+    condition->notifications++;
+    pthread_cond_signal(&condition->handle);
 }
 
-void trk_bell_ring(struct trk_bell *bell)
+void trk_condition_notify_all(struct trk_condition *condition)
 {
-    bell->rings++;
-    pthread_cond_signal(&bell->condition);
+    condition->notifications++;
+    pthread_cond_broadcast(&condition->handle);
 }
 
-void trk_bell_ring_all(struct trk_bell *bell)
+void trk_condition_wait_until(struct trk_condition *condition, pthread_mutex_t *mutex, uint64_t deadline_ns)
 {
-    bell->rings++;
-    pthread_cond_broadcast(&bell->condition);
-}
-
-void trk_bell_wait_until(struct trk_bell *bell, pthread_mutex_t *mutex, uint64_t deadline_ns)
-{
-    if (!bell->spins) {
-        trk_condition_wait_until(&bell->condition, mutex, deadline_ns);
+    if (!condition->spins) {
+        struct timespec deadline = timespec_of(deadline_ns);
+        if (deadline_ns == UINT64_MAX)
+            pthread_cond_wait(&condition->handle, mutex);
+        else
+            pthread_cond_timedwait(&condition->handle, mutex, &deadline);
         return;
     }
-    uint32_t rings = bell->rings;
+    uint32_t notifications = condition->notifications;
     pthread_mutex_unlock(mutex);
-    while (bell->rings == rings && trk_monotonic_ns() < deadline_ns) {
+    while (condition->notifications == notifications && trk_monotonic_ns() < deadline_ns) {
     }
     pthread_mutex_lock(mutex);
 }

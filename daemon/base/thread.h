@@ -22,23 +22,21 @@ void trk_thread_join(struct trk_thread *thread);
 
 /* For short critical sections: a waiter spins briefly before it sleeps. */
 void trk_mutex_init(pthread_mutex_t *mutex);
-void trk_condition_init(pthread_cond_t *condition);
-void trk_condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline_ns);
 
 /* A condition variable whose waiters can spin instead, which saves waking a core. */
-struct trk_bell {
-    pthread_cond_t condition;
+struct trk_condition {
+    pthread_cond_t handle;
     bool spins;
-    _Atomic uint32_t rings;
+    _Atomic uint32_t notifications;
 };
 
-void trk_bell_init(struct trk_bell *bell, bool spins);
-void trk_bell_destroy(struct trk_bell *bell);
+void trk_condition_init(struct trk_condition *condition, bool spins);
+void trk_condition_destroy(struct trk_condition *condition);
 /* After a change that was made under the mutex. */
-void trk_bell_ring(struct trk_bell *bell);
-void trk_bell_ring_all(struct trk_bell *bell);
+void trk_condition_notify(struct trk_condition *condition);
+void trk_condition_notify_all(struct trk_condition *condition);
 /* Like any wait on a condition, it may end early. UINT64_MAX is no deadline. */
-void trk_bell_wait_until(struct trk_bell *bell, pthread_mutex_t *mutex, uint64_t deadline_ns);
+void trk_condition_wait_until(struct trk_condition *condition, pthread_mutex_t *mutex, uint64_t deadline_ns);
 
 void trk_sleep_until(uint64_t deadline_ns);
 void trk_sleep_ns(uint64_t duration_ns);

@@ -16,7 +16,7 @@
  */
 #define ALL_COPIED (1U << 20)
 
-#define FREEZE_PATIENCE_NS TRK_NS_PER_S
+#define FREEZE_TIMEOUT_NS TRK_NS_PER_S
 
 enum {
     SPARE_BATCHES = 4 /* filling, waiting, and two publishing */
@@ -34,11 +34,10 @@ struct trk_batcher {
     struct trk_batch_capacity capacity;
     uint64_t timeout_ns;
     pthread_mutex_t lock;
-    struct trk_bell has_work;
+    struct trk_condition has_work;
     pthread_cond_t has_free;
-    struct trk_pooled_batch *free; /* the last to be freed first, as it may still be in the cache */
-    struct trk_pooled_batch *first_waiting;
-    struct trk_pooled_batch *last_waiting;
+    STAILQ_HEAD(, trk_pooled_batch) free; /* a stack, as the batch freed last may still be in the cache */
+    STAILQ_HEAD(, trk_pooled_batch) waiting;
     struct stopwatch blocked;
     struct stopwatch busy;
     bool stopped;
@@ -85,18 +84,19 @@ struct trk_batcher *trk_batcher_create(struct trk_engine *engine, const struct t
     batcher->timeout_ns = settings->timeout_us * UINT64_C(1000);
     batcher->pool_size = pool_size;
     trk_mutex_init(&batcher->lock);
-    trk_bell_init(&batcher->has_work, busy_poll);
-    trk_condition_init(&batcher->has_free);
+    trk_condition_init(&batcher->has_work, busy_poll);
+    pthread_cond_init(&batcher->has_free, NULL);
+    STAILQ_INIT(&batcher->free);
+    STAILQ_INIT(&batcher->waiting);
     for (struct trk_pooled_batch *pooled = batcher->pool; pooled < batcher->pool + pool_size; pooled++) {
         pooled->reserved = SEALED;
-        pooled->seats = calloc(batcher->capacity.events, sizeof *pooled->seats);
-        pooled->batch = pooled->seats ? trk_batch_create(engine, error) : NULL;
+        pooled->entries = calloc(batcher->capacity.events, sizeof *pooled->entries);
+        pooled->batch = pooled->entries ? trk_batch_create(engine, error) : NULL;
         if (!pooled->batch) {
             trk_batcher_destroy(batcher);
             return NULL;
         }
-        pooled->next = batcher->free;
-        batcher->free = pooled;
+        STAILQ_INSERT_HEAD(&batcher->free, pooled, in_queue);
     }
     return batcher;
 }
@@ -108,10 +108,10 @@ void trk_batcher_destroy(struct trk_batcher *batcher)
     for (uint32_t i = 0; i < batcher->pool_size; i++) {
         assert(batcher->pool[i].state == TRK_BATCH_FREE);
         trk_batch_destroy(batcher->pool[i].batch);
-        free(batcher->pool[i].seats);
+        free(batcher->pool[i].entries);
     }
     pthread_mutex_destroy(&batcher->lock);
-    trk_bell_destroy(&batcher->has_work);
+    trk_condition_destroy(&batcher->has_work);
     pthread_cond_destroy(&batcher->has_free);
     free(batcher);
 }
@@ -122,13 +122,11 @@ static uint32_t events_of(uint64_t reserved)
 }
 
 /* Under the lock. */
-static void queue_for_streams(struct trk_batcher *batcher, struct trk_pooled_batch *pooled)
+static void queue_for_workers(struct trk_batcher *batcher, struct trk_pooled_batch *pooled)
 {
     pooled->batch->event_count = pooled->event_count;
     pooled->state = TRK_BATCH_WAITING;
-    pooled->next = NULL;
-    *(batcher->first_waiting ? &batcher->last_waiting->next : &batcher->first_waiting) = pooled;
-    batcher->last_waiting = pooled;
+    STAILQ_INSERT_TAIL(&batcher->waiting, pooled, in_queue);
 }
 
 /* Under the lock. */
@@ -139,15 +137,15 @@ static void seal_open_batch(struct trk_batcher *batcher)
         return;
     pooled->event_count = events_of(atomic_fetch_or(&pooled->reserved, SEALED));
     if (atomic_fetch_add(&pooled->copied, ALL_COPIED - pooled->event_count) == pooled->event_count)
-        queue_for_streams(batcher, pooled);
+        queue_for_workers(batcher, pooled);
 }
 
 /* Under the lock. The caller's event is the first, so an open batch is never empty. */
 static struct trk_pooled_batch *open_batch(struct trk_batcher *batcher, const struct trk_setup *setup,
                                            uint64_t words)
 {
-    struct trk_pooled_batch *pooled = batcher->free;
-    batcher->free = pooled->next;
+    struct trk_pooled_batch *pooled = STAILQ_FIRST(&batcher->free);
+    STAILQ_REMOVE_HEAD(&batcher->free, in_queue);
     pooled->state = TRK_BATCH_FILLING;
     pooled->opened_ns = trk_monotonic_ns();
     pooled->setup = setup;
@@ -180,42 +178,43 @@ static struct trk_pooled_batch *reserve_in_next_batch(struct trk_batcher *batche
     pthread_mutex_lock(&batcher->lock);
     while (!(pooled = try_reserve(batcher, setup, words, before))) {
         seal_open_batch(batcher);
-        if (batcher->free && !batcher->frozen) {
+        if (!STAILQ_EMPTY(&batcher->free) && !batcher->frozen) {
             pooled = open_batch(batcher, setup, words);
             *before = 0;
             break;
         }
-        trk_bell_ring(&batcher->has_work);
+        trk_condition_notify(&batcher->has_work);
         stopwatch_enter(&batcher->blocked);
         pthread_cond_wait(&batcher->has_free, &batcher->lock);
         stopwatch_leave(&batcher->blocked);
     }
     pthread_mutex_unlock(&batcher->lock);
-    trk_bell_ring(&batcher->has_work); /* an idle stream minds the timer */
+    trk_condition_notify(&batcher->has_work); /* an idle stream minds the timer */
     return pooled;
 }
 
-struct trk_reservation trk_batcher_reserve(struct trk_batcher *batcher, const struct trk_event_metadata *note,
-                                           uint64_t bytes)
+struct trk_reservation trk_batcher_reserve(struct trk_batcher *batcher,
+                                           const struct trk_event_metadata *metadata, uint64_t bytes)
 {
     assert(bytes % TRK_WIRE_ALIGNMENT == 0 && bytes <= batcher->capacity.input_bytes);
     uint64_t before = 0;
     struct trk_pooled_batch *pooled =
-        try_reserve(batcher, note->account->setup, bytes / TRK_WIRE_ALIGNMENT, &before);
+        try_reserve(batcher, metadata->counters->setup, bytes / TRK_WIRE_ALIGNMENT, &before);
     if (!pooled)
-        pooled = reserve_in_next_batch(batcher, note->account->setup, bytes / TRK_WIRE_ALIGNMENT, &before);
+        pooled =
+            reserve_in_next_batch(batcher, metadata->counters->setup, bytes / TRK_WIRE_ALIGNMENT, &before);
     uint32_t index = events_of(before);
     uint64_t offset = (before & WORDS) * TRK_WIRE_ALIGNMENT;
-    struct trk_reservation reservation = {pooled, &pooled->seats[index], pooled->batch->input + offset};
+    struct trk_reservation reservation = {pooled, &pooled->entries[index], pooled->batch->input + offset};
     pooled->batch->events[index] = (struct trk_batch_event){.offset = offset, .bytes = bytes};
-    *reservation.seat = (struct trk_batch_entry){.note = *note, .body = {reservation.room, bytes}};
+    *reservation.entry = (struct trk_batch_entry){.metadata = *metadata, .body = {reservation.room, bytes}};
     return reservation;
 }
 
 void trk_batcher_commit(struct trk_batcher *batcher, struct trk_reservation reservation)
 {
     struct trk_pooled_batch *pooled = reservation.pooled;
-    bool fills_it = reservation.seat == &pooled->seats[batcher->capacity.events - 1];
+    bool fills_it = reservation.entry == &pooled->entries[batcher->capacity.events - 1];
     if (fills_it) {
         pthread_mutex_lock(&batcher->lock);
         if (batcher->open == pooled)
@@ -225,34 +224,35 @@ void trk_batcher_commit(struct trk_batcher *batcher, struct trk_reservation rese
     /* This addition publishes the copy to whoever queues the batch. */
     if (++pooled->copied == ALL_COPIED) {
         pthread_mutex_lock(&batcher->lock);
-        queue_for_streams(batcher, pooled);
+        queue_for_workers(batcher, pooled);
         pthread_mutex_unlock(&batcher->lock);
-        trk_bell_ring(&batcher->has_work);
+        trk_condition_notify(&batcher->has_work);
     }
 }
 
 struct trk_pooled_batch *trk_batcher_take(struct trk_batcher *batcher)
 {
     pthread_mutex_lock(&batcher->lock);
-    while (!batcher->stopped && (!batcher->first_waiting || batcher->frozen)) {
+    while (!batcher->stopped && (STAILQ_EMPTY(&batcher->waiting) || batcher->frozen)) {
         const struct trk_pooled_batch *open = batcher->open;
         if (!open)
-            trk_bell_wait_until(&batcher->has_work, &batcher->lock, UINT64_MAX);
+            trk_condition_wait_until(&batcher->has_work, &batcher->lock, UINT64_MAX);
         else if (trk_monotonic_ns() < open->opened_ns + batcher->timeout_ns)
-            trk_bell_wait_until(&batcher->has_work, &batcher->lock, open->opened_ns + batcher->timeout_ns);
+            trk_condition_wait_until(&batcher->has_work, &batcher->lock,
+                                     open->opened_ns + batcher->timeout_ns);
         else
             seal_open_batch(batcher);
     }
-    struct trk_pooled_batch *pooled = batcher->stopped ? NULL : batcher->first_waiting;
+    struct trk_pooled_batch *pooled = batcher->stopped ? NULL : STAILQ_FIRST(&batcher->waiting);
     if (pooled) {
-        batcher->first_waiting = pooled->next;
+        STAILQ_REMOVE_HEAD(&batcher->waiting, in_queue);
         pooled->state = TRK_BATCH_RUNNING;
         stopwatch_enter(&batcher->busy);
     }
-    bool work_is_left = batcher->first_waiting || batcher->open;
+    bool work_is_left = !STAILQ_EMPTY(&batcher->waiting) || batcher->open;
     pthread_mutex_unlock(&batcher->lock);
     if (work_is_left)
-        trk_bell_ring(&batcher->has_work);
+        trk_condition_notify(&batcher->has_work);
     return pooled;
 }
 
@@ -270,8 +270,7 @@ void trk_batcher_recycle(struct trk_batcher *batcher, struct trk_pooled_batch *p
     pthread_mutex_lock(&batcher->lock);
     assert(pooled->state == TRK_BATCH_PUBLISHING);
     pooled->state = TRK_BATCH_FREE;
-    pooled->next = batcher->free;
-    batcher->free = pooled;
+    STAILQ_INSERT_HEAD(&batcher->free, pooled, in_queue);
     pthread_mutex_unlock(&batcher->lock);
     pthread_cond_broadcast(&batcher->has_free);
 }
@@ -281,7 +280,7 @@ void trk_batcher_flush(struct trk_batcher *batcher)
     pthread_mutex_lock(&batcher->lock);
     batcher->timeout_ns = 0;
     pthread_mutex_unlock(&batcher->lock);
-    trk_bell_ring_all(&batcher->has_work);
+    trk_condition_notify_all(&batcher->has_work);
 }
 
 void trk_batcher_stop(struct trk_batcher *batcher)
@@ -289,7 +288,7 @@ void trk_batcher_stop(struct trk_batcher *batcher)
     pthread_mutex_lock(&batcher->lock);
     batcher->stopped = true;
     pthread_mutex_unlock(&batcher->lock);
-    trk_bell_ring_all(&batcher->has_work);
+    trk_condition_notify_all(&batcher->has_work);
 }
 
 /* Under the lock. */
@@ -304,12 +303,12 @@ static uint32_t count_in_state(const struct trk_batcher *batcher, enum trk_batch
 void trk_batcher_freeze(struct trk_batcher *batcher,
                         void (*visit)(void *context, const struct trk_pooled_batch *pooled), void *context)
 {
-    const uint64_t deadline_ns = trk_monotonic_ns() + FREEZE_PATIENCE_NS;
+    const uint64_t deadline_ns = trk_monotonic_ns() + FREEZE_TIMEOUT_NS;
     pthread_mutex_lock(&batcher->lock);
     batcher->frozen = true;
     seal_open_batch(batcher);
     while (count_in_state(batcher, TRK_BATCH_FILLING) > 0 && trk_monotonic_ns() < deadline_ns)
-        trk_bell_wait_until(&batcher->has_work, &batcher->lock, trk_monotonic_ns() + TRK_NS_PER_MS);
+        trk_condition_wait_until(&batcher->has_work, &batcher->lock, trk_monotonic_ns() + TRK_NS_PER_MS);
     for (enum trk_batch_state state = TRK_BATCH_RUNNING; state >= TRK_BATCH_WAITING; state--)
         for (uint32_t i = 0; i < batcher->pool_size; i++)
             if (batcher->pool[i].state == state)

@@ -9,9 +9,10 @@
 #ifndef DAEMON_BATCH_BATCHER_H
 #define DAEMON_BATCH_BATCHER_H
 
-#include "daemon/accounting/section_counters.h"
-#include "daemon/base/stats.h"
+#include <sys/queue.h>
+
 #include "daemon/engine/engine.h"
+#include "daemon/output/output.h"
 
 enum trk_batch_state {
     TRK_BATCH_FREE,
@@ -22,28 +23,18 @@ enum trk_batch_state {
     TRK_BATCH_STATE_COUNT
 };
 
-/* The daemon's side of an event in a batch. */
-struct trk_batch_entry {
-    struct trk_event_metadata note;
-    struct trk_bytes body;                   /* in the batch's input */
-    bool too_large;                          /* the engine sees an empty body, and its result is not used */
-    _Atomic uint32_t fate, best_effort_fate; /* for the outputs; 0 at first */
-};
-
 struct trk_pooled_batch {
     struct trk_batch *batch;
-    struct trk_batch_entry *seats;
+    struct trk_batch_entry *entries;
     _Atomic(const struct trk_setup *) setup;
-    /* For the streams and outputs. */
-    uint64_t first_ordinal;
-    _Atomic uint32_t outputs_left;
-    /* The batcher's own. */
+    struct trk_finished_batch finished; /* set by the worker that ran it */
+                                        /* The batcher's own. */
     _Atomic uint64_t reserved;
     _Atomic uint32_t copied;
     uint32_t event_count;
     enum trk_batch_state state;
     uint64_t opened_ns;
-    struct trk_pooled_batch *next;
+    STAILQ_ENTRY(trk_pooled_batch) in_queue;
 };
 
 struct trk_batcher;
@@ -57,14 +48,14 @@ void trk_batcher_destroy(struct trk_batcher *batcher);
 
 struct trk_reservation {
     struct trk_pooled_batch *pooled;
-    struct trk_batch_entry *seat;
+    struct trk_batch_entry *entry;
     uint8_t *room;
 };
 
 /* Waits for a free batch if need be. `bytes` is a multiple of 8 and fits an empty batch. The caller fills the
  * room and commits. */
-struct trk_reservation trk_batcher_reserve(struct trk_batcher *batcher, const struct trk_event_metadata *note,
-                                           uint64_t bytes);
+struct trk_reservation trk_batcher_reserve(struct trk_batcher *batcher,
+                                           const struct trk_event_metadata *metadata, uint64_t bytes);
 void trk_batcher_commit(struct trk_batcher *batcher, struct trk_reservation reservation);
 
 /* For streams: waits for a batch to run; NULL once the batcher has been stopped. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-struct survey {
+struct yaml_file {
     const char *path;
     const uint8_t *bytes;
     size_t size;
@@ -27,7 +27,7 @@ bool trk_node_is_null(const yaml_node_t *node)
     return *text == '\0' || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0;
 }
 
-static size_t line_at_offset(const struct survey *file, size_t offset)
+static size_t line_at_offset(const struct yaml_file *file, size_t offset)
 {
     size_t line = 1;
     for (size_t i = 0; i < offset && i < file->size; i++)
@@ -35,7 +35,7 @@ static size_t line_at_offset(const struct survey *file, size_t offset)
     return line;
 }
 
-static bool is_indented_with_tab(const struct survey *file, size_t line)
+static bool is_indented_with_tab(const struct yaml_file *file, size_t line)
 {
     size_t offset = 0;
     for (; line > 1 && offset < file->size; offset++)
@@ -45,7 +45,7 @@ static bool is_indented_with_tab(const struct survey *file, size_t line)
     return offset < file->size && file->bytes[offset] == '\t';
 }
 
-static bool fail_as_parser(const struct survey *file, const yaml_parser_t *parser, struct trk_error *error)
+static bool fail_as_parser(const struct yaml_file *file, const yaml_parser_t *parser, struct trk_error *error)
 {
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
         return trk_fail(error, "%s: no memory to read it", file->path);
@@ -74,7 +74,7 @@ static bool is_known_tag(const yaml_char_t *tag)
     return !tag;
 }
 
-static bool survey_event(struct survey *file, const yaml_event_t *event, struct trk_error *error)
+static bool survey_event(struct yaml_file *file, const yaml_event_t *event, struct trk_error *error)
 {
     const yaml_char_t *tag = NULL;
     switch (event->type) {
@@ -114,7 +114,7 @@ static bool survey_event(struct survey *file, const yaml_event_t *event, struct 
     return is_known_tag(tag) || trk_fail(error, "the tag '%.100s' is not supported", (const char *)tag);
 }
 
-static bool survey_events(struct survey *file, yaml_parser_t *parser, struct trk_error *error)
+static bool survey_events(struct yaml_file *file, yaml_parser_t *parser, struct trk_error *error)
 {
     for (bool more = true; more;) {
         yaml_event_t event;
@@ -131,7 +131,7 @@ static bool survey_events(struct survey *file, yaml_parser_t *parser, struct trk
 }
 
 /* What a copy from a web page brings along. The parser would blame something else, or take it for text. */
-static bool check_pasted_text(const struct survey *file, struct trk_error *error)
+static bool check_pasted_text(const struct yaml_file *file, struct trk_error *error)
 {
     static const char *const marks[][2] = {
         {"\u00A0", "a no-break space; retype the spaces"},
@@ -154,7 +154,7 @@ static bool check_pasted_text(const struct survey *file, struct trk_error *error
 }
 
 /* Loads the document, or only surveys the file if `document` is NULL. */
-static bool parse(struct survey *file, yaml_document_t *document, struct trk_error *error)
+static bool parse(struct yaml_file *file, yaml_document_t *document, struct trk_error *error)
 {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
@@ -169,7 +169,7 @@ static bool parse(struct survey *file, yaml_document_t *document, struct trk_err
 bool trk_document_load(yaml_document_t *document, const char *path, const uint8_t *bytes, size_t size,
                        struct trk_error *error)
 {
-    struct survey file = {.path = path, .bytes = bytes, .size = size};
+    struct yaml_file file = {.path = path, .bytes = bytes, .size = size};
     if (size > TRK_CONFIG_MAX_BYTES)
         return trk_fail(error, "%s: larger than %d bytes, so not a configuration", path,
                         TRK_CONFIG_MAX_BYTES);

@@ -102,19 +102,20 @@ uint64_t trk_dump_file_bytes(const char *folder, const char *kind)
     return bytes;
 }
 
-struct trk_event_head trk_event_head(const struct trk_event_metadata *note, uint16_t pipeline,
+struct trk_event_head trk_event_head(const struct trk_event_metadata *metadata, uint16_t pipeline,
                                      uint64_t body_bytes)
 {
     struct trk_event_head head;
     struct trk_writer writer = {(uint8_t *)&head, sizeof head, 0};
     trk_write_header(&writer, &(struct trk_header){.type = TRK_TYPE_RAW,
                                                    .pipeline = pipeline,
-                                                   .source_id = note->source_id,
-                                                   .run = note->run,
-                                                   .lumi_section = note->lumi_section,
-                                                   .timestamp_ns = note->timestamp_ns});
-    trk_write_event(&writer, &(struct trk_event_record){note->number, note->timestamp_ns, 0, 1, note->flags},
-                    (struct trk_bytes){0});
+                                                   .source_id = metadata->source_id,
+                                                   .run = metadata->run,
+                                                   .lumi_section = metadata->lumi_section,
+                                                   .timestamp_ns = metadata->timestamp_ns});
+    trk_write_event(
+        &writer, &(struct trk_event_record){metadata->number, metadata->timestamp_ns, 0, 1, metadata->flags},
+        (struct trk_bytes){0});
     head.header.payload_bytes = sizeof head - sizeof head.header + body_bytes;
     return head;
 }

@@ -33,7 +33,7 @@ struct trk_event_head {
     struct trk_event_record record;
 };
 
-struct trk_event_head trk_event_head(const struct trk_event_metadata *note, uint16_t pipeline,
+struct trk_event_head trk_event_head(const struct trk_event_metadata *metadata, uint16_t pipeline,
                                      uint64_t body_bytes);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 
 #include "daemon/base/log.h"
 #include "daemon/base/thread.h"
@@ -14,7 +15,7 @@
 #define RECOUNT_NS (5 * TRK_NS_PER_S)    /* how soon deleting files makes room again */
 
 struct item {
-    struct item *next;
+    STAILQ_ENTRY(item) in_queue;
     struct trk_result_record hashes;
     uint64_t bytes;
     uint8_t message[];
@@ -26,9 +27,8 @@ struct trk_dump_writer {
     uint16_t pipeline;
     struct trk_thread thread;
     pthread_mutex_t lock;
-    pthread_cond_t changed;
-    struct item *first;
-    struct item *last;
+    struct trk_condition changed;
+    STAILQ_HEAD(, item) queue;
     uint64_t queued_bytes;
     bool stopping;
     _Atomic uint64_t disk_bytes;
@@ -39,165 +39,167 @@ struct trk_dump_writer {
     struct trk_result_record file_hashes;
 };
 
-static bool write_item(struct trk_dump_writer *saver, const struct item *item, struct trk_error *error)
+static bool write_item(struct trk_dump_writer *writer, const struct item *item, struct trk_error *error)
 {
-    struct trk_dump_file *file = &saver->file;
+    struct trk_dump_file *file = &writer->file;
     if (file->is_open &&
-        (trk_dump_file_was_deleted(file) || item->hashes.settings_hash != saver->file_hashes.settings_hash ||
-         item->hashes.conditions_hash != saver->file_hashes.conditions_hash))
+        (trk_dump_file_was_deleted(file) || item->hashes.settings_hash != writer->file_hashes.settings_hash ||
+         item->hashes.conditions_hash != writer->file_hashes.conditions_hash))
         trk_dump_file_close(file);
     if (!file->is_open) {
-        if (!trk_dump_file_open(file, saver->folder, KIND, item->hashes, error))
+        if (!trk_dump_file_open(file, writer->folder, KIND, item->hashes, error))
             return false;
-        saver->file_hashes = item->hashes;
-        saver->disk_bytes += file->whole_bytes;
+        writer->file_hashes = item->hashes;
+        writer->disk_bytes += file->whole_bytes;
         TRK_WARN_SPARINGLY("saving refused events in %s", file->path);
     }
     if (!trk_dump_file_append(file, (struct trk_bytes){item->message, item->bytes}, (struct trk_bytes){0},
                               error))
         return false;
-    saver->disk_bytes += item->bytes;
+    writer->disk_bytes += item->bytes;
     return true;
 }
 
-static bool fits_quota(const struct trk_dump_writer *saver, uint64_t bytes)
+static bool fits_quota(const struct trk_dump_writer *writer, uint64_t bytes)
 {
-    if (saver->disk_bytes + sizeof(struct trk_recording_header) + bytes <= saver->quota_bytes)
+    if (writer->disk_bytes + sizeof(struct trk_recording_header) + bytes <= writer->quota_bytes)
         return true;
-    if (saver->quota_bytes > 0)
-        TRK_WARN_SPARINGLY("refused events are not saved: faults.quota is used up in %s", saver->folder);
+    if (writer->quota_bytes > 0)
+        TRK_WARN_SPARINGLY("refused events are not saved: faults.quota is used up in %s", writer->folder);
     return false;
 }
 
-static void save(struct trk_dump_writer *saver, const struct item *item)
+static void save(struct trk_dump_writer *writer, const struct item *item)
 {
     struct trk_error error;
-    if (!fits_quota(saver, item->bytes)) {
-        saver->unsaved++;
-    } else if (write_item(saver, item, &error)) {
-        saver->saved++;
+    if (!fits_quota(writer, item->bytes)) {
+        writer->unsaved++;
+    } else if (write_item(writer, item, &error)) {
+        writer->saved++;
     } else {
-        saver->unsaved++;
+        writer->unsaved++;
         TRK_WARN_SPARINGLY("refused events are not saved: %s", error.text);
     }
 }
 
-static void *run_saver(void *argument)
+static void *run_writer(void *argument)
 {
-    struct trk_dump_writer *saver = argument;
+    struct trk_dump_writer *writer = argument;
     uint64_t recount_ns = trk_monotonic_ns() + RECOUNT_NS;
-    pthread_mutex_lock(&saver->lock);
-    while (saver->first || !saver->stopping) {
-        struct item *item = saver->first;
+    pthread_mutex_lock(&writer->lock);
+    while (!STAILQ_EMPTY(&writer->queue) || !writer->stopping) {
+        struct item *item = STAILQ_FIRST(&writer->queue);
         if (item)
-            saver->first = item->next;
+            STAILQ_REMOVE_HEAD(&writer->queue, in_queue);
         else
-            trk_condition_wait_until(&saver->changed, &saver->lock, recount_ns);
-        pthread_mutex_unlock(&saver->lock);
+            trk_condition_wait_until(&writer->changed, &writer->lock, recount_ns);
+        pthread_mutex_unlock(&writer->lock);
         if (trk_monotonic_ns() >= recount_ns) {
-            saver->disk_bytes = trk_dump_file_bytes(saver->folder, KIND);
+            writer->disk_bytes = trk_dump_file_bytes(writer->folder, KIND);
             recount_ns = trk_monotonic_ns() + RECOUNT_NS;
         }
         uint64_t bytes = item ? item->bytes : 0;
         if (item)
-            save(saver, item);
+            save(writer, item);
         free(item);
-        pthread_mutex_lock(&saver->lock);
-        saver->queued_bytes -= bytes;
+        pthread_mutex_lock(&writer->lock);
+        writer->queued_bytes -= bytes;
     }
-    pthread_mutex_unlock(&saver->lock);
+    pthread_mutex_unlock(&writer->lock);
     return NULL;
 }
 
 struct trk_dump_writer *trk_dump_writer_start(const char *folder, uint64_t quota_bytes, uint16_t pipeline,
                                               struct trk_error *error)
 {
-    struct trk_dump_writer *saver = calloc(1, sizeof *saver);
-    if (!saver) {
-        trk_fail(error, "no memory for the saver");
+    struct trk_dump_writer *writer = calloc(1, sizeof *writer);
+    if (!writer) {
+        trk_fail(error, "no memory for the dump writer");
         return NULL;
     }
-    saver->folder = folder;
-    saver->quota_bytes = quota_bytes;
-    saver->pipeline = pipeline;
-    saver->disk_bytes = trk_dump_file_bytes(folder, KIND);
-    trk_mutex_init(&saver->lock);
-    trk_condition_init(&saver->changed);
-    if (trk_thread_start(&saver->thread, "saver", run_saver, saver, error))
-        return saver;
-    trk_dump_writer_stop(saver);
+    writer->folder = folder;
+    writer->quota_bytes = quota_bytes;
+    writer->pipeline = pipeline;
+    writer->disk_bytes = trk_dump_file_bytes(folder, KIND);
+    trk_mutex_init(&writer->lock);
+    trk_condition_init(&writer->changed, false);
+    STAILQ_INIT(&writer->queue);
+    if (trk_thread_start(&writer->thread, "dump", run_writer, writer, error))
+        return writer;
+    trk_dump_writer_stop(writer);
     return NULL;
 }
 
-void trk_dump_writer_stop(struct trk_dump_writer *saver)
+void trk_dump_writer_stop(struct trk_dump_writer *writer)
 {
-    if (!saver)
+    if (!writer)
         return;
-    pthread_mutex_lock(&saver->lock);
-    saver->stopping = true;
-    pthread_cond_signal(&saver->changed);
-    pthread_mutex_unlock(&saver->lock);
-    trk_thread_join(&saver->thread);
-    trk_dump_file_close(&saver->file);
-    pthread_mutex_destroy(&saver->lock);
-    pthread_cond_destroy(&saver->changed);
-    free(saver);
+    pthread_mutex_lock(&writer->lock);
+    writer->stopping = true;
+    trk_condition_notify(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    trk_thread_join(&writer->thread);
+    trk_dump_file_close(&writer->file);
+    pthread_mutex_destroy(&writer->lock);
+    trk_condition_destroy(&writer->changed);
+    free(writer);
 }
 
-static struct item *reserve_item(struct trk_dump_writer *saver, uint64_t bytes, const struct trk_setup *setup)
+static struct item *reserve_item(struct trk_dump_writer *writer, uint64_t bytes,
+                                 const struct trk_setup *setup)
 {
     struct item *item = NULL;
-    if (fits_quota(saver, bytes)) {
-        pthread_mutex_lock(&saver->lock);
-        if (saver->queued_bytes == 0 || saver->queued_bytes + bytes <= QUEUE_BYTES)
+    if (fits_quota(writer, bytes)) {
+        pthread_mutex_lock(&writer->lock);
+        if (writer->queued_bytes == 0 || writer->queued_bytes + bytes <= QUEUE_BYTES)
             item = malloc(sizeof *item + bytes);
-        saver->queued_bytes += item ? bytes : 0;
-        pthread_mutex_unlock(&saver->lock);
+        writer->queued_bytes += item ? bytes : 0;
+        pthread_mutex_unlock(&writer->lock);
     }
     if (item)
         *item = (struct item){.hashes = trk_setup_result(setup, TRK_STATUS_OK), .bytes = bytes};
     else
-        saver->unsaved++;
+        writer->unsaved++;
     return item;
 }
 
-static void queue_item(struct trk_dump_writer *saver, struct item *item)
+static void queue_item(struct trk_dump_writer *writer, struct item *item)
 {
-    pthread_mutex_lock(&saver->lock);
-    *(saver->first ? &saver->last->next : &saver->first) = item;
-    saver->last = item;
-    pthread_cond_signal(&saver->changed);
-    pthread_mutex_unlock(&saver->lock);
+    pthread_mutex_lock(&writer->lock);
+    STAILQ_INSERT_TAIL(&writer->queue, item, in_queue);
+    trk_condition_notify(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
 }
 
-uint8_t *trk_dump_writer_reserve(struct trk_dump_writer *saver, const struct trk_event_metadata *note,
+uint8_t *trk_dump_writer_reserve(struct trk_dump_writer *writer, const struct trk_event_metadata *metadata,
                                  uint64_t body_bytes)
 {
-    struct trk_event_head head = trk_event_head(note, saver->pipeline, body_bytes);
-    struct item *item = reserve_item(saver, sizeof head + body_bytes, note->account->setup);
+    struct trk_event_head head = trk_event_head(metadata, writer->pipeline, body_bytes);
+    struct item *item = reserve_item(writer, sizeof head + body_bytes, metadata->counters->setup);
     if (!item)
         return NULL;
     memcpy(item->message, &head, sizeof head);
     return item->message + sizeof head;
 }
 
-void trk_dump_writer_commit(struct trk_dump_writer *saver, uint8_t *body)
+void trk_dump_writer_commit(struct trk_dump_writer *writer, uint8_t *body)
 {
-    queue_item(saver, (struct item *)(body - sizeof(struct trk_event_head) - offsetof(struct item, message)));
+    queue_item(writer,
+               (struct item *)(body - sizeof(struct trk_event_head) - offsetof(struct item, message)));
 }
 
-void trk_dump_writer_keep_message(struct trk_dump_writer *saver, struct trk_bytes message,
+void trk_dump_writer_keep_message(struct trk_dump_writer *writer, struct trk_bytes message,
                                   const struct trk_setup *setup)
 {
-    struct item *item = reserve_item(saver, message.size, setup);
+    struct item *item = reserve_item(writer, message.size, setup);
     if (item) {
         memcpy(item->message, message.data, message.size);
-        queue_item(saver, item);
+        queue_item(writer, item);
     }
 }
 
-void trk_dump_writer_read_stats(struct trk_dump_writer *saver, struct trk_daemon_stats *stats)
+void trk_dump_writer_read_stats(struct trk_dump_writer *writer, struct trk_daemon_stats *stats)
 {
-    stats->saved_messages = saver->saved;
-    stats->unsaved_messages = saver->unsaved;
+    stats->saved_messages = writer->saved;
+    stats->unsaved_messages = writer->unsaved;
 }

@@ -12,17 +12,17 @@ struct trk_dump_writer;
 struct trk_dump_writer *trk_dump_writer_start(const char *folder, uint64_t quota_bytes, uint16_t pipeline,
                                               struct trk_error *error);
 /* Writes what is queued first. */
-void trk_dump_writer_stop(struct trk_dump_writer *saver);
+void trk_dump_writer_stop(struct trk_dump_writer *writer);
 
 /* Room for the event's body, which the caller fills and commits; NULL if it will not be saved. */
-uint8_t *trk_dump_writer_reserve(struct trk_dump_writer *saver, const struct trk_event_metadata *note,
+uint8_t *trk_dump_writer_reserve(struct trk_dump_writer *writer, const struct trk_event_metadata *metadata,
                                  uint64_t body_bytes);
-void trk_dump_writer_commit(struct trk_dump_writer *saver, uint8_t *body);
+void trk_dump_writer_commit(struct trk_dump_writer *writer, uint8_t *body);
 
 /* Saves a whole message as it came. */
-void trk_dump_writer_keep_message(struct trk_dump_writer *saver, struct trk_bytes message,
+void trk_dump_writer_keep_message(struct trk_dump_writer *writer, struct trk_bytes message,
                                   const struct trk_setup *setup);
 
-void trk_dump_writer_read_stats(struct trk_dump_writer *saver, struct trk_daemon_stats *stats);
+void trk_dump_writer_read_stats(struct trk_dump_writer *writer, struct trk_daemon_stats *stats);
 
 #endif

@@ -10,7 +10,7 @@
 #include "daemon/base/thread.h"
 
 enum {
-    NAP_NS = 200000,
+    IDLE_SLEEP_NS = 200000,
     /* A thread with messages of its own waiting leaves this many finished events to idler threads. */
     EVENTS_LEFT_TO_OTHERS = 32,
 };
@@ -40,66 +40,65 @@ static void copy_fragments(uint8_t *room, const struct trk_fragment *fragment)
         copy_past_the_cache(room, fragment->body.data, fragment->body.size);
 }
 
-static void feed_event(struct trk_shared *shared, const struct trk_event_metadata *note,
-                       const struct trk_fragment *fragments)
+static void add_to_batch(struct trk_input_stage *stage, const struct trk_event_metadata *metadata,
+                         const struct trk_fragment *fragments)
 {
-    if (shared->phase == TRK_PHASE_ABANDONING) {
-        note->account->counts.dropped_for[TRK_DROP_SHUTDOWN]++;
-        trk_section_counters_release(note->account);
+    if (stage->state->phase == TRK_PHASE_ABANDONING) {
+        trk_drop_event(metadata, TRK_DROP_SHUTDOWN);
         return;
     }
     uint64_t bytes = 0;
     for (const struct trk_fragment *fragment = fragments; fragment; fragment = fragment->next)
         bytes += fragment->body.size;
-    bool too_large = bytes > shared->capacity.input_bytes;
+    bool too_large = bytes > stage->state->capacity.input_bytes;
     if (too_large) {
         TRK_WARN_SPARINGLY("event %" PRIu64 " is refused: it has %" PRIu64
                            " bytes, and batch.size is %" PRIu64,
-                           note->number, bytes, shared->capacity.input_bytes);
-        uint8_t *saved = trk_dump_writer_reserve(shared->saver, note, bytes);
+                           metadata->number, bytes, stage->state->capacity.input_bytes);
+        uint8_t *saved = trk_dump_writer_reserve(stage->dump_writer, metadata, bytes);
         if (saved) {
             copy_fragments(saved, fragments);
-            trk_dump_writer_commit(shared->saver, saved);
+            trk_dump_writer_commit(stage->dump_writer, saved);
         }
     }
-    struct trk_reservation reservation = trk_batcher_reserve(shared->batcher, note, too_large ? 0 : bytes);
-    reservation.seat->too_large = too_large;
+    struct trk_reservation reservation = trk_batcher_reserve(stage->batcher, metadata, too_large ? 0 : bytes);
+    reservation.entry->too_large = too_large;
     copy_fragments(reservation.room, too_large ? NULL : fragments);
-    trk_batcher_commit(shared->batcher, reservation);
+    trk_batcher_commit(stage->batcher, reservation);
 }
 
-bool trk_fill_with_built_event(struct trk_shared *shared)
+bool trk_fill_with_built_event(struct trk_input_stage *stage)
 {
-    struct trk_built_event *event = trk_builder_take(shared->builder);
+    struct trk_built_event *event = trk_builder_take(stage->builder);
     if (event) {
-        feed_event(shared, &event->note, event->fragments);
-        trk_builder_release(shared->builder, event);
+        add_to_batch(stage, &event->metadata, event->fragments);
+        trk_builder_release(stage->builder, event);
     }
     return event != NULL;
 }
 
-void trk_fill_help(struct trk_shared *shared, _Atomic uint64_t *beat_ns)
+void trk_fill_while_waiting(struct trk_input_stage *stage, _Atomic uint64_t *heartbeat_ns)
 {
-    *beat_ns = trk_monotonic_ns();
-    if (trk_fill_with_built_event(shared))
+    *heartbeat_ns = trk_monotonic_ns();
+    if (trk_fill_with_built_event(stage))
         return;
-    trk_builder_expire(shared->builder, shared->clock_ns);
-    if (trk_builder_finished(shared->builder) == 0)
-        trk_sleep_ns(NAP_NS);
+    trk_builder_expire(stage->builder, stage->state->clock_ns);
+    if (trk_builder_finished(stage->builder) == 0)
+        trk_sleep_ns(IDLE_SLEEP_NS);
 }
 
-void trk_fill_with_fragment(struct trk_shared *shared, const struct trk_incoming_fragment *offer,
-                            _Atomic uint64_t *beat_ns)
+void trk_fill_with_fragment(struct trk_input_stage *stage, const struct trk_incoming_fragment *incoming,
+                            _Atomic uint64_t *heartbeat_ns)
 {
-    offer->account->counts.in[TRK_LEVEL_FRAGMENTS]++;
-    if (shared->settings->building.source_count == 0 && offer->event->record.part_count == 1) {
-        offer->account->counts.passed[TRK_LEVEL_FRAGMENTS]++;
-        struct trk_event_metadata note = trk_event_begin(offer);
-        feed_event(shared, &note, &(struct trk_fragment){.body = offer->event->body});
+    incoming->counters->counts.in[TRK_LEVEL_FRAGMENTS]++;
+    if (stage->state->settings->building.source_count == 0 && incoming->event->record.part_count == 1) {
+        incoming->counters->counts.passed[TRK_LEVEL_FRAGMENTS]++;
+        struct trk_event_metadata metadata = trk_event_begin(incoming);
+        add_to_batch(stage, &metadata, &(struct trk_fragment){.body = incoming->event->body});
         return;
     }
-    while (!trk_builder_add(shared->builder, offer, shared->clock_ns))
-        trk_fill_help(shared, beat_ns);
-    if (trk_builder_finished(shared->builder) > EVENTS_LEFT_TO_OTHERS)
-        trk_fill_with_built_event(shared);
+    while (!trk_builder_add(stage->builder, incoming, stage->state->clock_ns))
+        trk_fill_while_waiting(stage, heartbeat_ns);
+    if (trk_builder_finished(stage->builder) > EVENTS_LEFT_TO_OTHERS)
+        trk_fill_with_built_event(stage);
 }

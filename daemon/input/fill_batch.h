@@ -2,18 +2,33 @@
 #ifndef DAEMON_INPUT_FILL_BATCH_H
 #define DAEMON_INPUT_FILL_BATCH_H
 
-#include "daemon/base/shared.h"
+#include "daemon/accounting/section_tracker.h"
+#include "daemon/base/path_state.h"
+#include "daemon/batch/batcher.h"
+#include "daemon/dump/dump_writer.h"
+#include "daemon/input/event_builder.h"
+
+/* What all input threads work with. */
+struct trk_input_stage {
+    const struct trk_path_state *state;
+    struct trk_section_tracker *tracker;
+    struct trk_builder *builder;
+    struct trk_batcher *batcher;
+    struct trk_dump_writer *dump_writer;
+    _Atomic uint32_t inputs_running;   /* threads that have not ended */
+    _Atomic uint32_t inputs_receiving; /* those of them whose socket is still open */
+};
 
 /* Books one fragment and sends it on its way: straight into a batch if it is a whole event, else to the
  * builder. Waits while there is no room, keeping the thread's `beat_ns` fresh. */
-void trk_fill_with_fragment(struct trk_shared *shared, const struct trk_incoming_fragment *offer,
-                            _Atomic uint64_t *beat_ns);
+void trk_fill_with_fragment(struct trk_input_stage *stage, const struct trk_incoming_fragment *incoming,
+                            _Atomic uint64_t *heartbeat_ns);
 
 /* Copies one event that the builder has finished; false if there is none. */
-bool trk_fill_with_built_event(struct trk_shared *shared);
+bool trk_fill_with_built_event(struct trk_input_stage *stage);
 
 /* For a thread that has to wait for the others: does some of their work if there is any, else sleeps briefly.
  * Such a wait is healthy. */
-void trk_fill_help(struct trk_shared *shared, _Atomic uint64_t *beat_ns);
+void trk_fill_while_waiting(struct trk_input_stage *stage, _Atomic uint64_t *heartbeat_ns);
 
 #endif

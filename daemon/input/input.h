@@ -2,11 +2,13 @@
 #ifndef DAEMON_INPUT_INPUT_H
 #define DAEMON_INPUT_INPUT_H
 
-#include "daemon/base/shared.h"
+#include "daemon/input/fill_batch.h"
+#include "daemon/net/socket.h"
 
 struct trk_input;
 
-struct trk_input *trk_input_open(struct trk_shared *shared, uint32_t index, struct trk_error *error);
+struct trk_input *trk_input_open(struct trk_input_stage *stage, struct trk_context *context, uint32_t index,
+                                 struct trk_error *error);
 bool trk_input_start(struct trk_input *input, struct trk_error *error);
 /* Waits for the thread, which ends by itself once the daemon drains. Takes NULL. */
 void trk_input_close(struct trk_input *input);

@@ -27,8 +27,8 @@ enum {
 };
 
 struct trk_context {
-    void *context;
-    struct trk_zap_handler *gate;
+    void *zmq;
+    struct trk_zap_handler *zap_handler;
     uint32_t io_threads;
     uint32_t opened;
 };
@@ -52,30 +52,30 @@ static void keep_freed_memory(void)
             64 << 20); /* a thread's heaps have this size, and are kept only if the pad covers them */
 }
 
-struct trk_context *trk_context_create(uint32_t link_count, struct trk_error *error)
+struct trk_context *trk_context_create(uint32_t socket_count, struct trk_error *error)
 {
     keep_freed_memory();
-    struct trk_context *network = calloc(1, sizeof *network);
-    if (network) {
-        network->io_threads = link_count < MAX_IO_THREADS ? link_count : MAX_IO_THREADS;
-        network->context = zmq_ctx_new();
-        if (network->context && zmq_ctx_set(network->context, ZMQ_IO_THREADS, (int)network->io_threads) == 0)
-            return network;
+    struct trk_context *context = calloc(1, sizeof *context);
+    if (context) {
+        context->io_threads = socket_count < MAX_IO_THREADS ? socket_count : MAX_IO_THREADS;
+        context->zmq = zmq_ctx_new();
+        if (context->zmq && zmq_ctx_set(context->zmq, ZMQ_IO_THREADS, (int)context->io_threads) == 0)
+            return context;
     }
     trk_fail(error, "cannot start ZeroMQ: %s", zmq_strerror(errno));
-    trk_context_destroy(network);
+    trk_context_destroy(context);
     return NULL;
 }
 
-void trk_context_destroy(struct trk_context *network)
+void trk_context_destroy(struct trk_context *context)
 {
-    if (network && network->context) {
-        zmq_ctx_shutdown(network->context);
-        trk_zap_handler_stop(network->gate);
-        while (zmq_ctx_term(network->context) != 0 && errno == EINTR) {
+    if (context && context->zmq) {
+        zmq_ctx_shutdown(context->zmq);
+        trk_zap_handler_stop(context->zap_handler);
+        while (zmq_ctx_term(context->zmq) != 0 && errno == EINTR) {
         }
     }
-    free(network);
+    free(context);
 }
 
 static bool set(void *socket, int option, int value)
@@ -109,160 +109,161 @@ static bool set_key(void *socket, int option, const char *key)
     return zmq_setsockopt(socket, option, key, TRK_KEY_CHARS + 1) == 0;
 }
 
-static bool use_keys(struct trk_socket *link, struct trk_context *network, const struct trk_keys *keys,
+static bool use_keys(struct trk_socket *socket, struct trk_context *context, const struct trk_keys *keys,
                      struct trk_error *error)
 {
     char public_key[TRK_KEY_CHARS + 1];
-    bool ok = link->bind ? set(link->socket, ZMQ_CURVE_SERVER, 1)
-                         : zmq_curve_public(public_key, keys->secret) == 0 &&
-                               set_key(link->socket, ZMQ_CURVE_SERVERKEY, keys->server) &&
-                               set_key(link->socket, ZMQ_CURVE_PUBLICKEY, public_key);
-    if (!ok || !set_key(link->socket, ZMQ_CURVE_SECRETKEY, keys->secret))
-        return trk_fail(error, "cannot use CURVE on %s: %s", link->endpoint, zmq_strerror(errno));
-    if (!link->bind)
+    bool ok = socket->bind ? set(socket->socket, ZMQ_CURVE_SERVER, 1)
+                           : zmq_curve_public(public_key, keys->secret) == 0 &&
+                                 set_key(socket->socket, ZMQ_CURVE_SERVERKEY, keys->server) &&
+                                 set_key(socket->socket, ZMQ_CURVE_PUBLICKEY, public_key);
+    if (!ok || !set_key(socket->socket, ZMQ_CURVE_SECRETKEY, keys->secret))
+        return trk_fail(error, "cannot use CURVE on %s: %s", socket->endpoint, zmq_strerror(errno));
+    if (!socket->bind)
         return true;
-    if (!network->gate)
-        network->gate = trk_zap_handler_start(network->context, error);
-    return network->gate &&
-           trk_zap_handler_guard(network->gate, link->socket, trk_buffer_bytes(&keys->clients), error);
+    if (!context->zap_handler)
+        context->zap_handler = trk_zap_handler_start(context->zmq, error);
+    return context->zap_handler && trk_zap_handler_guard(context->zap_handler, socket->socket,
+                                                         trk_buffer_bytes(&keys->clients), error);
 }
 
-static bool start_monitor(struct trk_socket *link, struct trk_context *network)
+static bool start_monitor(struct trk_socket *socket, struct trk_context *context)
 {
     const int events = ZMQ_EVENT_ALL & ~(ZMQ_EVENT_CONNECT_DELAYED | ZMQ_EVENT_CLOSED);
     char address[64];
-    (void)snprintf(address, sizeof address, "inproc://monitor-%u", network->opened);
-    link->monitor = zmq_socket(network->context, ZMQ_PAIR);
+    (void)snprintf(address, sizeof address, "inproc://monitor-%u", context->opened);
+    socket->monitor = zmq_socket(context->zmq, ZMQ_PAIR);
     /* A full monitor would block the I/O thread. */
-    return link->monitor && set(link->monitor, ZMQ_RCVHWM, 0) && set(link->monitor, ZMQ_LINGER, 0) &&
-           zmq_socket_monitor(link->socket, address, events) == 0 && zmq_connect(link->monitor, address) == 0;
+    return socket->monitor && set(socket->monitor, ZMQ_RCVHWM, 0) && set(socket->monitor, ZMQ_LINGER, 0) &&
+           zmq_socket_monitor(socket->socket, address, events) == 0 &&
+           zmq_connect(socket->monitor, address) == 0;
 }
 
-static bool bind_link(struct trk_socket *link, struct trk_error *error)
+static bool bind_socket(struct trk_socket *socket, struct trk_error *error)
 {
     static const char localhost[] = "tcp://localhost:";
-    const char *path = trk_endpoint_ipc_path(link->endpoint);
+    const char *path = trk_endpoint_ipc_path(socket->endpoint);
     if (path && *path != '@') {
-        link->path_claim = trk_socket_path_claim(path, error);
-        if (link->path_claim < 0)
+        socket->path_claim = trk_socket_path_claim(path, error);
+        if (socket->path_claim < 0)
             return false;
     }
     char numeric[2 * TRK_ENDPOINT_CHARS];
-    if (strncmp(link->endpoint, localhost, strlen(localhost)) == 0)
-        (void)snprintf(numeric, sizeof numeric, "tcp://127.0.0.1:%s", link->endpoint + strlen(localhost));
+    if (strncmp(socket->endpoint, localhost, strlen(localhost)) == 0)
+        (void)snprintf(numeric, sizeof numeric, "tcp://127.0.0.1:%s", socket->endpoint + strlen(localhost));
     else
-        (void)snprintf(numeric, sizeof numeric, "%s", link->endpoint);
-    return zmq_bind(link->socket, numeric) == 0 ||
-           trk_fail(error, "cannot bind %s: %s", link->endpoint,
+        (void)snprintf(numeric, sizeof numeric, "%s", socket->endpoint);
+    return zmq_bind(socket->socket, numeric) == 0 ||
+           trk_fail(error, "cannot bind %s: %s", socket->endpoint,
                     errno == ENODEV ? "the host must be an address or an interface of this machine"
                                     : zmq_strerror(errno));
 }
 
-bool trk_socket_open(struct trk_socket *link, struct trk_context *network,
+bool trk_socket_open(struct trk_socket *socket, struct trk_context *context,
                      const struct trk_socket_options *options, struct trk_error *error)
 {
-    link->path_claim = -1;
-    link->bind = options->bind;
-    (void)snprintf(link->endpoint, sizeof link->endpoint, "%s", options->endpoint);
+    socket->path_claim = -1;
+    socket->bind = options->bind;
+    (void)snprintf(socket->endpoint, sizeof socket->endpoint, "%s", options->endpoint);
     if (!trk_endpoint_check(options->endpoint, error))
         return false;
-    link->socket = zmq_socket(network->context, options->type);
-    if (!link->socket || !set_options(link->socket, options, network->opened++ % network->io_threads) ||
-        !start_monitor(link, network))
-        return trk_fail(error, "cannot make a socket for %s: %s", link->endpoint, zmq_strerror(errno));
+    socket->socket = zmq_socket(context->zmq, options->type);
+    if (!socket->socket || !set_options(socket->socket, options, context->opened++ % context->io_threads) ||
+        !start_monitor(socket, context))
+        return trk_fail(error, "cannot make a socket for %s: %s", socket->endpoint, zmq_strerror(errno));
 
     struct trk_keys keys;
     bool ok = trk_keys_load(&keys, options->curve, options->bind, error) &&
-              (!keys.in_use || use_keys(link, network, &keys, error));
+              (!keys.in_use || use_keys(socket, context, &keys, error));
     trk_keys_free(&keys);
-    if (!ok || link->bind)
-        return ok && bind_link(link, error);
-    return zmq_connect(link->socket, link->endpoint) == 0 ||
-           trk_fail(error, "cannot connect to %s: %s", link->endpoint, zmq_strerror(errno));
+    if (!ok || socket->bind)
+        return ok && bind_socket(socket, error);
+    return zmq_connect(socket->socket, socket->endpoint) == 0 ||
+           trk_fail(error, "cannot connect to %s: %s", socket->endpoint, zmq_strerror(errno));
 }
 
-void trk_socket_close(struct trk_socket *link)
+void trk_socket_close(struct trk_socket *socket)
 {
-    if (!link->socket)
+    if (!socket->socket)
         return;
-    zmq_socket_monitor(link->socket, NULL, 0);
-    zmq_close(link->monitor);
-    zmq_close(link->socket);
-    link->socket = NULL;
-    trk_buffer_free(&link->connections);
-    trk_socket_path_release(trk_endpoint_ipc_path(link->endpoint), link->path_claim);
+    zmq_socket_monitor(socket->socket, NULL, 0);
+    zmq_close(socket->monitor);
+    zmq_close(socket->socket);
+    socket->socket = NULL;
+    trk_buffer_free(&socket->connections);
+    trk_socket_path_release(trk_endpoint_ipc_path(socket->endpoint), socket->path_claim);
 }
 
-static void forget_connection(struct trk_socket *link, int descriptor)
+static void forget_connection(struct trk_socket *socket, int descriptor)
 {
-    int *descriptors = (int *)link->connections.data;
-    size_t count = link->connections.size / sizeof descriptor;
+    int *descriptors = (int *)socket->connections.data;
+    size_t count = socket->connections.size / sizeof descriptor;
     for (size_t i = 0; i < count; i++)
         if (descriptors[i] == descriptor) {
             descriptors[i] = descriptors[count - 1];
-            link->connections.size -= sizeof descriptor;
+            socket->connections.size -= sizeof descriptor;
             return;
         }
 }
 
-static void note_event(struct trk_socket *link, uint16_t event, int descriptor)
+static void apply_monitor_event(struct trk_socket *socket, uint16_t event, int descriptor)
 {
     switch (event) {
     case ZMQ_EVENT_CONNECTED:
     case ZMQ_EVENT_ACCEPTED:
-        trk_buffer_append(&link->connections, &descriptor, sizeof descriptor);
-        link->peers++;
-        link->cut_ns = 0;
+        trk_buffer_append(&socket->connections, &descriptor, sizeof descriptor);
+        socket->peers++;
+        socket->cut_ns = 0;
         break;
     case ZMQ_EVENT_CONNECT_RETRIED:
-        link->cut_ns = 0;
+        socket->cut_ns = 0;
         break;
     case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
-        link->handshakes++;
+        socket->handshakes++;
         break;
     case ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL:
     case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL:
     case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
-        link->failed_handshakes++;
+        socket->failed_handshakes++;
         break;
     case ZMQ_EVENT_DISCONNECTED:
-        forget_connection(link, descriptor);
-        link->peers -= link->peers > 0;
-        link->disconnects++;
-        link->cut_ns = link->bind ? 0 : trk_monotonic_ns();
+        forget_connection(socket, descriptor);
+        socket->peers -= socket->peers > 0;
+        socket->disconnects++;
+        socket->cut_ns = socket->bind ? 0 : trk_monotonic_ns();
         break;
     default:
         break;
     }
 }
 
-bool trk_socket_watch(struct trk_socket *link, bool drained)
+bool trk_socket_watch(struct trk_socket *socket, bool drained)
 {
     struct __attribute__((packed)) {
         uint16_t kind;
         int32_t value;
     } event;
     char address;
-    while (zmq_recv(link->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
-        zmq_recv(link->monitor, &address, sizeof address, 0);
-        note_event(link, event.kind, event.value);
+    while (zmq_recv(socket->monitor, &event, sizeof event, ZMQ_DONTWAIT) >= 0) {
+        zmq_recv(socket->monitor, &address, sizeof address, 0);
+        apply_monitor_event(socket, event.kind, event.value);
     }
     /* After a protocol error, such as an oversize message, libzmq never redials. */
-    if (!drained || link->cut_ns == 0 ||
-        trk_monotonic_ns() - link->cut_ns < GIVEN_UP_AFTER_MS * TRK_NS_PER_MS)
+    if (!drained || socket->cut_ns == 0 ||
+        trk_monotonic_ns() - socket->cut_ns < GIVEN_UP_AFTER_MS * TRK_NS_PER_MS)
         return false;
-    zmq_disconnect(link->socket, link->endpoint);
-    if (zmq_connect(link->socket, link->endpoint) == 0)
-        link->cut_ns = 0;
-    link->resets++;
+    zmq_disconnect(socket->socket, socket->endpoint);
+    if (zmq_connect(socket->socket, socket->endpoint) == 0)
+        socket->cut_ns = 0;
+    socket->resets++;
     return true;
 }
 
-uint64_t trk_socket_kernel_bytes(const struct trk_socket *link)
+uint64_t trk_socket_kernel_bytes(const struct trk_socket *socket)
 {
-    const int *descriptors = (const int *)link->connections.data;
+    const int *descriptors = (const int *)socket->connections.data;
     uint64_t total = 0;
-    for (size_t i = 0; i < link->connections.size / sizeof *descriptors; i++) {
+    for (size_t i = 0; i < socket->connections.size / sizeof *descriptors; i++) {
         int bytes = 0;
         if (ioctl(descriptors[i], SIOCOUTQ, &bytes) == 0)
             total += (uint64_t)bytes;
@@ -270,22 +271,22 @@ uint64_t trk_socket_kernel_bytes(const struct trk_socket *link)
     return total;
 }
 
-bool trk_socket_has_flushed(struct trk_socket *link, bool libzmq_is_empty)
+bool trk_socket_has_flushed(struct trk_socket *socket, bool libzmq_is_empty)
 {
-    trk_socket_watch(link, false);
+    trk_socket_watch(socket, false);
     uint64_t now_ns = trk_monotonic_ns();
-    if (!libzmq_is_empty || trk_socket_kernel_bytes(link) > 0 || link->unflushed_ns == 0)
-        link->unflushed_ns = now_ns;
-    return now_ns - link->unflushed_ns >= FLUSHED_AFTER_MS * TRK_NS_PER_MS;
+    if (!libzmq_is_empty || trk_socket_kernel_bytes(socket) > 0 || socket->unflushed_ns == 0)
+        socket->unflushed_ns = now_ns;
+    return now_ns - socket->unflushed_ns >= FLUSHED_AFTER_MS * TRK_NS_PER_MS;
 }
 
-enum trk_received trk_socket_receive(struct trk_socket *link, zmq_msg_t *message, int flags)
+enum trk_received trk_socket_receive(struct trk_socket *socket, zmq_msg_t *message, int flags)
 {
-    if (zmq_msg_recv(message, link->socket, flags) < 0)
+    if (zmq_msg_recv(message, socket->socket, flags) < 0)
         return TRK_RECEIVED_NOTHING;
     if (!zmq_msg_more(message))
         return TRK_RECEIVED_MESSAGE;
-    while (zmq_msg_recv(message, link->socket, 0) >= 0 && zmq_msg_more(message)) {
+    while (zmq_msg_recv(message, socket->socket, 0) >= 0 && zmq_msg_more(message)) {
     }
     return TRK_RECEIVED_FRAMES;
 }
@@ -295,22 +296,22 @@ struct trk_bytes trk_message_bytes(zmq_msg_t *message)
     return (struct trk_bytes){zmq_msg_data(message), zmq_msg_size(message)};
 }
 
-bool trk_socket_subscribe(struct trk_socket *link, const uint32_t *slots, uint32_t slot_count,
+bool trk_socket_subscribe(struct trk_socket *socket, const uint32_t *slots, uint32_t slot_count,
                           struct trk_error *error)
 {
-    bool ok = slot_count > 0 || zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, "", 0) == 0;
+    bool ok = slot_count > 0 || zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, "", 0) == 0;
     for (uint32_t i = 0; ok && i < slot_count; i++) {
         const uint32_t boundaries[] = {TRK_TYPE_BOUNDARY, slots[i]};
         const uint32_t raw[] = {TRK_TYPE_RAW, slots[i]};
-        ok = zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, boundaries, sizeof boundaries) == 0 &&
-             zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, raw, sizeof raw) == 0;
+        ok = zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, boundaries, sizeof boundaries) == 0 &&
+             zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, raw, sizeof raw) == 0;
     }
-    return ok || trk_fail(error, "cannot subscribe at %s: %s", link->endpoint, zmq_strerror(errno));
+    return ok || trk_fail(error, "cannot subscribe at %s: %s", socket->endpoint, zmq_strerror(errno));
 }
 
-void trk_socket_send_receipt(struct trk_socket *link, const struct trk_header *end, uint64_t messages)
+void trk_socket_send_receipt(struct trk_socket *socket, const struct trk_header *end, uint64_t messages)
 {
     struct trk_receipt receipt = {TRK_TYPE_RECEIPT, end->slot, end->incarnation, messages};
-    zmq_setsockopt(link->socket, ZMQ_SUBSCRIBE, &receipt, sizeof receipt);
-    zmq_setsockopt(link->socket, ZMQ_UNSUBSCRIBE, &receipt, sizeof receipt);
+    zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, &receipt, sizeof receipt);
+    zmq_setsockopt(socket->socket, ZMQ_UNSUBSCRIBE, &receipt, sizeof receipt);
 }

@@ -14,9 +14,9 @@
 struct trk_context;
 
 /* Also tunes the process's heap for libzmq's large messages. One thread opens all links. */
-struct trk_context *trk_context_create(uint32_t link_count, struct trk_error *error);
+struct trk_context *trk_context_create(uint32_t socket_count, struct trk_error *error);
 /* After every link is closed; waits out their lingers. Takes NULL. */
-void trk_context_destroy(struct trk_context *network);
+void trk_context_destroy(struct trk_context *context);
 
 struct trk_socket_options {
     const char *endpoint;
@@ -47,20 +47,20 @@ struct trk_socket {
 };
 
 /* Close it even on failure. */
-bool trk_socket_open(struct trk_socket *link, struct trk_context *network,
+bool trk_socket_open(struct trk_socket *socket, struct trk_context *context,
                      const struct trk_socket_options *options, struct trk_error *error);
-void trk_socket_close(struct trk_socket *link);
+void trk_socket_close(struct trk_socket *socket);
 
 /* Updates the counters; call it several times a second. Redialling discards what is queued, so it is done
  * only if `drained`. True if it was done. */
-bool trk_socket_watch(struct trk_socket *link, bool drained);
+bool trk_socket_watch(struct trk_socket *socket, bool drained);
 
 /* What the kernel still holds for the peers. A libzmq receiver whose queue is full discards that when the
  * sender hangs up, whatever the linger. */
-uint64_t trk_socket_kernel_bytes(const struct trk_socket *link);
+uint64_t trk_socket_kernel_bytes(const struct trk_socket *socket);
 /* For a sender that is about to close, and asks again and again: true once neither libzmq, by the caller's
  * count, nor the kernel has held anything for a moment. */
-bool trk_socket_has_flushed(struct trk_socket *link, bool libzmq_is_empty);
+bool trk_socket_has_flushed(struct trk_socket *socket, bool libzmq_is_empty);
 
 enum trk_received {
     TRK_RECEIVED_NOTHING,
@@ -69,14 +69,14 @@ enum trk_received {
 };
 
 /* `message` must be initialised. Flags are those of zmq_msg_recv. */
-enum trk_received trk_socket_receive(struct trk_socket *link, zmq_msg_t *message, int flags);
+enum trk_received trk_socket_receive(struct trk_socket *socket, zmq_msg_t *message, int flags);
 struct trk_bytes trk_message_bytes(zmq_msg_t *message);
 
 /* Subscribes a SUB socket to raw data and boundaries of these slots, or with none to everything. */
-bool trk_socket_subscribe(struct trk_socket *link, const uint32_t *slots, uint32_t slot_count,
+bool trk_socket_subscribe(struct trk_socket *socket, const uint32_t *slots, uint32_t slot_count,
                           struct trk_error *error);
 
 /* Answers the STREAM_END with this header, on a SUB socket. */
-void trk_socket_send_receipt(struct trk_socket *link, const struct trk_header *end, uint64_t messages);
+void trk_socket_send_receipt(struct trk_socket *socket, const struct trk_header *end, uint64_t messages);
 
 #endif

@@ -9,9 +9,9 @@ struct trk_zap_handler;
 
 struct trk_zap_handler *trk_zap_handler_start(void *context, struct trk_error *error);
 /* Lets these keys connect to `socket`, and no others. */
-bool trk_zap_handler_guard(struct trk_zap_handler *gate, void *socket, struct trk_bytes keys,
+bool trk_zap_handler_guard(struct trk_zap_handler *handler, void *socket, struct trk_bytes keys,
                            struct trk_error *error);
 /* The context must have been shut down. Takes NULL. */
-void trk_zap_handler_stop(struct trk_zap_handler *gate);
+void trk_zap_handler_stop(struct trk_zap_handler *handler);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/thread.h"
+#include "daemon/engine/engine.h"
 #include "daemon/output/sender.h"
 
 #define HEARTBEAT_NS TRK_NS_PER_S
@@ -15,62 +16,54 @@ enum {
 };
 
 /* Bits of a seat's fates. */
-enum fate {
-    FATE_SENT = 1 << TRK_SENT,
-    FATE_FULL = 1 << TRK_NOT_SENT_FULL,
-    FATE_SHUTDOWN = 1 << TRK_NOT_SENT_SHUTDOWN,
+enum {
+    DELIVERED = 1 << TRK_SENT,
+    UNDELIVERED_SHUTDOWN = 1 << TRK_NOT_SENT_SHUTDOWN,
 };
 
 struct trk_output {
-    struct trk_shared *shared;
+    struct trk_path_state *state;
+    struct trk_section_tracker *tracker;
     uint32_t index;
     uint32_t products;
     uint32_t group_size;
     uint32_t group_rank;
     struct trk_sender sender;
-    uint64_t heartbeat_ns;
+    uint64_t next_heartbeat_ns;
     struct trk_thread thread;
     _Atomic uint64_t events;
     _Atomic uint64_t dropped_events;
     _Atomic bool finished;
 
     pthread_mutex_t lock; /* of what follows; the rings count what has been put and taken */
-    struct trk_bell has_work;
+    struct trk_condition has_work;
     bool finishing;
     uint64_t batches_put, batches_taken;
     uint64_t closed_put, closed_taken;
-    struct trk_pooled_batch *batches[MAX_BATCHES];
+    struct trk_finished_batch *batches[MAX_BATCHES];
     struct trk_closed closed[MAX_CLOSED];
 };
 
 /* Books each event as passed on or dropped, and recycles the batch. */
-static void settle_batch(struct trk_shared *shared, struct trk_pooled_batch *pooled)
+static void count_delivered(struct trk_path_state *state, struct trk_finished_batch *finished)
 {
     uint64_t now_ns = trk_monotonic_ns();
-    for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
-        const struct trk_batch_entry *seat = &pooled->seats[i];
-        struct trk_section_counters_counts *counts = &seat->note.account->counts;
+    for (uint32_t i = 0; i < finished->batch->event_count; i++) {
+        const struct trk_batch_entry *entry = &finished->entries[i];
+        struct trk_section_counts *counts = &entry->metadata.counters->counts;
         /* A stalled monitor must not turn an event that was delivered into a loss. */
-        uint32_t fate = seat->fate ? seat->fate : seat->best_effort_fate;
-        if (fate == FATE_SENT) {
+        uint32_t delivery = entry->delivery ? entry->delivery : entry->best_effort_delivery;
+        if (delivery == DELIVERED) {
             counts->passed[TRK_LEVEL_EVENTS]++;
-            trk_histogram_add(&shared->latency, now_ns - seat->note.arrival_ns);
-        } else if (fate == 0) {
+            trk_histogram_add(&state->latency, now_ns - entry->metadata.arrival_ns);
+        } else if (delivery == 0) {
             counts->dropped_for[TRK_DROP_PRESCALED]++;
         } else {
-            counts->dropped_for[fate & FATE_SHUTDOWN ? TRK_DROP_SHUTDOWN : TRK_DROP_OUTPUT_FULL]++;
+            counts->dropped_for[delivery & UNDELIVERED_SHUTDOWN ? TRK_DROP_SHUTDOWN : TRK_DROP_OUTPUT_FULL]++;
         }
-        trk_section_counters_release(seat->note.account);
+        trk_section_counters_release(entry->metadata.counters);
     }
-    trk_batcher_recycle(shared->batcher, pooled);
-}
-
-void trk_abandon_batch(struct trk_shared *shared, struct trk_pooled_batch *pooled)
-{
-    for (uint32_t i = 0; i < pooled->batch->event_count; i++)
-        pooled->seats[i].fate = FATE_SHUTDOWN;
-    trk_batcher_computed(shared->batcher, pooled);
-    settle_batch(shared, pooled);
+    finished->release(finished->pool, finished->item);
 }
 
 static struct trk_bytes written(const struct trk_writer *writer)
@@ -79,76 +72,77 @@ static struct trk_bytes written(const struct trk_writer *writer)
 }
 
 static void write_missing_sources(struct trk_writer *writer, const struct trk_building_settings *building,
-                                  const struct trk_event_metadata *note)
+                                  const struct trk_event_metadata *metadata)
 {
     uint32_t ids[TRK_MAX_SOURCES];
     uint32_t count = 0;
-    for (uint32_t i = 0; (note->flags & TRK_EVENT_INCOMPLETE) && i < TRK_MAX_SOURCES; i++)
-        if (note->missing[i / 64] >> i % 64 & 1)
-            ids[count++] = building->source_count > 0 ? building->sources[i] : note->source_id;
+    for (uint32_t i = 0; (metadata->flags & TRK_EVENT_INCOMPLETE) && i < TRK_MAX_SOURCES; i++)
+        if (metadata->missing[i / 64] >> i % 64 & 1)
+            ids[count++] = building->source_count > 0 ? building->sources[i] : metadata->source_id;
     if (count > 0)
         trk_write_section(writer, TRK_SECTION_MISSING_SOURCES, sizeof *ids, count, ids);
 }
 
 /* Results go last, so that a reader who has them also has the event's other products. */
-static enum trk_sending send_event(struct trk_output *output, const struct trk_pooled_batch *pooled,
-                                   uint32_t index)
+static enum trk_delivery send_event(struct trk_output *output, const struct trk_finished_batch *finished,
+                                    uint32_t index)
 {
-    const struct trk_batch_entry *seat = &pooled->seats[index];
-    const struct trk_event_metadata *note = &seat->note;
+    const struct trk_batch_entry *entry = &finished->entries[index];
+    const struct trk_event_metadata *metadata = &entry->metadata;
     uint8_t head_room[128];
     uint8_t tail_room[sizeof(struct trk_section_header) + TRK_MAX_SOURCES * sizeof(uint32_t)];
     struct trk_writer head = {head_room, sizeof head_room, 0};
     struct trk_writer tail = {tail_room, sizeof tail_room, 0};
-    trk_write_event(&head, &(struct trk_event_record){note->number, note->timestamp_ns, 0, 1, note->flags},
-                    (struct trk_bytes){0});
-    if (seat->too_large) {
-        struct trk_result_record result = trk_setup_result(pooled->setup, TRK_STATUS_TOO_LARGE);
+    trk_write_event(
+        &head, &(struct trk_event_record){metadata->number, metadata->timestamp_ns, 0, 1, metadata->flags},
+        (struct trk_bytes){0});
+    if (entry->too_large) {
+        struct trk_result_record result = trk_setup_result(finished->setup, TRK_STATUS_TOO_LARGE);
         trk_write_section(&head, TRK_SECTION_RESULT, sizeof result, 1, &result);
     }
-    write_missing_sources(&tail, &output->shared->settings->building, note);
+    write_missing_sources(&tail, &output->state->settings->building, metadata);
 
-    enum trk_sending worst = TRK_SENT;
+    enum trk_delivery worst = TRK_SENT;
     for (uint32_t product = TRK_MAX_PRODUCTS; product-- > 0;) {
         if (!(output->products >> product & 1))
             continue;
         struct trk_bytes body =
-            seat->too_large ? (struct trk_bytes){0} : pooled->batch->events[index].products[product];
-        struct trk_outgoing outgoing = {product, note->run, note->lumi_section,
+            entry->too_large ? (struct trk_bytes){0} : finished->batch->events[index].products[product];
+        struct trk_outgoing outgoing = {product, metadata->run, metadata->lumi_section,
                                         .pieces = {written(&head), body, written(&tail)}};
-        enum trk_sending sending = trk_sender_send(&output->sender, &outgoing);
-        worst = sending > worst ? sending : worst;
+        enum trk_delivery status = trk_sender_send(&output->sender, &outgoing);
+        worst = status > worst ? status : worst;
     }
     return worst;
 }
 
-static void send_batch(struct trk_output *output, struct trk_pooled_batch *pooled)
+static void send_batch(struct trk_output *output, struct trk_finished_batch *finished)
 {
-    for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
-        uint64_t ordinal = pooled->first_ordinal + i;
+    for (uint32_t i = 0; i < finished->batch->event_count; i++) {
+        uint64_t ordinal = finished->first_ordinal + i;
         if (ordinal % output->group_size != output->group_rank ||
             ordinal / output->group_size % output->sender.settings->prescale != 0)
             continue;
-        enum trk_sending sending = send_event(output, pooled, i);
-        struct trk_batch_entry *seat = &pooled->seats[i];
-        struct trk_section_counters_counts *counts = &seat->note.account->counts;
+        enum trk_delivery status = send_event(output, finished, i);
+        struct trk_batch_entry *entry = &finished->entries[i];
+        struct trk_section_counts *counts = &entry->metadata.counters->counts;
         if (trk_sender_is_best_effort(&output->sender))
-            seat->best_effort_fate |= 1U << sending;
+            entry->best_effort_delivery |= 1U << status;
         else
-            seat->fate |= 1U << sending;
-        if (sending == TRK_SENT) {
+            entry->delivery |= 1U << status;
+        if (status == TRK_SENT) {
             counts->output_sent[output->index]++;
             output->events++;
         } else {
             counts->output_dropped[output->index]++;
             output->dropped_events++;
         }
-        if (sending == TRK_NOT_SENT_FULL)
+        if (status == TRK_NOT_SENT_FULL)
             TRK_WARN_SPARINGLY("%s: dropping results, as its reader is slow or absent",
-                               output->sender.link.endpoint);
+                               output->sender.socket.endpoint);
     }
-    if (--pooled->outputs_left == 0)
-        settle_batch(output->shared, pooled);
+    if (--finished->outputs_left == 0)
+        count_delivered(output->state, finished);
 }
 
 static void send_boundary(struct trk_output *output, struct trk_boundary_record boundary, uint32_t run,
@@ -189,29 +183,29 @@ static void send_closed(struct trk_output *output, const struct trk_closed *clos
 static void send_heartbeat(struct trk_output *output)
 {
     struct trk_sender *sender = &output->sender;
-    trk_sender_listen(sender);
+    trk_sender_poll(sender);
     if (sender->settings->socket != TRK_OUTPUT_PUB ||
-        (!sender->owes_greeting && sender->beat_ns < output->heartbeat_ns))
+        (!sender->has_new_subscriber && sender->heartbeat_ns < output->next_heartbeat_ns))
         return;
-    sender->owes_greeting = false;
-    output->heartbeat_ns = sender->beat_ns + HEARTBEAT_NS;
+    sender->has_new_subscriber = false;
+    output->next_heartbeat_ns = sender->heartbeat_ns + HEARTBEAT_NS;
     uint32_t run;
     uint32_t lumi_section;
-    trk_section_tracker_position(output->shared->ledger, &run, &lumi_section);
+    trk_section_tracker_position(output->tracker, &run, &lumi_section);
     send_boundary(output, (struct trk_boundary_record){.kind = TRK_BOUNDARY_HEARTBEAT}, run, lumi_section);
 }
 
 /* False when there will be no more. An entry stays in its ring while it is being sent. */
-static bool do_next_job(struct trk_output *output)
+static bool send_next(struct trk_output *output)
 {
     pthread_mutex_lock(&output->lock);
     if (output->batches_taken == output->batches_put && output->closed_taken == output->closed_put &&
         !output->finishing)
-        trk_bell_wait_until(&output->has_work, &output->lock,
-                            trk_monotonic_ns() + TRK_SOCKET_WAIT_MS * TRK_NS_PER_MS);
-    struct trk_pooled_batch *pooled = output->batches_taken < output->batches_put
-                                          ? output->batches[output->batches_taken++ % MAX_BATCHES]
-                                          : NULL;
+        trk_condition_wait_until(&output->has_work, &output->lock,
+                                 trk_monotonic_ns() + TRK_SOCKET_WAIT_MS * TRK_NS_PER_MS);
+    struct trk_finished_batch *finished = output->batches_taken < output->batches_put
+                                              ? output->batches[output->batches_taken++ % MAX_BATCHES]
+                                              : NULL;
     const struct trk_closed *closed =
         output->closed_taken < output->closed_put ? &output->closed[output->closed_taken % MAX_CLOSED] : NULL;
     bool finishing = output->finishing;
@@ -224,19 +218,19 @@ static bool do_next_job(struct trk_output *output)
         output->closed_taken++;
         pthread_mutex_unlock(&output->lock);
     }
-    if (pooled)
-        send_batch(output, pooled);
-    return pooled || closed || !finishing;
+    if (finished)
+        send_batch(output, finished);
+    return finished || closed || !finishing;
 }
 
 static void *run_output(void *argument)
 {
     struct trk_output *output = argument;
-    while (do_next_job(output)) {
+    while (send_next(output)) {
     }
     send_boundary(output, (struct trk_boundary_record){.kind = TRK_BOUNDARY_STREAM_END}, 0, 0);
     trk_sender_close(&output->sender);
-    output->sender.beat_ns = UINT64_MAX;
+    output->sender.heartbeat_ns = UINT64_MAX;
     output->finished = true;
     return NULL;
 }
@@ -251,20 +245,21 @@ static void join_group(struct trk_output *output, const struct trk_daemon_settin
         }
 }
 
-bool trk_output_start(struct trk_output **output, struct trk_shared *shared, uint32_t index,
-                      struct trk_error *error)
+bool trk_output_start(struct trk_output **output, struct trk_path_state *state, struct trk_context *context,
+                      struct trk_section_tracker *tracker, uint32_t index, struct trk_error *error)
 {
-    const struct trk_output_settings *settings = &shared->settings->outputs[index];
+    const struct trk_output_settings *settings = &state->settings->outputs[index];
     struct trk_output *made = *output = calloc(1, sizeof *made);
     if (!made)
         return trk_fail(error, "no memory for an output");
-    made->shared = shared;
+    made->state = state;
+    made->tracker = tracker;
     made->index = index;
-    made->products = trk_output_products(settings, shared->pipeline);
-    join_group(made, shared->settings);
+    made->products = trk_output_products(settings, state->pipeline);
+    join_group(made, state->settings);
     trk_mutex_init(&made->lock);
-    trk_bell_init(&made->has_work, shared->settings->busy_poll);
-    return trk_sender_open(&made->sender, shared, settings, error) &&
+    trk_condition_init(&made->has_work, state->settings->busy_poll);
+    return trk_sender_open(&made->sender, state, context, settings, error) &&
            trk_thread_start(&made->thread, "output", run_output, made, error);
 }
 
@@ -272,7 +267,7 @@ void trk_output_finish(struct trk_output *output)
 {
     pthread_mutex_lock(&output->lock);
     output->finishing = true;
-    trk_bell_ring(&output->has_work);
+    trk_condition_notify(&output->has_work);
     pthread_mutex_unlock(&output->lock);
 }
 
@@ -287,7 +282,7 @@ void trk_output_join(struct trk_output *output)
         return;
     trk_output_finish(output);
     trk_thread_join(&output->thread);
-    trk_socket_close(&output->sender.link);
+    trk_socket_close(&output->sender.socket);
 }
 
 void trk_output_destroy(struct trk_output *output)
@@ -295,16 +290,16 @@ void trk_output_destroy(struct trk_output *output)
     if (!output)
         return;
     pthread_mutex_destroy(&output->lock);
-    trk_bell_destroy(&output->has_work);
+    trk_condition_destroy(&output->has_work);
     free(output);
 }
 
-void trk_output_offer_batch(struct trk_output *output, struct trk_pooled_batch *pooled)
+void trk_output_queue_batch(struct trk_output *output, struct trk_finished_batch *finished)
 {
     pthread_mutex_lock(&output->lock);
-    output->batches[output->batches_put++ % MAX_BATCHES] = pooled;
+    output->batches[output->batches_put++ % MAX_BATCHES] = finished;
     pthread_mutex_unlock(&output->lock);
-    trk_bell_ring(&output->has_work);
+    trk_condition_notify(&output->has_work);
 }
 
 bool trk_output_can_take_closed(struct trk_output *output)
@@ -315,17 +310,17 @@ bool trk_output_can_take_closed(struct trk_output *output)
     return has_room;
 }
 
-void trk_output_offer_closed(struct trk_output *output, const struct trk_closed *closed)
+void trk_output_queue_closed(struct trk_output *output, const struct trk_closed *closed)
 {
     pthread_mutex_lock(&output->lock);
     output->closed[output->closed_put++ % MAX_CLOSED] = *closed;
     pthread_mutex_unlock(&output->lock);
-    trk_bell_ring(&output->has_work);
+    trk_condition_notify(&output->has_work);
 }
 
 uint64_t trk_output_heartbeat_ns(const struct trk_output *output)
 {
-    return output->sender.beat_ns;
+    return output->sender.heartbeat_ns;
 }
 
 void trk_output_read_stats(const struct trk_output *output, struct trk_daemon_stats *stats)

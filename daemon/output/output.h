@@ -2,13 +2,34 @@
 #ifndef DAEMON_OUTPUT_OUTPUT_H
 #define DAEMON_OUTPUT_OUTPUT_H
 
-#include "daemon/base/shared.h"
+#include "daemon/accounting/section_tracker.h"
+#include "daemon/base/path_state.h"
 
+/* The daemon's side of an event in a batch. */
+struct trk_batch_entry {
+    struct trk_event_metadata metadata;
+    struct trk_bytes body; /* in the batch's input */
+    bool too_large;        /* the engine sees an empty body, and its result is not used */
+    _Atomic uint32_t delivery, best_effort_delivery; /* for the outputs; 0 at first */
+};
+
+struct trk_finished_batch {
+    const struct trk_batch *batch;
+    struct trk_batch_entry *entries;
+    const struct trk_setup *setup;
+    uint64_t first_ordinal; /* how many events the engine had finished before these */
+    _Atomic uint32_t outputs_left;
+    void (*release)(void *pool, void *item); /* gives the batch back; the last output calls it */
+    void *pool;
+    void *item;
+};
+
+struct trk_context;
 struct trk_output;
 
 /* Opens the socket and starts the thread. Destroy it even if that fails. */
-bool trk_output_start(struct trk_output **output, struct trk_shared *shared, uint32_t index,
-                      struct trk_error *error);
+bool trk_output_start(struct trk_output **output, struct trk_path_state *state, struct trk_context *context,
+                      struct trk_section_tracker *tracker, uint32_t index, struct trk_error *error);
 /* Asks the thread to send what is queued and the end of the stream, and to close the socket. */
 void trk_output_finish(struct trk_output *output);
 bool trk_output_is_finished(const struct trk_output *output);
@@ -17,16 +38,13 @@ void trk_output_join(struct trk_output *output);
 void trk_output_destroy(struct trk_output *output);
 
 /* Every output is offered every batch; the last to be done with it settles its events and recycles it. */
-void trk_output_offer_batch(struct trk_output *output, struct trk_pooled_batch *pooled);
+void trk_output_queue_batch(struct trk_output *output, struct trk_finished_batch *finished);
 
 bool trk_output_can_take_closed(struct trk_output *output);
-void trk_output_offer_closed(struct trk_output *output, const struct trk_closed *closed);
+void trk_output_queue_closed(struct trk_output *output, const struct trk_closed *closed);
 
 uint64_t trk_output_heartbeat_ns(const struct trk_output *output);
 /* Appends the output. */
 void trk_output_read_stats(const struct trk_output *output, struct trk_daemon_stats *stats);
-
-/* For a batch that a stream has taken but will not run: books its events as dropped, and recycles it. */
-void trk_abandon_batch(struct trk_shared *shared, struct trk_pooled_batch *pooled);
 
 #endif

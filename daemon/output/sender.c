@@ -46,16 +46,17 @@ bool trk_sender_is_best_effort(const struct trk_sender *sender)
     return publishes(sender) && !sender->blocks;
 }
 
-bool trk_sender_open(struct trk_sender *sender, struct trk_shared *shared,
-                     const struct trk_output_settings *settings, struct trk_error *error)
+bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *state,
+                     struct trk_context *context, const struct trk_output_settings *settings,
+                     struct trk_error *error)
 {
-    sender->shared = shared;
+    sender->state = state;
     sender->settings = settings;
-    sender->beat_ns = shared->started_ns;
+    sender->heartbeat_ns = state->started_ns;
     sender->blocks = settings->overload == TRK_OVERLOAD_AUTO ? !publishes(sender)
                                                              : settings->overload == TRK_OVERLOAD_BLOCK;
-    for (uint32_t i = 0; i < shared->pipeline->product_count; i++)
-        sender->topics[i].type = shared->pipeline->products[i].message_type;
+    for (uint32_t i = 0; i < state->pipeline->product_count; i++)
+        sender->topics[i].type = state->pipeline->products[i].message_type;
     sender->topics[TRK_TOPIC_BOUNDARIES].type = TRK_TYPE_BOUNDARY;
     sender->topics[TRK_TOPIC_SUMMARIES].type = TRK_TYPE_SUMMARY;
     const struct trk_socket_options options = {
@@ -63,48 +64,48 @@ bool trk_sender_open(struct trk_sender *sender, struct trk_shared *shared,
         .type = publishes(sender) ? ZMQ_XPUB : ZMQ_PUSH,
         .bind = settings->bind,
         .no_drop = sender->blocks,
-        .queue_messages = queue_messages(settings, shared->pipeline),
+        .queue_messages = queue_messages(settings, state->pipeline),
         .linger_ms = LINGER_MS,
         .curve = &settings->curve,
     };
-    return trk_socket_open(&sender->link, shared->network, &options, error);
+    return trk_socket_open(&sender->socket, context, &options, error);
 }
 
-static void watch_link(struct trk_sender *sender)
+static void watch_socket(struct trk_sender *sender)
 {
-    sender->watch_ns = sender->beat_ns + WATCH_EVERY_NS;
-    uint64_t failed_handshakes = sender->link.failed_handshakes;
-    uint64_t handshakes = sender->link.handshakes;
-    trk_socket_watch(&sender->link, true);
-    if (sender->link.failed_handshakes > failed_handshakes)
+    sender->watch_ns = sender->heartbeat_ns + WATCH_EVERY_NS;
+    uint64_t failed_handshakes = sender->socket.failed_handshakes;
+    uint64_t handshakes = sender->socket.handshakes;
+    trk_socket_watch(&sender->socket, true);
+    if (sender->socket.failed_handshakes > failed_handshakes)
         TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
-                           sender->link.endpoint);
-    if (!publishes(sender) && sender->link.handshakes > handshakes && sender->link.peers > 1 &&
-        trk_output_products(sender->settings, sender->shared->pipeline) != 1U << TRK_TOPIC_RESULTS)
+                           sender->socket.endpoint);
+    if (!publishes(sender) && sender->socket.handshakes > handshakes && sender->socket.peers > 1 &&
+        trk_output_products(sender->settings, sender->state->pipeline) != 1U << TRK_TOPIC_RESULTS)
         TRK_WARN_SPARINGLY(
             "%s: with several readers, an event's hits and errors do not go to the one that gets "
             "its results; give each reader an output of one group",
-            sender->link.endpoint);
+            sender->socket.endpoint);
 }
 
 uint64_t trk_sender_copies_for_all(struct trk_sender *sender)
 {
     if (publishes(sender))
         return 1;
-    watch_link(sender);
-    return sender->link.peers > 1 ? sender->link.peers : 1;
+    watch_socket(sender);
+    return sender->socket.peers > 1 ? sender->socket.peers : 1;
 }
 
-void trk_sender_listen(struct trk_sender *sender)
+void trk_sender_poll(struct trk_sender *sender)
 {
     struct trk_subscription subscription;
-    while (publishes(sender) && trk_subscription_receive(sender->link.socket, ZMQ_DONTWAIT, &subscription))
+    while (publishes(sender) && trk_subscription_receive(sender->socket.socket, ZMQ_DONTWAIT, &subscription))
         for (uint32_t topic = 0; topic < TRK_TOPIC_COUNT; topic++)
             if (trk_topic_note(&sender->topics[topic], &subscription) && topic == TRK_TOPIC_BOUNDARIES)
-                sender->owes_greeting |= subscription.begins;
-    sender->beat_ns = trk_monotonic_ns();
-    if (sender->beat_ns >= sender->watch_ns)
-        watch_link(sender);
+                sender->has_new_subscriber |= subscription.begins;
+    sender->heartbeat_ns = trk_monotonic_ns();
+    if (sender->heartbeat_ns >= sender->watch_ns)
+        watch_socket(sender);
 }
 
 /* A reader that has stopped holds up an output that blocks until the drain's deadline, but only while libzmq
@@ -113,21 +114,21 @@ void trk_sender_close(struct trk_sender *sender)
 {
     uint64_t least_bytes = UINT64_MAX;
     uint64_t progress_ns = 0;
-    while (sender->shared->phase != TRK_PHASE_ABANDONING) {
-        trk_sender_listen(sender);
+    while (sender->state->phase != TRK_PHASE_ABANDONING) {
+        trk_sender_poll(sender);
         uint64_t queued_bytes = sender->queued_bytes;
-        uint64_t bytes = queued_bytes + trk_socket_kernel_bytes(&sender->link);
-        progress_ns = bytes < least_bytes ? sender->beat_ns : progress_ns;
+        uint64_t bytes = queued_bytes + trk_socket_kernel_bytes(&sender->socket);
+        progress_ns = bytes < least_bytes ? sender->heartbeat_ns : progress_ns;
         least_bytes = bytes < least_bytes ? bytes : least_bytes;
-        uint64_t stalled_ns = sender->beat_ns - progress_ns;
-        if (sender->blocks ? trk_socket_has_flushed(&sender->link, queued_bytes == 0) ||
+        uint64_t stalled_ns = sender->heartbeat_ns - progress_ns;
+        if (sender->blocks ? trk_socket_has_flushed(&sender->socket, queued_bytes == 0) ||
                                  (queued_bytes == 0 && stalled_ns >= STALLED_READER_NS)
                            : queued_bytes == 0 || stalled_ns >= STALLED_MONITOR_NS)
             break;
         trk_sleep_ns(TRK_NS_PER_MS);
     }
     uint64_t left_bytes =
-        sender->queued_bytes + (sender->blocks ? trk_socket_kernel_bytes(&sender->link) : 0);
+        sender->queued_bytes + (sender->blocks ? trk_socket_kernel_bytes(&sender->socket) : 0);
     uint64_t left_results = sender->queued_results;
     if (!trk_sender_is_best_effort(sender))
         sender->undelivered_results = left_results;
@@ -135,8 +136,8 @@ void trk_sender_close(struct trk_sender *sender)
         trk_log(LOG_WARNING,
                 "%s: closing with %" PRIu64 " bytes that a peer has not taken, among them at least %" PRIu64
                 " results",
-                sender->link.endpoint, left_bytes, left_results);
-    trk_socket_close(&sender->link);
+                sender->socket.endpoint, left_bytes, left_results);
+    trk_socket_close(&sender->socket);
 }
 
 static void free_frame(void *data, void *owner)
@@ -161,9 +162,9 @@ static bool make_message(struct trk_sender *sender, const struct trk_outgoing *o
     frame->results = outgoing->topic == TRK_TOPIC_RESULTS;
     struct trk_writer writer = {frame->data, bytes, 0};
     trk_write_header(&writer, &(struct trk_header){.type = sender->topics[outgoing->topic].type,
-                                                   .pipeline = sender->shared->pipeline->wire_id,
-                                                   .source_id = sender->shared->settings->node_id,
-                                                   .incarnation = sender->shared->incarnation,
+                                                   .pipeline = sender->state->pipeline->wire_id,
+                                                   .source_id = sender->state->settings->node_id,
+                                                   .incarnation = sender->state->incarnation,
                                                    .sequence = sender->sequences[outgoing->topic],
                                                    .run = outgoing->run,
                                                    .lumi_section = outgoing->lumi_section,
@@ -179,7 +180,7 @@ static bool make_message(struct trk_sender *sender, const struct trk_outgoing *o
     return false;
 }
 
-static bool has_listener(const struct trk_sender *sender, uint32_t topic)
+static bool has_subscriber(const struct trk_sender *sender, uint32_t topic)
 {
     return !publishes(sender) || sender->topics[topic].prefixes != 0;
 }
@@ -194,8 +195,8 @@ static bool has_room(const struct trk_sender *sender, uint32_t topic, uint64_t b
 
 static bool must_give_up(struct trk_sender *sender, uint32_t topic)
 {
-    enum trk_phase phase = sender->shared->phase;
-    if (phase == TRK_PHASE_DRAINING && topic >= TRK_MAX_PRODUCTS && sender->link.peers == 0) {
+    enum trk_phase phase = sender->state->phase;
+    if (phase == TRK_PHASE_DRAINING && topic >= TRK_MAX_PRODUCTS && sender->socket.peers == 0) {
         if (sender->notice_deadline_ns == 0)
             sender->notice_deadline_ns = trk_monotonic_ns() + LAST_NOTICES_NS;
         return trk_monotonic_ns() >= sender->notice_deadline_ns;
@@ -208,13 +209,13 @@ static bool try_to_send(struct trk_sender *sender, const struct trk_outgoing *ou
                         bool wait)
 {
     zmq_msg_t message;
-    if (!has_listener(sender, outgoing->topic) || !has_room(sender, outgoing->topic, bytes) ||
+    if (!has_subscriber(sender, outgoing->topic) || !has_room(sender, outgoing->topic, bytes) ||
         !make_message(sender, outgoing, bytes, &message)) {
         if (wait)
             trk_sleep_ns(TRK_NS_PER_MS);
         return false;
     }
-    if (zmq_msg_send(&message, sender->link.socket, wait ? 0 : ZMQ_DONTWAIT) < 0) {
+    if (zmq_msg_send(&message, sender->socket.socket, wait ? 0 : ZMQ_DONTWAIT) < 0) {
         zmq_msg_close(&message);
         return false;
     }
@@ -222,33 +223,33 @@ static bool try_to_send(struct trk_sender *sender, const struct trk_outgoing *ou
     return true;
 }
 
-static enum trk_sending wait_and_send(struct trk_sender *sender, const struct trk_outgoing *outgoing,
-                                      uint64_t bytes)
+static enum trk_delivery wait_and_send(struct trk_sender *sender, const struct trk_outgoing *outgoing,
+                                       uint64_t bytes)
 {
     bool sent = false;
     while (!sent && !must_give_up(sender, outgoing->topic)) {
         uint64_t start_ns = trk_monotonic_ns();
-        trk_sender_listen(sender);
-        sent = (outgoing->topic != TRK_TOPIC_RESULTS && !has_listener(sender, outgoing->topic)) ||
+        trk_sender_poll(sender);
+        sent = (outgoing->topic != TRK_TOPIC_RESULTS && !has_subscriber(sender, outgoing->topic)) ||
                try_to_send(sender, outgoing, bytes, true);
         sender->blocked_ns += trk_monotonic_ns() - start_ns;
     }
     return sent ? TRK_SENT : TRK_NOT_SENT_SHUTDOWN;
 }
 
-enum trk_sending trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing)
+enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing)
 {
     uint64_t bytes = sizeof(struct trk_header);
     for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
         bytes += outgoing->pieces[i].size;
     /* A PUB that blocks waits for a subscriber to the results; other topics need none. */
     bool unwanted =
-        !has_listener(sender, outgoing->topic) && !(sender->blocks && outgoing->topic == TRK_TOPIC_RESULTS);
-    enum trk_sending sending = TRK_SENT;
+        !has_subscriber(sender, outgoing->topic) && !(sender->blocks && outgoing->topic == TRK_TOPIC_RESULTS);
+    enum trk_delivery status = TRK_SENT;
     if (!unwanted && !try_to_send(sender, outgoing, bytes, false))
-        sending = sender->blocks && !outgoing->never_wait ? wait_and_send(sender, outgoing, bytes)
-                                                          : TRK_NOT_SENT_FULL;
+        status = sender->blocks && !outgoing->never_wait ? wait_and_send(sender, outgoing, bytes)
+                                                         : TRK_NOT_SENT_FULL;
     /* Every event has a number, sent or not, so that any loss is a gap. */
-    sender->sequences[outgoing->topic] += sending == TRK_SENT || !outgoing->never_wait;
-    return sending;
+    sender->sequences[outgoing->topic] += status == TRK_SENT || !outgoing->never_wait;
+    return status;
 }

@@ -3,7 +3,8 @@
 #ifndef DAEMON_OUTPUT_SENDER_H
 #define DAEMON_OUTPUT_SENDER_H
 
-#include "daemon/base/shared.h"
+#include "daemon/base/path_state.h"
+#include "daemon/net/socket.h"
 #include "daemon/net/topic.h"
 
 /* The pipeline's products come first. */
@@ -15,16 +16,16 @@ enum trk_sender_topic {
 };
 
 struct trk_sender {
-    struct trk_shared *shared;
+    const struct trk_path_state *state;
     const struct trk_output_settings *settings;
-    struct trk_socket link;
+    struct trk_socket socket;
     bool blocks;
-    bool owes_greeting; /* somebody has subscribed to boundaries */
+    bool has_new_subscriber; /* somebody has subscribed to boundaries */
     struct trk_topic topics[TRK_TOPIC_COUNT];
     uint64_t sequences[TRK_TOPIC_COUNT];
     uint64_t watch_ns;
     uint64_t notice_deadline_ns;
-    _Atomic uint64_t beat_ns;
+    _Atomic uint64_t heartbeat_ns;
     _Atomic uint64_t queued_bytes;   /* libzmq's thread lowers it, so the sender must outlive the network */
     _Atomic uint64_t queued_results; /* likewise */
     _Atomic uint64_t
@@ -33,20 +34,21 @@ struct trk_sender {
     _Atomic uint64_t blocked_ns;
 };
 
-bool trk_sender_open(struct trk_sender *sender, struct trk_shared *shared,
-                     const struct trk_output_settings *settings, struct trk_error *error);
+bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *state,
+                     struct trk_context *context, const struct trk_output_settings *settings,
+                     struct trk_error *error);
 /* Gives the peers some time to take what is queued. */
 void trk_sender_close(struct trk_sender *sender);
 
 /* Reads new subscriptions. */
-void trk_sender_listen(struct trk_sender *sender);
+void trk_sender_poll(struct trk_sender *sender);
 
 /* A PUB that drops: its subscribers count their own losses. */
 bool trk_sender_is_best_effort(const struct trk_sender *sender);
 /* How often to send a message for every reader to get it: PUSH deals messages out in turn. */
 uint64_t trk_sender_copies_for_all(struct trk_sender *sender);
 
-enum trk_sending {
+enum trk_delivery {
     TRK_SENT, /* or, on a PUB that drops, handed to libzmq, whose losses only the subscriber sees */
     TRK_NOT_SENT_FULL,
     TRK_NOT_SENT_SHUTDOWN,
@@ -61,6 +63,6 @@ struct trk_outgoing {
     struct trk_bytes pieces[3];
 };
 
-enum trk_sending trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing);
+enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing);
 
 #endif

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "daemon/batch/batcher.h"
-#include "daemon/input/builder.h"
+#include "daemon/input/event_builder.h"
 #include "daemon/net/keys.h"
 
 static bool check_keys(const struct trk_curve_settings *curve, bool binds, const char *endpoint,

@@ -6,8 +6,8 @@
 #include "daemon/accounting/books_text.h"
 #include "daemon/accounting/sources.h"
 #include "daemon/base/log.h"
-#include "daemon/batch/fault.h"
-#include "daemon/batch/workers.h"
+#include "daemon/batch/run_on_engine.h"
+#include "daemon/batch/save_in_flight.h"
 #include "daemon/input/input.h"
 #include "reco/base/clock.h"
 
@@ -18,106 +18,112 @@
 #define IDLE_AFTER_NS TRK_NS_PER_S
 
 struct trk_data_path {
-    struct trk_shared shared;
-    const char *evidence_folder;
+    struct trk_path_state state;
+    struct trk_engine *engine;
+    struct trk_context *context;
+    struct trk_input_stage stage; /* also owns the parts that later stages use */
+    const char *dump_folder;
     struct trk_output *outputs[TRK_MAX_OUTPUTS];
     struct trk_input *inputs[TRK_MAX_INPUTS];
     _Atomic uint32_t input_count; /* raised once all are open */
-    struct trk_workers *lanes;
+    struct trk_workers *workers;
     uint64_t tick_ns;
     uint64_t blocked_ns; /* the batcher's total at that tick */
     uint64_t drain_deadline_ns;
     struct trk_log_limit summary_limit;
 };
 
-static bool create_parts(struct trk_data_path *flow, const struct trk_setup *setup, struct trk_error *error)
+static bool create_parts(struct trk_data_path *path, const struct trk_setup *setup, struct trk_error *error)
 {
-    struct trk_shared *shared = &flow->shared;
-    const struct trk_daemon_settings *settings = shared->settings;
-    shared->ledger = trk_section_tracker_create(settings, setup);
-    shared->builder = trk_builder_create(settings, shared->capacity.input_bytes);
-    if (!shared->ledger || !shared->builder)
-        return trk_fail(error, "no memory for the ledger and the event builder");
-    shared->batcher = trk_batcher_create(shared->engine, &settings->batch, settings->busy_poll, error);
-    if (!shared->batcher)
+    const struct trk_daemon_settings *settings = path->state.settings;
+    path->stage.tracker = trk_section_tracker_create(settings, setup);
+    path->stage.builder = trk_builder_create(settings, path->state.capacity.input_bytes);
+    if (!path->stage.tracker || !path->stage.builder)
+        return trk_fail(error, "no memory for the section tracker and the event builder");
+    path->stage.batcher = trk_batcher_create(path->engine, &settings->batch, settings->busy_poll, error);
+    if (!path->stage.batcher)
         return false;
-    shared->saver = trk_dump_writer_start(flow->evidence_folder, settings->faults.quota_bytes,
-                                          shared->pipeline->wire_id, error);
-    shared->network =
-        shared->saver ? trk_context_create(settings->input_count + settings->output_count, error) : NULL;
-    if (!shared->network)
+    path->stage.dump_writer = trk_dump_writer_start(path->dump_folder, settings->faults.quota_bytes,
+                                                    path->state.pipeline->wire_id, error);
+    path->context = path->stage.dump_writer
+                        ? trk_context_create(settings->input_count + settings->output_count, error)
+                        : NULL;
+    if (!path->context)
         return false;
     for (uint32_t i = 0; i < settings->output_count; i++)
-        if (!trk_output_start(&flow->outputs[i], shared, i, error))
+        if (!trk_output_start(&path->outputs[i], &path->state, path->context, path->stage.tracker, i, error))
             return false;
-    flow->lanes = trk_workers_start(shared, flow->outputs, error);
-    return flow->lanes != NULL;
+    path->workers =
+        trk_workers_start((struct trk_batch_stage){&path->state, path->engine, path->stage.batcher,
+                                                   path->stage.dump_writer, path->outputs},
+                          error);
+    return path->workers != NULL;
 }
 
 struct trk_data_path *trk_data_path_create(const struct trk_data_path_parts *parts, struct trk_error *error)
 {
-    struct trk_data_path *flow = calloc(1, sizeof *flow);
-    if (!flow) {
+    struct trk_data_path *path = calloc(1, sizeof *path);
+    if (!path) {
         trk_fail(error, "no memory for the data path");
         return NULL;
     }
-    flow->shared = (struct trk_shared){
+    path->stage.state = &path->state;
+    path->state = (struct trk_path_state){
         .settings = parts->settings,
         .pipeline = parts->pipeline,
-        .engine = parts->engine,
         .capacity = trk_engine_effective_options(parts->engine)->capacity,
         .incarnation = trk_wall_ns(),
         .started_ns = trk_monotonic_ns(),
     };
-    flow->evidence_folder = parts->evidence_folder;
-    flow->tick_ns = flow->shared.started_ns;
-    flow->summary_limit.burst = 500;
-    if (create_parts(flow, parts->setup, error))
-        return flow;
-    trk_data_path_destroy(flow);
+    path->engine = parts->engine;
+    path->dump_folder = parts->dump_folder;
+    path->tick_ns = path->state.started_ns;
+    path->summary_limit.burst = 500;
+    if (create_parts(path, parts->setup, error))
+        return path;
+    trk_data_path_destroy(path);
     return NULL;
 }
 
-bool trk_data_path_start(struct trk_data_path *flow, struct trk_error *error)
+bool trk_data_path_start(struct trk_data_path *path, struct trk_error *error)
 {
-    uint32_t count = flow->shared.settings->input_count;
+    uint32_t count = path->state.settings->input_count;
     for (uint32_t i = 0; i < count; i++) {
-        flow->inputs[i] = trk_input_open(&flow->shared, i, error);
-        if (!flow->inputs[i])
+        path->inputs[i] = trk_input_open(&path->stage, path->context, i, error);
+        if (!path->inputs[i])
             return false;
     }
-    flow->input_count = count;
+    path->input_count = count;
     for (uint32_t i = 0; i < count; i++)
-        if (!trk_input_start(flow->inputs[i], error))
+        if (!trk_input_start(path->inputs[i], error))
             return false;
     return true;
 }
 
-void trk_data_path_destroy(struct trk_data_path *flow)
+void trk_data_path_destroy(struct trk_data_path *path)
 {
-    if (!flow)
+    if (!path)
         return;
-    struct trk_shared *shared = &flow->shared;
-    shared->phase = TRK_PHASE_ABANDONING;
+    path->state.phase = TRK_PHASE_ABANDONING;
     for (uint32_t i = 0; i < TRK_MAX_INPUTS; i++)
-        trk_input_close(flow->inputs[i]);
-    trk_workers_stop(flow->lanes);
+        trk_input_close(path->inputs[i]);
+    trk_workers_stop(path->workers);
     for (uint32_t i = 0; i < TRK_MAX_OUTPUTS; i++)
-        trk_output_join(flow->outputs[i]);
-    trk_context_destroy(shared->network);
+        trk_output_join(path->outputs[i]);
+    trk_context_destroy(path->context);
     for (uint32_t i = 0; i < TRK_MAX_OUTPUTS; i++)
-        trk_output_destroy(flow->outputs[i]);
-    trk_dump_writer_stop(shared->saver);
-    trk_batcher_destroy(shared->batcher);
-    trk_builder_destroy(shared->builder);
-    trk_section_tracker_destroy(shared->ledger);
-    free(flow);
+        trk_output_destroy(path->outputs[i]);
+    trk_dump_writer_stop(path->stage.dump_writer);
+    trk_batcher_destroy(path->stage.batcher);
+    trk_builder_destroy(path->stage.builder);
+    trk_section_tracker_destroy(path->stage.tracker);
+    free(path);
 }
 
-static void log_closed(struct trk_data_path *flow, const struct trk_closed *closed)
+static void log_closed(struct trk_data_path *path, const struct trk_closed *closed)
 {
     if (closed->is_run) {
-        trk_log_limited(&flow->summary_limit, closed->aborted ? LOG_WARNING : LOG_NOTICE, "run %u %s",
+        trk_log_limited(&path->summary_limit, closed->aborted ? LOG_WARNING : LOG_NOTICE, "run %u %s",
                         closed->run,
                         closed->aborted ? "is closed as aborted: no source ended it" : "has ended");
         return;
@@ -134,107 +140,105 @@ static void log_closed(struct trk_data_path *flow, const struct trk_closed *clos
         trk_print_summary(text, closed->run, closed->lumi_section, summary);
         fclose(text);
     }
-    trk_log_limited(&flow->summary_limit, troubled ? LOG_WARNING : LOG_INFO, "%s", line);
+    trk_log_limited(&path->summary_limit, troubled ? LOG_WARNING : LOG_INFO, "%s", line);
 }
 
-static void publish_closed(struct trk_data_path *flow)
+static void publish_closed(struct trk_data_path *path)
 {
-    const uint32_t output_count = flow->shared.settings->output_count;
+    const uint32_t output_count = path->state.settings->output_count;
     for (;;) {
         struct trk_closed closed;
         for (uint32_t i = 0; i < output_count; i++)
-            if (!trk_output_can_take_closed(flow->outputs[i]))
+            if (!trk_output_can_take_closed(path->outputs[i]))
                 return;
-        if (!trk_section_tracker_take_closed(flow->shared.ledger, &closed))
+        if (!trk_section_tracker_take_closed(path->stage.tracker, &closed))
             return;
-        log_closed(flow, &closed);
+        log_closed(path, &closed);
         for (uint32_t i = 0; i < output_count; i++)
-            trk_output_offer_closed(flow->outputs[i], &closed);
+            trk_output_queue_closed(path->outputs[i], &closed);
     }
 }
 
 /* True when all is done. */
-static bool continue_drain(struct trk_data_path *flow)
+static bool continue_drain(struct trk_data_path *path)
 {
-    struct trk_shared *shared = &flow->shared;
-    if (shared->phase == TRK_PHASE_DRAINING && flow->tick_ns >= flow->drain_deadline_ns) {
+    if (path->state.phase == TRK_PHASE_DRAINING && path->tick_ns >= path->drain_deadline_ns) {
         trk_log(LOG_WARNING, "control.drain_timeout_ms has run out; dropping what is left");
-        shared->phase = TRK_PHASE_ABANDONING;
+        path->state.phase = TRK_PHASE_ABANDONING;
     }
-    if (shared->inputs_running > 0)
+    if (path->stage.inputs_running > 0)
         return false;
-    trk_section_tracker_shut(shared->ledger);
-    publish_closed(flow);
-    if (!trk_section_tracker_is_empty(shared->ledger))
+    trk_section_tracker_shut(path->stage.tracker);
+    publish_closed(path);
+    if (!trk_section_tracker_is_empty(path->stage.tracker))
         return false;
     bool finished = true;
-    for (uint32_t i = 0; i < shared->settings->output_count; i++) {
-        trk_output_finish(flow->outputs[i]);
-        finished &= trk_output_is_finished(flow->outputs[i]);
+    for (uint32_t i = 0; i < path->state.settings->output_count; i++) {
+        trk_output_finish(path->outputs[i]);
+        finished &= trk_output_is_finished(path->outputs[i]);
     }
     return finished;
 }
 
-static bool has_silent_thread(const struct trk_data_path *flow, bool blocked)
+static bool has_silent_thread(const struct trk_data_path *path, bool blocked)
 {
     bool silent = false;
-    for (uint32_t i = 0; !blocked && i < flow->input_count; i++)
-        silent |= trk_age_ns(trk_input_heartbeat_ns(flow->inputs[i])) > SILENT_AFTER_NS;
-    for (uint32_t i = 0; i < flow->shared.settings->output_count; i++)
-        silent |= trk_age_ns(trk_output_heartbeat_ns(flow->outputs[i])) > SILENT_AFTER_NS;
+    for (uint32_t i = 0; !blocked && i < path->input_count; i++)
+        silent |= trk_age_ns(trk_input_heartbeat_ns(path->inputs[i])) > SILENT_AFTER_NS;
+    for (uint32_t i = 0; i < path->state.settings->output_count; i++)
+        silent |= trk_age_ns(trk_output_heartbeat_ns(path->outputs[i])) > SILENT_AFTER_NS;
     return silent;
 }
 
-enum trk_data_path_health trk_data_path_tick(struct trk_data_path *flow)
+enum trk_data_path_health trk_data_path_tick(struct trk_data_path *path)
 {
-    struct trk_shared *shared = &flow->shared;
     bool blocked;
-    uint64_t blocked_ns = trk_batcher_blocked_ns(shared->batcher, &blocked) - flow->blocked_ns;
-    uint64_t elapsed_ns = trk_monotonic_ns() - flow->tick_ns;
-    flow->blocked_ns += blocked_ns;
-    flow->tick_ns += elapsed_ns;
+    uint64_t blocked_ns = trk_batcher_blocked_ns(path->stage.batcher, &blocked) - path->blocked_ns;
+    uint64_t elapsed_ns = trk_monotonic_ns() - path->tick_ns;
+    path->blocked_ns += blocked_ns;
+    path->tick_ns += elapsed_ns;
     elapsed_ns = elapsed_ns < LONGEST_TICK_NS ? elapsed_ns : LONGEST_TICK_NS;
-    shared->clock_ns += elapsed_ns > blocked_ns ? elapsed_ns - blocked_ns : 0;
+    path->state.clock_ns += elapsed_ns > blocked_ns ? elapsed_ns - blocked_ns : 0;
 
     struct trk_error error;
-    if (!trk_workers_check(flow->lanes, elapsed_ns, &error)) {
+    if (!trk_workers_check(path->workers, elapsed_ns, &error)) {
         trk_log(LOG_ERR, "%s", error.text);
-        trk_save_in_flight(shared, flow->evidence_folder);
+        trk_save_in_flight(path->stage.batcher, &path->state, path->dump_folder);
         return TRK_DATA_PATH_FAULTED;
     }
-    trk_section_tracker_tick(shared->ledger, shared->clock_ns);
-    publish_closed(flow);
-    if (shared->phase != TRK_PHASE_FLOWING && continue_drain(flow))
+    trk_section_tracker_tick(path->stage.tracker, path->state.clock_ns);
+    publish_closed(path);
+    if (path->state.phase != TRK_PHASE_RUNNING && continue_drain(path))
         return TRK_DATA_PATH_DRAINED;
-    return has_silent_thread(flow, blocked || blocked_ns > 0) ? TRK_DATA_PATH_SILENT : TRK_DATA_PATH_HEALTHY;
+    return has_silent_thread(path, blocked || blocked_ns > 0) ? TRK_DATA_PATH_SILENT : TRK_DATA_PATH_HEALTHY;
 }
 
-void trk_data_path_drain(struct trk_data_path *flow)
+void trk_data_path_drain(struct trk_data_path *path)
 {
-    if (flow->shared.phase != TRK_PHASE_FLOWING)
+    if (path->state.phase != TRK_PHASE_RUNNING)
         return;
-    flow->drain_deadline_ns =
-        trk_monotonic_ns() + flow->shared.settings->control.drain_timeout_ms * TRK_NS_PER_MS;
-    flow->shared.phase = TRK_PHASE_DRAINING;
-    trk_builder_hurry(flow->shared.builder);
-    trk_batcher_flush(flow->shared.batcher);
+    path->drain_deadline_ns =
+        trk_monotonic_ns() + path->state.settings->control.drain_timeout_ms * TRK_NS_PER_MS;
+    path->state.phase = TRK_PHASE_DRAINING;
+    trk_builder_start_drain(path->stage.builder);
+    trk_batcher_flush(path->stage.batcher);
 }
 
-bool trk_data_path_switch_setup(struct trk_data_path *flow, const struct trk_setup *setup)
+bool trk_data_path_switch_setup(struct trk_data_path *path, const struct trk_setup *setup)
 {
-    return trk_section_tracker_switch_setup(flow->shared.ledger, setup);
+    return trk_section_tracker_switch_setup(path->stage.tracker, setup);
 }
 
-bool trk_data_path_uses(struct trk_data_path *flow, const struct trk_setup *setup)
+bool trk_data_path_uses(struct trk_data_path *path, const struct trk_setup *setup)
 {
-    return trk_section_tracker_uses(flow->shared.ledger, setup);
+    return trk_section_tracker_uses(path->stage.tracker, setup);
 }
 
-static enum trk_daemon_state state_of(struct trk_data_path *flow, const struct trk_daemon_stats *stats)
+static enum trk_daemon_state state_of(struct trk_data_path *path, const struct trk_daemon_stats *stats)
 {
     bool blocked;
-    trk_batcher_blocked_ns(flow->shared.batcher, &blocked);
-    if (flow->shared.phase != TRK_PHASE_FLOWING)
+    trk_batcher_blocked_ns(path->stage.batcher, &blocked);
+    if (path->state.phase != TRK_PHASE_RUNNING)
         return TRK_STATE_DRAINING;
     if (stats->input_count == 0)
         return TRK_STATE_STARTING;
@@ -246,28 +250,27 @@ static enum trk_daemon_state state_of(struct trk_data_path *flow, const struct t
     return active ? TRK_STATE_RUNNING : TRK_STATE_IDLE;
 }
 
-void trk_data_path_read_stats(struct trk_data_path *flow, struct trk_daemon_stats *stats)
+void trk_data_path_read_stats(struct trk_data_path *path, struct trk_daemon_stats *stats)
 {
-    struct trk_shared *shared = &flow->shared;
-    const struct trk_daemon_settings *settings = shared->settings;
+    const struct trk_daemon_settings *settings = path->state.settings;
     memset(stats, 0, sizeof *stats);
-    stats->uptime_ns = trk_age_ns(shared->started_ns);
+    stats->uptime_ns = trk_age_ns(path->state.started_ns);
     stats->node_id = settings->node_id;
-    stats->pipeline = shared->pipeline->name;
-    stats->engine = trk_engine_description(shared->engine);
-    stats->streams = trk_engine_effective_options(shared->engine)->streams;
-    stats->batch_time = trk_histogram_read(&shared->batch_time);
-    stats->latency = trk_histogram_read(&shared->latency);
-    trk_section_tracker_read_stats(shared->ledger, stats);
-    trk_builder_read_stats(shared->builder, stats);
-    trk_batcher_read_stats(shared->batcher, stats);
-    trk_dump_writer_read_stats(shared->saver, stats);
+    stats->pipeline = path->state.pipeline->name;
+    stats->engine = trk_engine_description(path->engine);
+    stats->streams = trk_engine_effective_options(path->engine)->streams;
+    stats->batch_time = trk_histogram_read(&path->state.batch_time);
+    stats->latency = trk_histogram_read(&path->state.latency);
+    trk_section_tracker_read_stats(path->stage.tracker, stats);
+    trk_builder_read_stats(path->stage.builder, stats);
+    trk_batcher_read_stats(path->stage.batcher, stats);
+    trk_dump_writer_read_stats(path->stage.dump_writer, stats);
     for (uint32_t i = 0; i < settings->building.source_count; i++)
         stats->sources[stats->source_count++] =
             (struct trk_source_stats){.id = settings->building.sources[i], .age_ns = stats->uptime_ns};
-    for (uint32_t i = 0; i < flow->input_count; i++)
-        trk_input_read_stats(flow->inputs[i], stats);
+    for (uint32_t i = 0; i < path->input_count; i++)
+        trk_input_read_stats(path->inputs[i], stats);
     for (uint32_t i = 0; i < settings->output_count; i++)
-        trk_output_read_stats(flow->outputs[i], stats);
-    stats->state = state_of(flow, stats);
+        trk_output_read_stats(path->outputs[i], stats);
+    stats->state = state_of(path, stats);
 }

@@ -17,7 +17,7 @@ struct trk_data_path_parts {
     const struct trk_pipeline *pipeline;
     struct trk_engine *engine;
     const struct trk_setup *setup; /* loaded; needed until trk_data_path_uses says otherwise */
-    const char *evidence_folder;
+    const char *dump_folder;
 };
 
 struct trk_data_path;
@@ -25,9 +25,9 @@ struct trk_data_path;
 /* Allocates the batches and opens the outputs, but takes no data yet. */
 struct trk_data_path *trk_data_path_create(const struct trk_data_path_parts *parts, struct trk_error *error);
 /* Opens the inputs. After a failure, drain the flow before destroying it. */
-bool trk_data_path_start(struct trk_data_path *flow, struct trk_error *error);
+bool trk_data_path_start(struct trk_data_path *path, struct trk_error *error);
 /* It must be drained, or never have been started. Takes NULL. */
-void trk_data_path_destroy(struct trk_data_path *flow);
+void trk_data_path_destroy(struct trk_data_path *path);
 
 enum trk_data_path_health {
     TRK_DATA_PATH_HEALTHY, /* working, idle or back-pressured */
@@ -39,15 +39,15 @@ enum trk_data_path_health {
 };
 
 /* Advances the timeouts, and logs and publishes the summaries that are due. */
-enum trk_data_path_health trk_data_path_tick(struct trk_data_path *flow);
+enum trk_data_path_health trk_data_path_tick(struct trk_data_path *path);
 /* Starts to finish what has been accepted. */
-void trk_data_path_drain(struct trk_data_path *flow);
+void trk_data_path_drain(struct trk_data_path *path);
 
 /* True if it applies at once, false if from the next section on. */
-bool trk_data_path_switch_setup(struct trk_data_path *flow, const struct trk_setup *setup);
-bool trk_data_path_uses(struct trk_data_path *flow, const struct trk_setup *setup);
+bool trk_data_path_switch_setup(struct trk_data_path *path, const struct trk_setup *setup);
+bool trk_data_path_uses(struct trk_data_path *path, const struct trk_setup *setup);
 
 /* All but the counts of reloads. */
-void trk_data_path_read_stats(struct trk_data_path *flow, struct trk_daemon_stats *stats);
+void trk_data_path_read_stats(struct trk_data_path *path, struct trk_daemon_stats *stats);
 
 #endif

@@ -25,16 +25,16 @@ struct service {
     const struct trk_config *config;
     const char *config_path;
     struct trk_control_path control_path;
-    char evidence_folder[TRK_PATH_CHARS];
+    char dump_folder[TRK_PATH_CHARS];
     int signals;
     struct trk_control *control;
     struct trk_engine *engine;
     struct trk_setups setups;
-    struct trk_data_path *flow;
+    struct trk_data_path *data_path;
     struct trk_monitor *monitor;
     bool draining;
     uint64_t watchdog_us; /* 0 without one */
-    uint64_t next_feeding_ns;
+    uint64_t next_watchdog_ns;
     _Atomic uint64_t reloads;
     _Atomic uint64_t refused_reloads;
     struct trk_daemon_stats stats;
@@ -55,7 +55,7 @@ static bool take_over_signals(struct service *service, struct trk_error *error)
     return service->signals >= 0 || trk_fail(error, "cannot receive signals: %s", strerror(errno));
 }
 
-static void choose_evidence_folder(struct service *service)
+static void choose_dump_folder(struct service *service)
 {
     const struct {
         const char *start, *rest;
@@ -69,14 +69,14 @@ static void choose_evidence_folder(struct service *service)
     size_t i = 0;
     while (!choices[i].start || !*choices[i].start)
         i++;
-    (void)snprintf(service->evidence_folder, sizeof service->evidence_folder, "%s%s", choices[i].start,
+    (void)snprintf(service->dump_folder, sizeof service->dump_folder, "%s%s", choices[i].start,
                    choices[i].rest);
 }
 
 static void read_stats(void *context, struct trk_daemon_stats *stats)
 {
     struct service *service = context;
-    trk_data_path_read_stats(service->flow, stats);
+    trk_data_path_read_stats(service->data_path, stats);
     stats->reloads = service->reloads;
     stats->refused_reloads = service->refused_reloads;
 }
@@ -99,7 +99,7 @@ static bool start_engine(struct service *service, struct trk_error *error)
 static bool prepare(struct service *service, struct trk_error *error)
 {
     const struct trk_daemon_settings *settings = &service->config->daemon;
-    choose_evidence_folder(service);
+    choose_dump_folder(service);
     if (!take_over_signals(service, error) || !trk_apply_cpus(settings, error) ||
         !trk_control_path_to_serve(settings->control.socket, service->config_path, &service->control_path,
                                    error))
@@ -108,10 +108,10 @@ static bool prepare(struct service *service, struct trk_error *error)
     if (!service->control || !start_engine(service, error))
         return false;
     const struct trk_data_path_parts parts = {settings, service->config->pipeline, service->engine,
-                                              service->setups.loaded[0], service->evidence_folder};
-    service->flow = trk_data_path_create(&parts, error);
-    if (!service->flow || !settings->http.enabled)
-        return service->flow != NULL;
+                                              service->setups.loaded[0], service->dump_folder};
+    service->data_path = trk_data_path_create(&parts, error);
+    if (!service->data_path || !settings->http.enabled)
+        return service->data_path != NULL;
     const struct trk_monitor_source source = {read_stats, service, service->engine, parts.pipeline};
     service->monitor = trk_monitor_start(&settings->http, &source, error);
     if (service->monitor)
@@ -127,7 +127,7 @@ static void begin_drain(struct service *service)
     sd_notifyf(0, "STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRIu64,
                (service->config->daemon.control.drain_timeout_ms + UINT64_C(10000)) * 1000);
     trk_log(LOG_NOTICE, "draining");
-    trk_data_path_drain(service->flow);
+    trk_data_path_drain(service->data_path);
 }
 
 static bool swap_setup(struct service *service, struct trk_error *verdict)
@@ -140,8 +140,8 @@ static bool swap_setup(struct service *service, struct trk_error *verdict)
     (void)snprintf(verdict->text, sizeof verdict->text,
                    "reloaded: settings %016" PRIx64 ", conditions %016" PRIx64 ", %s", hashes.settings_hash,
                    hashes.conditions_hash,
-                   trk_data_path_switch_setup(service->flow, setup) ? "in effect now"
-                                                                    : "in effect from the next section");
+                   trk_data_path_switch_setup(service->data_path, setup) ? "in effect now"
+                                                                         : "in effect from the next section");
     return true;
 }
 
@@ -192,11 +192,11 @@ static void serve_requests(struct service *service)
     }
 }
 
-static void feed_watchdog(struct service *service)
+static void notify_watchdog(struct service *service)
 {
-    if (service->watchdog_us == 0 || trk_monotonic_ns() < service->next_feeding_ns)
+    if (service->watchdog_us == 0 || trk_monotonic_ns() < service->next_watchdog_ns)
         return;
-    service->next_feeding_ns = trk_monotonic_ns() + service->watchdog_us * 1000 / 4;
+    service->next_watchdog_ns = trk_monotonic_ns() + service->watchdog_us * 1000 / 4;
     sd_notify(0, "WATCHDOG=1");
 }
 
@@ -208,12 +208,12 @@ static bool run_until_drained(struct service *service)
     for (;;) {
         poll(wakers, sizeof wakers / sizeof *wakers, TRK_DATA_PATH_TICK_MS);
         serve_requests(service);
-        enum trk_data_path_health health = trk_data_path_tick(service->flow);
+        enum trk_data_path_health health = trk_data_path_tick(service->data_path);
         if (health == TRK_DATA_PATH_DRAINED || health == TRK_DATA_PATH_FAULTED)
             return health == TRK_DATA_PATH_DRAINED;
         if (health == TRK_DATA_PATH_HEALTHY)
-            feed_watchdog(service);
-        trk_setups_retire(&service->setups, service->flow);
+            notify_watchdog(service);
+        trk_setups_retire(&service->setups, service->data_path);
     }
 }
 
@@ -253,7 +253,7 @@ static enum trk_ending run(struct service *service)
 {
     struct trk_error error;
     bool prepared = prepare(service, &error);
-    bool started = prepared && trk_data_path_start(service->flow, &error);
+    bool started = prepared && trk_data_path_start(service->data_path, &error);
     if (started) {
         if (sd_watchdog_enabled(0, &service->watchdog_us) <= 0)
             service->watchdog_us = 0;
@@ -282,7 +282,7 @@ enum trk_ending trk_serve(const struct trk_config *config, const char *config_pa
     enum trk_ending ending = run(&service);
     if (ending != TRK_ENDED_FAULTED) {
         trk_monitor_stop(service.monitor);
-        trk_data_path_destroy(service.flow);
+        trk_data_path_destroy(service.data_path);
         trk_setups_retire(&service.setups, NULL);
         trk_engine_destroy(service.engine);
     }

@@ -46,11 +46,11 @@ const struct trk_setup *trk_setups_reload(struct trk_setups *setups, const char 
     return NULL;
 }
 
-void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *flow)
+void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *path)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < setups->count; i++)
-        if (flow && (i + 1 == setups->count || trk_data_path_uses(flow, setups->loaded[i])))
+        if (path && (i + 1 == setups->count || trk_data_path_uses(path, setups->loaded[i])))
             setups->loaded[kept++] = setups->loaded[i];
         else
             trk_setup_destroy(setups->loaded[i]);

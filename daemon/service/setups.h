@@ -19,6 +19,6 @@ const struct trk_setup *trk_setups_reload(struct trk_setups *setups, const char 
                                           struct trk_error *error);
 
 /* Frees those that the flow no longer uses; with no flow, all. */
-void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *flow);
+void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *path);
 
 #endif

@@ -8,11 +8,11 @@
 enum {
     FILLERS = 4,
     EVENTS_EACH = 3000,
-    LANES = 2,
+    WORKERS = 2,
 };
 
 static struct trk_batcher *batcher;
-static struct trk_section_counters accounts[2];
+static struct trk_section_counters section_counters[2];
 static _Atomic uint8_t times_taken[FILLERS * EVENTS_EACH];
 static _Atomic uint32_t taken;
 static _Atomic uint32_t spoiled;
@@ -29,8 +29,9 @@ static void *fill(void *argument)
     static _Atomic uint64_t next_number;
     for (int i = 0; i < EVENTS_EACH; i++) {
         uint64_t number = next_number++;
-        const struct trk_event_metadata note = {.account = &accounts[number / 50 % 2], .number = number};
-        struct trk_reservation reservation = trk_batcher_reserve(batcher, &note, bytes_of(number));
+        const struct trk_event_metadata metadata = {.counters = &section_counters[number / 50 % 2],
+                                                    .number = number};
+        struct trk_reservation reservation = trk_batcher_reserve(batcher, &metadata, bytes_of(number));
         memset(reservation.room, (uint8_t)number, bytes_of(number));
         trk_batcher_commit(batcher, reservation);
     }
@@ -42,12 +43,13 @@ static void *empty(void *argument)
     for (struct trk_pooled_batch *pooled; (pooled = trk_batcher_take(batcher));) {
         uint32_t count = pooled->batch->event_count;
         for (uint32_t i = 0; i < count; i++) {
-            const struct trk_event_metadata *note = &pooled->seats[i].note;
+            const struct trk_event_metadata *metadata = &pooled->entries[i].metadata;
             const struct trk_batch_event *event = &pooled->batch->events[i];
-            spoiled += note->account->setup != pooled->setup || event->bytes != bytes_of(note->number);
+            spoiled +=
+                metadata->counters->setup != pooled->setup || event->bytes != bytes_of(metadata->number);
             for (uint64_t at = 0; at < event->bytes; at++)
-                spoiled += pooled->batch->input[event->offset + at] != (uint8_t)note->number;
-            times_taken[note->number]++;
+                spoiled += pooled->batch->input[event->offset + at] != (uint8_t)metadata->number;
+            times_taken[metadata->number]++;
         }
         trk_batcher_computed(batcher, pooled);
         trk_batcher_recycle(batcher, pooled);
@@ -66,14 +68,14 @@ Test(batcher, every_event_arrives_whole_once_and_with_its_own_setup)
     batcher =
         trk_batcher_create(engine, &(struct trk_batch_settings){.timeout_us = 20, .pool = 3}, false, &error);
     for (size_t i = 0; i < 2; i++)
-        accounts[i].setup = (const struct trk_setup *)&accounts[i]; /* only compared */
-    struct trk_thread threads[FILLERS + LANES] = {0};
-    for (int i = 0; i < FILLERS + LANES; i++)
+        section_counters[i].setup = (const struct trk_setup *)&section_counters[i]; /* only compared */
+    struct trk_thread threads[FILLERS + WORKERS] = {0};
+    for (int i = 0; i < FILLERS + WORKERS; i++)
         cr_assert(trk_thread_start(&threads[i], "test", i < FILLERS ? fill : empty, NULL, &error));
     while (taken < FILLERS * EVENTS_EACH)
         trk_sleep_ns(TRK_NS_PER_MS);
     trk_batcher_stop(batcher);
-    for (int i = 0; i < FILLERS + LANES; i++)
+    for (int i = 0; i < FILLERS + WORKERS; i++)
         trk_thread_join(&threads[i]);
 
     for (int number = 0; number < FILLERS * EVENTS_EACH; number++)

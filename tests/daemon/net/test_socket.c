@@ -14,9 +14,9 @@
 
 static struct trk_error error;
 
-TestSuite(link, .timeout = 60);
+TestSuite(socket, .timeout = 60);
 
-Test(link, endpoints_that_libzmq_would_misread_are_refused)
+Test(socket, endpoints_that_libzmq_would_misread_are_refused)
 {
     const char *const good[] = {"tcp://127.0.0.1:1", "tcp://localhost:65535", "tcp://[::1]:80", "ipc://a"};
     const char *const bad[] = {"",
@@ -54,14 +54,14 @@ static size_t count_client_keys(const char *text)
     return count;
 }
 
-Test(link, key_files_take_comments_and_name_a_bad_line)
+Test(socket, key_files_take_comments_and_name_a_bad_line)
 {
     cr_assert_eq(count_client_keys("# readers\r\n\r\n" KEY " the trigger\r\n  " KEY), 2, "%s", error.text);
     cr_assert(count_client_keys(KEY "\n" KEY "x\n") == 0 && strstr(error.text, "clients:2: not a key"));
     cr_assert(count_client_keys("# nobody\n") == 0 && strstr(error.text, "holds no key"));
 }
 
-Test(link, a_topic_is_heard_until_its_last_prefix_goes)
+Test(socket, a_topic_is_heard_until_its_last_prefix_goes)
 {
     struct trk_topic topic = {TRK_TYPE_RAW, 1, 0};
     cr_assert(!trk_topic_note(&topic, &(struct trk_subscription){true, "RAWD\2\0\0\0", 8}));
@@ -80,7 +80,7 @@ static uint64_t lost_before(uint32_t slot, uint64_t incarnation, uint64_t sequen
     return trk_sequences_receive(&sequences, trk_sequences_find(&sequences, &header, TRK_TYPE_RAW), &header);
 }
 
-Test(link, sequences_show_gaps_up_to_their_limit)
+Test(socket, sequences_show_gaps_up_to_their_limit)
 {
     for (uint32_t slot = 0; slot <= TRK_MAX_SEQUENCES; slot++)
         cr_assert_eq(lost_before(slot, 1, 100), 0, "joining late is no loss");
@@ -90,7 +90,7 @@ Test(link, sequences_show_gaps_up_to_their_limit)
     cr_assert_eq(lost_before(0, 2, UINT64_C(1) << 40), 0, "a corrupt number");
 }
 
-Test(link, latency_quantiles_are_rounded_up_by_under_one_percent)
+Test(socket, latency_quantiles_are_rounded_up_by_under_one_percent)
 {
     static struct trk_latencies latencies;
     cr_assert_eq(trk_latencies_quantile_ms(&latencies, 0.99), 0);

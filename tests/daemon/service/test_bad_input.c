@@ -61,7 +61,7 @@ Test(bad_input, is_counted_by_reason_and_skipped)
     cr_assert_lt(count_of(log_of(&node.program), "dropped a message"), 40, "the log is rate-limited");
 }
 
-Test(bad_input, an_oversize_message_is_refused_and_the_link_recovers)
+Test(bad_input, an_oversize_message_is_refused_and_the_socket_recovers)
 {
     start(TRK_BACKEND_CPU, "inputs: [{endpoint: 'ipc://in', max_message_size: 4096}]\n" ONE_OUTPUT);
     send_sized_event(&source, 1, 4096 - FRAMING_BYTES);

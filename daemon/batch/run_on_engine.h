@@ -1,14 +1,22 @@
 /* A thread for each of the engine's workers: takes a batch, runs it, and hands it to the outputs. */
-#ifndef DAEMON_BATCH_WORKERS_H
-#define DAEMON_BATCH_WORKERS_H
+#ifndef DAEMON_BATCH_RUN_ON_ENGINE_H
+#define DAEMON_BATCH_RUN_ON_ENGINE_H
 
-#include "daemon/output/output.h"
+#include "daemon/batch/batcher.h"
+#include "daemon/dump/dump_writer.h"
+
+/* Everything that it points to must outlive the workers. */
+struct trk_batch_stage {
+    struct trk_path_state *state;
+    struct trk_engine *engine;
+    struct trk_batcher *batcher;
+    struct trk_dump_writer *dump_writer;
+    struct trk_output *const *outputs;
+};
 
 struct trk_workers;
 
-/* `outputs` must outlive them. */
-struct trk_workers *trk_workers_start(struct trk_shared *shared, struct trk_output *const *outputs,
-                                      struct trk_error *error);
+struct trk_workers *trk_workers_start(struct trk_batch_stage stage, struct trk_error *error);
 /* No batch may be in flight. Takes NULL. */
 void trk_workers_stop(struct trk_workers *workers);
 

@@ -1,4 +1,4 @@
-#include "daemon/batch/fault.h"
+#include "daemon/batch/save_in_flight.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -28,11 +28,11 @@ static void log_numbers(const struct trk_pooled_batch *pooled)
     size_t used = 0;
     for (uint32_t i = 0; i < pooled->event_count; i++) {
         used += (size_t)snprintf(numbers + used, sizeof numbers - used, " %" PRIu64,
-                                 pooled->seats[i].note.number);
+                                 pooled->entries[i].metadata.number);
         if ((i + 1) % NUMBERS_A_LINE == 0 || i + 1 == pooled->event_count) {
             trk_log(LOG_ERR, "%s in run %u (settings %016" PRIx64 ", conditions %016" PRIx64 "): events%s",
-                    pooled->state == TRK_BATCH_RUNNING ? "running" : "waiting", pooled->seats[i].note.run,
-                    hashes.settings_hash, hashes.conditions_hash, numbers);
+                    pooled->state == TRK_BATCH_RUNNING ? "running" : "waiting",
+                    pooled->entries[i].metadata.run, hashes.settings_hash, hashes.conditions_hash, numbers);
             used = 0;
         }
     }
@@ -46,20 +46,20 @@ static void save_batch(void *context, const struct trk_pooled_batch *pooled)
         dump->failed = !trk_dump_file_open(&dump->file, dump->folder, KIND,
                                            trk_setup_result(pooled->setup, TRK_STATUS_OK), &dump->error);
     for (uint32_t i = 0; !dump->failed && i < pooled->event_count; i++) {
-        const struct trk_batch_entry *seat = &pooled->seats[i];
-        struct trk_event_head head = trk_event_head(&seat->note, dump->pipeline, seat->body.size);
+        const struct trk_batch_entry *entry = &pooled->entries[i];
+        struct trk_event_head head = trk_event_head(&entry->metadata, dump->pipeline, entry->body.size);
         dump->failed = !trk_dump_file_append(
-            &dump->file, (struct trk_bytes){(const uint8_t *)&head, sizeof head}, seat->body, &dump->error);
+            &dump->file, (struct trk_bytes){(const uint8_t *)&head, sizeof head}, entry->body, &dump->error);
         dump->saved += !dump->failed;
     }
 }
 
-void trk_save_in_flight(struct trk_shared *shared, const char *folder)
+void trk_save_in_flight(struct trk_batcher *batcher, const struct trk_path_state *state, const char *folder)
 {
-    struct dump dump = {.folder = folder, .pipeline = shared->pipeline->wire_id};
-    if (trk_dump_file_bytes(folder, KIND) > shared->settings->faults.quota_bytes)
+    struct dump dump = {.folder = folder, .pipeline = state->pipeline->wire_id};
+    if (trk_dump_file_bytes(folder, KIND) > state->settings->faults.quota_bytes)
         dump.failed = !trk_fail(&dump.error, "earlier faults have used up faults.quota in %s", folder);
-    trk_batcher_freeze(shared->batcher, save_batch, &dump);
+    trk_batcher_freeze(batcher, save_batch, &dump);
     trk_dump_file_close(&dump.file);
     if (dump.saved > 0)
         trk_log(LOG_ERR, "saved %" PRIu64 " events in flight as %s", dump.saved, dump.file.path);

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "daemon/input/builder.h"
+#include "daemon/input/event_builder.h"
 #include "reco/base/clock.h"
 
 #define TIMEOUT_NS (1000 * TRK_NS_PER_MS)
@@ -11,7 +11,7 @@ enum {
 
 static struct trk_daemon_settings settings;
 static struct trk_builder *builder;
-static struct trk_section_counters account;
+static struct trk_section_counters counters;
 static uint64_t incarnation = 1;
 static uint64_t now_ns;
 
@@ -30,7 +30,7 @@ static uint32_t release_finished(void)
 {
     uint32_t count = 0;
     for (struct trk_built_event *event; (event = trk_builder_take(builder)); count++) {
-        trk_section_counters_release(event->note.account);
+        trk_section_counters_release(event->metadata.counters);
         trk_builder_release(builder, event);
     }
     return count;
@@ -47,56 +47,56 @@ static void destroy(void)
 {
     trk_builder_flush(builder);
     release_finished();
-    cr_assert(waiting_bytes() == 0 && !trk_section_counters_is_held(&account));
+    cr_assert(waiting_bytes() == 0 && !trk_section_counters_is_held(&counters));
     trk_builder_destroy(builder);
 }
 
 TestSuite(builder, .fini = destroy, .timeout = 60);
 
 /* The fragment's size tells its source and part. */
-static bool offer_from(zmq_msg_t *message, uint32_t source, struct trk_event_record record)
+static bool add_from(zmq_msg_t *message, uint32_t source, struct trk_event_record record)
 {
     const struct trk_header header = {.source_id = source, .incarnation = incarnation};
     const struct trk_event event = {record, {zmq_msg_data(message), source * 10 + record.part}};
     return trk_builder_add(
-        builder, &(struct trk_incoming_fragment){0, &header, &event, message, &account, now_ns}, now_ns);
+        builder, &(struct trk_incoming_fragment){0, &header, &event, message, &counters, now_ns}, now_ns);
 }
 
-static bool offer_part(uint32_t source, uint64_t number, uint16_t part, uint16_t part_count)
+static bool add_part(uint32_t source, uint64_t number, uint16_t part, uint16_t part_count)
 {
     zmq_msg_t message;
     zmq_msg_init_size(&message, MESSAGE_BYTES);
-    bool taken = offer_from(&message, source, (struct trk_event_record){number, 0, part, part_count, 0});
+    bool taken = add_from(&message, source, (struct trk_event_record){number, 0, part, part_count, 0});
     zmq_msg_close(&message);
     return taken;
 }
 
-static bool offer(uint32_t source, uint64_t number)
+static bool add(uint32_t source, uint64_t number)
 {
-    return offer_part(source, number, 0, 1);
+    return add_part(source, number, 0, 1);
 }
 
 Test(builder, fragments_are_ordered_by_source_and_part)
 {
     create(2, 0);
-    offer_part(1, 5, 1, 2);
-    offer_part(0, 5, 2, 3);
-    offer_part(0, 5, 0, 3);
-    offer_part(1, 5, 0, 2);
-    offer_part(0, 5, 1, 4);
-    offer_part(0, 5, 0, 3);
-    cr_assert(account.counts.dropped_for[TRK_DROP_PART_MISMATCH] == 1 &&
-              account.counts.dropped_for[TRK_DROP_DUPLICATE] == 1);
+    add_part(1, 5, 1, 2);
+    add_part(0, 5, 2, 3);
+    add_part(0, 5, 0, 3);
+    add_part(1, 5, 0, 2);
+    add_part(0, 5, 1, 4);
+    add_part(0, 5, 0, 3);
+    cr_assert(counters.counts.dropped_for[TRK_DROP_PART_MISMATCH] == 1 &&
+              counters.counts.dropped_for[TRK_DROP_DUPLICATE] == 1);
     cr_assert_null(trk_builder_take(builder));
-    offer_part(0, 5, 1, 3);
+    add_part(0, 5, 1, 3);
     struct trk_built_event *event = trk_builder_take(builder);
     const size_t expected[] = {0, 1, 2, 10, 11};
     size_t count = 0;
     for (const struct trk_fragment *fragment = event->fragments; fragment && count < 5;
          fragment = fragment->next)
         cr_assert_eq(fragment->body.size, expected[count++]);
-    cr_assert(count == 5 && event->note.flags == 0);
-    trk_section_counters_release(&account);
+    cr_assert(count == 5 && event->metadata.flags == 0);
+    trk_section_counters_release(&counters);
     trk_builder_release(builder, event);
 }
 
@@ -104,43 +104,43 @@ Test(builder, the_timeout_is_exact_and_names_any_of_the_most_sources)
 {
     create(TRK_MAX_SOURCES, 0);
     for (uint32_t source = 0; source < TRK_MAX_SOURCES - 1; source++)
-        offer(source, 1);
+        add(source, 1);
     trk_builder_expire(builder, TIMEOUT_NS - 1);
     cr_assert_eq(trk_builder_finished(builder), 0);
     trk_builder_expire(builder, TIMEOUT_NS);
     struct trk_built_event *event = trk_builder_take(builder);
-    cr_assert(event->note.flags == TRK_EVENT_INCOMPLETE && event->note.missing[0] == 0 &&
-              event->note.missing[3] == UINT64_C(1) << 63);
-    trk_section_counters_release(&account);
+    cr_assert(event->metadata.flags == TRK_EVENT_INCOMPLETE && event->metadata.missing[0] == 0 &&
+              event->metadata.missing[3] == UINT64_C(1) << 63);
+    trk_section_counters_release(&counters);
     trk_builder_release(builder, event);
 }
 
 Test(builder, runs_and_restarts_keep_equal_numbers_apart)
 {
     create(1, 0);
-    offer(0, 1);
-    offer(0, 1);
+    add(0, 1);
+    add(0, 1);
     cr_assert_eq(release_finished(), 1);
     incarnation++;
-    offer(0, 1);
+    add(0, 1);
     cr_assert_eq(release_finished(), 1, "outside a run, a restarted source may count afresh");
-    account.run_serial = 1;
-    offer(0, 1);
+    counters.run_serial = 1;
+    add(0, 1);
     incarnation++;
-    offer(0, 1);
+    add(0, 1);
     cr_assert_eq(release_finished(), 1, "within a run it may not");
-    cr_assert_eq(account.counts.dropped_for[TRK_DROP_DUPLICATE], 2);
+    cr_assert_eq(counters.counts.dropped_for[TRK_DROP_DUPLICATE], 2);
 }
 
 Test(builder, the_memory_of_finished_events_has_its_stated_reach)
 {
     create(1, 0);
-    offer(0, 1);
-    offer(0, TRK_REMEMBERED_EVENTS);
-    offer(0, 1);
+    add(0, 1);
+    add(0, TRK_REMEMBERED_EVENTS);
+    add(0, 1);
     cr_assert_eq(release_finished(), 2);
-    offer(0, 1 + TRK_REMEMBERED_EVENTS);
-    offer(0, 1);
+    add(0, 1 + TRK_REMEMBERED_EVENTS);
+    add(0, 1);
     cr_assert_eq(release_finished(), 2);
 }
 
@@ -148,10 +148,10 @@ Test(builder, a_source_waits_at_its_limit_of_fragments)
 {
     create(2, UINT64_C(1) << 30);
     for (uint64_t number = 1; number <= TRK_MAX_FRAGMENTS_PER_SOURCE; number++)
-        cr_assert(offer(0, number));
-    cr_assert(!offer(0, 9999));
-    cr_assert(offer(1, 1) && release_finished() == 1);
-    cr_assert(offer(0, 9999));
+        cr_assert(add(0, number));
+    cr_assert(!add(0, 9999));
+    cr_assert(add(1, 1) && release_finished() == 1);
+    cr_assert(add(0, 9999));
 }
 
 Test(builder, a_shared_message_counts_once_and_until_its_last_fragment_goes)
@@ -160,11 +160,11 @@ Test(builder, a_shared_message_counts_once_and_until_its_last_fragment_goes)
     zmq_msg_t message;
     zmq_msg_init_size(&message, MESSAGE_BYTES);
     for (uint64_t number = 1; number <= 2; number++)
-        offer_from(&message, 0, (struct trk_event_record){.number = number, .part_count = 1});
+        add_from(&message, 0, (struct trk_event_record){.number = number, .part_count = 1});
     zmq_msg_close(&message);
     for (uint64_t number = 1; number <= 2; number++) {
         cr_assert_eq(waiting_bytes(), MESSAGE_BYTES);
-        offer(1, number);
+        add(1, number);
         release_finished();
     }
 }
@@ -173,23 +173,23 @@ Test(builder, only_a_source_that_has_proved_absent_is_not_waited_for)
 {
     create(2, MESSAGE_BYTES);
     now_ns = 10 * TIMEOUT_NS;
-    cr_assert(offer(0, 1) && !offer(0, 2) && release_finished() == 0);
+    cr_assert(add(0, 1) && !add(0, 2) && release_finished() == 0);
     trk_builder_expire(builder, now_ns += TIMEOUT_NS);
     cr_assert_eq(release_finished(), 1);
-    cr_assert(offer(0, 2) && !offer(0, 3) && release_finished() == 1);
-    offer(1, 2); /* late, but it is back */
-    cr_assert(offer(0, 3) && !offer(0, 4) && release_finished() == 0);
+    cr_assert(add(0, 2) && !add(0, 3) && release_finished() == 1);
+    add(1, 2); /* late, but it is back */
+    cr_assert(add(0, 3) && !add(0, 4) && release_finished() == 0);
 }
 
 Test(builder, each_part_restarts_the_timeout)
 {
     create(0, 0);
-    offer_part(7, 1, 0, 3);
-    offer_part(8, 1, 1, 3); /* another source's event */
+    add_part(7, 1, 0, 3);
+    add_part(8, 1, 1, 3); /* another source's event */
     now_ns = TIMEOUT_NS - 1;
-    offer_part(7, 1, 1, 3);
+    add_part(7, 1, 1, 3);
     trk_builder_expire(builder, TIMEOUT_NS);
     cr_assert_eq(release_finished(), 1);
-    offer_part(7, 1, 2, 3);
-    cr_assert(release_finished() == 1 && account.counts.passed[TRK_LEVEL_FRAGMENTS] == 4);
+    add_part(7, 1, 2, 3);
+    cr_assert(release_finished() == 1 && counters.counts.passed[TRK_LEVEL_FRAGMENTS] == 4);
 }

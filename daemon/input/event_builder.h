@@ -4,48 +4,47 @@
  * Fragments stay in the messages that they came in. Finished events wait in one queue, from which whichever
  * input thread has time to spare copies them into a batch; were that left to the thread that brought the last
  * fragment, the slowest input would do all the copying. */
-#ifndef DAEMON_INPUT_BUILDER_H
-#define DAEMON_INPUT_BUILDER_H
+#ifndef DAEMON_INPUT_EVENT_BUILDER_H
+#define DAEMON_INPUT_EVENT_BUILDER_H
 
+#include <sys/queue.h>
 #include <zmq.h>
 
 #include "daemon/accounting/section_counters.h"
 #include "daemon/base/stats.h"
+#include "daemon/input/late_fragments.h"
 
 #define TRK_MAX_FRAGMENTS_PER_SOURCE 4096
-/* Finished events are remembered by their number modulo this prime, to tell late and duplicate fragments. */
-#define TRK_REMEMBERED_EVENTS 262139
 
 struct trk_fragment {
     struct trk_fragment *next; /* by source, then part */
     struct trk_bytes body;
     /* The builder's own. */
     zmq_msg_t message;
-    struct trk_charge *charge;
+    struct trk_message_ref *message_ref;
     uint32_t source; /* the index in building.sources; without those, 0 */
-    uint32_t payer;
+    uint32_t quota;
     uint16_t part;
     uint16_t part_count;
 };
 
 struct trk_built_event {
-    struct trk_event_metadata note;
+    struct trk_event_metadata metadata;
     struct trk_fragment *fragments;
     /* The builder's own. */
-    uint64_t run_serial;
+    struct trk_event_key key;
     uint64_t since_ns;
     uint32_t whole_sources;
-    struct trk_built_event *next_in_bucket;
-    struct trk_built_event *older;
-    struct trk_built_event *newer;
+    LIST_ENTRY(trk_built_event) in_bucket;
+    TAILQ_ENTRY(trk_built_event) in_queue;
 };
 
 struct trk_incoming_fragment {
     uint32_t input;
     const struct trk_header *header;
     const struct trk_event *event;
-    zmq_msg_t *message;                   /* holds the event's body; the builder shares it */
-    struct trk_section_counters *account; /* held by the caller */
+    zmq_msg_t *message;                    /* holds the event's body; the builder shares it */
+    struct trk_section_counters *counters; /* held by the caller */
     uint64_t arrival_ns;
 };
 
@@ -63,18 +62,19 @@ void trk_builder_destroy(struct trk_builder *builder);
 bool trk_builder_expects(const struct trk_builder *builder, uint32_t source_id);
 
 /* The note of an event that starts with this fragment. Counts the event in, and holds the account for it. */
-struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *offer);
+struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *incoming);
 
 /* Takes the fragment of an expected source or drops it, and books which. False means neither: its source has
  * used up its memory, so offer it again when events have been taken and released. */
-bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_fragment *offer, uint64_t now_ns);
+bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_fragment *incoming,
+                     uint64_t now_ns);
 
 /* Finishes the events that have waited for the timeout, as incomplete. */
 void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns);
 /* Likewise for all. */
 void trk_builder_flush(struct trk_builder *builder);
 /* From now on a source that lacks memory does not wait for the others. */
-void trk_builder_hurry(struct trk_builder *builder);
+void trk_builder_start_drain(struct trk_builder *builder);
 
 /* Finished events that nobody has taken. Takes no lock. */
 uint32_t trk_builder_finished(const struct trk_builder *builder);

@@ -1,0 +1,205 @@
+#include "daemon/input/admit_message.h"
+
+#include <inttypes.h>
+
+#include "daemon/base/log.h"
+
+/* What a message's numbers say about those before it. */
+struct upstream {
+    uint64_t lost;
+    bool restarted;
+};
+
+static struct trk_section_counters *enter_current(struct trk_input *input)
+{
+    struct trk_section_counters *counters;
+    while (!(counters = trk_section_tracker_enter_current(input->stage->tracker)))
+        trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
+    return counters;
+}
+
+void trk_drop_message(struct trk_input *input, enum trk_drop_reason reason, const char *why)
+{
+    struct trk_section_counters *counters = enter_current(input);
+    counters->counts.in[TRK_LEVEL_MESSAGES]++;
+    counters->counts.dropped_for[reason]++;
+    trk_section_counters_release(counters);
+    TRK_WARN_SPARINGLY("%s: dropped a message: %s", input->socket.endpoint, why);
+}
+
+/* Without a boundary, the message is raw data. Only SUB sees gaps: PULL shares its numbers with other nodes.
+ */
+static struct upstream follow_source(struct trk_input *input, uint32_t index, const struct trk_header *header,
+                                     const struct trk_boundary_record *boundary)
+{
+    uint64_t lost = boundary ? trk_sequences_expect(&input->sequences, index, header->incarnation,
+                                                    boundary->next_sequence)
+                             : trk_sequences_receive(&input->sequences, index, header);
+    struct upstream upstream = {.lost = input->settings->socket == TRK_INPUT_SUB ? lost : 0};
+    struct trk_channel *channel = &input->channels[index];
+    if (index == TRK_MAX_SEQUENCES)
+        *channel = (struct trk_channel){0};
+    if (!channel->source)
+        channel->source = trk_sources_find(&input->sources, header, input->arrival_ns);
+    struct trk_source *source = channel->source;
+    if (source) {
+        upstream.restarted = source->incarnation != header->incarnation;
+        source->incarnation = header->incarnation;
+        source->heard_ns = input->arrival_ns;
+        source->messages += !boundary;
+    }
+    if (source && (upstream.lost > 0 || upstream.restarted)) {
+        source->lost_messages += upstream.lost;
+        source->restarts += upstream.restarted;
+    }
+    return upstream;
+}
+
+static void count_upstream(struct trk_input *input, struct trk_section_counters *counters,
+                           const struct trk_header *header, struct upstream upstream)
+{
+    if (upstream.restarted) {
+        counters->counts.upstream_restarts++;
+        TRK_WARN_SPARINGLY("%s: source %u has restarted", input->socket.endpoint, header->source_id);
+    }
+    if (upstream.lost > 0) {
+        counters->counts.upstream_lost += upstream.lost;
+        TRK_WARN_SPARINGLY("%s: %" PRIu64 " messages of source %u were lost upstream", input->socket.endpoint,
+                           upstream.lost, header->source_id);
+    }
+}
+
+static void drop_fragments(struct trk_section_counters *counters, struct trk_bytes payload,
+                           enum trk_drop_reason reason)
+{
+    struct trk_event event;
+    while (trk_next_event(&payload, &event) == TRK_DECODE_OK) {
+        counters->counts.in[TRK_LEVEL_FRAGMENTS]++;
+        counters->counts.dropped_for[reason]++;
+    }
+}
+
+static void drop_stale(struct trk_input *input, struct trk_section_counters *counters,
+                       const struct trk_header *header, struct trk_bytes payload)
+{
+    drop_fragments(counters, payload, TRK_DROP_STALE);
+    trk_dump_writer_keep_message(input->stage->dump_writer, trk_message_bytes(&input->message),
+                                 counters->setup);
+    TRK_WARN_SPARINGLY("%s: dropped data of source %u for run %u, which is over", input->socket.endpoint,
+                       header->source_id, header->run);
+}
+
+static void admit_raw(struct trk_input *input, const struct trk_header *header, struct trk_bytes payload)
+{
+    uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
+    struct upstream upstream = follow_source(input, index, header, NULL);
+    struct trk_channel_cursor *cursor = &input->channels[index].cursor;
+    enum trk_admission admission;
+    while ((admission = trk_section_tracker_enter(input->stage->tracker, cursor, input->index, header)) ==
+           TRK_ADMISSION_FULL)
+        trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
+    struct trk_section_counters *counters =
+        admission == TRK_ADMITTED ? cursor->counters : enter_current(input);
+    count_upstream(input, counters, header, upstream);
+    counters->counts.in[TRK_LEVEL_MESSAGES]++;
+    counters->counts.passed[TRK_LEVEL_MESSAGES]++;
+
+    struct trk_event event;
+    const struct trk_incoming_fragment incoming = {input->index,    header,   &event,
+                                                   &input->message, counters, input->arrival_ns};
+    if (admission == TRK_ADMISSION_STALE)
+        drop_stale(input, counters, header, payload);
+    while (admission == TRK_ADMITTED && trk_next_event(&payload, &event) == TRK_DECODE_OK) {
+        counters->counts.channel_fragments[cursor->channel]++;
+        trk_fill_with_fragment(input->stage, &incoming, &input->heartbeat_ns);
+    }
+    trk_section_counters_release(counters);
+}
+
+/* A source that is not in building.sources must not open, hold up or end runs and sections. */
+static void drop_unknown_source(struct trk_input *input, const struct trk_header *header,
+                                struct trk_bytes payload)
+{
+    uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
+    struct trk_section_counters *counters = enter_current(input);
+    count_upstream(input, counters, header, follow_source(input, index, header, NULL));
+    counters->counts.in[TRK_LEVEL_MESSAGES]++;
+    counters->counts.passed[TRK_LEVEL_MESSAGES]++;
+    drop_fragments(counters, payload, TRK_DROP_UNKNOWN_SOURCE);
+    trk_section_counters_release(counters);
+    TRK_WARN_SPARINGLY("%s: dropped data of source %u, which is not in building.sources",
+                       input->socket.endpoint, header->source_id);
+}
+
+/* Loss just before a boundary belongs to the section that the boundary ends. */
+static void count_upstream_at_boundary(struct trk_input *input, uint32_t index,
+                                       const struct trk_header *header, struct upstream upstream)
+{
+    struct trk_channel_cursor *cursor = &input->channels[index].cursor;
+    bool entered =
+        trk_section_tracker_enter(input->stage->tracker, cursor, input->index, header) == TRK_ADMITTED;
+    struct trk_section_counters *counters = entered ? cursor->counters : enter_current(input);
+    count_upstream(input, counters, header, upstream);
+    trk_section_counters_release(counters);
+}
+
+static void admit_boundary(struct trk_input *input, const struct trk_header *header, struct trk_bytes payload)
+{
+    struct trk_boundary_record boundary;
+    if (!trk_read_boundary(payload, &boundary)) {
+        trk_drop_message(input, TRK_DROP_MALFORMED, "a boundary without its record");
+        return;
+    }
+    input->explained_disconnects += boundary.kind == TRK_BOUNDARY_STREAM_END;
+    if (!trk_builder_expects(input->stage->builder, header->source_id))
+        return;
+    uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
+    struct upstream upstream = follow_source(input, index, header, &boundary);
+    bool has_news = upstream.lost > 0 || upstream.restarted;
+    bool begins = boundary.kind == TRK_BOUNDARY_RUN_BEGIN;
+    if (has_news && !begins)
+        count_upstream_at_boundary(input, index, header, upstream);
+    while (trk_section_tracker_add_boundary(input->stage->tracker, input->index, header, &boundary) ==
+           TRK_ADMISSION_FULL)
+        trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
+    if (has_news && begins)
+        count_upstream_at_boundary(input, index, header, upstream);
+    if (boundary.kind == TRK_BOUNDARY_STREAM_END && input->settings->socket == TRK_INPUT_SUB)
+        trk_socket_send_receipt(&input->socket, header, input->sequences.entries[index].received);
+}
+
+/* A message that we drop must not also show as lost upstream, if its header can be believed. */
+static void skip_sequence_number(struct trk_input *input, const struct trk_header *header)
+{
+    if (header->type != TRK_TYPE_RAW)
+        return;
+    uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
+    const struct trk_sequence *sequence = &input->sequences.entries[index];
+    if (sequence->heard && sequence->incarnation == header->incarnation && sequence->next == header->sequence)
+        trk_sequences_receive(&input->sequences, index, header);
+}
+
+void trk_admit_message(struct trk_input *input)
+{
+    struct trk_header header;
+    struct trk_bytes payload;
+    struct trk_bytes bytes = trk_message_bytes(&input->message);
+    input->bytes += bytes.size;
+    enum trk_decode outcome = trk_message_decode(bytes, &header, &payload);
+    if (outcome != TRK_DECODE_OK) {
+        if (outcome >= TRK_DECODE_BAD_PAYLOAD_LENGTH)
+            skip_sequence_number(input, &header);
+        trk_drop_message(input, TRK_DROP_MALFORMED, trk_decode_text(outcome));
+    } else if (header.type == TRK_TYPE_BOUNDARY) {
+        admit_boundary(input, &header, payload);
+    } else if (header.type != TRK_TYPE_RAW) {
+        trk_drop_message(input, TRK_DROP_WRONG_TYPE, "it is neither raw data nor a boundary");
+    } else if (header.pipeline != input->stage->state->pipeline->wire_id) {
+        skip_sequence_number(input, &header);
+        trk_drop_message(input, TRK_DROP_WRONG_PIPELINE, "it is for another pipeline");
+    } else if (!trk_builder_expects(input->stage->builder, header.source_id)) {
+        drop_unknown_source(input, &header, payload);
+    } else {
+        admit_raw(input, &header, payload);
+    }
+}

@@ -1,0 +1,41 @@
+/* Checks a received message, counts it in its luminosity section, and passes its fragments on. Private to
+ * input/. */
+#ifndef DAEMON_INPUT_ADMIT_MESSAGE_H
+#define DAEMON_INPUT_ADMIT_MESSAGE_H
+
+#include "daemon/accounting/sources.h"
+#include "daemon/base/thread.h"
+#include "daemon/input/input.h"
+#include "daemon/net/sequences.h"
+
+struct trk_channel {
+    struct trk_channel_cursor cursor;
+    struct trk_source *source;
+};
+
+struct trk_input {
+    struct trk_input_stage *stage;
+    const struct trk_input_settings *settings;
+    uint32_t index;
+    uint64_t max_message_bytes;
+    int queue_messages;
+    struct trk_socket socket;
+    struct trk_thread thread;
+    zmq_msg_t message;
+    uint64_t housekeeping_ns;
+    uint64_t explained_disconnects; /* by a STREAM_END, or a warning */
+    _Atomic uint64_t heartbeat_ns;
+    _Atomic uint64_t arrival_ns; /* of the last message */
+    _Atomic uint64_t messages;
+    _Atomic uint64_t bytes;
+    struct trk_sources sources;
+    struct trk_sequences sequences;
+    struct trk_channel channels[TRK_MAX_SEQUENCES + 1];
+};
+
+/* Handles input->message. */
+void trk_admit_message(struct trk_input *input);
+/* Counts a message as dropped, and logs why. */
+void trk_drop_message(struct trk_input *input, enum trk_drop_reason reason, const char *why);
+
+#endif

@@ -1,0 +1,385 @@
+#include "daemon/input/event_builder.h"
+
+#include <inttypes.h>
+
+#include "daemon/base/log.h"
+#include "daemon/base/pool.h"
+#include "daemon/base/thread.h"
+
+#define LEAST_DEFAULT_BYTES (UINT64_C(64) << 20)
+
+enum {
+    BUCKETS = 16381,             /* a prime, as a node's event numbers come in strides */
+    RECEIVE_BUFFER_BYTES = 8192, /* a smaller message keeps libzmq's whole buffer alive */
+};
+
+/* A message counts in full for as long as any of its fragments keeps it alive. */
+struct trk_message_ref {
+    const void *data; /* with the time, this tells it from any other */
+    uint64_t arrival_ns;
+    uint64_t bytes;
+    uint32_t fragments;
+};
+
+/* Whom waiting fragments are charged to: a listed source, or without a list, an input. */
+struct source_quota {
+    uint64_t bytes;
+    uint32_t fragments;
+    struct trk_message_ref *last_ref;
+    uint64_t heard_ns;
+    bool absent; /* an event has timed out while it was silent */
+    uint64_t incarnation;
+    uint64_t restarted_after; /* this many finished events */
+};
+
+TAILQ_HEAD(queue, trk_built_event); /* oldest first */
+
+struct trk_builder {
+    pthread_mutex_t lock;
+    const struct trk_building_settings *settings;
+    uint32_t sources_per_event;
+    uint64_t bytes_per_source;
+    bool draining;
+    struct trk_pool events;
+    struct trk_pool fragments;
+    struct trk_pool message_refs;
+    struct queue waiting;
+    struct queue finished;
+    _Atomic uint32_t finished_now;
+    uint64_t event_count;
+    struct source_quota quotas[TRK_MAX_SOURCES];
+    LIST_HEAD(, trk_built_event) buckets[BUCKETS]; /* the waiting events, by number */
+    struct trk_event_history history;
+};
+
+_Static_assert(TRK_MAX_INPUTS <= TRK_MAX_SOURCES, "an input can have a quota");
+
+uint64_t trk_builder_bytes_per_source(const struct trk_building_settings *settings, uint64_t batch_bytes)
+{
+    uint64_t roomy_bytes = batch_bytes + batch_bytes / 4;
+    if (settings->bytes_per_source > 0)
+        return settings->bytes_per_source;
+    return roomy_bytes > LEAST_DEFAULT_BYTES ? roomy_bytes : LEAST_DEFAULT_BYTES;
+}
+
+struct trk_builder *trk_builder_create(const struct trk_daemon_settings *settings, uint64_t batch_bytes)
+{
+    struct trk_builder *builder = calloc(1, sizeof *builder);
+    if (!builder)
+        return NULL;
+    const struct trk_building_settings *building = builder->settings = &settings->building;
+    trk_mutex_init(&builder->lock);
+    TAILQ_INIT(&builder->waiting);
+    TAILQ_INIT(&builder->finished);
+    builder->sources_per_event = building->source_count > 0 ? building->source_count : 1;
+    builder->bytes_per_source = trk_builder_bytes_per_source(building, batch_bytes);
+    if (building->source_count > 0) /* so that the daemon's memory does not grow while this fills */
+        explicit_bzero(&builder->history, sizeof builder->history);
+
+    size_t capacity = (size_t)(building->source_count > 0 ? building->source_count : settings->input_count) *
+                      TRK_MAX_FRAGMENTS_PER_SOURCE;
+    if (trk_pool_init(&builder->events, capacity, sizeof(struct trk_built_event)) &&
+        trk_pool_init(&builder->fragments, capacity, sizeof(struct trk_fragment)) &&
+        trk_pool_init(&builder->message_refs, capacity, sizeof(struct trk_message_ref)))
+        return builder;
+    trk_builder_destroy(builder);
+    return NULL;
+}
+
+void trk_builder_destroy(struct trk_builder *builder)
+{
+    if (!builder)
+        return;
+    assert(builder->event_count == 0);
+    pthread_mutex_destroy(&builder->lock);
+    free(builder->events.items);
+    free(builder->fragments.items);
+    free(builder->message_refs.items);
+    free(builder);
+}
+
+static bool has_bit(const uint64_t *bits, uint32_t index)
+{
+    return bits[index / 64] >> index % 64 & 1;
+}
+
+static void finish(struct trk_builder *builder, struct trk_built_event *event)
+{
+    bool incomplete = event->whole_sources < builder->sources_per_event;
+    event->metadata.flags |= incomplete ? TRK_EVENT_INCOMPLETE : 0;
+    trk_remember_event(&builder->history, event->key, incomplete);
+    LIST_REMOVE(event, in_bucket);
+    TAILQ_REMOVE(&builder->waiting, event, in_queue);
+    TAILQ_INSERT_TAIL(&builder->finished, event, in_queue);
+    builder->finished_now++;
+}
+
+static struct trk_built_event *find_waiting(struct trk_builder *builder, struct trk_event_key key)
+{
+    struct trk_built_event *event;
+    LIST_FOREACH (event, &builder->buckets[key.number % BUCKETS], in_bucket)
+        if (trk_is_same_event(key, event->key))
+            break;
+    return event;
+}
+
+/* Counts the fragment as dropped, and returns true, if it repeats or contradicts a part that the event has.
+ */
+static bool drop_if_conflicting(const struct trk_built_event *event, const struct trk_fragment *added,
+                                struct trk_section_counts *counts)
+{
+    for (const struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next) {
+        bool mismatch = fragment->part_count != added->part_count;
+        if (fragment->source == added->source && (mismatch || fragment->part == added->part)) {
+            counts->dropped_for[mismatch ? TRK_DROP_PART_MISMATCH : TRK_DROP_DUPLICATE]++;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *incoming)
+{
+    trk_section_counters_hold(incoming->counters);
+    incoming->counters->counts.in[TRK_LEVEL_EVENTS]++;
+    return (struct trk_event_metadata){
+        .counters = incoming->counters,
+        .number = incoming->event->record.number,
+        .timestamp_ns = incoming->event->record.timestamp_ns,
+        .arrival_ns = incoming->arrival_ns,
+        .run = incoming->header->run,
+        .lumi_section = incoming->header->lumi_section,
+        .source_id = incoming->header->source_id,
+        .flags = incoming->event->record.flags & TRK_EVENT_INCOMPLETE,
+    };
+}
+
+static struct trk_built_event *start_event(struct trk_builder *builder,
+                                           const struct trk_incoming_fragment *incoming,
+                                           struct trk_event_key key, uint64_t now_ns)
+{
+    struct trk_built_event *event = trk_pool_take(&builder->events);
+    *event = (struct trk_built_event){.metadata = trk_event_begin(incoming), .key = key, .since_ns = now_ns};
+    for (uint32_t source = 0; source < builder->sources_per_event; source++)
+        event->metadata.missing[source / 64] |= UINT64_C(1) << source % 64;
+    LIST_INSERT_HEAD(&builder->buckets[key.number % BUCKETS], event, in_bucket);
+    TAILQ_INSERT_TAIL(&builder->waiting, event, in_queue);
+    builder->event_count++;
+    return event;
+}
+
+/* Returns how many parts of its source the event now has. */
+static uint32_t insert(struct trk_built_event *event, struct trk_fragment *added)
+{
+    struct trk_fragment **at = &event->fragments;
+    while (*at &&
+           ((*at)->source < added->source || ((*at)->source == added->source && (*at)->part < added->part)))
+        at = &(*at)->next;
+    added->next = *at;
+    *at = added;
+    uint32_t parts = 0;
+    for (const struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next)
+        parts += fragment->source == added->source;
+    return parts;
+}
+
+static struct trk_message_ref *add_to_quota(struct trk_builder *builder, struct source_quota *quota,
+                                            const struct trk_incoming_fragment *incoming)
+{
+    struct trk_message_ref *last = quota->last_ref;
+    const void *data = zmq_msg_data(incoming->message);
+    if (!last || last->data != data || last->arrival_ns != incoming->arrival_ns) {
+        size_t bytes = zmq_msg_size(incoming->message);
+        last = quota->last_ref = trk_pool_take(&builder->message_refs);
+        *last = (struct trk_message_ref){data, incoming->arrival_ns,
+                                         bytes > RECEIVE_BUFFER_BYTES ? bytes : RECEIVE_BUFFER_BYTES, 0};
+        quota->bytes += last->bytes;
+    }
+    last->fragments++;
+    quota->fragments++;
+    return last;
+}
+
+static void remove_from_quota(struct trk_builder *builder, struct source_quota *quota,
+                              struct trk_message_ref *ref)
+{
+    quota->fragments--;
+    if (--ref->fragments > 0)
+        return;
+    quota->bytes -= ref->bytes;
+    if (quota->last_ref == ref)
+        quota->last_ref = NULL;
+    trk_pool_give(&builder->message_refs, ref);
+}
+
+static void join(struct trk_builder *builder, struct trk_built_event *event, const struct trk_fragment *added,
+                 const struct trk_incoming_fragment *incoming, uint64_t now_ns)
+{
+    struct trk_fragment *fragment = trk_pool_take(&builder->fragments);
+    *fragment = *added;
+    zmq_msg_init(&fragment->message);
+    zmq_msg_copy(&fragment->message, incoming->message);
+    struct source_quota *quota = &builder->quotas[fragment->quota];
+    fragment->message_ref = add_to_quota(builder, quota, incoming);
+
+    const struct trk_event_record *record = &incoming->event->record;
+    event->metadata.flags |= record->flags & TRK_EVENT_INCOMPLETE;
+    if (record->timestamp_ns < event->metadata.timestamp_ns)
+        event->metadata.timestamp_ns = record->timestamp_ns;
+    uint32_t parts = insert(event, fragment);
+    if (parts == fragment->part_count) {
+        event->metadata.missing[fragment->source / 64] &= ~(UINT64_C(1) << fragment->source % 64);
+        if (++event->whole_sources == builder->sources_per_event)
+            finish(builder, event);
+    } else { /* a large event may take longer than the timeout to arrive, so each part restarts it */
+        event->since_ns = now_ns;
+        TAILQ_REMOVE(&builder->waiting, event, in_queue);
+        TAILQ_INSERT_TAIL(&builder->waiting, event, in_queue);
+        if (quota->fragments == parts && quota->bytes >= builder->bytes_per_source)
+            TRK_WARN_SPARINGLY("event %" PRIu64 " will be incomplete: %u of its %u parts fill "
+                               "building.memory_per_source (%" PRIu64 " bytes)",
+                               record->number, parts, fragment->part_count, builder->bytes_per_source);
+    }
+}
+
+/* Waiting out the timeout for a dead source would hold the others to one memory's worth for each timeout. */
+static void give_up_on_absent_sources(struct trk_builder *builder)
+{
+    struct trk_built_event *oldest = TAILQ_FIRST(&builder->waiting);
+    bool all_missing_are_absent = builder->settings->source_count > 0;
+    for (uint32_t source = 0; oldest && source < builder->settings->source_count; source++)
+        all_missing_are_absent &=
+            !has_bit(oldest->metadata.missing, source) || builder->quotas[source].absent;
+    if (oldest && builder->finished_now == 0 && (all_missing_are_absent || builder->draining))
+        finish(builder, oldest);
+}
+
+static bool add_locked(struct trk_builder *builder, const struct trk_fragment *added,
+                       const struct trk_incoming_fragment *incoming, uint64_t now_ns)
+{
+    struct source_quota *quota = &builder->quotas[added->quota];
+    quota->heard_ns = now_ns;
+    quota->absent = false;
+    if (quota->incarnation != incoming->header->incarnation && quota->incarnation != 0)
+        quota->restarted_after = builder->history.finished;
+    quota->incarnation = incoming->header->incarnation;
+
+    /* Without a list of sources, equal numbers from different sources are different events. */
+    const struct trk_event_key key = {incoming->counters->run_serial, incoming->event->record.number,
+                                      builder->settings->source_count > 0 ? 0 : incoming->header->source_id};
+    struct trk_section_counts *counts = &incoming->counters->counts;
+    struct trk_built_event *event = find_waiting(builder, key);
+    if (event ? drop_if_conflicting(event, added, counts)
+              : trk_drop_if_late(&builder->history, key, quota->restarted_after, counts))
+        return true;
+    if (quota->bytes >= builder->bytes_per_source || quota->fragments == TRK_MAX_FRAGMENTS_PER_SOURCE) {
+        give_up_on_absent_sources(builder);
+        return false;
+    }
+    join(builder, event ? event : start_event(builder, incoming, key, now_ns), added, incoming, now_ns);
+    counts->passed[TRK_LEVEL_FRAGMENTS]++;
+    return true;
+}
+
+static uint32_t index_of_source(const struct trk_building_settings *settings, uint32_t source_id)
+{
+    uint32_t index = 0;
+    while (index < settings->source_count && settings->sources[index] != source_id)
+        index++;
+    return index;
+}
+
+bool trk_builder_expects(const struct trk_builder *builder, uint32_t source_id)
+{
+    return index_of_source(builder->settings, source_id) < builder->sources_per_event;
+}
+
+bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_fragment *incoming,
+                     uint64_t now_ns)
+{
+    struct trk_fragment added = {
+        .body = incoming->event->body,
+        .source = index_of_source(builder->settings, incoming->header->source_id),
+        .part = incoming->event->record.part,
+        .part_count = incoming->event->record.part_count,
+    };
+    assert(added.source < builder->sources_per_event);
+    added.quota = builder->settings->source_count > 0 ? added.source : incoming->input;
+
+    pthread_mutex_lock(&builder->lock);
+    bool handled = add_locked(builder, &added, incoming, now_ns);
+    pthread_mutex_unlock(&builder->lock);
+    return handled;
+}
+
+void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns)
+{
+    const uint64_t timeout_ns = builder->settings->timeout_ms * TRK_NS_PER_MS;
+    pthread_mutex_lock(&builder->lock);
+    struct trk_built_event *event;
+    while ((event = TAILQ_FIRST(&builder->waiting)) && now_ns >= event->since_ns + timeout_ns) {
+        for (uint32_t source = 0; source < builder->settings->source_count; source++)
+            if (has_bit(event->metadata.missing, source) &&
+                now_ns >= builder->quotas[source].heard_ns + timeout_ns)
+                builder->quotas[source].absent = true;
+        finish(builder, event);
+    }
+    pthread_mutex_unlock(&builder->lock);
+}
+
+void trk_builder_flush(struct trk_builder *builder)
+{
+    trk_builder_expire(builder, UINT64_MAX);
+}
+
+void trk_builder_start_drain(struct trk_builder *builder)
+{
+    pthread_mutex_lock(&builder->lock);
+    builder->draining = true;
+    pthread_mutex_unlock(&builder->lock);
+}
+
+uint32_t trk_builder_finished(const struct trk_builder *builder)
+{
+    return builder->finished_now;
+}
+
+struct trk_built_event *trk_builder_take(struct trk_builder *builder)
+{
+    if (builder->finished_now == 0)
+        return NULL;
+    pthread_mutex_lock(&builder->lock);
+    struct trk_built_event *event = TAILQ_FIRST(&builder->finished);
+    if (event) {
+        TAILQ_REMOVE(&builder->finished, event, in_queue);
+        builder->finished_now--;
+    }
+    pthread_mutex_unlock(&builder->lock);
+    return event;
+}
+
+void trk_builder_release(struct trk_builder *builder, struct trk_built_event *event)
+{
+    for (struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next)
+        zmq_msg_close(&fragment->message);
+    pthread_mutex_lock(&builder->lock);
+    while (event->fragments) {
+        struct trk_fragment *fragment = event->fragments;
+        event->fragments = fragment->next;
+        remove_from_quota(builder, &builder->quotas[fragment->quota], fragment->message_ref);
+        trk_pool_give(&builder->fragments, fragment);
+    }
+    trk_pool_give(&builder->events, event);
+    builder->event_count--;
+    pthread_mutex_unlock(&builder->lock);
+}
+
+void trk_builder_read_stats(struct trk_builder *builder, struct trk_daemon_stats *stats)
+{
+    pthread_mutex_lock(&builder->lock);
+    stats->building_events = builder->event_count;
+    stats->building_bytes = 0;
+    for (size_t i = 0; i < TRK_MAX_SOURCES; i++)
+        stats->building_bytes += builder->quotas[i].bytes;
+    pthread_mutex_unlock(&builder->lock);
+}

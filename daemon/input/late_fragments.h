@@ -1,0 +1,52 @@
+/* Recognises and counts fragments that arrive after their event was finished. If the event had timed out, the
+ * fragment is late; if it was complete, the fragment is a duplicate. The event builder calls this under its
+ * lock. */
+#ifndef DAEMON_INPUT_LATE_FRAGMENTS_H
+#define DAEMON_INPUT_LATE_FRAGMENTS_H
+
+#include "daemon/accounting/section_counters.h"
+
+/* A finished event is kept until another has the same number modulo this prime. */
+#define TRK_REMEMBERED_EVENTS 262139
+
+struct trk_event_key {
+    uint64_t run_serial;
+    uint64_t number;
+    uint32_t source_id; /* 0 if events are built from several sources */
+};
+
+struct trk_event_history {
+    uint64_t finished;
+    struct trk_finished_event {
+        struct trk_event_key key;
+        uint64_t ordinal : 63; /* among finished events, from 1 */
+        uint64_t incomplete : 1;
+    } events[TRK_REMEMBERED_EVENTS];
+};
+
+static inline bool trk_is_same_event(struct trk_event_key a, struct trk_event_key b)
+{
+    return a.number == b.number && a.run_serial == b.run_serial && a.source_id == b.source_id;
+}
+
+static inline void trk_remember_event(struct trk_event_history *history, struct trk_event_key key,
+                                      bool incomplete)
+{
+    history->events[key.number % TRK_REMEMBERED_EVENTS] =
+        (struct trk_finished_event){key, ++history->finished & INT64_MAX, incomplete};
+}
+
+/* Counts the fragment as dropped, and returns true, if its event is finished. Outside a run, a source may
+ * number its events afresh when it restarts, so the first `restarted_after` finished events are ignored
+ * there. */
+static inline bool trk_drop_if_late(const struct trk_event_history *history, struct trk_event_key key,
+                                    uint64_t restarted_after, struct trk_section_counts *counts)
+{
+    const struct trk_finished_event *event = &history->events[key.number % TRK_REMEMBERED_EVENTS];
+    if (event->ordinal <= (key.run_serial == 0 ? restarted_after : 0) || !trk_is_same_event(key, event->key))
+        return false;
+    counts->dropped_for[event->incomplete ? TRK_DROP_LATE : TRK_DROP_DUPLICATE]++;
+    return true;
+}
+
+#endif
