@@ -1,4 +1,4 @@
-trackd_folder(reco/base LINKS m)
+trackd_folder(reco/base LINKS m ${CSV_LIBRARY})
 trackd_folder(reco/api LINKS PkgConfig::XXHASH)
 
 trackd_folder(reco/pixel/detector USES reco/api reco/pixel/hits reco/pixel/seeding)

@@ -224,16 +224,16 @@ TestOnBothBackends(tpc_frames, the_warm_up_passes_and_reaches_every_stage)
 Test(tpc_frames, a_bad_gains_file_is_named_with_its_line_and_fault)
 {
     static const char *const cases[][2] = {
-        {"", ": the header sector,row,pad,gain is missing"},
-        {"0,0,0,1\n", ":1: expected the header"},
-        {"sector,row,pad,gain\n0,0,1\n", ":2: expected four numbers"},
-        {"sector,row,pad,gain\n0,0,0,1,5\n", ":2: expected four numbers"},
-        {"sector,row,pad,gain\n36,0,0,1\n", ":2: there is no sector 36"},
-        {"sector,row,pad,gain\n0,1.5,0,1\n", ":2: there is no row 1.5"},
-        {"sector,row,pad,gain\n0,0,66,1\n", ":2: row 0 has no pad 66"},
-        {"sector,row,pad,gain\n0,0,0,2.01\n", ":2: the gain 2.01 is not from 0 to 2"},
-        {"sector,row,pad,gain\n0,0,0,nan\n", ":2: the gain nan"},
-        {"sector,row,pad,gain\n0,0,0,1\n\n0,0,0,1\n", ":4: this pad already has a gain"},
+        {"", ":1: expected a header such as sector,row,pad,gain"},
+        {"0,0,0,1\n", ":1: expected a header"},
+        {"sector,row,pad,gain\n0,0,1\n", ":2: column gain: the value is missing"},
+        {"sector,row,pad,gain\n0,0,0,1,5\n", ":2: 5 cells, but the header has 4"},
+        {"sector,row,pad,gain\n36,0,0,1\n", ":2: column sector: 36 is not from 0 to 35"},
+        {"sector,row,pad,gain\n0,1.5,0,1\n", ":2: column row: 1.5 is not a whole number"},
+        {"sector,row,pad,gain\n0,0,66,1\n", ":2: column pad: 66 is not from 0 to 65"},
+        {"sector,row,pad,gain\n0,0,0,2.01\n", ":2: column gain: 2.01 is not from 0 to 2"},
+        {"sector,row,pad,gain\n0,0,0,nan\n", ":2: column gain: 'nan' is not a number"},
+        {"sector,row,pad,gain\n0,0,0,1\n\n0,0,0,1\n", ":4: column pad: this pad already has a gain"},
     };
     struct trk_error error;
     for (size_t i = 0; i < TRK_COUNT_OF(cases); i++) {

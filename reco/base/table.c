@@ -1,0 +1,400 @@
+#include "reco/base/table.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <err.h>
+#include <errno.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SEPARATORS ",;\t| " /* tried on the header in this order */
+#define NO_COLUMN UINT32_MAX
+
+enum {
+    BLOCK_BYTES = 32768
+};
+
+struct trk_table {
+    const char *path;
+    struct trk_error *error;
+    bool failed;
+
+    FILE *file;
+    iconv_t from_utf16; /* NULL for 8-bit text */
+    char raw[BLOCK_BYTES], decoded[2 * BLOCK_BYTES];
+    size_t undecoded_bytes;
+    const char *next, *end;
+    bool after_cr;
+    uint64_t line_number;
+    char line[TRK_TABLE_MAX_ROW_BYTES + 1];
+
+    struct csv_parser parser;
+    const struct trk_column *columns;
+    uint32_t positions[TRK_TABLE_MAX_COLUMNS]; /* of `columns` in a row, or NO_COLUMN */
+    uint32_t header_width;
+    uint32_t comment_position; /* from this cell on, '#' starts a comment; earlier it may be part of a note */
+    bool has_decimal_commas;
+
+    char row[TRK_TABLE_MAX_ROW_BYTES + 2];
+    const char *cells[TRK_TABLE_MAX_COLUMNS];
+    size_t row_bytes;
+    uint32_t cell_count, width; /* the width leaves out empty cells at the end */
+    bool in_comment, row_ended;
+};
+
+bool trk_table_fail(struct trk_table *table, uint32_t column, const char *format, ...)
+{
+    if (table->failed)
+        return false;
+    table->failed = true;
+    char cause[sizeof table->error->text];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    if (column == NO_COLUMN)
+        return trk_fail(table->error, "%s:%" PRIu64 ": %s", table->path, table->line_number, cause);
+    return trk_fail(table->error, "%s:%" PRIu64 ": column %s: %s", table->path, table->line_number,
+                    table->columns[column].name, cause);
+}
+
+static bool read_block(struct trk_table *table)
+{
+    char *in = table->raw;
+    size_t bytes = table->undecoded_bytes;
+    bytes += fread(in + bytes, 1, BLOCK_BYTES - bytes, table->file);
+    if (ferror(table->file))
+        return trk_table_fail(table, NO_COLUMN, "cannot read: %s", strerror(errno));
+    bool is_first = !table->next;
+    if (is_first && (memcmp(in, "\xFF\xFE", 2) == 0 || memcmp(in, "\xFE\xFF", 2) == 0)) {
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        if ((intptr_t)converter == -1)
+            return trk_table_fail(table, NO_COLUMN, "cannot convert from UTF-16: %s", strerror(errno));
+        table->from_utf16 = converter;
+    }
+    table->next = is_first && memcmp(in, "\xEF\xBB\xBF", 3) == 0 ? in + 3 : in;
+    table->end = in + bytes;
+    if (table->from_utf16) {
+        char *out = table->decoded;
+        iconv(table->from_utf16, &in, &bytes, &out, &(size_t){sizeof table->decoded});
+        if (bytes > 0 && out == table->decoded)
+            return trk_table_fail(table, NO_COLUMN, "the UTF-16 text is damaged or cut short");
+        memmove(table->raw, in, bytes);
+        table->undecoded_bytes = bytes;
+        table->next = table->decoded;
+        table->end = out;
+    }
+    return table->next < table->end;
+}
+
+/* Reads up to LF, CR or CR LF. False at the end of the file and on failure. */
+static bool read_line(struct trk_table *table)
+{
+    table->line_number++;
+    size_t length = 0;
+    while (table->next != table->end || read_block(table)) {
+        char c = *table->next++;
+        bool ends_crlf = c == '\n' && table->after_cr;
+        table->after_cr = c == '\r';
+        table->line[length] = '\0';
+        if (ends_crlf)
+            continue;
+        if (c == '\n' || c == '\r')
+            return true;
+        if (c == '\0')
+            return trk_table_fail(table, NO_COLUMN,
+                                  "a zero byte: the file is damaged, or is not text (save it as UTF-8)");
+        if (length == TRK_TABLE_MAX_ROW_BYTES)
+            return trk_table_fail(table, NO_COLUMN, "the line is longer than %zu bytes", length);
+        table->line[length++] = c;
+    }
+    table->line[length] = '\0';
+    if (length == 0 || table->failed)
+        return false;
+    warnx("warning: %s:%" PRIu64 ": the last line has no line end; the file may be cut short", table->path,
+          table->line_number);
+    return true;
+}
+
+static bool read_content_line(struct trk_table *table)
+{
+    while (read_line(table)) {
+        const char *start = table->line + strspn(table->line, " \t");
+        if (*start != '\0' && start[*start == '"'] != '#')
+            return true;
+    }
+    return false;
+}
+
+static void add_cell(void *data, size_t bytes, void *context)
+{
+    struct trk_table *table = context;
+    /* An empty cell without quotes is NULL. Several blanks count as one separator. */
+    if (table->in_comment || (!data && csv_get_delim(&table->parser) == ' '))
+        return;
+    const char *text = data ? data : "";
+    const char *comment = table->cell_count >= table->comment_position ? memchr(text, '#', bytes) : NULL;
+    table->in_comment = comment != NULL;
+    bytes = comment ? (size_t)(comment - text) : bytes;
+    while (bytes > 0 && isspace((unsigned char)text[bytes - 1]))
+        bytes--;
+    for (; bytes > 0 && isspace((unsigned char)*text); bytes--)
+        text++;
+    if (table->cell_count < TRK_TABLE_MAX_COLUMNS) {
+        char *cell = memcpy(table->row + table->row_bytes, text, bytes);
+        cell[bytes] = '\0';
+        table->cells[table->cell_count] = cell;
+        table->row_bytes += bytes + 1;
+    }
+    table->cell_count++;
+    table->width = bytes > 0 ? table->cell_count : table->width;
+}
+
+static void end_row(int terminator, void *context)
+{
+    (void)terminator;
+    ((struct trk_table *)context)->row_ended = true;
+}
+
+/* Splits the current line into cells. Below the header, a quoted cell may run on over further lines. */
+static bool split_row(struct trk_table *table)
+{
+    table->row_bytes = table->cell_count = table->width = 0;
+    table->in_comment = table->row_ended = false;
+    const uint64_t first_line = table->line_number;
+    size_t total = 0;
+    do {
+        size_t length = strlen(table->line);
+        if (csv_get_delim(&table->parser) == ' ')
+            for (char *tab = table->line; (tab = strchr(tab, '\t'));)
+                *tab = ' ';
+        total += length + 1;
+        if (total > TRK_TABLE_MAX_ROW_BYTES + 1)
+            break;
+        if (csv_parse(&table->parser, table->line, length, add_cell, end_row, table) != length ||
+            csv_parse(&table->parser, "\n", 1, add_cell, end_row, table) != 1)
+            return trk_table_fail(table, NO_COLUMN, "%s", csv_strerror(csv_error(&table->parser)));
+        if (table->row_ended || table->in_comment || table->header_width == 0)
+            return csv_fini(&table->parser, add_cell, end_row, table) == 0;
+    } while (read_line(table));
+    table->line_number = first_line;
+    return trk_table_fail(table, NO_COLUMN, "a quote is not closed within the file, or within %d bytes",
+                          TRK_TABLE_MAX_ROW_BYTES);
+}
+
+/* Ignores letter case, spaces, '_', '-' and a comment. */
+static bool is_named(const char *cell, const char *name)
+{
+    for (;; cell++, name++) {
+        cell += strspn(cell, " _-");
+        name += strspn(name, " _-");
+        if (*name == '\0')
+            return *cell == '\0' || *cell == '#';
+        if (tolower((unsigned char)*cell) != tolower((unsigned char)*name))
+            return false;
+    }
+}
+
+static uint32_t find_cell(const struct trk_table *table, const char *name, uint32_t first)
+{
+    for (uint32_t i = first; i < table->width && i < TRK_TABLE_MAX_COLUMNS; i++)
+        if (is_named(table->cells[i], name))
+            return i;
+    return NO_COLUMN;
+}
+
+/* The line that came closest to being a header, for the error message. */
+struct closest_header {
+    const struct trk_column *columns;
+    uint32_t found_count;
+    const char *missing;
+    uint64_t line_number;
+};
+
+static bool is_header(struct trk_table *table, const struct trk_column *columns,
+                      struct closest_header *closest)
+{
+    struct closest_header match = {.columns = columns, .line_number = table->line_number};
+    for (uint32_t i = 0; columns[i].name; i++) {
+        table->positions[i] = find_cell(table, columns[i].name, 0);
+        match.found_count += table->positions[i] != NO_COLUMN;
+        if (table->positions[i] == NO_COLUMN && !columns[i].optional && !match.missing)
+            match.missing = columns[i].name;
+    }
+    if (match.found_count > closest->found_count)
+        *closest = match;
+    return !match.missing && match.found_count > 0;
+}
+
+static bool accept_header(struct trk_table *table, const struct trk_column *columns)
+{
+    table->columns = columns;
+    table->header_width = table->width;
+    table->comment_position = 0;
+    if (table->width > TRK_TABLE_MAX_COLUMNS)
+        return trk_table_fail(table, NO_COLUMN, "more than %d columns", TRK_TABLE_MAX_COLUMNS);
+    for (uint32_t i = 0; columns[i].name; i++) {
+        uint32_t position = table->positions[i];
+        if (position == NO_COLUMN)
+            continue;
+        if (find_cell(table, columns[i].name, position + 1) != NO_COLUMN)
+            return trk_table_fail(table, i, "the header has it twice");
+        table->comment_position = position > table->comment_position ? position : table->comment_position;
+    }
+    return true;
+}
+
+static bool find_header(struct trk_table *table, const struct trk_column *const *layouts, uint32_t *layout)
+{
+    struct closest_header closest = {.columns = layouts[0]};
+    table->comment_position = NO_COLUMN;
+    for (int i = 0; i <= TRK_TABLE_MAX_TITLE_LINES && !table->failed && read_content_line(table); i++)
+        for (const char *separator = SEPARATORS; *separator; separator++) {
+            csv_set_delim(&table->parser, *separator);
+            bool ok = split_row(table);
+            for (*layout = 0; ok && layouts[*layout]; ++*layout)
+                if (is_header(table, layouts[*layout], &closest))
+                    return accept_header(table, layouts[*layout]);
+        }
+    struct trk_error names = {""};
+    for (const struct trk_column *column = closest.columns; column->name; column++)
+        if (!column->optional)
+            trk_fail(&names, "%s%s%s", names.text, *names.text ? "," : "", column->name);
+    table->line_number = closest.missing ? closest.line_number : 1;
+    if (closest.missing)
+        return trk_table_fail(table, NO_COLUMN, "the header lacks the column %s (it needs %s)",
+                              closest.missing, names.text);
+    return trk_table_fail(table, NO_COLUMN, "expected a header such as %s, after at most %d title lines",
+                          names.text, TRK_TABLE_MAX_TITLE_LINES);
+}
+
+struct trk_table *trk_table_open_any(const char *path, const struct trk_column *const *layouts,
+                                     uint32_t *layout, struct trk_error *error)
+{
+    struct trk_table *table = calloc(1, sizeof *table);
+    FILE *file = table ? fopen(path, "re") : NULL;
+    if (!file) {
+        trk_fail(error, "cannot open %s: %s", path, strerror(errno));
+        free(table);
+        return NULL;
+    }
+    table->path = path;
+    table->error = error;
+    table->file = file;
+    csv_init(&table->parser, CSV_EMPTY_IS_NULL);
+    if (find_header(table, layouts, layout))
+        return table;
+    trk_table_close(table);
+    return NULL;
+}
+
+struct trk_table *trk_table_open(const char *path, const struct trk_column *columns, struct trk_error *error)
+{
+    return trk_table_open_any(path, (const struct trk_column *[]){columns, NULL}, &(uint32_t){0}, error);
+}
+
+bool trk_table_next(struct trk_table *table)
+{
+    while (trk_table_ok(table) && read_content_line(table) && split_row(table)) {
+        if (table->width > table->header_width)
+            return trk_table_fail(table, NO_COLUMN, "%u cells, but the header has %u%s", table->width,
+                                  table->header_width,
+                                  csv_get_delim(&table->parser) == ',' ? " (a decimal comma?)" : "");
+        if (table->width > 0 || (table->in_comment && table->cell_count > 1))
+            return true;
+    }
+    return false;
+}
+
+bool trk_table_ok(const struct trk_table *table)
+{
+    return table && !table->failed;
+}
+
+bool trk_table_close(struct trk_table *table)
+{
+    if (!table)
+        return false;
+    bool ok = !table->failed;
+    if (table->from_utf16)
+        iconv_close(table->from_utf16);
+    csv_free(&table->parser);
+    (void)fclose(table->file);
+    free(table);
+    return ok;
+}
+
+const char *trk_table_text(const struct trk_table *table, uint32_t column)
+{
+    return table->positions[column] < table->width ? table->cells[table->positions[column]] : "";
+}
+
+bool trk_table_has(const struct trk_table *table, uint32_t column)
+{
+    return *trk_table_text(table, column) != '\0';
+}
+
+/* Whether `mark` could separate thousands, as in 1,250 or 12.000. */
+static bool may_group_thousands(const char *text, const char *mark)
+{
+    text += *text == '-' || *text == '+';
+    return mark && *text != '0' && mark > text && mark - text <= 3 && strlen(mark) == 4 &&
+           strspn(mark + 1, "0123456789") == 3;
+}
+
+/* A long double holds every 64-bit integer exactly. */
+static long double read_number(struct trk_table *table, uint32_t column, long double min, long double max,
+                               bool whole)
+{
+    const char *text = trk_table_text(table, column);
+    char *end;
+    long double value = whole ? strtold(text, &end) : strtod(text, &end);
+    const char *comma = *end == ',' ? end : NULL;
+    bool is_number = *text != '\0' && *end == '\0';
+    char with_point[64];
+    if (comma && strlen(text) < sizeof with_point) {
+        (void)snprintf(with_point, sizeof with_point, "%.*s.%s", (int)(comma - text), text, comma + 1);
+        value = whole ? strtold(with_point, &end) : strtod(with_point, &end);
+        is_number = *end == '\0';
+    }
+    /* Semicolons imply decimal commas. The limits often rule out the larger reading too. */
+    bool comma_is_decimal = table->has_decimal_commas || csv_get_delim(&table->parser) == ';';
+    const char *doubtful_mark = comma_is_decimal ? NULL : comma;
+    if (!comma && (whole || table->has_decimal_commas))
+        doubtful_mark = strchr(text, '.');
+
+    if (*text == '\0')
+        trk_table_fail(table, column, "the value is missing");
+    else if (!is_number || !isfinite(value))
+        trk_table_fail(table, column, "'%.40s' is not a number", text);
+    else if (may_group_thousands(text, doubtful_mark) && 1000 * value >= min && 1000 * value <= max)
+        trk_table_fail(table, column, "%s may mean %Lg or %.0Lf; write the one that is meant", text, value,
+                       1000 * value);
+    else if (whole && value != floorl(value))
+        trk_table_fail(table, column, "%.40s is not a whole number", text);
+    else if (value < min || value > max)
+        trk_table_fail(table, column, "%.40s is not from %.*Lg to %.*Lg", text, whole ? 20 : 9, min,
+                       whole ? 20 : 9, max);
+    table->has_decimal_commas |= comma != NULL;
+    return table->failed ? 0 : value;
+}
+
+double trk_table_number(struct trk_table *table, uint32_t column, double min, double max)
+{
+    return (double)read_number(table, column, min, max, false);
+}
+
+int64_t trk_table_integer(struct trk_table *table, uint32_t column, int64_t min, int64_t max)
+{
+    return (int64_t)read_number(table, column, min, max, true);
+}
+
+uint64_t trk_table_unsigned(struct trk_table *table, uint32_t column, uint64_t max)
+{
+    return (uint64_t)read_number(table, column, 0, max, true);
+}
