@@ -5,7 +5,7 @@ trackd_folder(tools/files USES tools/api LINKS PkgConfig::XXHASH)
 set(shared reco/api tools/api tools/files)
 
 # Each pipeline's simulator, and its file readers and writers.
-trackd_folder(tools/pixel USES ${shared} reco/pixel/detector reco/pixel/simulation)
+trackd_folder(tools/pixel USES ${shared} reco/pixel/detector reco/pixel/cms reco/pixel/simulation)
 trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/output reco/tpc/simulation)
 trackd_folder(tools/pipelines USES ${shared} tools/pixel tools/tpc)
 

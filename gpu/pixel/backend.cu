@@ -5,10 +5,12 @@
 
 #include <stdlib.h>
 
-#include "gpu/pixel/hits/hits.cuh"
+#include "gpu/pixel/hits/clusters.cuh"
 
 extern "C" {
 #include "gpu/pixel/hits/clusters.h"
+#include "reco/pixel/input/fed_index.h"
+#include "reco/pixel/output/products.h"
 #include "reco/pixel/pipeline.h"
 }
 
@@ -191,8 +193,13 @@ static bool queue_events(lane *lane, const trk_run_context *job, const trk_batch
         return false;
     trk_queue_hits(*launch, lane->hit_plan,
                    (const trk_fragment_job *)(lane->device_index + index_bytes(count, 0)), stream);
+    trk_queue_grid(*launch, stream);
     trk_queue_triplets(*launch, stream);
-    trk_queue_tracks(*launch, stream);
+    trk_queue_fishbone(*launch, stream);
+    trk_queue_ntuplets(*launch, stream);
+    trk_queue_fit(*launch, stream);
+    trk_queue_selection(*launch, stream);
+    trk_queue_output(*launch, stream);
     trk_stream_stage(stream, "copy out");
     const size_t report_bytes = offsetof(batch_report, events) + count * sizeof(trk_event_output);
     return queue_copy(lane, lane->pinned_report, lane->device_report, report_bytes, error);

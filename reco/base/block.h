@@ -103,22 +103,33 @@ TRK_BLOCK_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
 /* Synchronises. Returns the sum of `value` over the threads of lower rank, and gives the sum over all. */
 #ifdef __CUDACC__
 extern "C++" {
-#include <cub/warp/warp_scan.cuh>
+#include <cub/block/block_scan.cuh>
+
+/* CUB needs the block size at compile time, and the shared C code has no templates. So trk_block_prefix picks
+ * among these sizes, and a kernel that calls this function keeps only the code for its own. */
+template <int THREADS> TRK_BLOCK_INLINE void trk_assume_block_size()
+{
+    static_assert(THREADS == 256 || THREADS == 384 || THREADS == 640 || THREADS == 1024,
+                  "add the size to trk_block_prefix");
+    __builtin_assume(blockDim.x == THREADS);
+}
+
+template <int THREADS> using trk_cub_scan = cub::BlockScan<uint32_t, THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
 
 TRK_BLOCK_INLINE uint32_t trk_block_prefix(uint32_t value, uint32_t *total)
 {
-    using scan = cub::WarpScan<uint32_t>;
-    __shared__ scan::TempStorage storage[32];
-    __shared__ uint32_t warp_sums[32];
-    const uint32_t warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    uint32_t in_warp, warp_sum, warps_before;
-    scan(storage[warp]).ExclusiveSum(value, in_warp, warp_sum);
-    __syncthreads(); /* an earlier call has finished with warp_sums */
-    if (lane == 0)
-        warp_sums[warp] = warp_sum;
-    __syncthreads();
-    scan(storage[warp]).ExclusiveSum(lane < blockDim.x / 32 ? warp_sums[lane] : 0, warps_before, *total);
-    return __shfl_sync(~0U, warps_before, warp) + in_warp;
+    __syncthreads(); /* an earlier call has finished with CUB's shared memory */
+    if (blockDim.x == 256)
+        trk_cub_scan<256>().ExclusiveSum(value, value, *total);
+    else if (blockDim.x == 384)
+        trk_cub_scan<384>().ExclusiveSum(value, value, *total);
+    else if (blockDim.x == 640)
+        trk_cub_scan<640>().ExclusiveSum(value, value, *total);
+    else if (blockDim.x == 1024)
+        trk_cub_scan<1024>().ExclusiveSum(value, value, *total);
+    else
+        __trap();
+    return value;
 }
 }
 #else

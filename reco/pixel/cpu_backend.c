@@ -6,10 +6,12 @@
 #include "reco/pixel/fit/fit_cpu.h"
 #include "reco/pixel/hits/clusters_cpu.h"
 #include "reco/pixel/hits/grid.h"
+#include "reco/pixel/input/fed_index.h"
+#include "reco/pixel/input/unpack_cpu.h"
 #include "reco/pixel/output/products.h"
 #include "reco/pixel/pipeline.h"
 #include "reco/pixel/seeding/fishbone_cpu.h"
-#include "reco/pixel/seeding/triplets.h"
+#include "reco/pixel/seeding/ntuplets.h"
 #include "reco/pixel/seeding/triplets_cpu.h"
 #include "reco/pixel/selection/select.h"
 
@@ -115,10 +117,15 @@ static bool run_event(struct lane *lane, const struct trk_run_context *job, stru
     struct trk_event_input input;
     trk_pixel_index_event(work->model, batch, event, &input);
     memset(work->state, 0, sizeof *work->state);
-    trk_cpu_find_hits(work, lane->cluster_scratch, &input, (const uint64_t *)batch->input);
+    for (uint32_t f = 0; f < input.fragment_count; f++) {
+        const uint32_t digis = trk_cpu_unpack(work, input.fragments[f], (const uint64_t *)batch->input,
+                                              lane->cluster_scratch->spare_pixels);
+        trk_cpu_find_hits(work, lane->cluster_scratch, digis, input.fragments[f].fed_id,
+                          input.fragments[(f + 1) % input.fragment_count].fed_id);
+    }
     end_stage(lane, batch, "clusters");
     trk_number_hits(work->state);
-    trk_lay_out_grid(work->state);
+    trk_block_scan(work->state->cell_ends, TRK_CELLS);
     find_tracks(lane, batch);
 
     const struct trk_result_header outcome = trk_finalize(work, &input, lane->options->products);

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "reco/pixel/output/products.h"
+#include "reco/pixel/cms/conditions.h"
+#include "reco/pixel/output/monitor.h"
 #include "reco/pixel/simulation/warm_up.h"
 
 static void *create_parameters(const void *settings, const char *conditions_path, uint64_t *conditions_hash,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/simulation/digitizer.h"
 #include "tools/files/results.h"
 #include "trackd/pixel.h"

@@ -1,6 +1,7 @@
 /* Runs the pixel simulator for `trackctl simulate`, and writes its truth as CSV files. */
 #include <stdlib.h>
 
+#include "reco/pixel/cms/conditions.h"
 #include "tools/files/output_file.h"
 #include "tools/files/row.h"
 #include "tools/pixel/pixel_tools.h"

@@ -5,8 +5,8 @@
 #include "gpu/base/runtime.cuh"
 
 extern "C" {
+#include "reco/pixel/event/results.h"
 #include "reco/pixel/event/workspace.h"
-#include "reco/pixel/output/products.h"
 }
 
 /* Where an event's products lie in the device's output. */
@@ -76,7 +76,13 @@ static inline dim3 trk_item_grid(const trk_launch &launch)
     for (uint32_t i = blockIdx.x * ITEM_THREADS + threadIdx.x, end = (count); i < end;                       \
          i += gridDim.x * ITEM_THREADS)
 
+/* The steps after trk_queue_hits, in order. */
+void trk_queue_grid(const trk_launch &launch, trk_stream *stream);
 void trk_queue_triplets(const trk_launch &launch, trk_stream *stream);
-void trk_queue_tracks(const trk_launch &launch, trk_stream *stream);
+void trk_queue_fishbone(const trk_launch &launch, trk_stream *stream);
+void trk_queue_ntuplets(const trk_launch &launch, trk_stream *stream);
+void trk_queue_fit(const trk_launch &launch, trk_stream *stream);
+void trk_queue_selection(const trk_launch &launch, trk_stream *stream);
+void trk_queue_output(const trk_launch &launch, trk_stream *stream);
 
 #endif

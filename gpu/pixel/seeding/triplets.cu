@@ -8,6 +8,8 @@
  * that z above its hit's place, and an inner one sifts its owner's row with integer compares. The sieve is
  * never stricter than the exact test, which the triples then get. If a row fills up, the inner side is run
  * and the rows start again. No doublet reaches global memory. */
+#include <cub/warp/warp_scan.cuh>
+
 #include "gpu/pixel/event/launch.cuh"
 
 extern "C" {

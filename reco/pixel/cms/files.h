@@ -2,7 +2,7 @@
 #ifndef RECO_PIXEL_CMS_FILES_H
 #define RECO_PIXEL_CMS_FILES_H
 
-#include "reco/pixel/detector/conditions.h"
+#include "reco/pixel/cms/conditions.h"
 #include "trackd/codec.h"
 
 /* Each takes the whole of one file, and leaves it to the caller to name the file in the error. The geometry

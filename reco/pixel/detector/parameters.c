@@ -1,7 +1,6 @@
 #include "reco/pixel/detector/parameters.h"
 
-#include "reco/pixel/hits/cpe.h"
-#include "reco/pixel/seeding/doublets.h"
+#include "reco/pixel/detector/sensor.h"
 
 /* Covers Lorentz drift and rounding. */
 #define BOX_MARGIN_CM 0.1F

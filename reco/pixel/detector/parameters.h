@@ -41,6 +41,26 @@ struct trk_rz_bounds {
     float min_r_cm, max_r_cm, min_z_cm, max_z_cm;
 } __attribute__((aligned(16)));
 
+/* The most that r_inner (z_outer + c) - r_outer (z_inner + c) can be, with these z and any r of the boxes. */
+TRK_INLINE float trk_most_lever(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float z_inner_cm,
+                                float z_outer_cm)
+{
+    return trk_max(inner.min_r_cm * z_outer_cm, inner.max_r_cm * z_outer_cm) -
+           trk_min(outer.min_r_cm * z_inner_cm, outer.max_r_cm * z_inner_cm);
+}
+
+/* False only if no two points of the boxes pass the cuts on dr and z0. */
+TRK_INLINE bool trk_boxes_may_pair(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float max_z0_cm,
+                                   float max_dr_cm)
+{
+    const float forwards =
+        trk_most_lever(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm);
+    const float backwards =
+        trk_most_lever(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm);
+    return (outer.max_r_cm > inner.min_r_cm) & (outer.min_r_cm - inner.max_r_cm <= max_dr_cm) &
+           (forwards >= 0) & (backwards >= 0);
+}
+
 /* A ring in which a middle hit may have neighbours. */
 struct trk_search {
     struct trk_rz_bounds box; /* holds every hit of the ring that the pair accepts */

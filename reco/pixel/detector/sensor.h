@@ -31,4 +31,12 @@ TRK_INLINE int trk_sensor_half_pitches(int axis)
     return trk_pixel_edge(axis, trk_pixel_count(axis)) / 2;
 }
 
+/* One global coordinate of a place on a sensor, counted from the beam spot. */
+TRK_INLINE float trk_beam_frame(const struct trk_conditions *conditions, const struct trk_module *module,
+                                int coordinate, float x_cm, float y_cm)
+{
+    return module->centre_cm[coordinate] + x_cm * module->axes[0][coordinate] +
+           y_cm * module->axes[1][coordinate] - conditions->beam.position_cm[coordinate];
+}
+
 #endif

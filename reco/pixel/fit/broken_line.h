@@ -9,14 +9,8 @@
 #define RECO_PIXEL_FIT_BROKEN_LINE_H
 
 #include "reco/pixel/event/circle.h"
+#include "reco/pixel/event/tracks.h"
 #include "reco/pixel/fit/fit_input.h"
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name to declare */
-#define TRK_FOR_HITS(i, first, count)                                                                        \
-    TRK_UNROLL                                                                                               \
-    for (int i = (first); (i) < TRK_TRACK_MAX_HITS; (i)++)                                                   \
-        if ((i) < (count))
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The first fields are those of struct trk_track. */
 struct trk_fitted {

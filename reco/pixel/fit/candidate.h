@@ -7,12 +7,6 @@
 #include "reco/pixel/fit/broken_line.h"
 #include "reco/pixel/fit/score.h"
 
-TRK_INLINE const struct trk_track_cuts *trk_cuts_for(const struct trk_pixel_parameters *model,
-                                                     uint32_t hit_count)
-{
-    return hit_count == 3 ? &model->settings.triplets : &model->settings.quadruplets;
-}
-
 /* A NaN fails every comparison here, so none is ever published. */
 TRK_INLINE bool trk_fit_is_acceptable(const struct trk_fitted *track, const struct trk_track_cuts *cuts)
 {
@@ -23,14 +17,6 @@ TRK_INLINE bool trk_fit_is_acceptable(const struct trk_fitted *track, const stru
            fabsf(track->zip_cm) < cuts->max_zip_cm &&
            fabsf(track->q_over_pt_per_gev) * cuts->min_pt_gev < 1 && trk_is_finite(all_others) &&
            circle[0] > 0 && circle[3] > 0 && circle[5] > 0 && line[0] > 0 && line[2] > 0;
-}
-
-TRK_INLINE bool trk_may_be_tight(const struct trk_pixel_parameters *model, const struct trk_track *track,
-                                 float score)
-{
-    const struct trk_track_cuts *cuts = trk_cuts_for(model, track->hit_count);
-    return score <= cuts->max_tight_score &&
-           trk_square(track->tip_cm) <= trk_square(cuts->max_tight_tip_sigmas) * track->circle_covariance[3];
 }
 
 TRK_INLINE uint32_t trk_tie_break(const struct trk_event_view *work, const struct trk_track *track)

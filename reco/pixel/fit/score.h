@@ -7,12 +7,8 @@
 
 #include "reco/pixel/fit/broken_line.h"
 
-/* For each circumstance that makes a fake about eight times likelier. */
-#define TRK_SCORE_DOUBT 4.3F
 /* For each hit beyond the third. */
 #define TRK_SCORE_PER_HIT (-11.0F)
-/* The best that a vertex can add. */
-#define TRK_SCORE_AT_VERTEX (-4.0F)
 
 /* Whether the cluster is what this track would leave, or that of a particle at another angle or of a slow
  * one. */
@@ -87,19 +83,6 @@ TRK_INLINE float trk_track_score(const struct trk_event_view *work, struct trk_f
     if (n == 3)
         score += 0.47F * trk_min(trk_square(track->tip_cm) / track->circle_covariance[3], 16);
     return score;
-}
-
-/* For triplets, with the nearest vertex or NULL. Many collisions give no vertex, so its lack is only a doubt.
- */
-TRK_INLINE float trk_vertex_score(const struct trk_track *track, const struct trk_vertex *vertex)
-{
-    const float no_vertex = 6.6F;
-    if (!vertex)
-        return no_vertex;
-    const float variance_cm2 = track->line_covariance[2] + trk_square(vertex->z_error_cm);
-    const float spread = trk_rough_log(1e6F * variance_cm2 / trk_square((float)vertex->track_count));
-    return trk_clamp(0.66F * (trk_square(track->zip_cm - vertex->z_cm) / variance_cm2 + spread),
-                     TRK_SCORE_AT_VERTEX, no_vertex);
 }
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "reco/base/simd.h"
 #include "reco/pixel/hits/cpe.h"
-#include "reco/pixel/input/unpack_cpu.h"
 
 #define MODULE_OF(key) ((key) >> TRK_KEY_MODULE_SHIFT)
 
@@ -189,15 +188,14 @@ TRK_INLINE void prefetch_share(const struct trk_conditions *conditions, const st
     }
 }
 
-TRK_INLINE void cluster_fragment(const struct trk_event_view *work, struct trk_cpu_cluster_scratch *scratch,
-                                 struct trk_fed_fragment fragment, const uint64_t *batch_words,
-                                 uint32_t next_fed_id)
+TRK_WIDE_VECTORS void trk_cpu_find_hits(const struct trk_event_view *work,
+                                        struct trk_cpu_cluster_scratch *scratch, uint32_t unpacked,
+                                        uint32_t fed_id, uint32_t next_fed_id)
 {
     struct trk_event_state *state = work->state;
-    const uint32_t fed_index = fragment.fed_id - TRK_FIRST_FED;
+    const uint32_t fed_index = fed_id - TRK_FIRST_FED;
     const struct trk_conditions *conditions = &work->model->conditions;
     const struct trk_fed *fed = &conditions->feds[fed_index];
-    const uint32_t unpacked = trk_cpu_unpack(work, fragment, batch_words, scratch->spare_pixels);
     sort_pixels(scratch, unpacked);
     const uint32_t pixels = drop_repeats(scratch->pixels, unpacked);
     state->counts.pixels += pixels;
@@ -220,13 +218,4 @@ TRK_INLINE void cluster_fragment(const struct trk_event_view *work, struct trk_c
                       trk_min_u32(count - h, TRK_SIMD_WIDTH));
         labels += count;
     }
-}
-
-TRK_WIDE_VECTORS void trk_cpu_find_hits(const struct trk_event_view *work,
-                                        struct trk_cpu_cluster_scratch *scratch,
-                                        const struct trk_event_input *input, const uint64_t *batch_words)
-{
-    for (uint32_t f = 0; f < input->fragment_count; f++)
-        cluster_fragment(work, scratch, input->fragments[f], batch_words,
-                         input->fragments[(f + 1) % input->fragment_count].fed_id);
 }

@@ -2,7 +2,8 @@
 #ifndef RECO_PIXEL_HITS_CLUSTERS_CPU_H
 #define RECO_PIXEL_HITS_CLUSTERS_CPU_H
 
-#include "reco/pixel/input/fed_index.h"
+#include "reco/pixel/event/digi.h"
+#include "reco/pixel/event/event_view.h"
 
 /* One value for each of a cluster's first row, last row, first column and last column. */
 typedef int32_t trk_four_ends __attribute__((vector_size(16)));
@@ -21,7 +22,9 @@ struct trk_cpu_cluster_scratch {
     struct trk_cluster_ends ends[TRK_MAX_WORDS];
 };
 
+/* Makes the hits of one FED from the `unpacked` digis in scratch->spare_pixels. Meanwhile it prefetches the
+ * conditions of `next_fed_id`. */
 void trk_cpu_find_hits(const struct trk_event_view *work, struct trk_cpu_cluster_scratch *scratch,
-                       const struct trk_event_input *input, const uint64_t *batch_words);
+                       uint32_t unpacked, uint32_t fed_id, uint32_t next_fed_id);
 
 #endif

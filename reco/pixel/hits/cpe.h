@@ -3,7 +3,8 @@
 #define RECO_PIXEL_HITS_CPE_H
 
 #include "reco/pixel/detector/sensor.h"
-#include "reco/pixel/input/unpack.h"
+#include "reco/pixel/event/digi.h"
+#include "reco/pixel/event/event_view.h"
 
 /* A cluster along one axis: its lowest and highest index, and the charge on each. */
 struct trk_extent {
@@ -56,14 +57,6 @@ TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *m
         on_edge ? -capped_size : capped_size,
     };
     return estimate;
-}
-
-/* One global coordinate of a place on a sensor, counted from the beam spot. */
-TRK_INLINE float trk_beam_frame(const struct trk_conditions *conditions, const struct trk_module *module,
-                                int coordinate, float x_cm, float y_cm)
-{
-    return module->centre_cm[coordinate] + x_cm * module->axes[0][coordinate] +
-           y_cm * module->axes[1][coordinate] - conditions->beam.position_cm[coordinate];
 }
 
 /* Where a cluster lies: on its sensor, from the beam, and in the grid. Every field is 32 bits wide. */

@@ -3,35 +3,9 @@
 #define RECO_PIXEL_INPUT_UNPACK_H
 
 #include "reco/pixel/cms/fed_format.h"
+#include "reco/pixel/event/digi.h"
 #include "reco/pixel/event/event_view.h"
-
-/* A fragment of a listed FED. */
-struct trk_fed_fragment {
-    uint32_t offset; /* in 64-bit words from the start of the batch */
-    uint32_t length; /* likewise; 0 stands for a FED that came more than once */
-    uint32_t fed_id;
-};
-
-/* A pixel's key orders it within its FED: by module, column and row. */
-enum {
-    TRK_KEY_COLUMN_SHIFT = 8,
-    TRK_KEY_MODULE_SHIFT = 17,
-};
-
-TRK_INLINE uint32_t trk_key_row(uint32_t key)
-{
-    return key & 0xFFU;
-}
-
-TRK_INLINE uint32_t trk_key_column(uint32_t key)
-{
-    return key >> TRK_KEY_COLUMN_SHIFT & 0x1FFU;
-}
-
-struct trk_digi {
-    uint32_t key;
-    uint32_t charge_electrons;
-};
+#include "reco/pixel/event/input_index.h"
 
 enum trk_word_kind {
     TRK_WORD_NO_PIXEL,

@@ -3,15 +3,9 @@
 #define RECO_PIXEL_OUTPUT_MONITOR_H
 
 #include "reco/api/batch.h"
-#include "reco/pixel/detector/conditions.h"
+#include "reco/pixel/event/results.h"
 #include "reco/pixel/output/beam_fit.h"
 #include "trackd/pixel.h"
-
-/* What a back end adds up over a batch, because the results need not hold it. */
-struct trk_pixel_monitor_counts {
-    uint32_t module_hits[TRK_MODULES];
-    uint32_t errors[TRK_FED_ERROR_TYPE_END]; /* by type */
-};
 
 enum trk_pixel_series_id {
     TRK_PIXEL_SERIES_HITS,

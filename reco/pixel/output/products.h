@@ -2,85 +2,9 @@
 #ifndef RECO_PIXEL_OUTPUT_PRODUCTS_H
 #define RECO_PIXEL_OUTPUT_PRODUCTS_H
 
-#include "reco/pixel/input/fed_index.h"
-#include "reco/pixel/output/monitor.h"
-#include "reco/pixel/selection/vertices.h"
-
-enum trk_pixel_product {
-    TRK_PRODUCT_TRACKS,
-    TRK_PRODUCT_HITS,
-    TRK_PRODUCT_ERRORS,
-    TRK_PIXEL_PRODUCTS,
-};
-
-enum {
-    TRK_SECTION_HEAD_BYTES = sizeof(struct trk_section_header),
-    /* A product's RESULT section, and the header of the section after it. */
-    TRK_PRODUCT_HEAD_BYTES = 2 * TRK_SECTION_HEAD_BYTES + sizeof(struct trk_result_record),
-    TRK_EMPTY_TRACKS_BYTES =
-        TRK_PRODUCT_HEAD_BYTES + sizeof(struct trk_pixel_counts) + 2 * TRK_SECTION_HEAD_BYTES,
-};
-
-/* The products lie end to end. */
-struct trk_result_header {
-    uint16_t status, cause;
-    uint32_t product_bytes[TRK_PIXEL_PRODUCTS];
-};
-
-TRK_INLINE uint32_t trk_result_header_bytes(const struct trk_result_header *outcome)
-{
-    return outcome->product_bytes[0] + outcome->product_bytes[1] + outcome->product_bytes[2];
-}
-
-/* How far a stage got once it was over its limit depends on the threads, so that is not published. */
-TRK_INLINE uint32_t trk_settled_count(uint64_t count, uint32_t limit, uint16_t stage, uint16_t passed)
-{
-    if (passed == 0 || stage < passed)
-        return (uint32_t)count;
-    return stage == passed ? limit + 1 : 0;
-}
-
-TRK_INLINE uint32_t trk_published_hits(const struct trk_event_view *work,
-                                       const struct trk_result_header *outcome)
-{
-    return outcome->cause == TRK_LIMIT_HITS ? 0 : work->state->counts.hits;
-}
-
-/* For one thread, once all stages have run. `products` has a bit for each that is wanted. */
-TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *work,
-                                                 const struct trk_event_input *input, uint32_t products)
-{
-    const struct trk_pixel_limits *limits = &work->model->settings.limits;
-    const uint16_t passed = trk_limit_passed(work, TRK_LIMIT_CANDIDATES);
-    struct trk_pixel_counts *n = &work->state->counts;
-    n->words = input->words;
-    n->ignored_fragments = input->ignored_fragments;
-    n->hits = trk_settled_count(n->hits, limits->hits, TRK_LIMIT_HITS, passed);
-    n->most_neighbours =
-        trk_settled_count(n->most_neighbours, limits->neighbours, TRK_LIMIT_NEIGHBOURS, passed);
-    n->hit_triples =
-        trk_settled_count(work->state->hit_triples, limits->hit_triples, TRK_LIMIT_HIT_TRIPLES, passed);
-    n->links = trk_settled_count(n->links, limits->links, TRK_LIMIT_LINKS, passed);
-    n->most_links = trk_settled_count(n->most_links, limits->links_per_hit, TRK_LIMIT_LINKS_PER_HIT, passed);
-    n->ntuplets = trk_settled_count(n->ntuplets, limits->ntuplets, TRK_LIMIT_NTUPLETS, passed);
-    n->candidates = trk_settled_count(n->candidates, limits->candidates, TRK_LIMIT_CANDIDATES, passed);
-
-    struct trk_result_header outcome = {input->status, input->cause, {0, 0, 0}};
-    if (passed) {
-        outcome.status = TRK_STATUS_OVER_LIMIT;
-        outcome.cause = passed;
-    }
-    outcome.product_bytes[TRK_PRODUCT_TRACKS] = TRK_EMPTY_TRACKS_BYTES +
-                                                n->tracks * sizeof(struct trk_track) +
-                                                n->vertices * sizeof(struct trk_vertex);
-    if (products >> TRK_PRODUCT_HITS & 1U)
-        outcome.product_bytes[TRK_PRODUCT_HITS] =
-            TRK_PRODUCT_HEAD_BYTES + trk_published_hits(work, &outcome) * sizeof(struct trk_hit);
-    if (products >> TRK_PRODUCT_ERRORS & 1U)
-        outcome.product_bytes[TRK_PRODUCT_ERRORS] =
-            TRK_PRODUCT_HEAD_BYTES + n->errors * sizeof(struct trk_fed_error);
-    return outcome;
-}
+#include "reco/api/batch.h"
+#include "reco/pixel/event/results.h"
+#include "reco/pixel/event/tracks.h"
 
 /* One of the threads that write an event. They never wait for each other, so they may be of several teams. */
 struct trk_thread_range {

@@ -3,7 +3,7 @@
 #include "reco/pixel/seeding/fishbone_cpu.h"
 
 #include "reco/base/simd.h"
-#include "reco/pixel/seeding/triplets.h"
+#include "reco/pixel/seeding/fishbone.h"
 
 TRK_DEFINE_SOA(trk_doublet)
 

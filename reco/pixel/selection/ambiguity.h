@@ -7,7 +7,7 @@
 #ifndef RECO_PIXEL_SELECTION_AMBIGUITY_H
 #define RECO_PIXEL_SELECTION_AMBIGUITY_H
 
-#include "reco/pixel/fit/candidate.h"
+#include "reco/pixel/event/tracks.h"
 
 enum trk_claim_state {
     TRK_CLAIM_WAITING, /* undecided */

@@ -16,6 +16,19 @@ TRK_BLOCK_INLINE void trk_admit_long_tracks(const struct trk_event_view *work)
     }
 }
 
+/* For triplets, with the nearest vertex or NULL. Many collisions give no vertex, so its lack is only a doubt.
+ */
+TRK_INLINE float trk_vertex_score(const struct trk_track *track, const struct trk_vertex *vertex)
+{
+    const float no_vertex = 6.6F;
+    if (!vertex)
+        return no_vertex;
+    const float variance_cm2 = track->line_covariance[2] + trk_square(vertex->z_error_cm);
+    const float spread = trk_rough_log(1e6F * variance_cm2 / trk_square((float)vertex->track_count));
+    return trk_clamp(0.66F * (trk_square(track->zip_cm - vertex->z_cm) / variance_cm2 + spread),
+                     TRK_SCORE_AT_VERTEX, no_vertex);
+}
+
 TRK_BLOCK_INLINE void trk_admit_prompt_triplets(const struct trk_event_view *work, uint32_t vertex_count)
 {
     TRK_BLOCK_FOR (c, work->state->counts.candidates) {

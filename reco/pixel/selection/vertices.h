@@ -310,17 +310,4 @@ TRK_BLOCK_INLINE uint32_t trk_find_vertices(const struct trk_event_view *work)
     return trk_fit_mixture(&with_own_sums, track_count, seed_count);
 }
 
-/* There must be one. */
-TRK_INLINE uint32_t trk_nearest_vertex(const struct trk_vertex *vertices, uint32_t count, float z_cm)
-{
-    uint32_t low = 0, high = count - 1;
-    while (low < high) {
-        const uint32_t middle = (low + high + 1) / 2;
-        const bool above = 2 * z_cm >= vertices[middle - 1].z_cm + vertices[middle].z_cm;
-        low = above ? middle : low;
-        high = above ? high : middle - 1;
-    }
-    return low;
-}
-
 #endif

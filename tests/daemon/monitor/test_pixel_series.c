@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "reco/api/backend.h"
+#include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/output/monitor.h"
 
 static struct trk_pixel_monitor monitor;

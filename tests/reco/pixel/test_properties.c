@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/detector/sensor.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 

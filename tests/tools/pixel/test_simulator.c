@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "reco/pixel/cms/conditions.h"
 #include "tests/tools/trackctl/trackctl.h"
 #include "tools/pixel/simulator.h"
 

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "reco/pixel/cms/conditions.h"
 #include "tests/support/conditions_files.h"
 #include "tests/support/scratch.h"
 

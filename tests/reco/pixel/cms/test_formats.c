@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "reco/base/random.h"
+#include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/cms/fed_format.h"
 #include "reco/pixel/detector/sensor.h"
 #include "reco/pixel/simulation/packer.h"

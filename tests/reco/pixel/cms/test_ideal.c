@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/detector/conditions.h"
 #include "tests/support/backends.h"
 

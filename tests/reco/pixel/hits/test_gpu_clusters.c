@@ -3,6 +3,8 @@
 #include "gpu/pixel/hits/clusters.h"
 #include "reco/pixel/event/workspace.h"
 #include "reco/pixel/hits/clusters_cpu.h"
+#include "reco/pixel/input/fed_index.h"
+#include "reco/pixel/input/unpack_cpu.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
 TestSuite(team_clusters, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
@@ -30,8 +32,9 @@ static struct trk_pixel_counts expect_the_same_hits(const struct trk_pixel_param
     const uint64_t *words = (const uint64_t *)rig.batch->input;
 
     const struct trk_event_view cpu = work_for(model), team = work_for(model);
-    trk_cpu_find_hits(&cpu, &cpu_scratch, &input, words);
     for (uint32_t f = 0; f < input.fragment_count; f++) {
+        const uint32_t digis = trk_cpu_unpack(&cpu, input.fragments[f], words, cpu_scratch.spare_pixels);
+        trk_cpu_find_hits(&cpu, &cpu_scratch, digis, input.fragments[f].fed_id, TRK_FIRST_FED);
         const uint32_t capacity = trk_max_u32(2 * input.fragments[f].length, TRK_LEAST_SCRATCH_WORDS);
         struct trk_fragment_counters counters;
         const struct trk_cluster_scratch scratch =

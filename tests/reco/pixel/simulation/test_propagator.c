@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "reco/base/random.h"
+#include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/simulation/propagator.h"
 
 TestSuite(crossing, .timeout = 120);

@@ -1,6 +1,7 @@
-/* The kernels from raw words to the grid of hits, and the host's plan for them. */
-#ifndef GPU_PIXEL_HITS_HITS_CUH
-#define GPU_PIXEL_HITS_HITS_CUH
+/* The host makes one job of each FED fragment in a batch, and groups the jobs into size classes. Each class
+ * is one launch of the kernel in gpu/pixel/hits, which unpacks and clusters in one pass. */
+#ifndef GPU_PIXEL_INPUT_FRAGMENT_JOBS_CUH
+#define GPU_PIXEL_INPUT_FRAGMENT_JOBS_CUH
 
 #include "gpu/pixel/event/launch.cuh"
 
@@ -24,15 +25,8 @@ struct trk_hit_plan {
     trk_size_class classes[TRK_SHARED_SIZE_CLASSES + 1]; /* the last is for global memory */
 };
 
-/* Once, before any batch is planned. */
-bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_error *error);
-
 /* Lists the fragments by class, and returns their number. `inputs` and `jobs` are on the host. */
 uint32_t trk_plan_hits(trk_hit_plan *plan, const trk_event_input *inputs, uint32_t event_count,
                        trk_fragment_job *jobs);
-
-/* `jobs` is the device's copy of that list. */
-void trk_queue_hits(const trk_launch &launch, const trk_hit_plan &plan, const trk_fragment_job *jobs,
-                    trk_stream *stream);
 
 #endif

@@ -1,0 +1,36 @@
+/* Fits and scores the n-tuplets, with one thread for each. */
+#include "gpu/pixel/event/launch.cuh"
+
+extern "C" {
+#include "reco/pixel/fit/candidate.h"
+}
+
+static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &work, const trk_ntuplet ntuplet)
+{
+    const int hit_count = trk_hit_count(&ntuplet);
+    if (hit_count < (int)work.model->settings.min_hits)
+        return;
+    const trk_fit_input input = {&work, ntuplet.hits};
+    trk_incidence incidences[TRK_TRACK_MAX_HITS] = {};
+    trk_fitted fitted;
+    trk_fit_track(work.model, input, hit_count, &fitted, incidences);
+    if (!trk_fit_is_acceptable(&fitted, trk_cuts_for(work.model, hit_count)))
+        return;
+    fitted.score = trk_track_score(&work, input, hit_count, &fitted, incidences);
+    trk_add_candidate(&work, &ntuplet, hit_count, &fitted);
+}
+
+static __global__ void __launch_bounds__(ITEM_THREADS, 4)
+    fit_ntuplets(const __grid_constant__ trk_launch launch)
+{
+    const trk_event_view work = trk_event_work(launch, blockIdx.y);
+    if (!trk_limit_passed(&work, TRK_LIMIT_NTUPLETS))
+        FOR_ITEMS_OF_EVENT (i, work.state->counts.ntuplets)
+            fit_ntuplet(work, work.ntuplets[i]);
+}
+
+void trk_queue_fit(const trk_launch &launch, trk_stream *stream)
+{
+    trk_stream_stage(stream, "fit");
+    fit_ntuplets<<<trk_item_grid(launch), ITEM_THREADS, 0, stream->handle>>>(launch);
+}

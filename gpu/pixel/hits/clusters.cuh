@@ -1,0 +1,14 @@
+/* The kernels that unpack FED fragments and cluster them into hits. */
+#ifndef GPU_PIXEL_HITS_CLUSTERS_CUH
+#define GPU_PIXEL_HITS_CLUSTERS_CUH
+
+#include "gpu/pixel/input/fragment_jobs.cuh"
+
+/* Once, before any batch is planned. */
+bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_error *error);
+
+/* `jobs` is the device's copy of the list from trk_plan_hits. */
+void trk_queue_hits(const trk_launch &launch, const trk_hit_plan &plan, const trk_fragment_job *jobs,
+                    trk_stream *stream);
+
+#endif

@@ -1,0 +1,45 @@
+/* Selection needs barriers across a whole event, so each event gets one block. The block selects the tracks,
+ * finds the vertices, and reserves room in the output after the events that finished before it. */
+#include "gpu/pixel/event/launch.cuh"
+
+extern "C" {
+#include "reco/pixel/selection/select.h"
+}
+
+enum {
+    SELECT_THREADS = 1024,
+};
+
+/* Whether what the event passed may be only its share of the workspace, and not the limit itself. */
+static __device__ bool is_shared_room(uint16_t passed)
+{
+    return passed == TRK_LIMIT_HITS || passed == TRK_LIMIT_LINKS || passed == TRK_LIMIT_NTUPLETS ||
+           passed == TRK_LIMIT_CANDIDATES;
+}
+
+static __global__ void __launch_bounds__(SELECT_THREADS)
+    select_tracks(const __grid_constant__ trk_launch launch)
+{
+    __shared__ trk_block_memory team;
+    trk_assume_block_size<SELECT_THREADS>();
+    trk_event_view work = trk_event_work(launch, blockIdx.x);
+    work.team = &team;
+    const uint16_t passed = trk_limit_passed(&work, TRK_LIMIT_CANDIDATES);
+    if (!passed)
+        trk_select_tracks(&work);
+    __syncthreads(); /* all have read the counts that thread 0 now settles */
+    if (threadIdx.x == 0) {
+        trk_event_output output;
+        output.outcome = trk_finalize(&work, &launch.inputs[blockIdx.x], launch.products);
+        output.needs_more_room = launch.event_count > 1 && is_shared_room(passed);
+        output.offset = trk_fetch_add(&launch.output_state->used_bytes,
+                                      output.needs_more_room ? 0 : trk_result_header_bytes(&output.outcome));
+        launch.event_outputs[blockIdx.x] = output;
+    }
+}
+
+void trk_queue_selection(const trk_launch &launch, trk_stream *stream)
+{
+    trk_stream_stage(stream, "select");
+    select_tracks<<<launch.event_count, SELECT_THREADS, 0, stream->handle>>>(launch);
+}

@@ -1,0 +1,46 @@
+/* What the fit, selection and output stages all need to know about tracks. */
+#ifndef RECO_PIXEL_EVENT_TRACKS_H
+#define RECO_PIXEL_EVENT_TRACKS_H
+
+#include "reco/pixel/event/event_view.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is a name to declare */
+#define TRK_FOR_HITS(i, first, count)                                                                        \
+    TRK_UNROLL                                                                                               \
+    for (int i = (first); (i) < TRK_TRACK_MAX_HITS; (i)++)                                                   \
+        if ((i) < (count))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* For each circumstance that makes a fake about eight times likelier. */
+#define TRK_SCORE_DOUBT 4.3F
+/* The best that a vertex can add. */
+#define TRK_SCORE_AT_VERTEX (-4.0F)
+
+TRK_INLINE const struct trk_track_cuts *trk_cuts_for(const struct trk_pixel_parameters *model,
+                                                     uint32_t hit_count)
+{
+    return hit_count == 3 ? &model->settings.triplets : &model->settings.quadruplets;
+}
+
+TRK_INLINE bool trk_may_be_tight(const struct trk_pixel_parameters *model, const struct trk_track *track,
+                                 float score)
+{
+    const struct trk_track_cuts *cuts = trk_cuts_for(model, track->hit_count);
+    return score <= cuts->max_tight_score &&
+           trk_square(track->tip_cm) <= trk_square(cuts->max_tight_tip_sigmas) * track->circle_covariance[3];
+}
+
+/* There must be one. */
+TRK_INLINE uint32_t trk_nearest_vertex(const struct trk_vertex *vertices, uint32_t count, float z_cm)
+{
+    uint32_t low = 0, high = count - 1;
+    while (low < high) {
+        const uint32_t middle = (low + high + 1) / 2;
+        const bool above = 2 * z_cm >= vertices[middle - 1].z_cm + vertices[middle].z_cm;
+        low = above ? middle : low;
+        high = above ? high : middle - 1;
+    }
+    return low;
+}
+
+#endif
