@@ -12,7 +12,7 @@ endforeach()
 trackd_folder(gpu/pixel USES ${pixel_shared} reco/pixel reco/pixel/input reco/pixel/output gpu/pixel/hits
               gpu/pixel/seeding gpu/pixel/fit gpu/pixel/selection gpu/pixel/output)
 
-trackd_folder(gpu/tpc USES gpu/base reco/tpc/input reco/tpc/clusters reco/tpc/output)
+trackd_folder(gpu/tpc USES gpu/base reco/tpc reco/tpc/input reco/tpc/clusters reco/tpc/output)
 
 trackd_folder(gpu USES reco/api gpu/pixel gpu/tpc)
 target_compile_definitions(trackd_gpu PRIVATE TRACKD_HAS_CUDA=$<BOOL:${TRACKD_HAS_CUDA}>)

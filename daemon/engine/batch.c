@@ -16,15 +16,15 @@ static void *allocate_host(const struct trk_engine *engine, uint64_t bytes, stru
 
 struct trk_batch *trk_batch_create(struct trk_engine *engine, struct trk_error *error)
 {
-    struct whole {
+    struct allocation {
         struct trk_batch batch;
         struct trk_batch_store store;
-    } *whole = calloc(1, sizeof *whole);
+    } *allocation = calloc(1, sizeof *allocation);
     trk_fail(error, "no memory for a batch");
-    if (!whole)
+    if (!allocation)
         return NULL;
-    struct trk_batch *batch = &whole->batch;
-    struct trk_batch_store *store = batch->store = &whole->store;
+    struct trk_batch *batch = &allocation->batch;
+    struct trk_batch_store *store = batch->store = &allocation->store;
     batch->capacity = engine->options.capacity;
     batch->events = calloc(batch->capacity.events, sizeof *batch->events);
     store->overflow_buffers = calloc(batch->capacity.events, sizeof *store->overflow_buffers);

@@ -162,8 +162,9 @@ bool trk_engine_use_device(const struct trk_engine *engine, struct trk_error *er
     return engine->options.backend != TRK_BACKEND_CUDA || trk_device_use(&engine->device, error);
 }
 
-bool trk_engine_run_context(struct trk_engine *engine, uint32_t stream, const struct trk_run_context *job,
-                            struct trk_batch *batch, struct trk_error *error)
+bool trk_engine_run_unmonitored(struct trk_engine *engine, uint32_t stream,
+                                const struct trk_run_context *context, struct trk_batch *batch,
+                                struct trk_error *error)
 {
     assert(stream < engine->options.streams && batch->event_count <= batch->capacity.events);
     uint64_t start_ns = trk_monotonic_ns();
@@ -176,8 +177,9 @@ bool trk_engine_run_context(struct trk_engine *engine, uint32_t stream, const st
     }
     memset(batch->store->monitor_counts, 0, engine->pipeline->methods->monitor_counts_bytes);
     batch->stage_count = 0;
-    bool ok = batch->event_count == 0 || (trk_engine_use_device(engine, error) &&
-                                          engine->backend->run(engine->streams[stream], job, batch, error));
+    bool ok =
+        batch->event_count == 0 || (trk_engine_use_device(engine, error) &&
+                                    engine->backend->run(engine->streams[stream], context, batch, error));
     batch->busy_ns = trk_monotonic_ns() - start_ns;
     return ok;
 }
@@ -186,11 +188,11 @@ bool trk_engine_run(struct trk_engine *engine, uint32_t stream, const struct trk
                     struct trk_batch *batch, struct trk_error *error)
 {
     assert(setup->engine == engine);
-    if (!trk_engine_run_context(engine, stream, &setup->job, batch, error))
+    if (!trk_engine_run_unmonitored(engine, stream, &setup->context, batch, error))
         return false;
     if (engine->pipeline->methods->observe) {
         pthread_mutex_lock(&engine->monitor_lock);
-        engine->pipeline->methods->observe(engine->monitor, setup->model, batch);
+        engine->pipeline->methods->observe(engine->monitor, setup->parameters, batch);
         pthread_mutex_unlock(&engine->monitor_lock);
     }
     return true;

@@ -1,14 +1,13 @@
-/* The engine: opaque events in, opaque results out, on either back end.
+/* The engine runs batches of events through a pipeline, on the GPU or the CPU, without looking inside them.
  *
- * An engine has streams: CUDA streams, or CPU workspaces. Each stream is driven by one thread of the
- * caller's, and runs one batch at a time. A batch has one owner at a time. Setups and batches are destroyed
- * before the engine that they were used with. */
+ * An engine has streams: CUDA streams, or CPU workspaces. The caller runs each stream from one thread, one
+ * batch at a time. A batch has one owner at a time. Destroy setups and batches before their engine. */
 #ifndef DAEMON_ENGINE_ENGINE_H
 #define DAEMON_ENGINE_ENGINE_H
 
 #include "reco/api/batch.h"
 
-/* Settings and conditions, checked and fixed. Making one needs no GPU. */
+/* A setup is an immutable, checked set of settings and conditions. Creating one needs no GPU. */
 struct trk_setup;
 
 /* `settings` is copied; NULL gives the defaults. A NULL or empty `conditions_path` gives the built-in ones.
@@ -30,13 +29,12 @@ struct trk_engine *trk_engine_create(const struct trk_pipeline *pipeline,
                                      const struct trk_engine_options *options, struct trk_error *error);
 void trk_engine_destroy(struct trk_engine *engine);
 
-/* The options in effect: no zero stands for a default, and the back end is not AUTO. */
+/* The options in effect: the defaults are filled in, and the back end is not AUTO. */
 const struct trk_engine_options *trk_engine_effective_options(const struct trk_engine *engine);
 /* For the log: the back end and its device, and why AUTO fell back to the CPU if it did. */
 const char *trk_engine_description(const struct trk_engine *engine);
 
-/* Makes the setup usable with this engine, and with no other. May be called while streams run other setups.
- */
+/* Binds the setup to this engine and copies it to the GPU. Streams may be running other setups. */
 bool trk_engine_load(struct trk_engine *engine, struct trk_setup *setup, struct trk_error *error);
 
 /* Runs built-in events on every stream and compares the bytes with the CPU's. No stream may be in use. */
@@ -45,7 +43,7 @@ bool trk_engine_warm_up(struct trk_engine *engine, const struct trk_setup *setup
 struct trk_batch *trk_batch_create(struct trk_engine *engine, struct trk_error *error);
 void trk_batch_destroy(struct trk_batch *batch);
 
-/* Copies a body in behind the last event; false if the batch is full. Threads that fill one batch together
+/* Appends a copy of an event's body; false if the batch is full. Threads that fill one batch together
  * set `events` and copy for themselves. Setting event_count to 0 empties a batch. */
 bool trk_batch_add(struct trk_batch *batch, struct trk_bytes body);
 

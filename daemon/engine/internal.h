@@ -9,8 +9,8 @@
 
 struct trk_setup {
     const struct trk_pipeline *pipeline;
-    struct trk_run_context job;
-    void *model;
+    struct trk_run_context context;
+    void *parameters;
     void *loaded;
     const struct trk_engine *engine; /* the one that loaded it */
 };
@@ -30,8 +30,9 @@ struct trk_engine {
 /* Does nothing on the CPU. */
 bool trk_engine_use_device(const struct trk_engine *engine, struct trk_error *error);
 
-/* trk_engine_run, unseen by the monitor. */
-bool trk_engine_run_context(struct trk_engine *engine, uint32_t stream, const struct trk_run_context *job,
-                            struct trk_batch *batch, struct trk_error *error);
+/* Like trk_engine_run, but adds nothing to the monitoring series. */
+bool trk_engine_run_unmonitored(struct trk_engine *engine, uint32_t stream,
+                                const struct trk_run_context *context, struct trk_batch *batch,
+                                struct trk_error *error);
 
 #endif

@@ -12,15 +12,15 @@ struct trk_setup *trk_setup_create(const struct trk_pipeline *pipeline, const vo
         trk_settings_defaults(pipeline->settings, defaults, pipeline->settings_bytes);
         settings = settings ? settings : defaults;
         setup->pipeline = pipeline;
-        setup->job.result.settings_hash = trk_settings_hash(pipeline->settings, settings);
-        setup->job.model = setup->model = pipeline->methods->create_parameters(
+        setup->context.result.settings_hash = trk_settings_hash(pipeline->settings, settings);
+        setup->context.parameters = setup->parameters = pipeline->methods->create_parameters(
             settings, conditions_path && *conditions_path ? conditions_path : NULL,
-            &setup->job.result.conditions_hash, error);
+            &setup->context.result.conditions_hash, error);
     } else {
         trk_fail(error, "no memory for the settings");
     }
     free(defaults);
-    if (setup && setup->model)
+    if (setup && setup->parameters)
         return setup;
     free(setup);
     return NULL;
@@ -33,13 +33,13 @@ void trk_setup_destroy(struct trk_setup *setup)
     struct trk_error ignored;
     if (setup->loaded && trk_engine_use_device(setup->engine, &ignored))
         setup->engine->backend->unload(setup->loaded);
-    setup->pipeline->methods->destroy_parameters(setup->model);
+    setup->pipeline->methods->destroy_parameters(setup->parameters);
     free(setup);
 }
 
 struct trk_result_record trk_setup_result(const struct trk_setup *setup, enum trk_status status)
 {
-    struct trk_result_record result = setup->job.result;
+    struct trk_result_record result = setup->context.result;
     result.status = (uint16_t)status;
     return result;
 }
@@ -50,7 +50,7 @@ bool trk_engine_load(struct trk_engine *engine, struct trk_setup *setup, struct 
     if (engine->backend->load) {
         if (!trk_engine_use_device(engine, error))
             return false;
-        setup->job.loaded = setup->loaded = engine->backend->load(setup->model, error);
+        setup->context.loaded = setup->loaded = engine->backend->load(setup->parameters, error);
         if (!setup->loaded)
             return false;
     }

@@ -1,4 +1,4 @@
-/* Finds the GPU, and hands out its back ends and pinned memory. */
+/* Finds the GPU and allocates pinned memory. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +39,8 @@ static bool is_selected(const device_names &names, const char *selector)
 
 bool trk_device_open(trk_device *device, const char *selector, trk_error *error)
 {
-    /* Both are read at the first CUDA call: no kernel may load late, and streams must not share a queue. */
+    /* CUDA reads these at its first call. They load all kernels at start-up, and give each stream its own
+     * queue. */
     setenv("CUDA_MODULE_LOADING", "EAGER", 0);
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
 

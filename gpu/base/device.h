@@ -1,4 +1,4 @@
-/* What the engine needs from gpu/, which implements it with CUDA or, built without nvcc, by refusing. */
+/* The engine's access to the GPU. In a build without nvcc, absent.c makes these calls fail. */
 #ifndef GPU_BASE_DEVICE_H
 #define GPU_BASE_DEVICE_H
 

@@ -5,10 +5,10 @@
 
 #include "reco/base/clock.h"
 
-bool trk_cuda_succeeded(cudaError_t status, const char *call, const char *file, int line, trk_error *error)
+bool trk_cuda_succeeded(cudaError_t status, const char *call, trk_error *error)
 {
-    return status == cudaSuccess || trk_fail(error, "CUDA error %d (%s) from %s at %s:%d", (int)status,
-                                             cudaGetErrorString(status), call, file, line);
+    return status == cudaSuccess ||
+           trk_fail(error, "CUDA error %d (%s) from %s", (int)status, cudaGetErrorString(status), call);
 }
 
 bool trk_stream_open(trk_stream *stream, const trk_engine_options *options, trk_error *error)
@@ -49,8 +49,8 @@ void trk_stream_stage(trk_stream *stream, const char *name)
     stream->stage_names[stream->stage_count++] = name;
 }
 
-/* Waking from sleep is slow beside a batch of an event or two, so even a blocking wait spins for those at
- * first. Larger batches mean load, and then the sockets need the cores. */
+/* A batch of one or two events is so short that waking a thread would add much to its latency, so even a
+ * blocking wait spins first. Larger batches come under load, when the socket threads need the cores. */
 static cudaError_t wait_for(cudaEvent_t event, const trk_batch *batch)
 {
     const uint64_t spin_ns = batch->event_count <= 2 ? 400000 : 0, start_ns = trk_monotonic_ns();

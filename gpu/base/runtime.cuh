@@ -8,10 +8,10 @@ extern "C" {
 #include "gpu/base/device.h"
 }
 
-bool trk_cuda_succeeded(cudaError_t status, const char *call, const char *file, int line, trk_error *error);
+bool trk_cuda_succeeded(cudaError_t status, const char *call, trk_error *error);
 
 /* True if the call succeeded; otherwise the error names it. */
-#define TRK_CUDA(call, error) trk_cuda_succeeded((call), #call, __FILE_NAME__, __LINE__, (error))
+#define TRK_CUDA(call, error) trk_cuda_succeeded((call), #call, (error))
 
 struct trk_stream {
     cudaStream_t handle;
@@ -22,7 +22,7 @@ struct trk_stream {
     cudaEvent_t stage_starts[TRK_MAX_STAGES + 1];
 };
 
-/* Closing is safe on a zeroed stream and after a failed opening. */
+/* trk_stream_close is safe on a zeroed stream, and after trk_stream_open has failed. */
 bool trk_stream_open(trk_stream *stream, const trk_engine_options *options, trk_error *error);
 void trk_stream_close(trk_stream *stream);
 

@@ -179,7 +179,7 @@ static bool copy_index_in(lane *lane, const trk_pixel_parameters *model, const t
 static bool queue_events(lane *lane, const trk_run_context *job, const trk_batch *batch, uint32_t first,
                          uint32_t count, trk_error *error)
 {
-    const trk_pixel_parameters *model = (const trk_pixel_parameters *)job->model;
+    const trk_pixel_parameters *model = (const trk_pixel_parameters *)job->parameters;
     trk_launch *launch = &lane->launch;
     trk_stream *stream = &lane->stream;
     launch->work.model = (const trk_pixel_parameters *)job->loaded;

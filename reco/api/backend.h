@@ -8,29 +8,28 @@ struct trk_batch_store {
     uint8_t *output; /* pinned for CUDA, so that kernels and copies can write to it */
     uint64_t output_bytes;
     struct trk_buffer *overflow_buffers; /* one for each event, for results that are not in `output` */
-    void
-        *monitor_counts; /* monitor_counts_bytes of the pipeline's, zeroed before each run, for its monitor */
+    void *monitor_counts;                /* monitor_counts_bytes, zeroed before each run */
     void (*free_host)(void *memory);
 };
 
-/* One run's fixed inputs. */
+/* What a batch is run with, beside its events. */
 struct trk_run_context {
-    const void *model;               /* from create_parameters */
-    const void *loaded;              /* from load, or NULL if the back end has none */
+    const void *parameters;          /* from create_parameters */
+    const void *loaded;              /* their copy on the device, or NULL on the CPU */
     struct trk_result_record result; /* status OK, with the hashes */
 };
 
-/* All calls on a CUDA back end come with its device current. `options` has no defaults left, and outlives the
- * streams. */
+/* The engine makes the device current before it calls a CUDA back end. `options` has its defaults filled in,
+ * and outlives the streams. */
 struct trk_backend {
     /* Sizes for a stream and for a batch's `output`. Makes no CUDA call. */
     void (*plan)(const struct trk_engine_options *options, struct trk_engine_memory *memory,
                  uint64_t *output_bytes);
     void *(*open_stream)(const struct trk_engine_options *options, struct trk_error *error);
     void (*close_stream)(void *stream);
-    void *(*load)(const void *model, struct trk_error *error); /* optional: a copy on the device */
+    void *(*load)(const void *parameters, struct trk_error *error); /* optional: a copy on the device */
     void (*unload)(void *loaded);
-    bool (*run)(void *stream, const struct trk_run_context *job, struct trk_batch *batch,
+    bool (*run)(void *stream, const struct trk_run_context *context, struct trk_batch *batch,
                 struct trk_error *error);
 };
 
@@ -38,16 +37,17 @@ struct trk_pipeline_methods {
     /* Checks the settings against each other, and reads the conditions (NULL: the built-in ones). */
     void *(*create_parameters)(const void *settings, const char *conditions_path, uint64_t *conditions_hash,
                                struct trk_error *error);
-    void (*destroy_parameters)(void *model);
-    /* Appends the body of a small event that exercises every stage; each seed gives another. */
-    bool (*warm_up_event)(const void *model, uint32_t seed, struct trk_buffer *body, struct trk_error *error);
+    void (*destroy_parameters)(void *parameters);
+    /* Appends the body of a small event that exercises every stage; each seed gives a different one. */
+    bool (*warm_up_event)(const void *parameters, uint32_t seed, struct trk_buffer *body,
+                          struct trk_error *error);
     const struct trk_backend *cpu;
-    uint32_t cpu_batch_events; /* the default there: large batches only add latency */
+    uint32_t cpu_batch_events; /* the default on the CPU, where large batches only add latency */
 
     /* Monitoring. The engine holds monitor_bytes, zeroed at first, and locks around both calls. */
     size_t monitor_counts_bytes;
     size_t monitor_bytes;
-    void (*observe)(void *monitor, const void *model, const struct trk_batch *batch);
+    void (*observe)(void *monitor, const void *parameters, const struct trk_batch *batch);
     void (*read_series)(const void *monitor, uint32_t series, double *bins);
 };
 

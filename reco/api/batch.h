@@ -56,7 +56,7 @@ struct trk_batch {
     uint64_t busy_ns; /* how long the last run took */
     struct trk_stage_time stages[TRK_MAX_STAGES];
     uint32_t stage_count;
-    struct trk_batch_store *store; /* the engine's: where the results lie */
+    struct trk_batch_store *store; /* holds the results; private to the engine */
 };
 
 #endif

@@ -17,14 +17,14 @@ struct trk_product {
 
 enum trk_series_kind {
     TRK_SERIES_COUNTER,   /* rising totals; one bin, or one for each label */
-    TRK_SERIES_GAUGE,     /* present values; likewise */
+    TRK_SERIES_GAUGE,     /* current values; one bin, or one for each label */
     TRK_SERIES_HISTOGRAM, /* equal bins from `low` to `high` */
     TRK_SERIES_MAP,       /* rising totals for detector elements, laid out by `panels` */
 };
 
-/* A part of a map: `columns` x `rows` elements from `first_bin` on, row by row. The elements of a column
- * should be equally busy, for that is how dead and hot ones are told. Panels that share a title are drawn as
- * one. */
+/* A part of a map: `columns` x `rows` elements from `first_bin` on, row by row. Dead and hot elements are
+ * found by comparison within a column, so its elements should have similar rates. Panels that share a title
+ * are drawn as one. */
 struct trk_map_panel {
     const char *title;
     uint32_t first_bin, columns, rows;
@@ -32,7 +32,7 @@ struct trk_map_panel {
 
 /* A quantity for monitoring. */
 struct trk_series {
-    const char *name; /* fit for a metric name, unit included */
+    const char *name; /* usable as a metric name, with the unit */
     const char *help;
     enum trk_series_kind kind;
     uint32_t bins;
@@ -61,7 +61,7 @@ struct trk_pipeline {
     struct trk_batch_capacity largest_capacity;
     uint32_t default_streams;
     const char *(*cause_text)(uint16_t status, uint16_t cause);
-    const struct trk_pipeline_methods *methods; /* for the engine alone */
+    const struct trk_pipeline_methods *methods; /* only the engine uses these */
 };
 
 /* Ends with NULL; the first is the default. */

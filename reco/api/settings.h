@@ -26,7 +26,7 @@ struct trk_setting {
     enum trk_setting_type type;
     size_t offset;
     const char *default_text; /* as a user would write it; NULL for a required key, a group or a list */
-    double min, max; /* inclusive, for numbers and sizes; of a TRK_SETTING_LIST, min is its least length */
+    double min, max;          /* inclusive; for a TRK_SETTING_LIST, min is the minimum length */
     const char *help;
     const char *const *choices; /* ends with NULL */
     const struct trk_setting *members;
@@ -57,7 +57,8 @@ struct trk_setting_text {
     char text[32];
 };
 
-/* A scalar setting as text that parses to the same value. The result lies in `room`, `values` or the table.
+/* A scalar setting as text that parses to the same value. The result points into `room`, `values` or the
+ * table.
  */
 const char *trk_setting_format(const struct trk_setting *setting, const void *values,
                                struct trk_setting_text *room);

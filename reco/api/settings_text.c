@@ -71,7 +71,7 @@ static bool has_leading_zero(const char *text)
     return text[0] == '0' && (isdigit((uint8_t)text[1]) || text[1] == '_');
 }
 
-/* The 1.000 of some locales is a thousand. */
+/* In some locales 1.000 means a thousand. */
 static bool looks_grouped(const char *text)
 {
     const char *point = strchr(text, '.');

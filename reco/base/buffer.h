@@ -10,8 +10,7 @@ struct trk_buffer {
     size_t capacity;
 };
 
-/* Adds uninitialised bytes at the end and returns them; NULL, with the buffer unchanged, if memory ran out.
- */
+/* Appends uninitialised bytes and returns them. If memory runs out, returns NULL and changes nothing. */
 void *trk_buffer_extend(struct trk_buffer *buffer, size_t bytes);
 bool trk_buffer_append(struct trk_buffer *buffer, const void *data, size_t bytes);
 bool trk_buffer_append_section(struct trk_buffer *buffer, uint32_t type, uint32_t record_bytes,

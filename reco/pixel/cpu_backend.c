@@ -145,7 +145,7 @@ static bool run(void *opaque, const struct trk_run_context *job, struct trk_batc
                 struct trk_error *error)
 {
     struct lane *lane = opaque;
-    lane->work.model = job->model;
+    lane->work.model = job->parameters;
     lane->work.capacities = trk_workspace_shares(totals, &lane->work.model->settings.limits, 1);
     lane->stage_start_ns = trk_monotonic_ns();
     for (uint32_t event = 0; event < batch->event_count; event++)

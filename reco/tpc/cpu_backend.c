@@ -1,95 +1,98 @@
-/* The TPC pipeline's CPU back end: a lane is one thread, which takes a frame through every step. */
+/* The TPC pipeline's CPU back end: one thread runs all the steps of a frame. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "reco/base/clock.h"
 #include "reco/tpc/clusters/tile.h"
 #include "reco/tpc/input/charge_map.h"
-#include "reco/tpc/input/frame.h"
+#include "reco/tpc/input/noisy_pads.h"
 #include "reco/tpc/output/order.h"
 #include "reco/tpc/pipeline.h"
+#include "reco/tpc/stream.h"
 
-struct cpu_lane {
+struct cpu_stream {
     struct trk_tpc_stream common;
     struct trk_tpc_tile tile;
     void *memory;
     bool timed;
 };
 
-static void time_stage(struct trk_tpc_stream *lane, const char *name, uint64_t start_ns)
+static void time_stage(struct trk_tpc_stream *stream, const char *name, uint64_t start_ns)
 {
-    if (((struct cpu_lane *)lane)->timed)
-        trk_batch_time_stage(lane->batch, name, trk_monotonic_ns() - start_ns);
+    if (((struct cpu_stream *)stream)->timed)
+        trk_batch_time_stage(stream->batch, name, trk_monotonic_ns() - start_ns);
 }
 
-static void survey(struct trk_tpc_stream *lane, struct trk_bytes body)
+static void index_input(struct trk_tpc_stream *stream, struct trk_bytes body)
 {
     uint64_t start_ns = trk_monotonic_ns();
-    struct trk_tpc_frame_view *work = &lane->work;
-    work->body = body.data;
-    memset(work->summary, 0, sizeof *work->summary);
-    memset(work->histories, 0, TRK_TPC_PADS * sizeof *work->histories);
-    for (struct trk_tpc_chunk *chunk = work->chunks; chunk < work->chunks + work->chunk_count; chunk++) {
+    struct trk_tpc_frame_view *view = &stream->view;
+    view->body = body.data;
+    memset(view->summary, 0, sizeof *view->summary);
+    memset(view->histories, 0, TRK_TPC_PADS * sizeof *view->histories);
+    for (struct trk_tpc_chunk *chunk = view->chunks; chunk < view->chunks + view->chunk_count; chunk++) {
         if (chunk->digit_count > 0)
-            trk_tpc_index_digits(work, chunk);
+            trk_tpc_index_digits(view, chunk);
         else
-            trk_tpc_index_page(work, chunk);
+            trk_tpc_index_page(view, chunk);
     }
-    time_stage(lane, "survey", start_ns);
+    time_stage(stream, "survey", start_ns); /* the released name of this step */
 }
 
-/* The steps have written to the host's summary itself. */
-static bool report(struct trk_tpc_stream *lane, struct trk_error *error)
+/* On the CPU the summary is already in host memory. */
+static bool fetch_summary(struct trk_tpc_stream *stream, struct trk_error *error)
 {
-    (void)lane;
+    (void)stream;
     (void)error;
     return true;
 }
 
-static void fill(struct trk_tpc_stream *lane, struct trk_tpc_fragment fragment)
+static void fill_map(struct trk_tpc_stream *stream, struct trk_tpc_fragment fragment)
 {
     uint64_t start_ns = trk_monotonic_ns();
-    const struct trk_tpc_frame_view work = lane->work;
-    memset(work.map, 0, trk_tpc_map_bytes(fragment));
-    for (uint32_t i = 0; i < work.chunk_count; i++)
-        trk_tpc_fill_from_chunk(&work, &fragment, work.chunks[i]);
-    time_stage(lane, "charge map", start_ns);
+    const struct trk_tpc_frame_view view = stream->view;
+    memset(view.map, 0, trk_tpc_map_bytes(fragment));
+    for (uint32_t i = 0; i < view.chunk_count; i++)
+        trk_tpc_fill_from_chunk(&view, &fragment, view.chunks[i]);
+    time_stage(stream, "charge map", start_ns);
 }
 
-static void watch(struct trk_tpc_stream *lane, uint32_t bins)
+static void find_noisy_pads(struct trk_tpc_stream *stream, uint32_t bins)
 {
     uint64_t start_ns = trk_monotonic_ns();
-    const struct trk_tpc_frame_view work = lane->work;
-    for (const uint16_t *line = work.map; line < work.map + bins * TRK_TPC_PADS; line += TRK_TPC_PADS)
+    const struct trk_tpc_frame_view view = stream->view;
+    for (const uint16_t *line = view.map; line < view.map + bins * TRK_TPC_PADS; line += TRK_TPC_PADS)
         for (size_t pad = 0; pad < TRK_TPC_PADS; pad++)
-            trk_tpc_watch_cell(&work.histories[pad], line[pad]);
+            trk_tpc_add_to_history(&view.histories[pad], line[pad]);
     for (size_t pad = 0; pad < TRK_TPC_PADS; pad++)
-        work.summary->noisy[pad] = trk_tpc_is_noisy(&work.model->cuts, work.histories[pad]);
-    time_stage(lane, "noisy pads", start_ns);
+        view.summary->noisy[pad] = trk_tpc_is_noisy(&view.parameters->cuts, view.histories[pad]);
+    time_stage(stream, "noisy pads", start_ns);
 }
 
-static void find(struct trk_tpc_stream *lane, struct trk_tpc_fragment fragment)
+static void find_clusters(struct trk_tpc_stream *stream, struct trk_tpc_fragment fragment)
 {
     uint64_t start_ns = trk_monotonic_ns();
     for (uint32_t index = 0; index < trk_tpc_tiles_in_row(fragment); index++)
         for (uint32_t row = 0; row < TRK_TPC_ROWS; row++)
-            trk_tpc_find_in_tile(&((struct cpu_lane *)lane)->tile, &lane->work, fragment, row, index);
-    time_stage(lane, "clusters", start_ns);
+            trk_tpc_find_in_tile(&((struct cpu_stream *)stream)->tile, &stream->view, fragment, row, index);
+    time_stage(stream, "clusters", start_ns);
 }
 
-static bool publish(struct trk_tpc_stream *lane, struct trk_tpc_cluster *clusters, struct trk_error *error)
+static bool write_clusters(struct trk_tpc_stream *stream, struct trk_tpc_cluster *clusters,
+                           struct trk_error *error)
 {
     (void)error;
     uint64_t start_ns = trk_monotonic_ns();
     for (uint32_t row = 0; row < TRK_TPC_ROWS; row++) {
-        trk_tpc_gather_row(&lane->work, row);
-        trk_tpc_sort_row(&lane->work, row, 0, 1, clusters);
+        trk_tpc_gather_row(&stream->view, row);
+        trk_tpc_sort_row(&stream->view, row, 0, 1, clusters);
     }
-    time_stage(lane, "sort", start_ns);
+    time_stage(stream, "sort", start_ns);
     return true;
 }
 
-static const struct trk_tpc_steps steps = {survey, report, fill, watch, find, publish};
+static const struct trk_tpc_steps steps = {index_input,     fetch_summary, fill_map,
+                                           find_noisy_pads, find_clusters, write_clusters};
 
 static size_t workspace_bytes(const struct trk_engine_options *options)
 {
@@ -101,32 +104,32 @@ static size_t workspace_bytes(const struct trk_engine_options *options)
 static void plan(const struct trk_engine_options *options, struct trk_engine_memory *memory,
                  uint64_t *output_bytes)
 {
-    memory->host_bytes_per_stream = sizeof(struct cpu_lane) + workspace_bytes(options);
+    memory->host_bytes_per_stream = sizeof(struct cpu_stream) + workspace_bytes(options);
     *output_bytes = trk_tpc_output_bytes(options);
 }
 
 static void *open_stream(const struct trk_engine_options *options, struct trk_error *error)
 {
-    struct cpu_lane *lane = calloc(1, sizeof *lane);
-    struct trk_arena arena = {.base = lane ? malloc(workspace_bytes(options)) : NULL};
+    struct cpu_stream *stream = calloc(1, sizeof *stream);
+    struct trk_arena arena = {.base = stream ? malloc(workspace_bytes(options)) : NULL};
     if (!arena.base) {
-        free(lane);
+        free(stream);
         trk_fail(error, "no memory for a TPC workspace of %zu MiB", workspace_bytes(options) >> 20);
         return NULL;
     }
-    trk_tpc_lay_out(&lane->common.work, &arena, options);
-    lane->common.steps = &steps;
-    lane->common.host_chunks = lane->common.work.chunks;
-    lane->common.host_summary = lane->common.work.summary;
-    lane->memory = arena.base;
-    lane->timed = options->time_stages;
-    return lane;
+    trk_tpc_lay_out(&stream->common.view, &arena, options);
+    stream->common.steps = &steps;
+    stream->common.host_chunks = stream->common.view.chunks;
+    stream->common.host_summary = stream->common.view.summary;
+    stream->memory = arena.base;
+    stream->timed = options->time_stages;
+    return stream;
 }
 
-static void close_stream(void *lane)
+static void close_stream(void *stream)
 {
-    free(((struct cpu_lane *)lane)->memory);
-    free(lane);
+    free(((struct cpu_stream *)stream)->memory);
+    free(stream);
 }
 
 const struct trk_backend trk_tpc_cpu_backend = {

@@ -1,7 +1,7 @@
 #include "tools/files/stream_read.h"
 #include "tools/tpc/tools.h"
 
-/* A vote, so that no single corrupt digit can cost the frame. */
+/* Takes the sector that most digits name, so that one corrupt digit cannot get all the others dropped. */
 static uint32_t sector_of(struct trk_tpc_digits digits)
 {
     size_t votes[TRK_TPC_SECTORS] = {0};

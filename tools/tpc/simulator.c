@@ -55,38 +55,39 @@ static void draw_track(struct track *track, struct trk_random *random)
 
 /* False if the track does not cross the row within the sector. */
 static bool cross_row(const struct track *track, const struct trk_tpc_row_shape *row,
-                      struct trk_tpc_crossing *crossing)
+                      struct trk_tpc_sim_hit *sim_hit)
 {
     double sine = sin(track->phi_rad) + track->curvature_per_cm * row->x_cm;
     if (fabs(sine) > LARGEST_SINE)
         return false;
     double cosine = sqrt(1 - sine * sine);
-    crossing->y_cm = (cos(track->phi_rad) - cosine) / track->curvature_per_cm;
-    if (fabs(crossing->y_cm) > row->pads * row->pad_width_cm / 2)
+    sim_hit->y_cm = (cos(track->phi_rad) - cosine) / track->curvature_per_cm;
+    if (fabs(sim_hit->y_cm) > row->pads * row->pad_width_cm / 2)
         return false;
     double path_cm = (asin(sine) - track->phi_rad) / track->curvature_per_cm;
-    crossing->drift_cm = TRK_TPC_FULL_DRIFT_CM - path_cm * track->dz_ds;
-    crossing->dy_dx = sine / cosine;
-    crossing->ddrift_dx = -track->dz_ds / cosine;
-    return crossing->drift_cm > 0;
+    sim_hit->drift_cm = TRK_TPC_FULL_DRIFT_CM - path_cm * track->dz_ds;
+    sim_hit->dy_dx = sine / cosine;
+    sim_hit->ddrift_dx = -track->dz_ds / cosine;
+    return sim_hit->drift_cm > 0;
 }
 
-static void follow_track(struct trk_tpc_digitizer *chamber, const struct track *track, int32_t frame_bins,
+static void follow_track(struct trk_tpc_digitizer *digitizer, const struct track *track, int32_t frame_bins,
                          FILE *truth)
 {
-    struct trk_tpc_crossing crossing = {.start_bin = track->start_bin, .ionisation = track->ionisation};
-    for (crossing.row = 0; crossing.row < TRK_TPC_ROWS; crossing.row++) {
-        if (!cross_row(track, trk_tpc_row_shape(chamber, crossing.row), &crossing))
+    struct trk_tpc_sim_hit sim_hit = {.start_bin = track->start_bin, .ionisation = track->ionisation};
+    for (sim_hit.row = 0; sim_hit.row < TRK_TPC_ROWS; sim_hit.row++) {
+        if (!cross_row(track, trk_tpc_row_shape(digitizer, sim_hit.row), &sim_hit))
             continue;
-        trk_tpc_digitizer_ionise(chamber, &crossing);
-        double bin = trk_tpc_true_bin(&crossing);
+        trk_tpc_digitizer_ionise(digitizer, &sim_hit);
+        double bin = trk_tpc_true_bin(&sim_hit);
         if (truth && bin >= 0 && bin < frame_bins)
             (void)fprintf(truth, "%" PRIu64 ",%u,%u,%.3f,%.3f,%.1f\n", track->event_number, track->number,
-                          crossing.row, trk_tpc_true_pad(chamber, &crossing), bin, crossing.drift_cm);
+                          sim_hit.row, trk_tpc_true_pad(digitizer, &sim_hit), bin, sim_hit.drift_cm);
     }
 }
 
-static bool fill_frame(struct simulator *simulator, struct trk_tpc_digitizer *chamber, uint64_t event_number)
+static bool fill_frame(struct simulator *simulator, struct trk_tpc_digitizer *digitizer,
+                       uint64_t event_number)
 {
     struct trk_random random = trk_random_start(simulator->seed, 2 * event_number);
     int32_t frame_bins =
@@ -97,13 +98,13 @@ static bool fill_frame(struct simulator *simulator, struct trk_tpc_digitizer *ch
     struct track track = {event_number, .start_bin = -TRK_TPC_FULL_DRIFT_CM / TRK_TPC_DRIFT_CM_PER_BIN};
     while (tracks_per_bin > 0 &&
            (track.start_bin += trk_random_exponential(&random) / tracks_per_bin) < frame_bins) {
-        if (!trk_tpc_digitizer_advance(chamber, track.start_bin))
+        if (!trk_tpc_digitizer_advance(digitizer, track.start_bin))
             return false;
         draw_track(&track, &random);
-        follow_track(chamber, &track, frame_bins, simulator->truth.stream);
+        follow_track(digitizer, &track, frame_bins, simulator->truth.stream);
         track.number++;
     }
-    return trk_tpc_digitizer_finish(chamber, frame_bins);
+    return trk_tpc_digitizer_finish(digitizer, frame_bins);
 }
 
 bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buffer *body,
@@ -113,10 +114,10 @@ bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buff
     const struct trk_tpc_simulator_options *options = &simulator->options;
     const struct trk_tpc_frame frame = {options->sector, (uint32_t)((event_number - 1) * options->orbits)};
     simulator->digits.size = 0;
-    struct trk_tpc_digitizer *chamber = trk_tpc_digitizer_create(
+    struct trk_tpc_digitizer *digitizer = trk_tpc_digitizer_create(
         frame.sector, trk_random_start(simulator->seed, 2 * event_number + 1), &simulator->digits);
-    bool ok = chamber && fill_frame(simulator, chamber, event_number);
-    trk_tpc_digitizer_destroy(chamber);
+    bool ok = digitizer && fill_frame(simulator, digitizer, event_number);
+    trk_tpc_digitizer_destroy(digitizer);
     if (!ok)
         return trk_fail(error, "no memory for a frame of %u orbits", options->orbits);
     return trk_tpc_write_frame(body, frame, trk_tpc_digits_in(&simulator->digits), options->format, error) &&

@@ -1,4 +1,4 @@
-/* How the TPC pipeline's results read as CSV, JSON and text. */
+/* Writes the TPC pipeline's results as CSV, JSON and text. */
 #include "tools/tpc/tools.h"
 
 #include <string.h>

@@ -1,5 +1,8 @@
-/* The arithmetic of the cluster finder, cell by cell, for C and CUDA. It follows the GPU cluster finder of
- * ALICE O2; docs/tpc.md has the rules.
+/* The arithmetic of the cluster finder, for C and CUDA. It follows the GPU cluster finder of ALICE O2.
+ *
+ * A peak is a local maximum of charge. It survives noise suppression if a dip separates it from every larger
+ * peak nearby. Each digit's charge is shared equally among the nearest survivors, and a cluster is the
+ * moments of the 5 x 5 cells around a survivor. docs/tpc.md has the exact rules.
  *
  * Offsets are (a, b): a pads and b time bins. Ring 1 is the 8 cells around a cell, ring 2 the 16 around
  * those. Each function takes pointers to its cell in an image with `stride` cells in a time bin and enough
@@ -12,16 +15,16 @@
 #include "reco/base/exact_math.h"
 #include "reco/tpc/detector/parameters.h"
 
-/* Once its charge has been shared, a cell is its weight and these bits. */
+/* After charge sharing, a cell holds its weight (the charge for each cluster) and these bits. */
 enum {
     TRK_TPC_NEAR = 0x4000, /* it is a survivor, or has one in ring 1 */
     TRK_TPC_SHARED = 0x8000,
 };
 
-/* Marks: a byte for each cell. */
+/* Each cell also has a byte of these marks. */
 enum {
     TRK_TPC_MARK_DIGIT = 1,
-    TRK_TPC_MARK_OPEN = 2, /* it has charge, and its pad is not noisy */
+    TRK_TPC_MARK_USABLE = 2, /* it has charge, and its pad is not noisy */
     TRK_TPC_MARK_PEAK = 4,
     TRK_TPC_MARK_SURVIVOR = 8,
 };
@@ -52,7 +55,7 @@ TRK_INLINE bool trk_tpc_is_dip(const struct trk_tpc_cuts *cuts, int peak_charge,
     return depth > cuts->dip_charge && 255 * depth > cuts->dip_per_255 * peak_charge;
 }
 
-/* A peak survives if a dip parts it from every larger peak within 2 pads and 3 bins. */
+/* A peak survives if a dip separates it from every larger peak within 2 pads and 3 bins. */
 TRK_INLINE bool trk_tpc_survives(const struct trk_tpc_cuts *cuts, const uint16_t *cell, const uint8_t *mark,
                                  int stride)
 {
@@ -71,7 +74,7 @@ TRK_INLINE bool trk_tpc_survives(const struct trk_tpc_cuts *cuts, const uint16_t
     return true;
 }
 
-/* Counts the cell itself too; no two peaks touch, so a survivor finds exactly 1. */
+/* Counts survivors in ring 1 and the cell itself. No two peaks touch, so a survivor gets exactly 1. */
 TRK_INLINE uint32_t trk_tpc_survivors_near(const uint8_t *mark, int stride)
 {
     uint32_t count = 0;
@@ -84,7 +87,7 @@ TRK_INLINE uint32_t trk_tpc_survivors_near(const uint8_t *mark, int stride)
     return count;
 }
 
-/* Those of ring 2 to which a cell with charge leads. */
+/* Counts the survivors in ring 2 that a cell with charge connects to this one. */
 TRK_INLINE uint32_t trk_tpc_survivors_beyond(const uint8_t *mark, int stride)
 {
     uint32_t count = 0;
@@ -93,7 +96,7 @@ TRK_INLINE uint32_t trk_tpc_survivors_beyond(const uint8_t *mark, int stride)
         TRK_UNROLL
         for (int a = -2; a <= 2; a++)
             count += trk_tpc_in_ring_2(a, b) && (mark[b * stride + a] & TRK_TPC_MARK_SURVIVOR) &&
-                     (mark[b / 2 * stride + a / 2] & TRK_TPC_MARK_OPEN);
+                     (mark[b / 2 * stride + a / 2] & TRK_TPC_MARK_USABLE);
     }
     return count;
 }
@@ -155,7 +158,7 @@ TRK_INLINE bool trk_tpc_passes_cuts(const struct trk_tpc_cuts *cuts, struct trk_
            (sums.bb != 0 || sums.peak_charge > cuts->single_bin_charge);
 }
 
-/* Rounds halves up. Adding 0.5 first would itself round, late in a long frame. */
+/* Rounds halves up. Adding 0.5 instead would be inexact for the large times of a long frame. */
 TRK_INLINE uint32_t trk_tpc_round(float x)
 {
     uint32_t whole = (uint32_t)x;

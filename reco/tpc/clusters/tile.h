@@ -1,19 +1,20 @@
-/* From the charge map to clusters, one tile at a time, for C and CUDA.
+/* Finds the clusters in the charge map, one tile at a time, for C and CUDA.
  *
- * A tile is one row over 64 time bins, with the 8 bins on either side that its clusters can depend on and two
- * empty pads at each end. It stays in a block's shared memory, or a core's cache, through all these steps, so
- * the map is read once and nothing but clusters is written:
+ * A tile is one pad row over 64 time bins, plus 8 bins on either side and two empty pads at each end. It
+ * stays in a block's shared memory or a core's cache through all steps, so the map is read once and only
+ * clusters are written. Each step reads neighbouring bins, so it is valid in fewer extra bins than the step
+ * before:
  *
- *     step                  needs the one before   so is done in the tile's own bins and
- *     load                                         8 more on either side
- *     mark peaks, compact   1 bin away             7
- *     suppress, compact     3                      4
- *     share charges         2                      2
- *     cut, compact, pack    2                      0
+ *     step             bins read on either side   extra bins that it covers
+ *     load             0                          8
+ *     find peaks       1                          7
+ *     suppress noise   3                          4
+ *     share charges    2                          2
+ *     cut and pack     2                          0
  *
- * Compaction keeps the order of the cells, so a tile's clusters come out by the time bin of their peaks.
- * Tiles take their room in the pool as they finish. When it is full they only count, and the frame is
- * refused. */
+ * The lists keep the order of the cells, so a tile's clusters are ordered by the time bin of their peaks.
+ * Each tile reserves space in the pool when it finishes. Once the pool is full, clusters are only counted,
+ * and the frame is refused. */
 #ifndef RECO_TPC_CLUSTERS_TILE_H
 #define RECO_TPC_CLUSTERS_TILE_H
 
@@ -32,8 +33,8 @@ enum {
 struct trk_tpc_tile {
     uint16_t cells[TRK_TPC_TILE_CELLS];
     uint8_t marks[TRK_TPC_TILE_CELLS];
-    uint16_t list[TRK_TPC_TILE_PEAKS]; /* of cells: peaks, then survivors, then those with a cluster */
-    uint32_t pool_place;
+    uint16_t list[TRK_TPC_TILE_PEAKS]; /* cell indices: first of peaks, then of survivors, then of clusters */
+    uint32_t pool_first;
 };
 
 struct trk_tpc_tile_shape {
@@ -62,7 +63,7 @@ TRK_BLOCK_INLINE bool trk_tpc_range_has(struct trk_tpc_cell_range range, uint32_
 
 /* A warp takes a time bin at a time. Returns whether the tile has any digit. */
 TRK_BLOCK_INLINE bool trk_tpc_load_tile(struct trk_tpc_tile *__restrict tile, struct trk_tpc_tile_shape shape,
-                                        const struct trk_tpc_frame_view *work, struct trk_tpc_span mapped)
+                                        const struct trk_tpc_frame_view *view, struct trk_tpc_span mapped)
 {
     TRK_BLOCK_FOR (i, trk_tpc_cells_within(shape, TRK_TPC_REACH_BINS).count) {
         tile->cells[i] = 0;
@@ -71,14 +72,14 @@ TRK_BLOCK_INLINE bool trk_tpc_load_tile(struct trk_tpc_tile *__restrict tile, st
     trk_block_sync(); /* the zeros are there before anything replaces them */
 
     const uint32_t lanes = TRK_ON_GPU_ELSE(32, 1);
-    const uint32_t first_pad = work->model->geometry.row_first_pad[shape.row];
-    const uint8_t *noisy = work->summary->noisy + first_pad;
+    const uint32_t first_pad = view->parameters->geometry.row_first_pad[shape.row];
+    const uint8_t *noisy = view->summary->noisy + first_pad;
     const uint32_t first_bin = trk_max_u32(shape.owned.begin, TRK_TPC_REACH_BINS) - TRK_TPC_REACH_BINS;
     const uint32_t end_bin = trk_min_u32(shape.owned.end + TRK_TPC_REACH_BINS, mapped.end);
     uint16_t seen = 0;
     for (uint32_t bin = first_bin + trk_thread_index() / lanes; bin < end_bin;
          bin += trk_block_size() / lanes) {
-        const uint16_t *source = work->map + (bin - mapped.begin) * TRK_TPC_PADS + first_pad;
+        const uint16_t *source = view->map + (bin - mapped.begin) * TRK_TPC_PADS + first_pad;
         const uint32_t start =
             (bin + TRK_TPC_REACH_BINS - shape.owned.begin) * shape.stride + TRK_TPC_MARGIN_PADS;
         uint16_t *cells = tile->cells + start;
@@ -89,7 +90,7 @@ TRK_BLOCK_INLINE bool trk_tpc_load_tile(struct trk_tpc_tile *__restrict tile, st
             seen |= cell;
             cells[pad] = charge;
             marks[pad] = (uint8_t)((cell != 0) * TRK_TPC_MARK_DIGIT |
-                                   ((charge != 0) & (noisy[pad] == 0)) * TRK_TPC_MARK_OPEN);
+                                   ((charge != 0) & (noisy[pad] == 0)) * TRK_TPC_MARK_USABLE);
         }
     }
     return trk_block_any(seen != 0);
@@ -104,8 +105,9 @@ TRK_BLOCK_INLINE uint32_t trk_tpc_find_peaks(struct trk_tpc_tile *tile, struct t
     uint8_t *marks = tile->marks + range.first + 1;
     const uint16_t *cells = tile->cells + range.first + 1;
     TRK_BLOCK_FOR (i, range.count - 2)
-        marks[i] |= (trk_tpc_is_peak(cuts, cells + i, shape.stride) & ((marks[i] & TRK_TPC_MARK_OPEN) != 0)) *
-                    TRK_TPC_MARK_PEAK;
+        marks[i] |=
+            (trk_tpc_is_peak(cuts, cells + i, shape.stride) & ((marks[i] & TRK_TPC_MARK_USABLE) != 0)) *
+            TRK_TPC_MARK_PEAK;
     trk_block_sync(); /* all peaks are marked */
 
     const uint32_t stretch = (range.count + trk_block_size() - 1) / trk_block_size();
@@ -140,7 +142,7 @@ TRK_BLOCK_INLINE bool trk_tpc_keeps(const struct trk_tpc_tile *tile, struct trk_
 }
 
 /* Compacts the list in place: entries are read before the compaction's barrier, and only move forward. Adds
- * to *owned_count how many of the entries that it was given lie in the tile's own bins. */
+ * to *owned_count the entries in the tile's own bins, counted before filtering. */
 TRK_BLOCK_INLINE uint32_t trk_tpc_filter_list(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
                                               const struct trk_tpc_cuts *cuts, enum trk_tpc_filter filter,
                                               uint32_t count, uint32_t *owned_count)
@@ -162,7 +164,7 @@ TRK_BLOCK_INLINE uint32_t trk_tpc_filter_list(struct trk_tpc_tile *tile, struct 
     return kept;
 }
 
-/* Turns charges into weights in place: a cell looks only at the marks of others. */
+/* Turns charges into weights in place. That is safe because a cell reads only its neighbours' marks. */
 TRK_BLOCK_INLINE void trk_tpc_share_charges(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
                                             uint32_t survivor_count)
 {
@@ -178,49 +180,49 @@ TRK_BLOCK_INLINE void trk_tpc_share_charges(struct trk_tpc_tile *tile, struct tr
     trk_block_sync(); /* all weights are there */
 }
 
-/* Returns where in the pool they are. */
+/* Writes the listed clusters to the pool, and returns the index of the first. */
 TRK_BLOCK_INLINE uint32_t trk_tpc_pack_clusters(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
-                                                const struct trk_tpc_frame_view *work, uint32_t count)
+                                                const struct trk_tpc_frame_view *view, uint32_t count)
 {
     if (trk_thread_index() == 0) {
-        tile->pool_place = trk_fetch_add(&work->summary->counts.clusters, count);
-        trk_fetch_add(&work->summary->row_clusters[shape.row], count);
+        tile->pool_first = trk_fetch_add(&view->summary->counts.clusters, count);
+        trk_fetch_add(&view->summary->row_clusters[shape.row], count);
     }
-    trk_block_sync(); /* all can read the place */
-    const uint32_t place = tile->pool_place;
-    TRK_BLOCK_FOR (i, place + count <= work->cluster_capacity ? count : 0) {
+    trk_block_sync(); /* all can read pool_first */
+    const uint32_t place = tile->pool_first;
+    TRK_BLOCK_FOR (i, place + count <= view->cluster_capacity ? count : 0) {
         uint32_t cell = tile->list[i];
-        work->pool[place + i] = trk_tpc_pack(trk_tpc_moments_of(&tile->cells[cell], shape.stride),
+        view->pool[place + i] = trk_tpc_pack(trk_tpc_moments_of(&tile->cells[cell], shape.stride),
                                              cell % shape.stride - TRK_TPC_MARGIN_PADS, shape.pads,
                                              shape.owned.begin + cell / shape.stride - TRK_TPC_REACH_BINS);
     }
     return place;
 }
 
-/* For the whole team, on the row's index-th tile of the fragment. */
-TRK_BLOCK_INLINE void trk_tpc_find_in_tile(struct trk_tpc_tile *tile, const struct trk_tpc_frame_view *work,
+/* Every thread of a block calls this, on tile `index` of the row in this fragment. */
+TRK_BLOCK_INLINE void trk_tpc_find_in_tile(struct trk_tpc_tile *tile, const struct trk_tpc_frame_view *view,
                                            struct trk_tpc_fragment fragment, uint32_t row, uint32_t index)
 {
-    const struct trk_tpc_cuts cuts = work->model->cuts;
-    const uint32_t pads = trk_tpc_row_pads(&work->model->geometry, row);
+    const struct trk_tpc_cuts cuts = view->parameters->cuts;
+    const uint32_t pads = trk_tpc_row_pads(&view->parameters->geometry, row);
     const uint32_t begin = fragment.owned.begin + index * TRK_TPC_TILE_BINS;
     const struct trk_tpc_tile_shape shape = {
         row,
         pads,
         (int)pads + 2 * TRK_TPC_MARGIN_PADS,
         {begin, trk_min_u32(begin + TRK_TPC_TILE_BINS, fragment.owned.end)}};
-    struct trk_tpc_counts *counts = &work->summary->counts;
-    struct trk_tpc_share share = {0, 0};
-    if (trk_tpc_load_tile(tile, shape, work, fragment.mapped)) {
+    struct trk_tpc_counts *counts = &view->summary->counts;
+    struct trk_tpc_pool_range range = {0, 0};
+    if (trk_tpc_load_tile(tile, shape, view, fragment.mapped)) {
         uint32_t count = trk_tpc_find_peaks(tile, shape, &cuts);
         count = trk_tpc_filter_list(tile, shape, &cuts, TRK_TPC_SURVIVORS, count, &counts->peaks);
         trk_tpc_share_charges(tile, shape, count);
-        share.count =
+        range.count =
             trk_tpc_filter_list(tile, shape, &cuts, TRK_TPC_CLUSTERS, count, &counts->surviving_peaks);
-        share.first = trk_tpc_pack_clusters(tile, shape, work, share.count);
+        range.first = trk_tpc_pack_clusters(tile, shape, view, range.count);
     }
     if (trk_thread_index() == 0)
-        work->shares[(fragment.first_tile + index) * TRK_TPC_ROWS + row] = share;
+        view->tile_clusters[(fragment.first_tile + index) * TRK_TPC_ROWS + row] = range;
 }
 
 #endif

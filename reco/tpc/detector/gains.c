@@ -21,15 +21,15 @@ enum column {
 static const struct trk_column columns[] = {
     {.name = "sector"}, {.name = "row"}, {.name = "pad"}, {.name = "gain"}, {0}};
 
-static bool read_file(struct trk_tpc_parameters *model, const char *path, struct trk_error *error)
+static bool read_file(struct trk_tpc_parameters *parameters, const char *path, struct trk_error *error)
 {
     struct trk_table *table = trk_table_open(path, columns, error);
     while (trk_table_next(table)) {
         uint32_t sector = (uint32_t)trk_table_unsigned(table, SECTOR, TRK_TPC_SECTORS - 1);
         uint32_t row = (uint32_t)trk_table_unsigned(table, ROW, TRK_TPC_ROWS - 1);
-        uint64_t pad = trk_table_unsigned(table, PAD, trk_tpc_row_pads(&model->geometry, row) - 1);
+        uint64_t pad = trk_table_unsigned(table, PAD, trk_tpc_row_pads(&parameters->geometry, row) - 1);
         double value = trk_table_number(table, GAIN, 0, MAX_GAIN);
-        float *gain = &model->gains[sector][model->geometry.row_first_pad[row] + pad];
+        float *gain = &parameters->gains[sector][parameters->geometry.row_first_pad[row] + pad];
         if (*gain != UNSET)
             trk_table_fail(table, PAD, "this pad already has a gain");
         *gain = MAX_GAIN * (float)floor(value / MAX_GAIN * GAIN_STEPS + 0.5) / GAIN_STEPS;
@@ -37,18 +37,18 @@ static bool read_file(struct trk_tpc_parameters *model, const char *path, struct
     return trk_table_close(table);
 }
 
-static void replace_gains(struct trk_tpc_parameters *model, float old_gain, float new_gain)
+static void replace_gains(struct trk_tpc_parameters *parameters, float old_gain, float new_gain)
 {
     for (uint32_t sector = 0; sector < TRK_TPC_SECTORS; sector++)
         for (uint32_t pad = 0; pad < TRK_TPC_PADS; pad++)
-            if (model->gains[sector][pad] == old_gain)
-                model->gains[sector][pad] = new_gain;
+            if (parameters->gains[sector][pad] == old_gain)
+                parameters->gains[sector][pad] = new_gain;
 }
 
-bool trk_tpc_gains_read(struct trk_tpc_parameters *model, const char *path, struct trk_error *error)
+bool trk_tpc_gains_read(struct trk_tpc_parameters *parameters, const char *path, struct trk_error *error)
 {
-    replace_gains(model, 0, UNSET);
-    bool ok = !path || read_file(model, path, error);
-    replace_gains(model, UNSET, 1);
+    replace_gains(parameters, 0, UNSET);
+    bool ok = !path || read_file(parameters, path, error);
+    replace_gains(parameters, UNSET, 1);
     return ok;
 }

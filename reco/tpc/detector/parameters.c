@@ -96,7 +96,7 @@ const struct trk_setting trk_tpc_setting_table[] = {
     {0},
 };
 
-/* For cuts of the form "more than". */
+/* Rounds down, which is exact for cuts of the form "more than". */
 static int32_t steps_below(float adc)
 {
     return (int32_t)(adc * TRK_TPC_CHARGE_STEPS);
@@ -124,19 +124,19 @@ void *trk_tpc_parameters_create(const void *settings, const char *gains_path, ui
                                 struct trk_error *error)
 {
     const struct trk_tpc_settings *values = settings;
-    struct trk_tpc_parameters *model = calloc(1, sizeof *model);
-    if (!model) {
+    struct trk_tpc_parameters *parameters = calloc(1, sizeof *parameters);
+    if (!parameters) {
         trk_fail(error, "no memory for the pad gains");
         return NULL;
     }
-    model->fragment_bins = values->fragment_bins;
-    model->max_clusters = values->max_clusters;
-    model->cuts = cuts_of(values);
-    model->geometry = trk_tpc_geometry();
-    if (!trk_tpc_gains_read(model, gains_path, error)) {
-        free(model);
+    parameters->fragment_bins = values->fragment_bins;
+    parameters->max_clusters = values->max_clusters;
+    parameters->cuts = cuts_of(values);
+    parameters->geometry = trk_tpc_geometry();
+    if (!trk_tpc_gains_read(parameters, gains_path, error)) {
+        free(parameters);
         return NULL;
     }
-    *conditions_hash = XXH3_64bits(model->gains, sizeof model->gains);
-    return model;
+    *conditions_hash = XXH3_64bits(parameters->gains, sizeof parameters->gains);
+    return parameters;
 }

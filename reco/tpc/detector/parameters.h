@@ -6,10 +6,10 @@
 #include "reco/tpc/detector/geometry.h"
 
 enum {
-    TRK_TPC_CHARGE_STEPS = 16, /* in an ADC count */
+    TRK_TPC_CHARGE_STEPS = 16, /* per ADC count */
     TRK_TPC_MAX_CHARGE = 16383,
-    /* A cluster depends on cells this far away: 2 for its members, 2 to share them, 3 to suppress a peak and
-     * 1 to find it. */
+    /* A cluster depends on cells up to this many bins away: 2 for its own cells, 2 more to share their
+     * charge, 3 for noise suppression and 1 for peak finding. */
     TRK_TPC_REACH_BINS = 8,
     TRK_TPC_MIN_FRAGMENT_BINS = 32,
     TRK_TPC_MAX_FRAGMENT_BINS = 4096,
@@ -60,12 +60,12 @@ struct trk_tpc_parameters {
     float gains[TRK_TPC_SECTORS][TRK_TPC_PADS];
 };
 
-/* `gains_path` is a file of pad gains, or NULL for gains of 1. The caller frees the model. */
+/* `gains_path` is a file of pad gains, or NULL for gains of 1. The caller frees the result. */
 void *trk_tpc_parameters_create(const void *settings, const char *gains_path, uint64_t *conditions_hash,
                                 struct trk_error *error);
 
-/* Sets the gains of the pads that the file lists; the others get 1. The model has its geometry and zero
- * gains. */
-bool trk_tpc_gains_read(struct trk_tpc_parameters *model, const char *path, struct trk_error *error);
+/* Sets the gains of the pads that the file lists; the others get 1. The geometry must be set, and the gains
+ * zero. */
+bool trk_tpc_gains_read(struct trk_tpc_parameters *parameters, const char *path, struct trk_error *error);
 
 #endif

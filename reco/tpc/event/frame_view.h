@@ -1,8 +1,9 @@
-/* The memory of one frame's work, as the steps of both back ends see it.
+/* The arrays of one time frame, as the stages of both back ends see them. A frame is too long for one charge
+ * map, so it is processed in overlapping fragments.
  *
- *     chunks of input --survey--> counts, time ranges
- *     for each fragment:  --fill--> charge map --tiles--> pool of clusters
- *     pool --gather--> rows in the order of their peaks --sort--> pool, ready to publish */
+ *     input:     chunks of digits and pages -> counts and time ranges -> a fragment's charge map
+ *     clusters:  charge map -> cluster pool, tile by tile
+ *     output:    cluster pool -> rows in the order of their peaks -> sorted rows */
 #ifndef RECO_TPC_EVENT_FRAME_VIEW_H
 #define RECO_TPC_EVENT_FRAME_VIEW_H
 
@@ -13,9 +14,9 @@ enum {
     TRK_TPC_TILE_BINS = 64,
     TRK_TPC_SLICE_BINS = 64,
     TRK_TPC_MAX_SECTIONS = 65536, /* of digits and pages in a frame */
-    /* The shortest fragments make the most. */
+    /* The shortest fragments give the most tiles. */
     TRK_TPC_MAX_TILES_IN_ROW = TRK_TPC_MAX_BINS / (TRK_TPC_MIN_FRAGMENT_BINS - 2 * TRK_TPC_REACH_BINS),
-    /* A cell of the map is its charge, and this bit if it has a digit, be that of no charge. */
+    /* A cell of the map holds its charge, plus this bit if it has a digit, even one of zero charge. */
     TRK_TPC_CELL_FILLED = 0x8000,
 };
 
@@ -34,12 +35,12 @@ struct trk_tpc_chunk {
     uint32_t offset;      /* in the event's body */
     uint32_t digit_count; /* 0 for a page */
     uint32_t digit_bytes;
-    struct trk_tpc_span bins; /* from the survey: where its accepted digits lie */
+    struct trk_tpc_span bins; /* set by indexing: where its accepted digits lie */
 };
 
 struct trk_tpc_fragment {
     struct trk_tpc_span mapped; /* the bins in the charge map */
-    struct trk_tpc_span owned;  /* those whose peaks and repeated digits it reports */
+    struct trk_tpc_span owned;  /* the bins whose peaks and repeated digits it reports */
     uint32_t first_tile;
 };
 
@@ -59,7 +60,7 @@ struct trk_tpc_pad_history {
 };
 
 /* Where a tile's clusters lie in the pool. */
-struct trk_tpc_share {
+struct trk_tpc_pool_range {
     uint32_t first, count;
 };
 
@@ -69,24 +70,24 @@ struct trk_tpc_summary {
     uint32_t unsupported_cause;
     uint32_t row_clusters[TRK_TPC_ROWS];
     uint8_t noisy[TRK_TPC_PADS];
-    uint8_t busy_slices[TRK_TPC_MAX_BINS / TRK_TPC_SLICE_BINS]; /* 0 promises that a slice has no digit */
+    uint8_t busy_slices[TRK_TPC_MAX_BINS / TRK_TPC_SLICE_BINS]; /* 0 if the slice has no digit */
 };
 
-/* The pointers are the device's on CUDA. */
+/* On CUDA the pointers are to device memory. */
 struct trk_tpc_frame_view {
-    const struct trk_tpc_parameters *model;
+    const struct trk_tpc_parameters *parameters;
     struct trk_tpc_frame frame;
     const uint8_t *body;
     struct trk_tpc_chunk *chunks;
     uint32_t chunk_count;
     struct trk_tpc_summary *summary;
-    struct trk_tpc_pad_history *histories; /* for each pad */
-    uint16_t *map;                         /* [bin in the fragment][pad in the sector] */
-    struct trk_tpc_share *shares;          /* [tile in the frame][row] */
-    uint32_t tile_count;                   /* in a row, so far */
+    struct trk_tpc_pad_history *histories;    /* for each pad */
+    uint16_t *map;                            /* [bin in the fragment][pad in the sector] */
+    struct trk_tpc_pool_range *tile_clusters; /* [tile in the frame][row] */
+    uint32_t tile_count;                      /* in a row, so far */
     struct trk_tpc_cluster *pool;
     struct trk_tpc_cluster *gathered;
-    uint32_t cluster_capacity; /* of either */
+    uint32_t cluster_capacity; /* of `pool` and of `gathered` */
 };
 
 #endif

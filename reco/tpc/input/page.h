@@ -4,8 +4,8 @@
  *     record: mask of rows | offsets of all but the first row | row | row | ...
  *     row:    number of runs | (first pad, samples up to the run's end) for each | packed samples
  *
- * trk_tpc_page_check takes any TRK_TPC_PAGE_BYTES bytes. The functions that walk records and rows trust a
- * page that it has found good. */
+ * trk_tpc_page_check is safe on any TRK_TPC_PAGE_BYTES bytes. The functions that walk records and rows
+ * require a page that has passed it. */
 #ifndef RECO_TPC_INPUT_PAGE_H
 #define RECO_TPC_INPUT_PAGE_H
 
@@ -40,7 +40,7 @@ enum {
     TRK_TPC_MASK_ROWS = 15, /* the bit above them is the endpoint */
 };
 
-enum trk_tpc_page_verdict {
+enum trk_tpc_page_status {
     TRK_TPC_PAGE_GOOD,
     TRK_TPC_PAGE_BROKEN,
     TRK_TPC_PAGE_STRAY,
@@ -50,7 +50,7 @@ enum trk_tpc_page_verdict {
 /* A good page that is empty has a span of 0. */
 struct trk_tpc_page {
     const uint8_t *bytes;
-    enum trk_tpc_page_verdict verdict;
+    enum trk_tpc_page_status status;
     uint32_t cause; /* if unsupported */
     uint32_t used_bytes;
     uint32_t endpoint;
@@ -91,7 +91,7 @@ TRK_INLINE uint32_t trk_tpc_row_samples_start(const struct trk_tpc_page *page, u
     return row_start + 1 + 2U * page->bytes[row_start];
 }
 
-/* The byte ahead of the samples is their number, also in a row of no runs. */
+/* The byte before the samples is their count. In a row without runs it is the run count, which is 0 too. */
 TRK_INLINE uint32_t trk_tpc_row_end(const struct trk_tpc_page *page, uint32_t row_start)
 {
     uint32_t samples = trk_tpc_row_samples_start(page, row_start);
@@ -115,7 +115,7 @@ TRK_INLINE float trk_tpc_sample_adc(const struct trk_tpc_page *page, uint32_t sa
 }
 
 /* Adds the row's samples to *sample_count. */
-TRK_INLINE bool trk_tpc_row_is_sound(const struct trk_tpc_page *page, uint32_t row_start, uint32_t pads,
+TRK_INLINE bool trk_tpc_row_is_valid(const struct trk_tpc_page *page, uint32_t row_start, uint32_t pads,
                                      uint32_t *sample_count)
 {
     if (row_start >= page->used_bytes)
@@ -135,7 +135,7 @@ TRK_INLINE bool trk_tpc_row_is_sound(const struct trk_tpc_page *page, uint32_t r
 }
 
 /* Rows must follow each other, so that no byte is decoded twice. */
-TRK_INLINE bool trk_tpc_record_is_sound(const struct trk_tpc_page *page,
+TRK_INLINE bool trk_tpc_record_is_valid(const struct trk_tpc_page *page,
                                         const struct trk_tpc_geometry *geometry, uint32_t record,
                                         uint32_t *sample_count)
 {
@@ -152,14 +152,14 @@ TRK_INLINE bool trk_tpc_record_is_sound(const struct trk_tpc_page *page,
         if (!(mask & 1))
             continue;
         uint32_t start = trk_tpc_row_start(page, record, index++);
-        if (start < end || !trk_tpc_row_is_sound(page, start, trk_tpc_row_pads(geometry, row), sample_count))
+        if (start < end || !trk_tpc_row_is_valid(page, start, trk_tpc_row_pads(geometry, row), sample_count))
             return false;
         end = trk_tpc_row_end(page, start);
     }
     return true;
 }
 
-/* 0 for the versions that we read, and for a page that is of no version at all. */
+/* Returns why the version is unsupported, or 0 for versions 1 and 2 and for a page with an unknown tag. */
 TRK_INLINE uint32_t trk_tpc_version_cause(const uint8_t *bytes, uint32_t tag, uint32_t used_bytes)
 {
     uint32_t version = bytes[TRK_TPC_AT_VERSION];
@@ -173,9 +173,9 @@ TRK_INLINE uint32_t trk_tpc_version_cause(const uint8_t *bytes, uint32_t tag, ui
                                         : (uint32_t)TRK_TPC_CAUSE_PAGE_VERSION_UNKNOWN;
 }
 
-TRK_INLINE enum trk_tpc_page_verdict trk_tpc_read_descriptor(struct trk_tpc_page *page,
-                                                             const struct trk_tpc_geometry *geometry,
-                                                             struct trk_tpc_frame frame)
+TRK_INLINE enum trk_tpc_page_status trk_tpc_read_descriptor(struct trk_tpc_page *page,
+                                                            const struct trk_tpc_geometry *geometry,
+                                                            struct trk_tpc_frame frame)
 {
     const uint8_t *bytes = page->bytes;
     uint32_t unit = trk_tpc_u16_at(bytes, TRK_TPC_AT_UNIT);
@@ -199,12 +199,12 @@ TRK_INLINE enum trk_tpc_page_verdict trk_tpc_read_descriptor(struct trk_tpc_page
     return TRK_TPC_PAGE_GOOD;
 }
 
-/* Reads the header and the descriptor; the verdict is on these alone. */
+/* Reads the header and the descriptor; the status covers only these. */
 TRK_INLINE struct trk_tpc_page
 trk_tpc_page_open(const uint8_t *bytes, const struct trk_tpc_geometry *geometry, struct trk_tpc_frame frame)
 {
     struct trk_tpc_page page = {.bytes = bytes,
-                                .verdict = TRK_TPC_PAGE_BROKEN,
+                                .status = TRK_TPC_PAGE_BROKEN,
                                 .used_bytes = trk_tpc_u16_at(bytes, TRK_TPC_AT_USED_BYTES)};
     uint32_t header_version = bytes[TRK_TPC_AT_HEADER_VERSION];
     if ((header_version != 6 && header_version != 7) ||
@@ -212,15 +212,15 @@ trk_tpc_page_open(const uint8_t *bytes, const struct trk_tpc_geometry *geometry,
         bytes[TRK_TPC_AT_DETECTOR] != TRK_TPC_DETECTOR || page.used_bytes > TRK_TPC_PAGE_BYTES)
         return page;
     if (page.used_bytes == TRK_TPC_HEADER_BYTES)
-        page.verdict = TRK_TPC_PAGE_GOOD;
+        page.status = TRK_TPC_PAGE_GOOD;
     if (page.used_bytes < TRK_TPC_AT_RECORDS)
         return page;
     uint32_t tag = bytes[TRK_TPC_AT_LINK] & 0x3F;
     page.cause = trk_tpc_version_cause(bytes, tag, page.used_bytes);
     if (page.cause != 0)
-        page.verdict = TRK_TPC_PAGE_UNSUPPORTED;
+        page.status = TRK_TPC_PAGE_UNSUPPORTED;
     else if (tag == TRK_TPC_TAG_ROWS)
-        page.verdict = trk_tpc_read_descriptor(&page, geometry, frame);
+        page.status = trk_tpc_read_descriptor(&page, geometry, frame);
     return page;
 }
 
@@ -234,8 +234,8 @@ TRK_INLINE struct trk_tpc_page trk_tpc_page_check(const uint8_t *bytes,
     *end_bin = 0;
     for (uint32_t i = 0, record = TRK_TPC_AT_RECORDS; i < page.span_bins; i++) {
         uint32_t earlier_count = sample_count;
-        if (!trk_tpc_record_is_sound(&page, geometry, record, &sample_count)) {
-            page.verdict = TRK_TPC_PAGE_BROKEN;
+        if (!trk_tpc_record_is_valid(&page, geometry, record, &sample_count)) {
+            page.status = TRK_TPC_PAGE_BROKEN;
             break;
         }
         if (sample_count > earlier_count)
@@ -243,7 +243,7 @@ TRK_INLINE struct trk_tpc_page trk_tpc_page_check(const uint8_t *bytes,
         record = trk_tpc_next_record(&page, record);
     }
     if (sample_count != page.sample_count)
-        page.verdict = TRK_TPC_PAGE_BROKEN;
+        page.status = TRK_TPC_PAGE_BROKEN;
     return page;
 }
 

@@ -9,22 +9,22 @@ enum {
     SAMPLED_CLUSTERS = 4096, /* of a frame's millions */
 };
 
-static const char *const digit_fates[] = {"used", "repeated", "bad_address", "bad_time", "bad_charge"};
-static const char *const page_fates[] = {"used", "broken", "stray"};
+static const char *const digit_labels[] = {"used", "repeated", "bad_address", "bad_time", "bad_charge"};
+static const char *const page_labels[] = {"used", "broken", "stray"};
 
 const struct trk_series trk_tpc_series_table[TRK_TPC_SERIES_COUNT] = {
     [TRK_TPC_SERIES_DIGITS] = {.name = "digits",
                                .help = "Digits and samples of pages, by what became of them.",
                                .kind = TRK_SERIES_COUNTER,
-                               .bins = TRK_COUNT_OF(digit_fates),
+                               .bins = TRK_COUNT_OF(digit_labels),
                                .label_name = "fate",
-                               .labels = digit_fates},
+                               .labels = digit_labels},
     [TRK_TPC_SERIES_PAGES] = {.name = "pages",
                               .help = "Zero-suppressed pages, by what became of them.",
                               .kind = TRK_SERIES_COUNTER,
-                              .bins = TRK_COUNT_OF(page_fates),
+                              .bins = TRK_COUNT_OF(page_labels),
                               .label_name = "fate",
-                              .labels = page_fates},
+                              .labels = page_labels},
     [TRK_TPC_SERIES_CLUSTERS] = {.name = "clusters",
                                  .help = "Clusters in results.",
                                  .kind = TRK_SERIES_COUNTER,
@@ -61,9 +61,9 @@ static void sample_charges(uint64_t *bins, const struct trk_section *clusters)
     }
 }
 
-void trk_tpc_observe(void *monitor, const void *model, const struct trk_batch *batch)
+void trk_tpc_observe(void *monitor, const void *parameters, const struct trk_batch *batch)
 {
-    (void)model;
+    (void)parameters;
     struct trk_tpc_monitor *totals = monitor;
     for (uint32_t i = 0; i < batch->event_count; i++) {
         const struct trk_tpc_result result = trk_tpc_result_of(batch->events[i].products[0]);
@@ -72,8 +72,8 @@ void trk_tpc_observe(void *monitor, const void *model, const struct trk_batch *b
                                    counts->bad_address_digits, counts->bad_time_digits,
                                    counts->bad_charge_digits};
         const uint32_t pages[] = {counts->pages, counts->broken_pages, counts->stray_pages};
-        add(totals->bins[TRK_TPC_SERIES_DIGITS], digits, TRK_COUNT_OF(digit_fates));
-        add(totals->bins[TRK_TPC_SERIES_PAGES], pages, TRK_COUNT_OF(page_fates));
+        add(totals->bins[TRK_TPC_SERIES_DIGITS], digits, TRK_COUNT_OF(digit_labels));
+        add(totals->bins[TRK_TPC_SERIES_PAGES], pages, TRK_COUNT_OF(page_labels));
         add(totals->bins[TRK_TPC_SERIES_ROWS], result.row_clusters, TRK_TPC_ROWS);
         totals->bins[TRK_TPC_SERIES_CLUSTERS][0] += result.clusters.record_count;
         if (batch->events[i].status == TRK_STATUS_OK)

@@ -22,7 +22,7 @@ struct trk_tpc_monitor {
 
 extern const struct trk_series trk_tpc_series_table[TRK_TPC_SERIES_COUNT];
 
-void trk_tpc_observe(void *monitor, const void *model, const struct trk_batch *batch);
+void trk_tpc_observe(void *monitor, const void *parameters, const struct trk_batch *batch);
 void trk_tpc_read_series(const void *monitor, uint32_t series, double *bins);
 
 #endif

@@ -1,31 +1,31 @@
-/* From the pool to the published order, for C and CUDA.
+/* Sorts the clusters by row, time and pad, for C and CUDA.
  *
  * Gathered tile after tile, a row's clusters are in the order of their peaks' time bins. A cluster lies
- * within two bins of its peak, so the row is all but sorted: each cluster finds its own place by counting the
- * few neighbours that it has to pass. */
+ * within two bins of its peak, so the row is nearly sorted. Each cluster finds its sorted index by counting
+ * the few neighbours that are on its wrong side. */
 #ifndef RECO_TPC_OUTPUT_ORDER_H
 #define RECO_TPC_OUTPUT_ORDER_H
 
 #include "reco/base/block.h"
 #include "reco/tpc/event/frame_view.h"
 
-TRK_BLOCK_INLINE uint32_t trk_tpc_row_first_cluster(const struct trk_tpc_frame_view *work, uint32_t row)
+TRK_BLOCK_INLINE uint32_t trk_tpc_row_first_cluster(const struct trk_tpc_frame_view *view, uint32_t row)
 {
     uint32_t first = 0;
     for (uint32_t i = 0; i < row; i++)
-        first += work->summary->row_clusters[i];
+        first += view->summary->row_clusters[i];
     return first;
 }
 
-/* For the whole team. */
-TRK_BLOCK_INLINE void trk_tpc_gather_row(const struct trk_tpc_frame_view *work, uint32_t row)
+/* Every thread of a block calls this. */
+TRK_BLOCK_INLINE void trk_tpc_gather_row(const struct trk_tpc_frame_view *view, uint32_t row)
 {
-    struct trk_tpc_cluster *target = work->gathered + trk_tpc_row_first_cluster(work, row);
-    for (uint32_t tile = 0; tile < work->tile_count; tile++) {
-        const struct trk_tpc_share share = work->shares[tile * TRK_TPC_ROWS + row];
-        TRK_BLOCK_FOR (i, share.count)
-            target[i] = work->pool[share.first + i];
-        target += share.count;
+    struct trk_tpc_cluster *target = view->gathered + trk_tpc_row_first_cluster(view, row);
+    for (uint32_t tile = 0; tile < view->tile_count; tile++) {
+        const struct trk_tpc_pool_range range = view->tile_clusters[tile * TRK_TPC_ROWS + row];
+        TRK_BLOCK_FOR (i, range.count)
+            target[i] = view->pool[range.first + i];
+        target += range.count;
     }
 }
 
@@ -48,10 +48,10 @@ TRK_BLOCK_INLINE bool trk_tpc_precedes(struct trk_tpc_cluster a, struct trk_tpc_
     return trk_tpc_minor_key(a) < trk_tpc_minor_key(b);
 }
 
-TRK_BLOCK_INLINE uint32_t trk_tpc_sorted_place(const struct trk_tpc_cluster *row, uint32_t count,
+TRK_BLOCK_INLINE uint32_t trk_tpc_sorted_index(const struct trk_tpc_cluster *row, uint32_t count,
                                                uint32_t index)
 {
-    /* Beyond a neighbour this far off, no cluster can come back to this one's time. */
+    /* Times are out of order by at most 4 bins, so the search stops at a neighbour further off than that. */
     const uint32_t reach = 4 * TRK_TPC_POSITION_STEPS;
     const struct trk_tpc_cluster cluster = row[index];
     const uint32_t time = TRK_TPC_CLUSTER_TIME(cluster);
@@ -63,15 +63,15 @@ TRK_BLOCK_INLINE uint32_t trk_tpc_sorted_place(const struct trk_tpc_cluster *row
     return place;
 }
 
-/* For one of `team_count` teams that share the row. */
-TRK_BLOCK_INLINE void trk_tpc_sort_row(const struct trk_tpc_frame_view *work, uint32_t row, uint32_t team,
-                                       uint32_t team_count, struct trk_tpc_cluster *sorted)
+/* `block_count` blocks share the row; every thread of each calls this. */
+TRK_BLOCK_INLINE void trk_tpc_sort_row(const struct trk_tpc_frame_view *view, uint32_t row, uint32_t block,
+                                       uint32_t block_count, struct trk_tpc_cluster *sorted)
 {
-    const uint32_t first = trk_tpc_row_first_cluster(work, row);
-    const uint32_t count = work->summary->row_clusters[row];
-    for (uint32_t i = team * trk_block_size() + trk_thread_index(); i < count;
-         i += team_count * trk_block_size())
-        sorted[first + trk_tpc_sorted_place(work->gathered + first, count, i)] = work->gathered[first + i];
+    const uint32_t first = trk_tpc_row_first_cluster(view, row);
+    const uint32_t count = view->summary->row_clusters[row];
+    for (uint32_t i = block * trk_block_size() + trk_thread_index(); i < count;
+         i += block_count * trk_block_size())
+        sorted[first + trk_tpc_sorted_index(view->gathered + first, count, i)] = view->gathered[first + i];
 }
 
 #endif

@@ -7,12 +7,12 @@
 enum {
     SECTION_BYTES = 3 << 20, /* whole digits and whole pages */
     MAX_SPAN_BINS = 255,
-    STREAMS = 2 * TRK_TPC_REGIONS,
+    LINKS = 2 * TRK_TPC_REGIONS,
     HEADER_VERSION = 7,
 };
 
-/* The pages of one region and endpoint. */
-struct stream {
+/* A readout link: the pages of one region and endpoint. */
+struct link {
     uint8_t page[TRK_TPC_PAGE_BYTES];
     uint32_t used_bytes; /* 0 while no page is open */
     uint32_t orbit, first_bin, span_bins, sample_count, page_counter;
@@ -23,7 +23,7 @@ struct encoder {
     struct trk_tpc_geometry geometry;
     struct trk_tpc_frame frame;
     enum trk_tpc_format version;
-    struct stream streams[STREAMS];
+    struct link links[LINKS];
 };
 
 static void put_u16(uint8_t *bytes, uint32_t offset, uint32_t value)
@@ -34,29 +34,29 @@ static void put_u16(uint8_t *bytes, uint32_t offset, uint32_t value)
 
 static bool close_page(struct encoder *encoder, uint32_t index)
 {
-    struct stream *stream = &encoder->streams[index];
-    if (stream->used_bytes == 0)
+    struct link *link = &encoder->links[index];
+    if (link->used_bytes == 0)
         return true;
-    uint8_t *page = stream->page;
+    uint8_t *page = link->page;
     uint32_t unit = encoder->frame.sector * TRK_TPC_REGIONS + index / 2;
     uint32_t endpoint = index % 2;
-    uint32_t orbit = encoder->frame.first_orbit + stream->orbit;
+    uint32_t orbit = encoder->frame.first_orbit + link->orbit;
     page[TRK_TPC_AT_HEADER_VERSION] = HEADER_VERSION;
     page[TRK_TPC_AT_HEADER_BYTES] = TRK_TPC_HEADER_BYTES;
     put_u16(page, TRK_TPC_AT_LINK, unit << 7 | endpoint << 6 | TRK_TPC_TAG_ROWS);
     page[TRK_TPC_AT_DETECTOR] = TRK_TPC_DETECTOR;
     put_u16(page, TRK_TPC_AT_NEXT_PAGE, TRK_TPC_PAGE_BYTES);
-    put_u16(page, TRK_TPC_AT_USED_BYTES, stream->used_bytes);
+    put_u16(page, TRK_TPC_AT_USED_BYTES, link->used_bytes);
     put_u16(page, TRK_TPC_AT_UNIT_AND_ENDPOINT, endpoint << 12 | unit);
     memcpy(page + TRK_TPC_AT_ORBIT, &orbit, sizeof orbit);
-    put_u16(page, TRK_TPC_AT_PAGE_COUNTER, stream->page_counter++);
+    put_u16(page, TRK_TPC_AT_PAGE_COUNTER, link->page_counter++);
     page[TRK_TPC_AT_VERSION] = (uint8_t)encoder->version;
-    page[TRK_TPC_AT_SPAN] = (uint8_t)stream->span_bins;
+    page[TRK_TPC_AT_SPAN] = (uint8_t)link->span_bins;
     put_u16(page, TRK_TPC_AT_UNIT, unit);
     put_u16(page, TRK_TPC_AT_CROSSING,
-            stream->first_bin * TRK_TPC_BIN_CROSSINGS - stream->orbit * TRK_TPC_ORBIT_CROSSINGS);
-    put_u16(page, TRK_TPC_AT_SAMPLES, stream->sample_count);
-    stream->used_bytes = 0;
+            link->first_bin * TRK_TPC_BIN_CROSSINGS - link->orbit * TRK_TPC_ORBIT_CROSSINGS);
+    put_u16(page, TRK_TPC_AT_SAMPLES, link->sample_count);
+    link->used_bytes = 0;
     return trk_buffer_append(encoder->pages, page, TRK_TPC_PAGE_BYTES);
 }
 
@@ -65,17 +65,17 @@ static uint32_t orbit_of(uint32_t bin)
     return bin * TRK_TPC_BIN_CROSSINGS / TRK_TPC_ORBIT_CROSSINGS;
 }
 
-static void open_page(struct stream *stream, uint32_t bin)
+static void open_page(struct link *link, uint32_t bin)
 {
-    memset(stream->page, 0, sizeof stream->page);
-    stream->page_counter = orbit_of(bin) == stream->orbit ? stream->page_counter : 0;
-    stream->orbit = orbit_of(bin);
-    stream->used_bytes = TRK_TPC_AT_RECORDS;
-    stream->first_bin = bin;
-    stream->span_bins = stream->sample_count = 0;
+    memset(link->page, 0, sizeof link->page);
+    link->page_counter = orbit_of(bin) == link->orbit ? link->page_counter : 0;
+    link->orbit = orbit_of(bin);
+    link->used_bytes = TRK_TPC_AT_RECORDS;
+    link->first_bin = bin;
+    link->span_bins = link->sample_count = 0;
 }
 
-/* Takes off the front the digits of the first one's time bin that lie below `end_row`. */
+/* Removes and returns the leading digits that share a time bin and lie below `end_row`. */
 static struct trk_tpc_digits take_rows(struct trk_tpc_digits *rest, uint32_t end_row)
 {
     struct trk_tpc_digits taken = {rest->items, 0};
@@ -86,7 +86,7 @@ static struct trk_tpc_digits take_rows(struct trk_tpc_digits *rest, uint32_t end
     return taken;
 }
 
-/* Writes into zeroed bytes, and returns how many. */
+/* `bytes` must be zero. Returns the number of bytes written. */
 static uint32_t encode_row(uint8_t *bytes, struct trk_tpc_digits row, enum trk_tpc_format version)
 {
     uint32_t size = 1;
@@ -109,7 +109,7 @@ static uint32_t encode_row(uint8_t *bytes, struct trk_tpc_digits row, enum trk_t
     return size + ((uint32_t)row.count * bits + 7) / 8;
 }
 
-/* One time bin of one stream. Even with every pad fired it is far smaller than a page. */
+/* One time bin of one link. Even with every pad fired it is far smaller than a page. */
 struct record {
     uint32_t mask, row_count, size;
     uint32_t row_starts[TRK_TPC_MASK_ROWS];
@@ -121,19 +121,19 @@ static uint32_t record_bytes(const struct record *record)
     return (2 * record->row_count + record->size + 1) & ~1U;
 }
 
-static void append_record(struct stream *stream, const struct record *record, uint32_t endpoint)
+static void append_record(struct link *link, const struct record *record, uint32_t endpoint)
 {
-    uint32_t start = stream->used_bytes;
+    uint32_t start = link->used_bytes;
     uint32_t rows_start = start + 2 * record->row_count;
-    put_u16(stream->page, start, endpoint << TRK_TPC_MASK_ROWS | record->mask);
+    put_u16(link->page, start, endpoint << TRK_TPC_MASK_ROWS | record->mask);
     for (uint32_t i = 1; i < record->row_count; i++)
-        put_u16(stream->page, start + 2 * i, rows_start + record->row_starts[i]);
-    memcpy(stream->page + rows_start, record->rows, record->size);
-    stream->used_bytes += record_bytes(record);
-    stream->span_bins++;
+        put_u16(link->page, start + 2 * i, rows_start + record->row_starts[i]);
+    memcpy(link->page + rows_start, record->rows, record->size);
+    link->used_bytes += record_bytes(record);
+    link->span_bins++;
 }
 
-/* Encodes the digits at the front that share a time bin and a stream. */
+/* Encodes the digits at the front that share a time bin and a link. */
 static bool encode_record(struct encoder *encoder, struct trk_tpc_digits *rest)
 {
     uint32_t bin = (uint32_t)rest->items->time_bin;
@@ -149,19 +149,18 @@ static bool encode_record(struct encoder *encoder, struct trk_tpc_digits *rest)
         record.size += encode_row(record.rows + record.size, take_rows(&left, row + 1), encoder->version);
     }
 
-    struct stream *stream = &encoder->streams[2 * region + endpoint];
-    uint32_t empty_bins = bin - stream->first_bin - stream->span_bins;
-    if (stream->used_bytes == 0 || orbit_of(bin) != stream->orbit ||
-        bin - stream->first_bin >= MAX_SPAN_BINS ||
-        stream->used_bytes + 2 * empty_bins + record_bytes(&record) > TRK_TPC_PAGE_BYTES) {
+    struct link *link = &encoder->links[2 * region + endpoint];
+    uint32_t empty_bins = bin - link->first_bin - link->span_bins;
+    if (link->used_bytes == 0 || orbit_of(bin) != link->orbit || bin - link->first_bin >= MAX_SPAN_BINS ||
+        link->used_bytes + 2 * empty_bins + record_bytes(&record) > TRK_TPC_PAGE_BYTES) {
         if (!close_page(encoder, 2 * region + endpoint))
             return false;
-        open_page(stream, bin);
+        open_page(link, bin);
     }
-    for (; stream->first_bin + stream->span_bins < bin; stream->span_bins++, stream->used_bytes += 2)
-        put_u16(stream->page, stream->used_bytes, endpoint << TRK_TPC_MASK_ROWS);
-    append_record(stream, &record, endpoint);
-    stream->sample_count += (uint32_t)digits.count;
+    for (; link->first_bin + link->span_bins < bin; link->span_bins++, link->used_bytes += 2)
+        put_u16(link->page, link->used_bytes, endpoint << TRK_TPC_MASK_ROWS);
+    append_record(link, &record, endpoint);
+    link->sample_count += (uint32_t)digits.count;
     return true;
 }
 
@@ -173,7 +172,7 @@ bool trk_tpc_encode_pages(struct trk_buffer *pages, struct trk_tpc_frame frame, 
     bool ok = true;
     while (ok && digits.count > 0)
         ok = encode_record(&encoder, &digits);
-    for (uint32_t index = 0; ok && index < STREAMS; index++)
+    for (uint32_t index = 0; ok && index < LINKS; index++)
         ok = close_page(&encoder, index);
     return ok;
 }

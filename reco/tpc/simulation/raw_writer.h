@@ -6,7 +6,7 @@
 #include "reco/base/error.h"
 #include "trackd/tpc.h"
 
-/* The values of the pages are their versions. */
+/* A page format's value is its version number. */
 enum trk_tpc_format {
     TRK_TPC_DIGITS = 0,
     TRK_TPC_PAGES_V1 = 1,
@@ -29,13 +29,13 @@ static inline struct trk_tpc_digits trk_tpc_digits_in(const struct trk_buffer *b
 bool trk_tpc_encode_pages(struct trk_buffer *pages, struct trk_tpc_frame frame, struct trk_tpc_digits digits,
                           enum trk_tpc_format version);
 
-/* Appends an event's body, in sections small enough for a source to deal them over several messages. As
- * TRK_TPC_DIGITS, the digits may be anything. */
+/* Appends an event's body, in sections small enough for a source to spread them over several messages. With
+ * TRK_TPC_DIGITS the digits need not be valid or sorted. */
 bool trk_tpc_write_frame(struct trk_buffer *body, struct trk_tpc_frame frame, struct trk_tpc_digits digits,
                          enum trk_tpc_format format, struct trk_error *error);
 
 /* A small frame with every kind of cluster and a noisy pad; the seed also picks the format. */
-bool trk_tpc_warm_up_event(const void *model, uint32_t seed, struct trk_buffer *body,
+bool trk_tpc_warm_up_event(const void *parameters, uint32_t seed, struct trk_buffer *body,
                            struct trk_error *error);
 
 #endif

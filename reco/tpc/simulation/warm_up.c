@@ -21,9 +21,10 @@ static bool add_line(struct trk_buffer *digits, struct trk_random *random, struc
     return ok;
 }
 
-bool trk_tpc_warm_up_event(const void *model, uint32_t seed, struct trk_buffer *body, struct trk_error *error)
+bool trk_tpc_warm_up_event(const void *parameters, uint32_t seed, struct trk_buffer *body,
+                           struct trk_error *error)
 {
-    (void)model;
+    (void)parameters;
     const struct trk_tpc_geometry geometry = trk_tpc_geometry();
     const struct trk_tpc_frame frame = {.sector = seed % TRK_TPC_SECTORS};
     struct trk_random random = trk_random_start(seed, 0);

@@ -111,7 +111,7 @@ static void expect_made_by(const struct outcome *outcome, const struct trk_setup
 }
 
 /* Keeps the rig's setup alive, and gives the rig a new one from its settings and conditions. */
-static struct trk_setup *set_setup_aside(void)
+static struct trk_setup *replace_setup(void)
 {
     struct trk_setup *setup = rig.setup;
     rig.setup = NULL;
@@ -126,9 +126,9 @@ TestOnBothBackends(engine, setups_may_change_from_batch_to_batch)
     rig_start(backend);
     const struct trk_bytes body = simulated_event(5, 1);
     rig.settings.min_hits = 4;
-    setups[0] = set_setup_aside();
+    setups[0] = replace_setup();
     rig.conditions.beam.position_cm[2] += 1;
-    setups[1] = set_setup_aside();
+    setups[1] = replace_setup();
     setups[2] = rig.setup;
     for (int i = 0; i < 6; i++) {
         rig.setup = setups[i % 3];
@@ -179,7 +179,7 @@ TestOnBothBackends(engine, a_setup_is_loaded_and_used_while_another_stream_runs)
     cr_assert(driver.batch && trk_batch_add(driver.batch, body) &&
               pthread_create(&thread, NULL, drive_stream_1, &driver) == 0);
     rig.settings.min_hits = 4;
-    set_setup_aside();
+    replace_setup();
     const struct outcome changed = run_ok(body);
     cr_assert(pthread_join(thread, NULL) == 0 && driver.ok);
     const struct outcome meanwhile = outcome_of(&driver.batch->events[0]);

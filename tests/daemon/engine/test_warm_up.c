@@ -43,10 +43,10 @@ Test(warm_up, says_when_a_batch_cannot_hold_its_event)
 static const struct trk_backend *sound_backend;
 static int runs_before_fault;
 
-static bool run_with_a_flipped_bit(void *stream, const struct trk_run_context *job, struct trk_batch *batch,
-                                   struct trk_error *run_error)
+static bool run_with_a_flipped_bit(void *stream, const struct trk_run_context *context,
+                                   struct trk_batch *batch, struct trk_error *run_error)
 {
-    const bool ok = sound_backend->run(stream, job, batch, run_error);
+    const bool ok = sound_backend->run(stream, context, batch, run_error);
     if (ok && runs_before_fault-- == 0) {
         const struct trk_bytes hits = batch->events[batch->event_count - 1].products[1];
         ((uint8_t *)hits.data)[hits.size - 1] ^= 1U;

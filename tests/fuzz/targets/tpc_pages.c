@@ -9,14 +9,14 @@ enum {
     MAP_CELLS = UINT8_MAX * TRK_TPC_PADS, /* for the longest page */
 };
 
-static struct trk_tpc_parameters model;
+static struct trk_tpc_parameters parameters;
 static struct trk_tpc_summary summary;
 static uint16_t map[MAP_CELLS];
 static _Alignas(8) uint8_t page[TRK_TPC_PAGE_BYTES];
 
 static void set_up(void)
 {
-    model.geometry = trk_tpc_geometry();
+    parameters.geometry = trk_tpc_geometry();
     /* In a full map every sample counts as repeated, and nothing needs clearing. */
     for (size_t i = 0; i < MAP_CELLS; i++)
         map[i] = TRK_TPC_CELL_FILLED;
@@ -33,12 +33,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         trk_max_u32(trk_tpc_u16_at(page, TRK_TPC_AT_USED_BYTES), TRK_TPC_HEADER_BYTES), sizeof page);
     ASAN_POISON_MEMORY_REGION(page + used_bytes, sizeof page - used_bytes);
 
-    const struct trk_tpc_frame_view work = {.model = &model, .body = page, .summary = &summary, .map = map};
+    const struct trk_tpc_frame_view view = {
+        .parameters = &parameters, .body = page, .summary = &summary, .map = map};
     struct trk_tpc_chunk chunk = {.bins = {TRK_TPC_MAX_BINS, 0}};
     summary.counts = (struct trk_tpc_counts){0};
     summary.unsupported_cause = 0;
-    trk_tpc_index_page(&work, &chunk);
-    trk_tpc_fill_from_chunk(&work, &(struct trk_tpc_fragment){.mapped = chunk.bins, .owned = chunk.bins},
+    trk_tpc_index_page(&view, &chunk);
+    trk_tpc_fill_from_chunk(&view, &(struct trk_tpc_fragment){.mapped = chunk.bins, .owned = chunk.bins},
                             chunk);
 
     const struct trk_tpc_counts counts = summary.counts;

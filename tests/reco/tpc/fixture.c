@@ -12,47 +12,48 @@ struct trk_tpc_settings default_settings(void)
     return settings;
 }
 
-struct rig rig_open(enum trk_backend_kind backend)
+struct fixture fixture_open(enum trk_backend_kind backend)
 {
     struct trk_error error;
     struct trk_engine_options options = {
         .backend = backend, .streams = 1, .capacity = {RIG_EVENTS, RIG_INPUT_BYTES}};
-    struct rig rig = {.engine = trk_engine_create(&trk_tpc_pipeline, &options, &error)};
-    cr_assert(rig.engine, "%s", error.text);
-    rig.batch = trk_batch_create(rig.engine, &error);
-    cr_assert(rig.batch, "%s", error.text);
-    rig_configure(&rig, NULL, NULL);
-    return rig;
+    struct fixture fixture = {.engine = trk_engine_create(&trk_tpc_pipeline, &options, &error)};
+    cr_assert(fixture.engine, "%s", error.text);
+    fixture.batch = trk_batch_create(fixture.engine, &error);
+    cr_assert(fixture.batch, "%s", error.text);
+    fixture_configure(&fixture, NULL, NULL);
+    return fixture;
 }
 
-void rig_configure(struct rig *rig, const struct trk_tpc_settings *settings, const char *gains_path)
+void fixture_configure(struct fixture *fixture, const struct trk_tpc_settings *settings,
+                       const char *gains_path)
 {
     struct trk_error error;
-    trk_setup_destroy(rig->setup);
-    rig->setup = trk_setup_create(&trk_tpc_pipeline, settings, gains_path, &error);
-    cr_assert(rig->setup && trk_engine_load(rig->engine, rig->setup, &error), "%s", error.text);
+    trk_setup_destroy(fixture->setup);
+    fixture->setup = trk_setup_create(&trk_tpc_pipeline, settings, gains_path, &error);
+    cr_assert(fixture->setup && trk_engine_load(fixture->engine, fixture->setup, &error), "%s", error.text);
 }
 
-void rig_close(struct rig *rig)
+void fixture_close(struct fixture *fixture)
 {
-    trk_buffer_free(&rig->digits);
-    trk_buffer_free(&rig->body);
-    trk_batch_destroy(rig->batch);
-    trk_setup_destroy(rig->setup);
-    trk_engine_destroy(rig->engine);
+    trk_buffer_free(&fixture->digits);
+    trk_buffer_free(&fixture->body);
+    trk_batch_destroy(fixture->batch);
+    trk_setup_destroy(fixture->setup);
+    trk_engine_destroy(fixture->engine);
 }
 
-void rig_add(struct rig *rig, uint32_t row, uint32_t pad, int32_t bin, float charge_adc)
+void fixture_add(struct fixture *fixture, uint32_t row, uint32_t pad, int32_t bin, float charge_adc)
 {
     struct trk_tpc_digit digit = {bin, charge_adc, RIG_SECTOR * TRK_TPC_REGIONS, (uint8_t)row, (uint8_t)pad};
-    if (!trk_buffer_append(&rig->digits, &digit, sizeof digit))
+    if (!trk_buffer_append(&fixture->digits, &digit, sizeof digit))
         cr_assert_fail("no memory");
 }
 
-void rig_add_section(struct rig *rig, uint32_t type, uint32_t record_bytes, uint64_t count,
-                     const void *records)
+void fixture_add_section(struct fixture *fixture, uint32_t type, uint32_t record_bytes, uint64_t count,
+                         const void *records)
 {
-    if (!trk_buffer_append_section(&rig->body, type, record_bytes, count, records))
+    if (!trk_buffer_append_section(&fixture->body, type, record_bytes, count, records))
         cr_assert_fail("no memory");
 }
 
@@ -63,36 +64,37 @@ static int compare_places(const void *left, const void *right)
     return a->time_bin != b->time_bin ? a->time_bin - b->time_bin : (a->row - b->row) * 256 + a->pad - b->pad;
 }
 
-void rig_write(struct rig *rig, enum trk_tpc_format format)
+void fixture_write(struct fixture *fixture, enum trk_tpc_format format)
 {
     struct trk_error error;
-    struct trk_tpc_digits digits = trk_tpc_digits_in(&rig->digits);
+    struct trk_tpc_digits digits = trk_tpc_digits_in(&fixture->digits);
     if (format != TRK_TPC_DIGITS && digits.count > 0)
-        qsort(rig->digits.data, digits.count, sizeof *digits.items, compare_places);
-    rig->body.size = 0;
-    cr_assert(trk_tpc_write_frame(&rig->body, RIG_FRAME, digits, format, &error), "%s", error.text);
+        qsort(fixture->digits.data, digits.count, sizeof *digits.items, compare_places);
+    fixture->body.size = 0;
+    cr_assert(trk_tpc_write_frame(&fixture->body, RIG_FRAME, digits, format, &error), "%s", error.text);
 }
 
-const struct trk_batch_event *rig_run(struct rig *rig)
+const struct trk_batch_event *fixture_run(struct fixture *fixture)
 {
     struct trk_error error;
-    rig->batch->event_count = 0;
-    cr_assert(trk_batch_add(rig->batch, trk_buffer_bytes(&rig->body)));
-    cr_assert(trk_engine_run(rig->engine, 0, rig->setup, rig->batch, &error), "%s", error.text);
-    return &rig->batch->events[0];
+    fixture->batch->event_count = 0;
+    cr_assert(trk_batch_add(fixture->batch, trk_buffer_bytes(&fixture->body)));
+    cr_assert(trk_engine_run(fixture->engine, 0, fixture->setup, fixture->batch, &error), "%s", error.text);
+    return &fixture->batch->events[0];
 }
 
-struct trk_tpc_result rig_find(struct rig *rig, enum trk_tpc_format format)
+struct trk_tpc_result fixture_find(struct fixture *fixture, enum trk_tpc_format format)
 {
-    rig_write(rig, format);
-    const struct trk_batch_event *event = rig_run(rig);
+    fixture_write(fixture, format);
+    const struct trk_batch_event *event = fixture_run(fixture);
     cr_assert_eq(event->status, TRK_STATUS_OK, "status %u, cause %u", event->status, event->cause);
     return trk_tpc_result_of(event->products[0]);
 }
 
-void rig_expect_refusal(struct rig *rig, enum trk_status status, enum trk_tpc_cause cause, const char *words)
+void fixture_expect_refusal(struct fixture *fixture, enum trk_status status, enum trk_tpc_cause cause,
+                            const char *words)
 {
-    const struct trk_batch_event *event = rig_run(rig);
+    const struct trk_batch_event *event = fixture_run(fixture);
     struct trk_section section;
     struct trk_result_record record;
     cr_assert(trk_find_section(event->products[0], TRK_SECTION_RESULT, &section) &&

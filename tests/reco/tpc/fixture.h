@@ -16,30 +16,32 @@ enum {
 /* The orbit counter wraps within this frame. */
 #define RIG_FRAME ((struct trk_tpc_frame){RIG_SECTOR, UINT32_MAX - 1})
 
-struct rig {
+struct fixture {
     struct trk_engine *engine;
     struct trk_setup *setup;
     struct trk_batch *batch;
-    struct trk_buffer digits; /* what rig_add collects */
-    struct trk_buffer body;   /* what rig_run runs */
+    struct trk_buffer digits; /* what fixture_add collects */
+    struct trk_buffer body;   /* what fixture_run runs */
 };
 
 struct trk_tpc_settings default_settings(void);
 
 /* With the default settings. */
-struct rig rig_open(enum trk_backend_kind backend);
-void rig_configure(struct rig *rig, const struct trk_tpc_settings *settings, const char *gains_path);
-void rig_close(struct rig *rig);
+struct fixture fixture_open(enum trk_backend_kind backend);
+void fixture_configure(struct fixture *fixture, const struct trk_tpc_settings *settings,
+                       const char *gains_path);
+void fixture_close(struct fixture *fixture);
 
-void rig_add(struct rig *rig, uint32_t row, uint32_t pad, int32_t bin, float charge_adc);
-void rig_add_section(struct rig *rig, uint32_t type, uint32_t record_bytes, uint64_t count,
-                     const void *records);
+void fixture_add(struct fixture *fixture, uint32_t row, uint32_t pad, int32_t bin, float charge_adc);
+void fixture_add_section(struct fixture *fixture, uint32_t type, uint32_t record_bytes, uint64_t count,
+                         const void *records);
 /* Makes the body anew from the digits; for pages it sorts them first. */
-void rig_write(struct rig *rig, enum trk_tpc_format format);
+void fixture_write(struct fixture *fixture, enum trk_tpc_format format);
 
-/* Results are valid until the next run. rig_find writes the body and expects the status OK. */
-const struct trk_batch_event *rig_run(struct rig *rig);
-struct trk_tpc_result rig_find(struct rig *rig, enum trk_tpc_format format);
-void rig_expect_refusal(struct rig *rig, enum trk_status status, enum trk_tpc_cause cause, const char *words);
+/* Results are valid until the next run. fixture_find writes the body and expects the status OK. */
+const struct trk_batch_event *fixture_run(struct fixture *fixture);
+struct trk_tpc_result fixture_find(struct fixture *fixture, enum trk_tpc_format format);
+void fixture_expect_refusal(struct fixture *fixture, enum trk_status status, enum trk_tpc_cause cause,
+                            const char *words);
 
 #endif

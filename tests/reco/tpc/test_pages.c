@@ -23,24 +23,24 @@ static const struct page sample = {{
 }};
 // clang-format on
 
-static struct trk_tpc_result find_in_pages(struct rig *rig, const struct page *pages, uint32_t count)
+static struct trk_tpc_result find_in_pages(struct fixture *fixture, const struct page *pages, uint32_t count)
 {
-    rig_write(rig, TRK_TPC_DIGITS);
-    rig_add_section(rig, TRK_SECTION_TPC_PAGES, sizeof *pages, count, pages);
-    return trk_tpc_result_of(rig_run(rig)->products[0]);
+    fixture_write(fixture, TRK_TPC_DIGITS);
+    fixture_add_section(fixture, TRK_SECTION_TPC_PAGES, sizeof *pages, count, pages);
+    return trk_tpc_result_of(fixture_run(fixture)->products[0]);
 }
 
-TestOnBothBackends(tpc_pages, a_page_written_by_hand)
+TestOnBothBackends(tpc_pages, a_page_spelt_out_byte_by_byte)
 {
     const struct trk_tpc_cluster expected[] = {
         {448 * 64 | TRK_TPC_SINGLE << 24, 661, 0, 15, 40, 60},
         {448 * 64 | (TRK_TPC_SINGLE | TRK_TPC_EDGE) << 24, 69 * 64, 0, 0, 1023, 1024},
         {450 * 64 | (TRK_TPC_SINGLE | TRK_TPC_EDGE) << 24, 75 * 64, 0, 0, 7, 8},
     };
-    struct rig rig = rig_open(backend);
+    struct fixture fixture = fixture_open(backend);
     struct page pages[2] = {sample, sample};
     pages[1].bytes[10] = 64; /* empty */
-    struct trk_tpc_result result = find_in_pages(&rig, pages, 2);
+    struct trk_tpc_result result = find_in_pages(&fixture, pages, 2);
     cr_expect(result.counts.pages == 2 && result.counts.digits == 4 && result.counts.time_bins == 451);
     cr_assert(result.row_clusters[8] == 2 && result.row_clusters[16] == 1);
     cr_expect_arr_eq(result.clusters.records, expected, sizeof expected);
@@ -49,12 +49,12 @@ TestOnBothBackends(tpc_pages, a_page_written_by_hand)
     pages[0].bytes[0] = 6;
     pages[0].bytes[64] = 1;
     memcpy(&pages[0].bytes[81], (uint8_t[]){0x28, 0x50, 0xF0, 0x3F}, 4);
-    result = find_in_pages(&rig, pages, 1);
+    result = find_in_pages(&fixture, pages, 1);
     cr_assert_eq(result.clusters.record_count, 3);
     const struct trk_tpc_cluster *found = (const struct trk_tpc_cluster *)result.clusters.records;
     cr_expect_arr_eq(found, expected, sizeof *expected);
     cr_expect(found[1].q_tot_adc == 1023 && found[2].q_tot_adc == 30);
-    rig_close(&rig);
+    fixture_close(&fixture);
 }
 
 TestOnBothBackends(tpc_pages, a_faulty_page_is_dropped_whole_and_counted)
@@ -87,11 +87,11 @@ TestOnBothBackends(tpc_pages, a_faulty_page_is_dropped_whole_and_counted)
         {"before the frame", 20, 0xFD, true},
         {"after the longest frame", 23, 0x7F, true},
     };
-    struct rig rig = rig_open(backend);
+    struct fixture fixture = fixture_open(backend);
     for (size_t i = 0; i < TRK_COUNT_OF(faults); i++) {
         struct page pages[2] = {sample, sample};
         pages[0].bytes[faults[i].offset] = faults[i].value;
-        struct trk_tpc_counts counts = find_in_pages(&rig, pages, 2).counts;
+        struct trk_tpc_counts counts = find_in_pages(&fixture, pages, 2).counts;
         cr_expect(counts.broken_pages == !faults[i].stray && counts.stray_pages == faults[i].stray, "%s",
                   faults[i].name);
         cr_expect(counts.pages == 1 && counts.digits == 4 && counts.repeated_digits == 0 &&
@@ -100,8 +100,8 @@ TestOnBothBackends(tpc_pages, a_faulty_page_is_dropped_whole_and_counted)
     }
     struct page foreign = sample;
     foreign.bytes[14] = foreign.bytes[66] = 80;
-    cr_expect_eq(find_in_pages(&rig, &foreign, 1).counts.stray_pages, 1);
-    rig_close(&rig);
+    cr_expect_eq(find_in_pages(&fixture, &foreign, 1).counts.stray_pages, 1);
+    fixture_close(&fixture);
 }
 
 TestOnBothBackends(tpc_pages, other_versions_are_refused_by_name)
@@ -116,28 +116,28 @@ TestOnBothBackends(tpc_pages, other_versions_are_refused_by_name)
         {22, 84, 5, TRK_TPC_CAUSE_PAGE_VERSION_5, "version 5"},
         {15, 64, 9, TRK_TPC_CAUSE_PAGE_VERSION_UNKNOWN, "unknown version"},
     };
-    struct rig rig = rig_open(backend);
+    struct fixture fixture = fixture_open(backend);
     for (size_t i = 0; i < TRK_COUNT_OF(cases); i++) {
         struct page pages[2] = {sample, sample};
         pages[1].bytes[2] = 0x40 | cases[i].tag;
         pages[1].bytes[cases[i].version_offset] = cases[i].version;
-        find_in_pages(&rig, pages, 2);
-        rig_expect_refusal(&rig, TRK_STATUS_UNSUPPORTED, cases[i].cause, cases[i].words);
+        find_in_pages(&fixture, pages, 2);
+        fixture_expect_refusal(&fixture, TRK_STATUS_UNSUPPORTED, cases[i].cause, cases[i].words);
     }
-    rig_close(&rig);
+    fixture_close(&fixture);
 }
 
 /* Leaves the bytes that name the version alone, so that the frame is not refused. */
-static void write_damaged_pages(struct rig *rig, uint32_t count)
+static void write_damaged_pages(struct fixture *fixture, uint32_t count)
 {
     srand48(1);
-    rig_write(rig, TRK_TPC_DIGITS);
+    fixture_write(fixture, TRK_TPC_DIGITS);
     for (uint32_t i = 0; i < count; i++) {
         struct page page = sample;
         for (uint32_t k = 0; k <= i % 3; k++)
             page.bytes[65 + lrand48() % 35] ^= (uint8_t)(1U << lrand48() % 8);
         page.bytes[69] &= 3;
-        rig_add_section(rig, TRK_SECTION_TPC_PAGES, sizeof page, 1, &page);
+        fixture_add_section(fixture, TRK_SECTION_TPC_PAGES, sizeof page, 1, &page);
     }
 }
 
@@ -146,31 +146,31 @@ TestOnBothBackends(tpc_pages, damaged_pages_are_all_accounted_for_as_on_the_cpu)
     enum {
         PAGES = 900
     };
-    struct rig rig = rig_open(backend);
-    struct rig cpu = rig_open(TRK_BACKEND_CPU);
-    write_damaged_pages(&rig, PAGES);
+    struct fixture fixture = fixture_open(backend);
+    struct fixture cpu = fixture_open(TRK_BACKEND_CPU);
+    write_damaged_pages(&fixture, PAGES);
     write_damaged_pages(&cpu, PAGES);
-    struct trk_bytes found = rig_run(&rig)->products[0];
-    struct trk_bytes expected = rig_run(&cpu)->products[0];
+    struct trk_bytes found = fixture_run(&fixture)->products[0];
+    struct trk_bytes expected = fixture_run(&cpu)->products[0];
     struct trk_tpc_counts counts = trk_tpc_result_of(found).counts;
     cr_expect_eq(counts.pages + counts.broken_pages + counts.stray_pages, PAGES);
     cr_expect(counts.pages > 100 && counts.broken_pages > 100);
     cr_assert_eq(found.size, expected.size);
     cr_expect_arr_eq(found.data, expected.data, found.size);
-    rig_close(&cpu);
-    rig_close(&rig);
+    fixture_close(&cpu);
+    fixture_close(&fixture);
 }
 
 TestOnBothBackends(tpc_pages, every_pad_fired)
 {
     const struct trk_tpc_geometry geometry = trk_tpc_geometry();
-    struct rig rig = rig_open(backend);
+    struct fixture fixture = fixture_open(backend);
     for (int32_t bin = 0; bin < 8; bin++)
         for (uint32_t row = 0; row < TRK_TPC_ROWS; row++)
             for (uint32_t pad = 0; pad < trk_tpc_row_pads(&geometry, row); pad++)
-                rig_add(&rig, row, pad, bin, 2000);
-    struct trk_tpc_counts counts = rig_find(&rig, TRK_TPC_PAGES_V2).counts;
+                fixture_add(&fixture, row, pad, bin, 2000);
+    struct trk_tpc_counts counts = fixture_find(&fixture, TRK_TPC_PAGES_V2).counts;
     cr_expect(counts.digits == 8 * TRK_TPC_PADS && counts.repeated_digits == 0);
     cr_expect_eq(counts.clusters, TRK_TPC_ROWS); /* a plateau peaks in its last corner */
-    rig_close(&rig);
+    fixture_close(&fixture);
 }

@@ -30,33 +30,33 @@ struct hit {
 };
 
 /* Tracks along x, far enough apart not to touch. */
-static void shoot_tracks(struct rig *rig, uint32_t first_row, double drift_cm, struct hit *hits)
+static void shoot_tracks(struct fixture *fixture, uint32_t first_row, double drift_cm, struct hit *hits)
 {
     struct trk_random random = trk_random_start(1, first_row);
-    struct trk_tpc_digitizer *chamber =
-        trk_tpc_digitizer_create(RIG_SECTOR, trk_random_start(2, 0), &rig->digits);
-    cr_assert(chamber);
-    double pad_width_cm = trk_tpc_row_shape(chamber, first_row)->pad_width_cm;
+    struct trk_tpc_digitizer *digitizer =
+        trk_tpc_digitizer_create(RIG_SECTOR, trk_random_start(2, 0), &fixture->digits);
+    cr_assert(digitizer);
+    double pad_width_cm = trk_tpc_row_shape(digitizer, first_row)->pad_width_cm;
     for (int track = 0; track < SLOTS * TRACKS_IN_SLOT; track++) {
         int slot = track / TRACKS_IN_SLOT;
-        struct trk_tpc_crossing crossing = {
+        struct trk_tpc_sim_hit sim_hit = {
             .y_cm = ((track % TRACKS_IN_SLOT - 1.5) * TRACK_SPACING_PADS + trk_random_unit(&random)) *
                     pad_width_cm,
             .drift_cm = drift_cm,
             .start_bin = slot * SLOT_BINS + trk_random_unit(&random),
             .ionisation = 1,
         };
-        cr_assert(trk_tpc_digitizer_advance(chamber, crossing.start_bin));
+        cr_assert(trk_tpc_digitizer_advance(digitizer, sim_hit.start_bin));
         for (uint32_t i = 0; i < REGION_ROWS; i++) {
-            crossing.row = first_row + i;
-            trk_tpc_digitizer_ionise(chamber, &crossing);
+            sim_hit.row = first_row + i;
+            trk_tpc_digitizer_ionise(digitizer, &sim_hit);
             if (i >= BORDER_ROWS && i < REGION_ROWS - BORDER_ROWS)
-                *hits++ = (struct hit){crossing.row, trk_tpc_true_pad(chamber, &crossing),
-                                       trk_tpc_true_bin(&crossing) + SHAPING_DELAY_BINS};
+                *hits++ = (struct hit){sim_hit.row, trk_tpc_true_pad(digitizer, &sim_hit),
+                                       trk_tpc_true_bin(&sim_hit) + SHAPING_DELAY_BINS};
         }
     }
-    cr_assert(trk_tpc_digitizer_finish(chamber, SLOTS * SLOT_BINS + 500));
-    trk_tpc_digitizer_destroy(chamber);
+    cr_assert(trk_tpc_digitizer_finish(digitizer, SLOTS * SLOT_BINS + 500));
+    trk_tpc_digitizer_destroy(digitizer);
 }
 
 static int compare_doubles(const void *left, const void *right)
@@ -95,14 +95,14 @@ static struct match match_hit(const struct trk_tpc_result *result, struct hit hi
     return match;
 }
 
-static struct performance measure(struct rig *rig, uint32_t first_row, double drift_cm)
+static struct performance measure(struct fixture *fixture, uint32_t first_row, double drift_cm)
 {
     static struct hit hits[HITS];
     static double q_max[HITS];
     static double q_tot[HITS];
-    rig->digits.size = 0;
-    shoot_tracks(rig, first_row, drift_cm, hits);
-    const struct trk_tpc_result result = rig_find(rig, TRK_TPC_DIGITS);
+    fixture->digits.size = 0;
+    shoot_tracks(fixture, first_row, drift_cm, hits);
+    const struct trk_tpc_result result = fixture_find(fixture, TRK_TPC_DIGITS);
     struct performance sums = {0};
     size_t found = 0;
     for (size_t i = 0; i < HITS; i++) {
@@ -115,7 +115,7 @@ static struct performance measure(struct rig *rig, uint32_t first_row, double dr
         sums.pad_error += match.pad_error * match.pad_error;
         sums.time_error += match.time_error * match.time_error;
     }
-    struct trk_tpc_digits digits = trk_tpc_digits_in(&rig->digits);
+    struct trk_tpc_digits digits = trk_tpc_digits_in(&fixture->digits);
     for (size_t i = 0; i < digits.count; i++)
         sums.digits += digits.items[i].row >= hits[0].row && digits.items[i].row <= hits[HITS - 1].row;
     return (struct performance){(double)found / HITS,
@@ -145,9 +145,9 @@ TestOnBothBackends(tpc_simulator, isolated_tracks_are_found_as_the_model_predict
         {0, 240, {0.98, 0.08, 5.6, 19, 49, 0.50, 0.38}},
         {140, 125, {1.00, 0.00, 5.7, 53, 123, 0.15, 0.16}},
     };
-    struct rig rig = rig_open(backend);
+    struct fixture fixture = fixture_open(backend);
     for (size_t i = 0; i < TRK_COUNT_OF(cases); i++) {
-        struct performance found = measure(&rig, cases[i].first_row, cases[i].drift_cm);
+        struct performance found = measure(&fixture, cases[i].first_row, cases[i].drift_cm);
         struct performance due = cases[i].expected;
         cr_log_info("row %u, %.0f cm: found %.3f, extra %.3f, digits %.2f, q %.0f %.0f, errors %.3f %.3f",
                     cases[i].first_row, cases[i].drift_cm, found.found, found.extra_clusters, found.digits,
@@ -163,25 +163,25 @@ TestOnBothBackends(tpc_simulator, isolated_tracks_are_found_as_the_model_predict
                       within(found.time_error, due.time_error, 0.1),
                   "case %zu", i);
     }
-    rig_close(&rig);
+    fixture_close(&fixture);
 }
 
-static void simulate(struct rig *rig, uint64_t seed, struct trk_tpc_simulator_options options)
+static void simulate(struct fixture *fixture, uint64_t seed, struct trk_tpc_simulator_options options)
 {
     struct trk_error error;
     void *simulator = trk_tpc_simulator_open(&(struct trk_simulation){seed, .options = &options}, &error);
-    rig->body.size = 0;
-    cr_assert(simulator && trk_tpc_simulator_next(simulator, 2, &rig->body, &error) &&
+    fixture->body.size = 0;
+    cr_assert(simulator && trk_tpc_simulator_next(simulator, 2, &fixture->body, &error) &&
                   trk_tpc_simulator_close(simulator, &error),
               "%s", error.text);
 }
 
 TestOnBothBackends(tpc_simulator, a_frame_has_its_occupancy_and_the_same_clusters_as_pages)
 {
-    struct rig rig = rig_open(backend);
+    struct fixture fixture = fixture_open(backend);
     struct trk_tpc_simulator_options options = {.occupancy = 0.08, .orbits = 1, .sector = 35};
-    simulate(&rig, 1, options);
-    struct trk_tpc_result result = trk_tpc_result_of(rig_run(&rig)->products[0]);
+    simulate(&fixture, 1, options);
+    struct trk_tpc_result result = trk_tpc_result_of(fixture_run(&fixture)->products[0]);
     const struct trk_tpc_counts counts = result.counts;
     cr_expect(counts.sector == 35 && counts.time_bins == 445 && counts.repeated_digits == 0);
     cr_expect(within(counts.digits, 0.08 * 445 * TRK_TPC_PADS, 0.15), "%u digits", counts.digits);
@@ -191,11 +191,11 @@ TestOnBothBackends(tpc_simulator, a_frame_has_its_occupancy_and_the_same_cluster
                                 counts.clusters * sizeof(struct trk_tpc_cluster)));
 
     options.format = TRK_TPC_PAGES_V2;
-    simulate(&rig, 1, options);
-    result = trk_tpc_result_of(rig_run(&rig)->products[0]);
+    simulate(&fixture, 1, options);
+    result = trk_tpc_result_of(fixture_run(&fixture)->products[0]);
     cr_assert(result.counts.pages > 0 && result.counts.digits == counts.digits &&
               result.counts.clusters == counts.clusters);
     cr_expect_arr_eq(result.clusters.records, clusters.data, clusters.size);
     trk_buffer_free(&clusters);
-    rig_close(&rig);
+    fixture_close(&fixture);
 }
