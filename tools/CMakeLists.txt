@@ -1,7 +1,7 @@
 # Each folder uses only those above it.
 trackd_folder(tools/cli USES daemon/config daemon/engine daemon/net)
 trackd_folder(tools/api USES reco/api tools/cli)
-trackd_folder(tools/files USES tools/api LINKS PkgConfig::XXHASH)
+trackd_folder(tools/files USES tools/api LINKS PkgConfig::JANSSON PkgConfig::XXHASH)
 set(shared reco/api tools/api tools/files)
 
 # Each pipeline's simulator, and its file readers and writers.
@@ -10,8 +10,8 @@ trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/output reco/tp
 trackd_folder(tools/pipelines USES ${shared} tools/pixel tools/tpc)
 
 set(shared tools/cli tools/files tools/pipelines daemon/base daemon/net)
-trackd_folder(tools/trackctl/replay USES ${shared} LINKS PkgConfig::JANSSON)
-trackd_folder(tools/trackctl/tail USES ${shared} daemon/accounting LINKS PkgConfig::JANSSON)
+trackd_folder(tools/trackctl/replay USES ${shared})
+trackd_folder(tools/trackctl/tail USES ${shared} daemon/accounting)
 trackd_folder(tools/trackctl/bench USES ${shared} daemon/config gpu/base tools/trackctl/replay)
 trackd_folder(tools/trackctl USES ${shared} daemon/config daemon/control
               LINKS trackd_tools_trackctl_replay trackd_tools_trackctl_tail trackd_tools_trackctl_bench)

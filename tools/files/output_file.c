@@ -46,3 +46,10 @@ bool trk_output_close(struct trk_output_file *file, struct trk_error *error)
     file->stream = NULL;
     return ok || trk_fail(error, "cannot write %s: %s", file->path, strerror(errno));
 }
+
+bool trk_put_json(FILE *file, json_t *value, size_t flags, struct trk_error *error)
+{
+    const bool ok = json_dumpf(value, file, flags | JSON_REAL_PRECISION(10)) == 0 && fputc('\n', file) != EOF;
+    json_decref(value);
+    return ok || trk_fail(error, "cannot write JSON: %s", strerror(errno));
+}

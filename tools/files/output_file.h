@@ -2,6 +2,7 @@
 #ifndef TOOLS_FILES_OUTPUT_FILE_H
 #define TOOLS_FILES_OUTPUT_FILE_H
 
+#include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
 
@@ -23,5 +24,9 @@ bool trk_output_open(struct trk_output_file *file, const char *folder, const cha
 bool trk_output_check(const struct trk_output_file *file, struct trk_error *error);
 /* Likewise; does nothing to a file that is not open. */
 bool trk_output_close(struct trk_output_file *file, struct trk_error *error);
+
+/* Writes `value` and a line end, and frees it. `flags` are Jansson's. False on failure, as for a NULL value.
+ */
+bool trk_put_json(FILE *file, json_t *value, size_t flags, struct trk_error *error);
 
 #endif

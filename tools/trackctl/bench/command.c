@@ -5,6 +5,7 @@
 #include <sysexits.h>
 
 #include "tools/cli/commands.h"
+#include "tools/files/output_file.h"
 #include "tools/trackctl/bench/bench.h"
 #include "tools/trackctl/replay/message_pool.h"
 
@@ -96,7 +97,6 @@ static bool resolve_options(struct bench *bench, struct trk_error *error)
     bench->options.device = wanted.device;
 
     struct report *report = &bench->report;
-    report_open(report, NULL, '{');
     report_heading(report, "Medians of repeated runs, with their range");
     report_text(report, "version", NULL, TRACKD_VERSION);
     report_text(report, "pipeline", "Pipeline", bench->pipeline->name);
@@ -120,7 +120,6 @@ static bool run_parts(struct bench *bench, struct trk_error *error)
                          error))
         return false;
     bench->pipeline = trk_tools_pipeline(bench->sample.tools);
-    bench->report.json = request->json;
     if (!resolve_options(bench, error))
         return false;
     bool ok = true;
@@ -128,9 +127,8 @@ static bool run_parts(struct bench *bench, struct trk_error *error)
         if (is_wanted(request, part))
             ok = part->run(bench, error) || trk_fail(error, "%s: %s", part->name, error->text);
     report_number(&bench->report, "events_not_ok", NULL, (double)bench->events_not_ok, "");
-    report_close(&bench->report, '}');
     if (request->json)
-        putchar('\n');
+        ok &= trk_put_json(stdout, json_incref(bench->report.object), JSON_INDENT(2), error);
     (void)fflush(stdout);
     if (bench->events_not_ok > 0)
         trk_complain("bench", 0,
@@ -157,8 +155,10 @@ int trk_command_bench(int argc, char **argv)
         return trk_complain(argv[0], EX_USAGE, "%s", error.text);
     if (!trk_engine_flags_resolve(&bench.flags, &error))
         return trk_complain(argv[0], EX_CONFIG, "%s", error.text);
+    bench.report.object = bench.request.json ? json_object() : NULL;
     if (!run_parts(&bench, &error))
         exit_code = trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
+    json_decref(bench.report.object);
     trk_sample_free(&bench.sample);
     trk_engine_flags_free(&bench.flags);
     return exit_code;

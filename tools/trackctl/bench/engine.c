@@ -265,11 +265,10 @@ bool bench_stages(struct bench *bench, struct trk_error *error)
     for (uint32_t repeat = 0; ok && repeat < bench->request.repeats; repeat++)
         ok = time_stages(runner, &times, repeat, error);
     close_runner(runner);
-    report_open(&bench->report, "stage_us_per_event", '{');
+    struct report stages = report_member(&bench->report, "stage_us_per_event");
     for (uint32_t i = 0; ok && i < times.count; i++)
-        report_spread(&bench->report, times.names[i], times.names[i],
+        report_spread(&stages, times.names[i], times.names[i],
                       spread_of(times.us_per_event[i], bench->request.repeats), "us/event");
-    report_close(&bench->report, '}');
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <math.h>
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
@@ -204,13 +205,14 @@ bool loopback_run(struct loopback *loopback, uint64_t events, double rate_hz, do
     subprocess_stop(&tail);
     if (!ok)
         return false;
-    *result = (struct loopback_result){
-        .events_per_s = number_in_file(path, "\"events_per_s\":"),
-        .seconds = number_in_file(path, "\"seconds\":"),
-        .p50_ms = number_in_file(path, "\"latency_p50_ms\":"),
-        .p99_ms = number_in_file(path, "\"latency_p99_ms\":"),
-    };
-    const double received = number_in_file(path, "\"events\":");
+    double received = 0;
+    json_t *report = json_load_file(path, 0, NULL);
+    const int unpacked = json_unpack(report, "{sFsFsFsFsF}", "events", &received, "events_per_s",
+                                     &result->events_per_s, "seconds", &result->seconds, "latency_p50_ms",
+                                     &result->p50_ms, "latency_p99_ms", &result->p99_ms);
+    json_decref(report);
+    if (unpacked != 0)
+        return trk_fail(error, "cannot read the report of tail");
     return received == (double)events ||
            trk_fail(error, "tail received %.0f of %" PRIu64 " events", received, events);
 }
@@ -226,13 +228,22 @@ bool loopback_daemon_latency_ms(struct loopback *loopback, double *mean_ms, stru
     const bool ok = subprocess_start(&status, "status", &command, loopback->folder, error) &&
                     subprocess_await_exit(&status, &loopback->daemon, TIMEOUT_S, error);
     subprocess_stop(&status);
-    *mean_ms = ok ? number_in_file(status.log_path, "\"latency_mean_ms\":") : 0;
-    return ok;
+    json_t *report = json_load_file(status.log_path, 0, NULL);
+    const int unpacked = json_unpack(report, "{sF}", "latency_mean_ms", mean_ms);
+    json_decref(report);
+    return ok && (unpacked == 0 || trk_fail(error, "cannot read the status of trackd"));
 }
 
 double loopback_daemon_peak_mib(const struct loopback *loopback)
 {
     char path[64];
     (void)snprintf(path, sizeof path, "/proc/%d/status", loopback->daemon.pid);
-    return number_in_file(path, "VmHWM:") / 1024;
+    FILE *file = fopen(path, "re");
+    double peak_kib = NAN;
+    for (char line[256]; file && fgets(line, sizeof line, file);)
+        if (strncmp(line, "VmHWM:", strlen("VmHWM:")) == 0)
+            peak_kib = strtod(line + strlen("VmHWM:"), NULL);
+    if (file)
+        (void)fclose(file);
+    return peak_kib / 1024;
 }

@@ -27,49 +27,34 @@ static int decimals_for(double value)
     return value == floor(value) ? 0 : (int)fmin(fmax(3 - floor(log10(fabs(value))), 0), 9);
 }
 
-static void start_member(struct report *report, const char *key, const char *suffix)
+static void set_number(struct report *report, const char *key, const char *suffix, double value)
 {
-    if (report->started)
-        (void)fputs(",\n", stdout);
-    if (key)
-        printf("\"%s%s\": ", key, suffix);
-    report->started = true;
-}
-
-static void put_json_number(struct report *report, const char *key, const char *suffix, double value)
-{
-    start_member(report, key, suffix);
-    if (isfinite(value))
-        printf("%.*f", decimals_for(value), value);
-    else
-        (void)fputs("null", stdout);
+    char name[128];
+    (void)snprintf(name, sizeof name, "%s%s", key, suffix);
+    const double scale = pow(10, decimals_for(value));
+    const double rounded = round(value * scale) / scale;
+    json_t *number = scale == 1 && isfinite(value) ? json_integer((json_int_t)rounded) : json_real(rounded);
+    json_object_set_new(report->object, name, number ? number : json_null());
 }
 
 void report_heading(struct report *report, const char *heading)
 {
-    if (!report->json)
+    if (!report->object)
         printf("\n%s\n", heading);
     (void)fflush(stdout);
 }
 
 void report_text(struct report *report, const char *key, const char *label, const char *text)
 {
-    if (!report->json && label)
+    json_object_set_new(report->object, key, json_string(text));
+    if (!report->object && label)
         printf("  %-*s%s\n", LABEL_WIDTH, label, text);
-    if (!report->json || !key)
-        return;
-    start_member(report, key, "");
-    putchar('"');
-    for (; *text; text++)
-        printf(*text == '"' || *text == '\\' || (unsigned char)*text < ' ' ? "\\u%04x" : "%c", *text);
-    putchar('"');
 }
 
 void report_number(struct report *report, const char *key, const char *label, double value, const char *unit)
 {
-    if (report->json && key)
-        put_json_number(report, key, "", value);
-    if (!report->json && label)
+    set_number(report, key, "", value);
+    if (!report->object && label)
         printf("  %-*s%.*f%s%s\n", LABEL_WIDTH, label, decimals_for(value), value, *unit ? " " : "", unit);
 }
 
@@ -77,28 +62,16 @@ void report_spread(struct report *report, const char *key, const char *label, st
                    const char *unit)
 {
     const int decimals = decimals_for(spread.median);
-    if (report->json && key) {
-        put_json_number(report, key, "", spread.median);
-        put_json_number(report, key, "_min", spread.min);
-        put_json_number(report, key, "_max", spread.max);
-    }
-    if (!report->json && label)
+    set_number(report, key, "", spread.median);
+    set_number(report, key, "_min", spread.min);
+    set_number(report, key, "_max", spread.max);
+    if (!report->object)
         printf("  %-*s%.*f %s (%.*f to %.*f)\n", LABEL_WIDTH, label, decimals, spread.median, unit, decimals,
                spread.min, decimals, spread.max);
 }
 
-void report_open(struct report *report, const char *key, char bracket)
+struct report report_member(struct report *report, const char *key)
 {
-    if (!report->json)
-        return;
-    start_member(report, key, "");
-    putchar(bracket);
-    report->started = false;
-}
-
-void report_close(struct report *report, char bracket)
-{
-    if (report->json)
-        putchar(bracket);
-    report->started = true;
+    json_object_set_new(report->object, key, json_object());
+    return (struct report){json_object_get(report->object, key)};
 }

@@ -1,9 +1,8 @@
-/* The benchmark's figures on standard output as they come: as a table, or as one JSON object. */
+/* The benchmark's figures: printed as a table while they come, or collected in a JSON object. */
 #ifndef TOOLS_TRACKCTL_BENCH_REPORT_H
 #define TOOLS_TRACKCTL_BENCH_REPORT_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include <jansson.h>
 
 #define MAX_REPEATS 99
 
@@ -15,11 +14,10 @@ struct spread {
 struct spread spread_of(double *values, size_t count);
 
 struct report {
-    bool json;
-    bool started; /* the open object has a member */
+    json_t *object; /* NULL prints the table; Jansson ignores what is added to NULL */
 };
 
-/* Keys are for the JSON and labels for the table; a NULL one leaves the figure out there. */
+/* Keys are for the JSON and labels for the table. A NULL label leaves the figure out of the table. */
 void report_heading(struct report *report, const char *heading);
 void report_text(struct report *report, const char *key, const char *label, const char *text);
 void report_number(struct report *report, const char *key, const char *label, double value, const char *unit);
@@ -27,8 +25,7 @@ void report_number(struct report *report, const char *key, const char *label, do
 void report_spread(struct report *report, const char *key, const char *label, struct spread spread,
                    const char *unit);
 
-/* JSON alone: opens an object or a list with '{' or '[', and closes it with '}' or ']'. Items have no key. */
-void report_open(struct report *report, const char *key, char bracket);
-void report_close(struct report *report, char bracket);
+/* Adds a nested object, which `report` owns. */
+struct report report_member(struct report *report, const char *key);
 
 #endif

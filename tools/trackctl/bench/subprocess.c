@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -61,18 +60,6 @@ static void read_text(const char *path, struct text *text)
         rewind(file);
     text->chars[fread(text->chars, 1, sizeof text->chars - 1, file)] = '\0';
     (void)fclose(file);
-}
-
-double number_in_file(const char *path, const char *key)
-{
-    struct text text;
-    read_text(path, &text);
-    const char *found = strstr(text.chars, key);
-    if (!found)
-        return NAN;
-    char *end = NULL;
-    const double number = strtod(found + strlen(key), &end);
-    return end == found + strlen(key) ? NAN : number;
 }
 
 bool subprocess_start(struct subprocess *process, const char *name, const struct command *command,

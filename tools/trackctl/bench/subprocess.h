@@ -40,7 +40,4 @@ bool subprocess_await_exit(struct subprocess *process, struct subprocess *partne
 /* Asks it to stop, and kills it if it will not. */
 void subprocess_stop(struct subprocess *process);
 
-/* The number that follows `key` in a small text file; NaN if there is none. */
-double number_in_file(const char *path, const char *key);
-
 #endif

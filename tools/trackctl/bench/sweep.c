@@ -76,24 +76,23 @@ static void report_settings(struct report *report, const struct trk_engine_optio
 }
 
 /* A point that the machine has no room for is a finding, not a failure. */
-static bool measure(struct bench *bench, struct point *point)
+static bool measure(struct bench *bench, struct point *point, json_t *sweep)
 {
-    struct report *report = &bench->report;
+    struct report item = {sweep ? json_object() : NULL};
     struct trk_error error;
     char label[64];
     (void)snprintf(label, sizeof label, "%3u x %u events", point->options.streams,
                    point->options.capacity.events);
     const bool ok = bench_throughput(bench, &point->options, bench->request.seconds / 5, SWEEP_REPEATS,
                                      &point->result, &error);
-    report_open(report, NULL, '{');
-    report_settings(report, &point->options);
+    report_settings(&item, &point->options);
     if (ok) {
-        report_spread(report, "events_per_s", label, point->result.events_per_s, "events/s");
-        report_number(report, "batch_ms", NULL, point->result.batch_ms, "");
+        report_spread(&item, "events_per_s", label, point->result.events_per_s, "events/s");
+        report_number(&item, "batch_ms", NULL, point->result.batch_ms, "");
     } else {
-        report_text(report, "error", label, error.text);
+        report_text(&item, "error", label, error.text);
     }
-    report_close(report, '}');
+    json_array_append_new(sweep, item.object);
     (void)fflush(stdout);
     return ok;
 }
@@ -118,10 +117,9 @@ static void recommend(struct report *report, const struct point *point)
                    point->options.streams, point->options.capacity.events,
                    ceil((double)point->options.capacity.input_bytes / MIB));
     report_text(report, NULL, "Least latency within 5% of the best", yaml);
-    report_open(report, "recommended", '{');
-    report_settings(report, &point->options);
-    report_number(report, "events_per_s", NULL, point->result.events_per_s.median, "");
-    report_close(report, '}');
+    struct report recommended = report_member(report, "recommended");
+    report_settings(&recommended, &point->options);
+    report_number(&recommended, "events_per_s", NULL, point->result.events_per_s.median, "");
 }
 
 bool bench_sweep(struct bench *bench, struct trk_error *error)
@@ -131,13 +129,12 @@ bool bench_sweep(struct bench *bench, struct trk_error *error)
     struct point points[MAX_STEPS * MAX_STEPS];
     size_t count = 0;
     report_heading(&bench->report, "Engine alone, by streams and batch size");
-    report_open(&bench->report, "sweep", '[');
+    json_object_set_new(bench->report.object, "sweep", json_array());
     for (uint32_t i = 0; i < streams.count; i++)
         for (uint32_t j = 0; j < batches.count; j++) {
             points[count].options = options_for(bench, streams.values[i], batches.values[j]);
-            count += measure(bench, &points[count]);
+            count += measure(bench, &points[count], json_object_get(bench->report.object, "sweep"));
         }
-    report_close(&bench->report, ']');
     const struct point *choice = best_value(points, count);
     if (!choice)
         return trk_fail(error, "no setting of the sweep could run");

@@ -199,14 +199,14 @@ static int report(const struct replay *replay)
             delivered && !replay->request->sockets.push_pull ? "; the daemon has them all" : "");
     struct trk_output_file file = {0};
     struct trk_error error;
-    if (replay->request->report_path && !trk_output_open(&file, NULL, replay->request->report_path, &error))
-        return trk_complain("replay", EXIT_FAILURE, "%s", error.text);
-    if (file.stream)
-        fprintf(file.stream,
-                "{\"events\":%" PRIu64 ",\"bytes\":%" PRIu64
-                ",\"seconds\":%.6f,\"events_per_s\":%.3f,\"delivered\":%s}\n",
-                events, bytes, seconds, (double)events / seconds, delivered ? "true" : "false");
-    if (!trk_output_close(&file, &error))
+    if (replay->request->report_path &&
+        !(trk_output_open(&file, NULL, replay->request->report_path, &error) &&
+          trk_put_json(file.stream,
+                       json_pack("{sIsIsfsfsb}", "events", (json_int_t)events, "bytes", (json_int_t)bytes,
+                                 "seconds", seconds, "events_per_s", (double)events / seconds, "delivered",
+                                 delivered),
+                       JSON_COMPACT, &error) &&
+          trk_output_close(&file, &error)))
         return trk_complain("replay", EXIT_FAILURE, "%s", error.text);
     return delivered ? EXIT_SUCCESS : EXIT_FAILURE;
 }

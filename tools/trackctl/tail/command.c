@@ -271,15 +271,15 @@ static bool on_tick(void *context)
 static int receive(struct tail *tail, struct trk_output_file *report)
 {
     const struct request *request = tail->request;
-    const struct trk_subscriber subscriber = {"tail",
-                                              &request->sockets,
-                                              request->queue_messages,
-                                              TRK_TYPE_RESULTS,
-                                              true,
-                                              request->timeout_s,
-                                              tail,
-                                              on_message,
-                                              on_tick};
+    const struct trk_subscriber subscriber = {.command = "tail",
+                                              .sockets = &request->sockets,
+                                              .queue_messages = request->queue_messages,
+                                              .data_type = TRK_TYPE_RESULTS,
+                                              .await_message = true,
+                                              .timeout_s = request->timeout_s,
+                                              .context = tail,
+                                              .on_message = on_message,
+                                              .on_tick = on_tick};
     struct trk_totals *total = &tail->totals[0];
     struct trk_error error;
     uint64_t malformed = 0;
@@ -294,7 +294,7 @@ static int receive(struct tail *tail, struct trk_output_file *report)
     if (ok || total->events > 0)
         trk_totals_print(stderr, total);
     if (report->stream)
-        trk_totals_print_json(report->stream, total);
+        ok &= trk_put_json(report->stream, trk_totals_json(total), JSON_COMPACT, &error);
     if (!trk_output_close(report, &error) || !ok)
         return trk_complain("tail", EXIT_FAILURE, "%s", error.text);
     if (total->unbalanced > 0)
@@ -305,12 +305,12 @@ static int receive(struct tail *tail, struct trk_output_file *report)
 int trk_command_tail(int argc, char **argv)
 {
     struct request request = {0};
-    const struct trk_command_line line = {"Subscribes to results and prints or saves them; says on standard "
-                                          "error when it is connected, and at\n"
-                                          "the end gives the rate and the latency. Exits 1 if a summary does "
-                                          "not balance, 2 after gaps\n"
-                                          "or a node's crash.",
-                                          options, &request, trk_receiver_options, &request.sockets};
+    const struct trk_command_line line = {
+        "Subscribes to results and prints or saves them; says on standard error when it is connected, and "
+        "at\n"
+        "the end gives the rate and the latency. Exits 1 if a summary does not balance, 2 after gaps\n"
+        "or a node's crash.",
+        options, &request, trk_receiver_options, &request.sockets};
     struct trk_output_file report = {0};
     struct trk_error error;
     int exit_code;

@@ -2,21 +2,19 @@
 
 #include <inttypes.h>
 
+/* Each field's name is also its released JSON key. */
+#define FOR_EACH_COUNT(X)                                                                                    \
+    X(events)                                                                                                \
+    X(lost) X(incomplete) X(refused) X(bytes) X(lost_other) X(malformed) X(summaries) X(unbalanced)          \
+        X(crashes)
+
 void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part)
 {
     if (part->events > 0 && (total->events == 0 || part->first_ns < total->first_ns))
         total->first_ns = part->first_ns;
     total->last_ns = part->last_ns > total->last_ns ? part->last_ns : total->last_ns;
-    total->events += part->events;
-    total->bytes += part->bytes;
-    total->incomplete += part->incomplete;
-    total->refused += part->refused;
-    total->lost += part->lost;
-    total->lost_other += part->lost_other;
-    total->crashes += part->crashes;
-    total->malformed += part->malformed;
-    total->summaries += part->summaries;
-    total->unbalanced += part->unbalanced;
+#define ADD(count) total->count += part->count;
+    FOR_EACH_COUNT(ADD)
     trk_latencies_merge(&total->latencies, &part->latencies);
 }
 
@@ -53,21 +51,16 @@ void trk_totals_print(FILE *file, const struct trk_totals *totals)
                 totals->summaries - totals->unbalanced, totals->summaries);
 }
 
-void trk_totals_print_json(FILE *file, const struct trk_totals *totals)
+json_t *trk_totals_json(const struct trk_totals *totals)
 {
     const struct trk_latencies *latencies = &totals->latencies;
-    fprintf(file,
-            "{\"events\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"incomplete\":%" PRIu64 ",\"refused\":%" PRIu64
-            ",\"bytes\":%" PRIu64,
-            totals->events, totals->lost, totals->incomplete, totals->refused, totals->bytes);
-    fprintf(file,
-            ",\"lost_other\":%" PRIu64 ",\"malformed\":%" PRIu64 ",\"summaries\":%" PRIu64
-            ",\"unbalanced\":%" PRIu64 ",\"crashes\":%" PRIu64,
-            totals->lost_other, totals->malformed, totals->summaries, totals->unbalanced, totals->crashes);
-    fprintf(file, ",\"seconds\":%.6f,\"events_per_s\":%.3f", seconds(totals), events_per_s(totals));
-    fprintf(file,
-            ",\"latency_p50_ms\":%.4f,\"latency_p99_ms\":%.4f,\"latency_p999_ms\":%.4f,\"latency_max_ms\":%."
-            "4f}\n",
-            trk_latencies_quantile_ms(latencies, 0.5), trk_latencies_quantile_ms(latencies, 0.99),
-            trk_latencies_quantile_ms(latencies, 0.999), trk_latencies_quantile_ms(latencies, 1));
+    json_t *object =
+        json_pack("{sfsfsfsfsfsf}", "seconds", seconds(totals), "events_per_s", events_per_s(totals),
+                  "latency_p50_ms", trk_latencies_quantile_ms(latencies, 0.5), "latency_p99_ms",
+                  trk_latencies_quantile_ms(latencies, 0.99), "latency_p999_ms",
+                  trk_latencies_quantile_ms(latencies, 0.999), "latency_max_ms",
+                  trk_latencies_quantile_ms(latencies, 1));
+#define SET(count) json_object_set_new(object, #count, json_integer((json_int_t)totals->count));
+    FOR_EACH_COUNT(SET)
+    return object;
 }

@@ -2,10 +2,9 @@
 #ifndef TOOLS_TRACKCTL_TAIL_TOTALS_H
 #define TOOLS_TRACKCTL_TAIL_TOTALS_H
 
-#include <stdio.h>
+#include <jansson.h>
 
 #include "tools/trackctl/tail/latencies.h"
-#include "trackd/books.h"
 
 struct trk_totals {
     uint64_t events, bytes;
@@ -21,6 +20,6 @@ struct trk_totals {
 
 void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part);
 void trk_totals_print(FILE *file, const struct trk_totals *totals);
-void trk_totals_print_json(FILE *file, const struct trk_totals *totals);
+json_t *trk_totals_json(const struct trk_totals *totals);
 
 #endif
