@@ -55,3 +55,4 @@ target_link_libraries(soak PRIVATE service_fixture)
 
 add_subdirectory(fuzz)
 add_subdirectory(proto/python)
+add_subdirectory(release)
