@@ -16,9 +16,7 @@ void fuzz_seeds(fuzz_seed_sink *emit);
 /* libFuzzer calls this first. With the arguments "--seeds DIR" it writes the seeds there and exits. */
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 
-/* One stream of a pipeline on the CPU, with all products and room for two events. NULL settings: the
- * defaults.
- */
+/* One CPU stream of a pipeline, with all products and room for two events. Settings may be NULL. */
 struct trk_engine_handle fuzz_open_engine(const char *pipeline_name, const void *settings);
 /* Runs the event twice in one batch: both results must be the same whole sections, with no NaN. */
 const struct trk_batch_event *fuzz_run_event(const struct trk_engine_handle *handle,

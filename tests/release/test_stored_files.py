@@ -68,7 +68,9 @@ def tail_of(recording, folder):
                 rest = rest[stated_bytes(rest) :]
             output, _ = tail.communicate(timeout=DEADLINE_S)
     assert tail.returncode == 0
-    return [json.loads(line) for line in output.splitlines()], json.loads((folder / "report.json").read_text())
+    return [json.loads(line) for line in output.splitlines()], json.loads(
+        (folder / "report.json").read_text()
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@
 
 static char folder[PATH_MAX];
 
-/* Keeps what was handed out reachable, so that the leak checker passes over it. */
+/* Keeps returned strings reachable, so that the leak checker does not report them. */
 static struct kept {
     struct kept *next;
     char bytes[];

@@ -1,4 +1,5 @@
-/* What trackctl needs to know of a pipeline: its bare files, its simulator, and how its results read. */
+/* What a pipeline provides to trackctl: its file format, its simulator and its result writers. A "bare" file
+ * is one in the detector's own format, such as raw.bin, and not a recording. */
 #ifndef TOOLS_API_PIPELINE_TOOLS_H
 #define TOOLS_API_PIPELINE_TOOLS_H
 
@@ -18,7 +19,7 @@ enum trk_read {
 /* One CSV file. Its first column is "event". A list of these ends with a NULL name. */
 struct trk_csv_table {
     const char *name;      /* without ".csv" */
-    const char *columns;   /* the header line, without its end */
+    const char *columns;   /* the header line, without a line end */
     uint32_t message_type; /* of the results that fill it */
     void (*write_rows)(FILE *file, uint64_t event_number, struct trk_bytes body);
 };
@@ -36,22 +37,22 @@ struct trk_simulator_tools {
     void *(*open)(const struct trk_simulation *simulation, struct trk_error *error);
     /* Appends the event's body. Numbers count from 1. */
     bool (*next)(void *simulator, uint64_t event_number, struct trk_buffer *body, struct trk_error *error);
-    /* Frees it; false if the truth files could not be written. */
+    /* Frees the simulator. False if the truth files could not be written. */
     bool (*close)(void *simulator, struct trk_error *error);
 };
 
-/* Result bodies may come from the network: they are whole sections, but nothing more is certain.
- * Writers leave write errors to their caller's ferror. */
+/* Result bodies may come from the network, so only their section lengths have been checked. The writers
+ * return no errors; the caller checks ferror. */
 struct trk_pipeline_tools {
     const char *name; /* the pipeline's */
 
     /* Appends the next event of a file that is not a recording. The caller names the file in the error. */
     enum trk_read (*read_bare)(FILE *file, struct trk_buffer *body, struct trk_error *error);
-    /* The inverse, for simulated bodies. With NULL, `simulate` writes a recording. */
+    /* Writes a simulated event to a bare file. If NULL, `simulate` writes a recording. */
     void (*write_bare)(FILE *file, struct trk_bytes body);
     struct trk_simulator_tools simulator;
-    /* Appends one of `count` pieces of a raw body, for sources and parts. End to end, in any order, the
-     * pieces give the same result as the body. False if memory ran out. */
+    /* Appends piece `index` of a raw body that is split `count` ways, for several sources or parts. Joined in
+     * any order, the pieces give the same result as the body. False if memory ran out. */
     bool (*split)(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
 
     const struct trk_csv_table *tables;
@@ -62,13 +63,14 @@ struct trk_pipeline_tools {
     void (*write_json)(FILE *file, uint32_t message_type, struct trk_bytes body);
     /* A few words on a result, with no line end. */
     void (*write_text)(FILE *file, uint32_t message_type, struct trk_bytes body);
-    /* What `reco` warns of: faults in the input that leave the status ok, and their number in a RECO body. */
+    /* Input faults that leave the status ok: their name, and their number in a RECO body. `reco` warns of
+     * them. */
     const char *fault_name;
     uint64_t (*count_faults)(struct trk_bytes body);
 
     /* Optional: one event as SVG, from the bodies of all the pipeline's products. */
     void (*draw)(FILE *file, uint64_t event_number, const struct trk_bytes *products);
-    /* Optional: what `bench` also gives a rate of, such as "digits", and their number from a RECO body. */
+    /* Optional: a unit such as "digits", and its count in a RECO body. `bench` reports its rate. */
     const char *item_name;
     uint64_t (*count_items)(struct trk_bytes body);
 };

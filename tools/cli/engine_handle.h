@@ -1,5 +1,5 @@
-/* The daemon's engine as the file commands use it: chosen by flags and a configuration file, with its setup
- * loaded and a batch for each stream. */
+/* Runs the daemon's engine in `reco`, `show` and `bench`: set up from flags and a configuration file, with
+ * one batch for each stream. */
 #ifndef TOOLS_CLI_ENGINE_HANDLE_H
 #define TOOLS_CLI_ENGINE_HANDLE_H
 
@@ -24,10 +24,10 @@ struct trk_engine_flags {
 
 extern const struct trk_option trk_engine_flag_options[];
 
-/* Reads the configuration file, if one is named, and takes from it what the flags leave open. */
+/* Reads the configuration file, if any, and fills in the flags that were not given. */
 bool trk_engine_flags_resolve(struct trk_engine_flags *flags, struct trk_error *error);
 void trk_engine_flags_free(struct trk_engine_flags *flags);
-/* With no products but the first. */
+/* The options enable only the first product. */
 struct trk_engine_options trk_engine_flags_options(const struct trk_engine_flags *flags);
 
 struct trk_engine_handle {
@@ -37,15 +37,13 @@ struct trk_engine_handle {
     uint32_t streams;
 };
 
-/* Closes it again on failure. */
+/* On failure there is nothing to close. */
 bool trk_engine_handle_open(struct trk_engine_handle *handle, const struct trk_pipeline *pipeline,
                             const struct trk_engine_flags *flags, const struct trk_engine_options *options,
                             struct trk_error *error);
 void trk_engine_handle_close(struct trk_engine_handle *handle);
 
-/* Calls `work` in a thread for each stream, and waits for all. The error is that of the first stream that
- * failed.
- */
+/* Calls `work` in one thread for each stream and waits for all. Reports the first failed stream's error. */
 typedef bool trk_stream_work(void *context, uint32_t stream, struct trk_error *error);
 bool trk_engine_handle_run(const struct trk_engine_handle *handle, trk_stream_work *work, void *context,
                            struct trk_error *error);

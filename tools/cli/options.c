@@ -19,7 +19,7 @@ enum {
     HELP_COLUMN = 28,
 };
 
-/* The rows of both tables, with where each one's value goes. */
+/* The options of both tables, each with the field that receives its value. */
 struct parser {
     struct entry {
         const struct trk_option *option;

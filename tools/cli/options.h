@@ -31,7 +31,7 @@ struct trk_option {
     size_t offset;
     const char *help;
     const char *default_text; /* NULL leaves the field as it is */
-    double min, max;          /* inclusive; a max of 0 stands for the type's own */
+    double min, max;          /* inclusive; a max of 0 means the type's maximum */
     const char *const *choices;
     bool required;
 };
@@ -44,8 +44,8 @@ struct trk_command_line {
     void *more_values;
 };
 
-/* argv[0] is the subcommand's name. False means that the command must return *exit_code now, because the help
- * or a complaint has been printed. Texts point into argv. */
+/* argv[0] is the subcommand's name. Returns false after printing the help or an error; the command must then
+ * return *exit_code. Text values point into argv. */
 bool trk_parse_options(const struct trk_command_line *line, int argc, char **argv, int *exit_code);
 
 /* The value of one option, ahead of parsing; NULL if it is absent. */

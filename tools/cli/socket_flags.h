@@ -16,12 +16,12 @@ struct trk_socket_request {
 extern const struct trk_option trk_sender_options[];
 extern const struct trk_option trk_receiver_options[];
 
-/* Of `options` it needs only the queue and the linger. A sender does not drop for a slow subscriber. */
+/* Opens endpoint `index`. The caller sets only the queue and linger of `options`. Senders never drop. */
 bool trk_open_requested_socket(struct trk_socket *socket, struct trk_context *context,
                                const struct trk_socket_request *request, uint32_t index, bool sends,
                                struct trk_socket_options options, struct trk_error *error);
 
-/* The first SIGINT or SIGTERM then only sets a flag; a second one kills. */
+/* After this call, the first SIGINT or SIGTERM only sets a flag; a second one kills. */
 void trk_catch_interrupts(void);
 bool trk_interrupted(void);
 

@@ -16,45 +16,43 @@ static const char events_table[] = "events";
 
 struct trk_csv {
     const struct trk_pipeline_tools *tools;
-    const char *table_names;
     struct trk_output_file events;
     struct trk_output_file files[MAX_TABLES]; /* as tools->tables; those not asked for stay closed */
 };
 
-static bool is_word(const char *text, size_t length, const char *word)
+static bool starts_with_name(const char *list, const char *name)
 {
-    return strlen(word) == length && strncmp(text, word, length) == 0;
+    return strcspn(list, ",") == strlen(name) && strncmp(list, name, strlen(name)) == 0;
+}
+
+/* Returns the rest of a list with commas after its first name; NULL after the last. */
+static const char *next_name(const char *list)
+{
+    const char *comma = strchr(list, ',');
+    return comma ? comma + 1 : NULL;
 }
 
 static bool is_listed(const char *list, const char *name)
 {
-    for (; list; list++) {
-        size_t length = strcspn(list, ",");
-        if (is_word(list, length, name))
+    for (const char *rest = list; rest; rest = next_name(rest))
+        if (starts_with_name(rest, name))
             return true;
-        list += length;
-        if (*list == '\0')
-            return false;
-    }
-    return true;
+    return list == NULL;
 }
 
 static bool check_names(const struct trk_csv_table *tables, const char *list, struct trk_error *error)
 {
-    for (; list; list++) {
-        size_t length = strcspn(list, ",");
-        bool known = is_word(list, length, events_table);
+    for (; list; list = next_name(list)) {
+        bool known = starts_with_name(list, events_table);
         for (const struct trk_csv_table *table = tables; table->name; table++)
-            known = known || is_word(list, length, table->name);
+            known = known || starts_with_name(list, table->name);
         if (!known) {
-            trk_fail(error, "there is no table '%.*s'; the choices are %s", (int)length, list, events_table);
+            trk_fail(error, "there is no table '%.*s'; the choices are %s", (int)strcspn(list, ","), list,
+                     events_table);
             for (const struct trk_csv_table *table = tables; table->name; table++)
                 trk_fail(error, "%s, %s", error->text, table->name);
             return false;
         }
-        list += length;
-        if (*list == '\0')
-            break;
     }
     return true;
 }
@@ -81,7 +79,6 @@ struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char 
         return NULL;
     }
     csv->tools = tools;
-    csv->table_names = table_names;
     bool ok = !is_listed(table_names, events_table) ||
               open_table(&csv->events, folder, events_table,
                          "event,run,lumi_section,status,cause,incomplete,hash", tools->count_columns, error);
@@ -109,11 +106,6 @@ bool trk_tables_want(const struct trk_pipeline_tools *tools, const char *table_n
         if (table->message_type == message_type && is_listed(table_names, table->name))
             return true;
     return message_type == TRK_TYPE_RESULTS && is_listed(table_names, events_table);
-}
-
-bool trk_csv_wants(const struct trk_csv *csv, uint32_t message_type)
-{
-    return trk_tables_want(csv->tools, csv->table_names, message_type);
 }
 
 static void write_event_row(const struct trk_csv *csv, const struct trk_header *header,

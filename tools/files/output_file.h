@@ -22,7 +22,7 @@ bool trk_output_open(struct trk_output_file *file, const char *folder, const cha
                      struct trk_error *error);
 /* False if a write has failed. */
 bool trk_output_check(const struct trk_output_file *file, struct trk_error *error);
-/* Likewise; does nothing to a file that is not open. */
+/* False if a write has failed. Does nothing to a file that is not open. */
 bool trk_output_close(struct trk_output_file *file, struct trk_error *error);
 
 /* Writes `value` and a line end, and frees it. `flags` are Jansson's. False on failure, as for a NULL value.

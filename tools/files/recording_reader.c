@@ -7,7 +7,7 @@
 #include "tools/files/stream_read.h"
 #include "trackd/recording.h"
 
-/* An event waits for more of itself until this many others, or this many bytes of others, wait behind it. */
+/* An event waits for further pieces until this many later events, or bytes of them, have been read. */
 enum {
     WINDOW_EVENTS = 1024,
     WINDOW_BYTES = 256 << 20,
@@ -31,7 +31,7 @@ struct trk_recording_reader {
     uint16_t pipeline;
     struct trk_buffer message;
     struct trk_header header;
-    struct trk_bytes payload; /* what is left of the message's */
+    struct trk_bytes payload; /* the unread rest of the message */
     enum trk_read state;
     struct trk_error fault;
     bool cut_short;
@@ -164,7 +164,7 @@ static int by_source_and_part(const void *a, const void *b)
     return left->part - right->part;
 }
 
-/* A piece that the event already has starts another event of the same number. */
+/* A repeated source and part does not belong: it starts another event with the same number. */
 static bool belongs(const struct waiting_event *waiting, uint32_t run, uint64_t number,
                     const struct piece *piece)
 {

@@ -1,4 +1,4 @@
-/* A file of results has millions of numbers, and printf would take longer over them than the engine does. */
+/* Numbers are formatted by hand: results have millions, and printf would take longer than reconstruction. */
 #include "tools/files/row.h"
 
 #include <math.h>
@@ -58,8 +58,8 @@ void trk_row_fixed(struct trk_row *row, uint64_t scaled, int decimals)
     put_digits(row->file, scaled, decimals);
 }
 
-/* Writes the fewest decimals that give the value back, if it has a short plain form. Up to 10^12 the scale
- * times a float is exact in a double, and the division rounds as a reader of the text does. */
+/* Writes the fewest decimals that read back as the same float; false if that needs more than 12. A float
+ * times a power of ten up to 10^12 is exact in a double, and the division rounds as strtod does. */
 static bool put_plain(FILE *file, float value)
 {
     const double size = fabsf(value);

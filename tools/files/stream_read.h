@@ -3,8 +3,8 @@
 
 #include "tools/api/pipeline_tools.h"
 
-/* Appends `bytes` of the stream, a little at a time, so that a wild length costs no more memory than the file
- * has bytes. END, with an error too, means that the file ended first; what there was has been appended. */
+/* Appends `bytes` from the stream in chunks, so that a corrupt length allocates no more than the file holds.
+ * If the file ends first, appends what there is, sets the error and returns END. */
 enum trk_read trk_stream_read(FILE *stream, uint64_t bytes, struct trk_buffer *buffer,
                               struct trk_error *error);
 

@@ -20,7 +20,7 @@ struct trk_raw_file {
     struct trk_buffer body;
 };
 
-/* Leaves the stream as it was, even a pipe: glibc takes back any number of bytes. */
+/* Peeks at the magic number. This works on a pipe too, because glibc can unget several bytes. */
 static bool starts_as_recording(FILE *stream)
 {
     uint8_t start[sizeof TRK_RECORDING_MAGIC - 1];

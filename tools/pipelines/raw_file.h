@@ -6,8 +6,8 @@
 
 struct trk_raw_file;
 
-/* With a NULL `pipeline_name`, a recording says which pipeline it is for and a bare file is the default's.
- * The file is read once from the front, so it may be a pipe. */
+/* With a NULL `pipeline_name`, a recording names its own pipeline and a bare file gets the default one. The
+ * file is read once from the start, so it may be a pipe. */
 struct trk_raw_file *trk_raw_open(const char *path, const char *pipeline_name, struct trk_error *error);
 void trk_raw_close(struct trk_raw_file *raw);
 
@@ -17,7 +17,7 @@ const struct trk_pipeline_tools *trk_raw_tools(const struct trk_raw_file *raw);
  * short ends with a warning on standard error. */
 enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error);
 
-/* Of the last event's message, for its run and luminosity section. Those are 0 in a bare file. */
+/* The header of the last event's message. Its run and luminosity section are 0 in a bare file. */
 const struct trk_header *trk_raw_header(const struct trk_raw_file *raw);
 
 /* The share of the file that has been read; negative if its size is unknown. */

@@ -35,7 +35,7 @@ bool trk_sample_load(struct trk_sample *sample, const char *path, const char *pi
         trk_sample_free(sample);
         return false;
     }
-    /* Only now have the bodies stopped moving. */
+    /* Set the pointers last, because the buffer moves as it grows. */
     for (size_t i = 0, offset = 0; i < events.size / sizeof *sample->events;
          offset += sample->events[i++].body.size)
         sample->events[i].body.data = sample->bodies.data + offset;

@@ -1,4 +1,4 @@
-/* How the pixel pipeline's results read as CSV, JSON and text. */
+/* Writes the pixel pipeline's results as CSV, JSON and text, and lists its tools for trackctl. */
 #include "tools/pixel/pixel_tools.h"
 
 #include <inttypes.h>
@@ -28,7 +28,7 @@ union record {
     struct trk_fed_error error;
 };
 
-/* Places in the two covariance arrays. */
+/* Indices into the two covariance arrays. */
 enum {
     PHI_PHI,
     PHI_TIP,

@@ -63,7 +63,7 @@ static void append_truth(struct trk_simulator *simulator, struct trk_buffer *lis
         simulator->out_of_memory = true;
 }
 
-/* Takes the particle along its circle to where that is nearest the beam. */
+/* Sets phi, tip and zip at the point where the particle's circle is closest to the beam. */
 static void set_perigee(struct trk_true_particle *particle, const struct trk_helix *helix,
                         const struct trk_beam_spot *beam)
 {
@@ -112,7 +112,7 @@ static struct momentum smeared(struct trk_random *random, struct momentum axis, 
     return (struct momentum){pt_gev, eta, axis.phi_rad + spread * trk_random_gaussian(random)};
 }
 
-/* Soft secondaries stand in for all that hadrons and photons make in the material. */
+/* Adds a hadron, and soft secondaries that approximate nuclear interactions and conversions. */
 static void add_hadron(struct trk_simulator *simulator, const struct origin *origin, struct momentum momentum)
 {
     struct trk_random *random = &simulator->random;

@@ -11,7 +11,7 @@ struct trk_event_recipe {
     double muon_pt_gev;
 };
 
-/* As produced, at the closest approach to the beam line, relative to the beam spot. */
+/* Parameters at production, given at the closest approach to the beam line and relative to the beam spot. */
 struct trk_true_particle {
     int32_t collision; /* -1 for a secondary from the material */
     int32_t charge;
@@ -34,11 +34,11 @@ struct trk_simulator;
 struct trk_simulator *trk_simulator_create(const struct trk_conditions *conditions, uint64_t seed);
 void trk_simulator_destroy(struct trk_simulator *simulator);
 
-/* Appends the body of an event that depends on the conditions, seed, recipe and number alone. */
+/* Appends an event's body. It depends only on the conditions, seed, recipe and event number. */
 bool trk_simulate_event(struct trk_simulator *simulator, const struct trk_event_recipe *recipe,
                         uint64_t event_number, struct trk_buffer *body, struct trk_error *error);
 
-/* Of the last event; valid until the next. */
+/* The truth of the last event; valid until the next one. */
 struct trk_truth trk_simulator_truth(const struct trk_simulator *simulator);
 
 #endif

@@ -1,4 +1,4 @@
-/* Deals an event's FED fragments out in turn, as if each share came from another readout crate. */
+/* Splits an event's FED fragments round robin, as if each piece came from another readout crate. */
 #include "tools/pixel/pixel_tools.h"
 #include "trackd/pixel.h"
 
@@ -29,7 +29,7 @@ bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, stru
         regular = list.type == TRK_SECTION_FED_LIST && trk_next_section(&rest, &data) == TRK_DECODE_OK &&
                   data.type == TRK_SECTION_FED_DATA &&
                   pick_fragments(&list, &data, index, count, &picked_list, &picked_data);
-    /* What cannot be taken apart stays whole, in the first piece, for the daemon to judge. */
+    /* A malformed event goes whole into the first piece, so that the daemon reports it. */
     bool ok = regular ? trk_buffer_append_section(piece, TRK_SECTION_FED_LIST, sizeof(struct trk_fed_record),
                                                   picked_list.size / sizeof(struct trk_fed_record),
                                                   picked_list.data) &&

@@ -32,7 +32,7 @@ static const struct trk_option status_options[] = {
     {0},
 };
 
-/* A file that no longer reads may still have a daemon at the default path, which should hear the request. */
+/* Finds the control socket. If the configuration has become invalid, still tries the default path. */
 static int locate(const char *command, const struct request *request, struct trk_control_path *path)
 {
     struct trk_error error;
@@ -54,7 +54,7 @@ static int locate(const char *command, const struct request *request, struct trk
                                 error.text);
 }
 
-/* The socket is the last thing that the daemon gives up, so its ports and its GPU are free afterwards. */
+/* The daemon removes the socket last, so its ports and its GPU are free afterwards. */
 static void await_exit(const char *path)
 {
     const uint64_t deadline_ns = trk_monotonic_ns() + 10 * TRK_NS_PER_S;

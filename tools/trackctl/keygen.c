@@ -19,11 +19,9 @@ static const struct trk_option options[] = {
 int trk_command_keygen(int argc, char **argv)
 {
     const char *path = NULL;
-    const struct trk_command_line line = {.description =
-                                              "Makes a CURVE key pair: writes the secret key, readable by "
-                                              "its owner alone, and prints the public key.",
-                                          options,
-                                          &path};
+    const struct trk_command_line line = {"Makes a CURVE key pair: writes the secret key, readable by its "
+                                          "owner alone, and prints the public key.",
+                                          options, .values = &path};
     char public_key[TRK_KEY_CHARS + 1];
     char secret_key[TRK_KEY_CHARS + 1];
     int exit_code;

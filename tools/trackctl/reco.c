@@ -1,5 +1,6 @@
-/* trackctl reco: the daemon's engine on a file. Each stream reads a batch, runs it, and writes its results
- * when its turn comes, so the files keep the input's order and memory holds one batch a stream. */
+/* trackctl reco: runs the daemon's engine on a file. Each stream reads a batch, runs it and writes the
+ * results in the order of reading. So the output keeps the input's order, with one batch a stream in memory.
+ */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -26,11 +27,11 @@ static const struct trk_option options[] = {
     {0},
 };
 
-/* What a batch does not keep of its events. */
+/* The event metadata that a batch does not store. */
 struct metadata {
     struct trk_header header;
     struct trk_event_record record;
-    bool too_large; /* an empty event holds its place */
+    bool too_large; /* the batch has an empty event in its place */
 };
 
 struct reco {

@@ -36,7 +36,7 @@ static void write_message(FILE *file, const struct trk_pipeline_tools *tools, ui
     const struct trk_header header = {
         .type = TRK_TYPE_RAW, .pipeline = trk_tools_pipeline(tools)->wire_id, .sequence = number - 1};
     const struct trk_event_record record = {.number = number, .part_count = 1};
-    /* The body may be hundreds of megabytes, so it is written from where it lies. */
+    /* The body may be hundreds of megabytes, so it is not copied into a message. */
     struct {
         struct trk_header header;
         uint8_t event_section[sizeof(struct trk_section_header) + sizeof record];

@@ -8,13 +8,13 @@
 extern "C" {
 #endif
 
-/* The run and the section that a boundary speaks of are those of its message's header. */
+/* A boundary refers to the run and luminosity section in its message's header. */
 enum trk_boundary_kind {
     TRK_BOUNDARY_RUN_BEGIN = 1,
     TRK_BOUNDARY_SECTION_END = 2,
     TRK_BOUNDARY_RUN_END = 3,    /* from a source, this also ends the section */
     TRK_BOUNDARY_STREAM_END = 4, /* the sender is about to close its socket */
-    TRK_BOUNDARY_HEARTBEAT = 5,  /* the sender lives, and this is the current run */
+    TRK_BOUNDARY_HEARTBEAT = 5,  /* the sender is alive; the header has the current run */
 };
 
 enum trk_boundary_flag {
@@ -25,7 +25,7 @@ struct trk_boundary_record {
     uint16_t kind; /* enum trk_boundary_kind */
     uint16_t flags;
     uint32_t reserved;
-    uint64_t events;        /* that the source sent to this slot in this section, over all its sockets */
+    uint64_t events;        /* sent to this slot in this section, over all the source's sockets */
     uint64_t fragments;     /* likewise, counting each part of an event */
     uint64_t next_sequence; /* of the RAWD or RECO topic of this slot, on this socket */
 };
@@ -38,7 +38,8 @@ struct trk_receipt {
     uint64_t messages;    /* RAWD messages received from that incarnation on that slot */
 };
 
-/* The three balances. A fragment is one EVENT section of a raw message, with its body. */
+/* The three levels at which data is counted. A fragment is one EVENT section of a raw message and its body.
+ */
 enum trk_level {
     TRK_LEVEL_MESSAGES = 0,
     TRK_LEVEL_FRAGMENTS = 1,
@@ -102,7 +103,7 @@ struct trk_balance_record {
     uint64_t passed;
 };
 
-/* States its level, so that a reader can balance the books with reasons that it does not know. */
+/* Includes the level, so that a reader can check the balance even with drop reasons that it does not know. */
 struct trk_drop_record {
     uint32_t level;
     uint32_t reason; /* enum trk_drop_reason */

@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/* Borrowed bytes. */
+/* A view of bytes that the caller owns. */
 struct trk_bytes {
     const uint8_t *data;
     size_t size;
@@ -57,8 +57,8 @@ bool trk_find_section(struct trk_bytes sections, uint32_t type, struct trk_secti
  * False if there is no such record. */
 bool trk_section_read(const struct trk_section *section, uint64_t index, void *record, size_t record_bytes);
 
-/* Appends to the caller's buffer. `size` keeps counting past `capacity` while nothing is written there, so a
- * pass with no buffer measures a message. */
+/* Appends to the caller's buffer. Past `capacity` nothing is written but `size` still grows, so a writer
+ * without a buffer measures a message. */
 struct trk_writer {
     uint8_t *data;
     size_t capacity;

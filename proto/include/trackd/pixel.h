@@ -34,8 +34,8 @@ struct trk_fed_record {
     uint32_t bytes; /* a multiple of 8 */
 };
 
-/* Counts of stages that an event did not reach are 0. From `hits` on, one that passes its limit reads as the
- * limit plus one. */
+/* The counts of stages that an event did not reach are 0. From `hits` on, a count that exceeds its limit is
+ * given as the limit plus one. */
 struct trk_pixel_counts {
     uint32_t words;           /* 32-bit words of the fragments that were read, framing included */
     uint32_t pixels;          /* valid, calibrated and not repeated */
@@ -45,13 +45,13 @@ struct trk_pixel_counts {
     uint32_t ignored_fragments; /* of FEDs that are not in the conditions */
     uint32_t clusters;          /* before the charge cut */
     uint32_t hits;
-    uint32_t links;
+    uint32_t links; /* triplets: pairs of aligned doublets that share a hit */
     uint32_t ntuplets;
     uint32_t tracks;
     uint32_t vertices;
-    uint32_t most_neighbours; /* of one hit: those in the windows of its layer pairs */
+    uint32_t most_neighbours; /* the most hits in the search windows of any one hit */
     uint32_t hit_triples;     /* sum over hits of (inner neighbours + 1) (outer neighbours + 1) */
-    uint32_t most_links;      /* that have one hit in the middle or at the outer end */
+    uint32_t most_links;      /* the most triplets with the same middle or outer hit */
     uint32_t candidates;      /* n-tuplets with an acceptable fit */
 };
 
@@ -85,7 +85,7 @@ struct trk_vertex {
     float z_error_cm;
     float sum_pt2_gev2; /* with each pT lowered by one standard deviation of 1/pT */
     float chi2;
-    uint32_t track_count; /* in the fit and the two sums; more tracks than these may name the vertex */
+    uint32_t track_count; /* tracks in the fit and the two sums; others may also point to the vertex */
     uint32_t reserved;
 };
 

@@ -16,7 +16,7 @@ struct trk_recording_header {
     uint32_t version;
     uint32_t header_bytes; /* where the first message starts */
     uint64_t created_ns;   /* since 1970 */
-    /* What the daemon was running when it saved these messages; 0 in a capture. */
+    /* The daemon's hashes when it saved these messages; 0 from `trackctl record`. */
     uint64_t settings_hash;
     uint64_t conditions_hash;
 };

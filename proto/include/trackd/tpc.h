@@ -8,7 +8,7 @@
 #define TRK_TPC_REGIONS 10 /* in a sector */
 #define TRK_TPC_ROWS 152
 #define TRK_TPC_PAGE_BYTES 8192
-#define TRK_TPC_MAX_BINS 262144 /* what a cluster's time field holds */
+#define TRK_TPC_MAX_BINS 262144 /* the range of a cluster's time field */
 
 /* Raw event: TPC_FRAME, best repeated in every part, and any number of TPC_DIGITS and TPC_PAGES.
  * RECO: RESULT, TPC_COUNTS, TPC_ROWS, TPC_CLUSTERS. */

@@ -92,7 +92,7 @@ Test(simulator, pile_up_50_has_about_the_real_occupancy)
     trk_simulator_destroy(simulator);
 }
 
-/* Sets out again from the stated closest approach, which must lead to the particle's first sensor. */
+/* A helix started from the stated closest approach must reach the particle's first sensor. */
 Test(simulator, truth_is_given_at_the_closest_approach_to_a_displaced_beam)
 {
     trk_conditions_ideal(&conditions);

@@ -22,13 +22,13 @@ struct bench {
     struct trk_engine_flags flags;
     struct trk_sample sample;
     const struct trk_pipeline *pipeline;
-    struct trk_engine_options options; /* in effect: no defaults left, and not AUTO */
+    struct trk_engine_options options; /* resolved: no defaults left, and not AUTO */
     struct report report;
     uint64_t events_not_ok;
     double engine_events_per_s; /* 0 until measured */
 };
 
-/* Of one engine, with every stream busy. */
+/* The throughput of one engine with every stream busy. */
 struct throughput {
     struct spread events_per_s, bytes_per_s, items_per_s;
     double events_per_batch, batch_ms;

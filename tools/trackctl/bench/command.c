@@ -86,7 +86,7 @@ static bool check_request(const struct bench_request *request, struct trk_error 
     return trk_fail(error, "--skip leaves nothing to measure");
 }
 
-/* Opens the engine once, to learn what the defaults and AUTO come to on this machine. */
+/* Opens the engine once, to resolve the defaults and AUTO on this machine, and reports them. */
 static bool resolve_options(struct bench *bench, struct trk_error *error)
 {
     const struct trk_engine_options wanted = trk_engine_flags_options(&bench->flags);

@@ -17,8 +17,8 @@ struct totals {
     uint64_t batches, events, bytes, items, not_ok, busy_ns;
 };
 
-/* On a GPU a stream cycles through batches that were filled beforehand, as the daemon's receivers would have
- * done. On the CPU the copy costs next to nothing beside the work, so one batch is filled again and again. */
+/* On a GPU a stream cycles through batches that were filled in advance, as the daemon's input threads would
+ * fill them. On the CPU the copy is negligible, so one batch is refilled for every run. */
 struct stream {
     struct trk_batch *batches[MAX_BATCHES_PER_STREAM];
     uint32_t batch_count, next_batch;
@@ -106,7 +106,7 @@ static bool run_until_deadline(void *context, uint32_t stream, struct trk_error 
     return true;
 }
 
-/* Adds up the streams' tallies and clears them. */
+/* Adds up the streams' totals and clears them. */
 static struct totals collect(struct runner *runner)
 {
     struct totals sum = {0};
@@ -125,7 +125,7 @@ static uint64_t deadline_in(double seconds)
     return trk_monotonic_ns() + (uint64_t)(seconds * TRK_NS_PER_S);
 }
 
-/* Runs it untimed for a moment, so that memory is mapped and clocks are up. */
+/* Opens an engine and warms it up, so that memory is mapped and clock rates have risen. */
 static struct runner *open_runner(struct bench *bench, const struct trk_engine_options *options, bool refills,
                                   struct trk_error *error)
 {

@@ -16,7 +16,7 @@
 #define TIMEOUT_S 120.0
 #define ENDPOINT "tcp://127.0.0.1:%u"
 
-/* All are held until the last is known, so that they differ. */
+/* Each port stays bound until the last is picked, so that they all differ. */
 static bool pick_free_ports(uint16_t *ports, uint32_t count, struct trk_error *error)
 {
     if (count == 0)
@@ -34,7 +34,7 @@ static bool pick_free_ports(uint16_t *ports, uint32_t count, struct trk_error *e
     return ok;
 }
 
-/* The daemon's defaults for everything but its links. */
+/* A configuration with the loopback endpoints, and defaults for everything else. */
 static struct trk_config *loopback_config(const struct loopback *loopback, struct trk_error *error)
 {
     const struct bench_request *request = &loopback->bench->request;
@@ -58,7 +58,7 @@ static struct trk_config *loopback_config(const struct loopback *loopback, struc
     return trk_config_parse(path, (const uint8_t *)yaml, strlen(yaml), TRK_CONFIG_FOR_DAEMON, error);
 }
 
-/* Takes over what the user's file says of speed and physics, but nothing that could reach a running farm. */
+/* Copies the user's speed and physics settings, but no endpoint or path that could reach a running farm. */
 static void take_tuning(struct trk_config *config, const struct trk_config *user)
 {
     struct trk_daemon_settings *daemon = &config->daemon;

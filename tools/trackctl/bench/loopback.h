@@ -15,12 +15,12 @@ struct loopback {
     struct subprocess daemon;
 };
 
-/* As tail saw it. */
+/* The figures that tail reported. */
 struct loopback_result {
     double events_per_s, seconds, p50_ms, p99_ms;
 };
 
-/* With `single_events` the daemon has batches of one. Closes it again on failure. */
+/* With `single_events` the daemon has batches of one. On failure there is nothing to close. */
 bool loopback_open(struct loopback *loopback, const struct bench *bench, bool single_events,
                    struct trk_error *error);
 void loopback_close(struct loopback *loopback);
@@ -29,7 +29,7 @@ void loopback_close(struct loopback *loopback);
 bool loopback_run(struct loopback *loopback, uint64_t events, double rate_hz, double expected_s,
                   struct loopback_result *result, struct trk_error *error);
 
-/* From an event's receipt to the sending of its result, over all runs so far. */
+/* The mean time from receiving an event to sending its result, over all runs so far. */
 bool loopback_daemon_latency_ms(struct loopback *loopback, double *mean_ms, struct trk_error *error);
 double loopback_daemon_peak_mib(const struct loopback *loopback);
 

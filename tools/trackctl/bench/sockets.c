@@ -5,11 +5,10 @@
 
 #define USUAL_RATE_HZ 15000.0
 #define LEAST_PACED_EVENTS 4.0
-/* tail's clock starts at the first result, when the streams are full, so a short run would flatter the rate.
- */
+/* tail starts timing at the first result, with the streams full, so a short run overstates the rate. */
 #define LEAST_BATCHES_PER_STREAM 10.0
 
-/* Runs are set in events, so their length needs a rate to go by. */
+/* A run's length is given in events, so turning seconds into events needs a rate. */
 static bool estimate_engine_rate(struct bench *bench, struct trk_error *error)
 {
     struct throughput quick;

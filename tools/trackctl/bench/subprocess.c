@@ -49,7 +49,7 @@ void command_add_program(struct command *command, const char *name)
     command_add(command, "%s", slash && access(path, X_OK) == 0 ? path : name);
 }
 
-/* The end of the file, if it is long. */
+/* Reads the file, or only its end if it is long. */
 static void read_text(const char *path, struct text *text)
 {
     text->chars[0] = '\0';

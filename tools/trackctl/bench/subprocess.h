@@ -18,7 +18,7 @@ struct command {
 };
 
 void command_add(struct command *command, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Adds the path of the project's program of this name: beside this one, or else to be found on PATH. */
+/* Adds a program's path if it lies beside this one, or else its name for a search of PATH. */
 void command_add_program(struct command *command, const char *name);
 
 /* Start from {0}. */
@@ -31,10 +31,10 @@ struct subprocess {
 
 bool subprocess_start(struct subprocess *process, const char *name, const struct command *command,
                       const char *folder, struct trk_error *error);
-/* Until its log has this text. The errors of both waits quote the end of the log. */
+/* Waits until its log has this text. The errors of both waits quote the end of the log. */
 bool subprocess_await_text(struct subprocess *process, const char *text, double timeout_s,
                            struct trk_error *error);
-/* Until it exits with 0. Fails early if `partner` fails first. */
+/* Waits until it exits with 0. Fails early if `partner` fails first. */
 bool subprocess_await_exit(struct subprocess *process, struct subprocess *partner, double timeout_s,
                            struct trk_error *error);
 /* Asks it to stop, and kills it if it will not. */

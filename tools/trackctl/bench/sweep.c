@@ -3,7 +3,7 @@
 
 #include "tools/trackctl/bench/bench.h"
 
-#define GOOD_ENOUGH 0.95 /* of the best rate; more events in flight than that needs only add latency */
+#define GOOD_ENOUGH 0.95 /* of the best rate; beyond it, more events in flight only add latency */
 
 enum {
     MAX_STEPS = 10,
@@ -29,7 +29,7 @@ static void add_step(struct steps *steps, uint32_t value)
         steps->values[steps->count++] = value;
 }
 
-/* A flag holds its own value fixed. */
+/* The stream counts to try; only one if --streams was given. */
 static struct steps stream_steps(const struct bench *bench)
 {
     struct steps steps = {0};
@@ -53,7 +53,7 @@ static struct steps batch_steps(const struct bench *bench)
     return steps;
 }
 
-/* Batches grow in bytes where the events would not fit. */
+/* Raises the batch's byte capacity if the events would not fit. */
 static struct trk_engine_options options_for(const struct bench *bench, uint32_t streams, uint32_t events)
 {
     struct trk_engine_options options = bench->options;
@@ -75,7 +75,7 @@ static void report_settings(struct report *report, const struct trk_engine_optio
     report_number(report, "batch_bytes", NULL, (double)options->capacity.input_bytes, "");
 }
 
-/* A point that the machine has no room for is a finding, not a failure. */
+/* Measures one point. Running out of memory there is reported, and the sweep goes on. */
 static bool measure(struct bench *bench, struct point *point, json_t *sweep)
 {
     struct report item = {sweep ? json_object() : NULL};

@@ -1,4 +1,4 @@
-/* trackctl replay: plays a file as a readout would, one source for each endpoint, and loses nothing. */
+/* trackctl replay: sends a file as a readout would, with one source for each endpoint and without loss. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sysexits.h>
@@ -58,7 +58,7 @@ struct replay {
     struct trk_schedule schedule;
     struct trk_context *context;
     uint32_t source_count;
-    struct trk_source_thread sources[TRK_MAX_OPTION_REPEATS + 1]; /* one that never starts ends them */
+    struct trk_source_thread sources[TRK_MAX_OPTION_REPEATS + 1]; /* ends with one that is never started */
 };
 
 static bool check_request(struct request *request, struct trk_error *error)

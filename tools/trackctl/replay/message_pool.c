@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define AMPLE_BYTES (UINT64_C(64) << 20) /* in flight, to keep a connection busy */
-#define MOST_BYTES (UINT64_C(1) << 30)   /* of a sample that is laid out whole */
+#define MOST_BYTES (UINT64_C(1) << 30)   /* the largest sample that is encoded whole in advance */
 
 enum {
     AMPLE_GROUPS = 32,
@@ -31,7 +31,7 @@ static bool begin_message(struct trk_message_group *group, const struct trk_pipe
     return writer.data != NULL;
 }
 
-/* Adds to the message that starts at *start, or with parts, starts one for each. */
+/* Adds an event to the message at *start. An event in parts gets a new message for each part. */
 static bool append_event(struct trk_message_group *group, const struct trk_message_pool_plan *plan,
                          const struct trk_event *event, size_t *start)
 {
@@ -75,7 +75,8 @@ bool trk_message_group_load(struct trk_message_group *group, const struct trk_me
     return true;
 }
 
-/* With a whole number of the sample's periods, every round keeps its events for good. */
+/* The sequence of events repeats with some period. With a multiple of that many groups, each group always
+ * holds the same events and is encoded only once. */
 static uint64_t choose_group_count(const struct trk_message_pool_plan *plan)
 {
     uint64_t period = 0;
@@ -116,8 +117,8 @@ void trk_message_pool_free(struct trk_message_pool *pool)
 
 static void release_message(void *data, void *group)
 {
-    /* The load pairs with the increment in trk_message_group_lend; libzmq's own ordering is invisible to
-     * ThreadSanitizer. */
+    /* The load pairs with the increment in trk_message_group_next, because ThreadSanitizer cannot see
+     * libzmq's own synchronization. */
     _Atomic uint32_t *in_flight = &((struct trk_message_group *)group)->in_flight;
     (void)data;
     (void)atomic_load(in_flight);

@@ -1,5 +1,5 @@
-/* The raw messages of one source, laid out once and lent to libzmq, so that sending copies nothing: only the
- * heads are rewritten each time the sample comes round. */
+/* The raw messages of one source. They are encoded once and sent without a copy; each pass over the sample
+ * rewrites only the message headers and event records. */
 #ifndef TOOLS_TRACKCTL_REPLAY_MESSAGE_POOL_H
 #define TOOLS_TRACKCTL_REPLAY_MESSAGE_POOL_H
 
@@ -8,7 +8,7 @@
 
 #include "tools/pipelines/raw_file.h"
 
-/* An event is cut no finer, however small the parts are asked to be. */
+/* An event is split into at most this many parts, whatever the part size. */
 #define TRK_MAX_PARTS 1024
 #define TRK_MAX_PACK 64
 
@@ -36,13 +36,13 @@ struct trk_message_pool {
     uint64_t group_count;
 };
 
-/* Free it even on failure, and only once the network is gone. */
+/* Free the pool even on failure, but only after the ZeroMQ context, which may still point into it. */
 bool trk_message_pool_fill(struct trk_message_pool *pool, const struct trk_message_pool_plan *plan,
                            struct trk_error *error);
 void trk_message_pool_free(struct trk_message_pool *pool);
 
-/* The rounds take turns. One may be loaded, with the source's events from the nth on, once nothing of it is
- * lent. */
+/* Groups are used round robin. When none of a group's messages is in flight, it can be loaded with the
+ * source's events from the nth on. */
 struct trk_message_group *trk_message_pool_group(const struct trk_message_pool *pool, uint64_t send_index);
 bool trk_message_group_load(struct trk_message_group *group, const struct trk_message_pool_plan *plan,
                             uint64_t n, uint32_t event_count, struct trk_error *error);
@@ -51,8 +51,8 @@ struct trk_stamp {
     uint64_t number, timestamp_ns;
 };
 
-/* Stamps the round's message at *offset and each of its events, lends it to `message`, and moves the offset
- * on. */
+/* Fills in the header and event records of the message at *offset, points `message` at it, and advances the
+ * offset. */
 bool trk_message_group_next(struct trk_message_group *group, size_t *offset, const struct trk_header *header,
                             const struct trk_stamp *stamps, zmq_msg_t *message);
 

@@ -8,10 +8,10 @@
 #include "daemon/base/thread.h"
 
 #define POLL_INTERVAL_NS (5 * TRK_NS_PER_MS)
-#define AFTER_INTERRUPT_NS (2 * TRK_NS_PER_S) /* to end the run in good order */
+#define AFTER_INTERRUPT_NS (2 * TRK_NS_PER_S) /* time to end the run cleanly */
 
 enum {
-    QUEUE_MESSAGES = 16 /* fewer than a magazine holds, so that a sender sleeps in libzmq and need not poll */
+    QUEUE_MESSAGES = 16 /* below the pool's size, so that a sender blocks in libzmq and need not poll */
 };
 
 bool trk_source_socket_open(struct trk_source_socket *socket, struct trk_context *context,
@@ -196,7 +196,7 @@ static bool check_receipts(struct trk_source_socket *socket)
     return true;
 }
 
-/* PUSH deals these out in turn, so one for each peer puts one behind every peer's last event. */
+/* PUSH sends round robin, so one boundary for each peer puts one behind every peer's last event. */
 static bool send_stream_end(struct trk_source_socket *socket)
 {
     const struct trk_boundary_record end = {.kind = TRK_BOUNDARY_STREAM_END};
@@ -214,7 +214,7 @@ bool trk_source_socket_finish(struct trk_source_socket *socket)
     socket->header.run = socket->header.lumi_section = 0;
     socket->has_new_subscriber = true;
     do {
-        bool resend = socket->has_new_subscriber; /* a daemon that has just restarted has not heard it */
+        bool resend = socket->has_new_subscriber; /* a daemon that has just restarted has missed it */
         socket->has_new_subscriber = false;
         if (resend && !send_stream_end(socket))
             return false;

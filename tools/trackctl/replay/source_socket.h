@@ -10,7 +10,7 @@
 struct trk_source_socket_slot {
     struct trk_topic raw, boundaries;
     uint64_t sequence, boundary_sequence;
-    uint64_t section_events, section_fragments; /* the caller's */
+    uint64_t section_events, section_fragments; /* kept by the caller */
     bool has_receipt;
     uint64_t receipt_messages;
 };
@@ -22,7 +22,7 @@ struct trk_source_socket {
     uint64_t timeout_ns;
     uint64_t next_poll_ns;
     bool has_new_subscriber;
-    _Atomic uint64_t unsent_boundaries; /* libzmq lowers it, so the outlet must outlive the network */
+    _Atomic uint64_t unsent_boundaries; /* libzmq decrements it, so this must outlive the context */
     uint32_t slot_count;
     struct trk_source_socket_slot *slots;
     struct trk_error error; /* why a call below returned false */
@@ -43,7 +43,7 @@ bool trk_source_socket_send(struct trk_source_socket *socket, zmq_msg_t *message
 bool trk_source_socket_send_boundary(struct trk_source_socket *socket, uint32_t slot,
                                      struct trk_boundary_record boundary);
 
-/* Sleeps, but keeps the socket served: libzmq frees a departed peer's messages only then. */
+/* Sleeps, then polls the socket: only then does libzmq free the messages of a peer that has left. */
 void trk_source_socket_idle(struct trk_source_socket *socket, uint64_t duration_ns);
 
 /* Ends the stream; true if the receipts cover every message. */

@@ -8,7 +8,7 @@
 #define LONGEST_LEAD_EVENTS 128
 #define LONGEST_SLEEP_NS (50 * TRK_NS_PER_MS)
 
-/* At low rates a core sleeps deeply between events, so the last stretch before each is spun. */
+/* At low rates a core sleeps deeply and wakes late, so busy-wait for the last SPIN_NS before each event. */
 #define SPARSE_RATE_HZ 1000
 #define SPIN_NS 250000
 
@@ -61,7 +61,7 @@ static bool advance_to_section(struct trk_source_socket *socket, uint32_t sectio
     return true;
 }
 
-/* Returns the event's timestamp: with a rate, when it was due, so that lateness here counts as latency. */
+/* Returns the event's timestamp. With a rate that is the due time, so a late send counts as latency. */
 static uint64_t await_due_time(const struct trk_schedule *schedule, uint64_t index)
 {
     if (schedule->rate_hz == 0)
@@ -113,7 +113,7 @@ static uint64_t index_of(const struct trk_message_pool_plan *plan, uint64_t n)
     return plan->first + n * plan->stride;
 }
 
-/* A message stays within its section. */
+/* A message never holds events of two luminosity sections. */
 static uint32_t events_in_group(const struct trk_schedule *schedule, const struct trk_message_pool_plan *plan,
                                 uint64_t n)
 {

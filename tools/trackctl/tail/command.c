@@ -1,4 +1,4 @@
-/* trackctl tail: prints or saves a daemon's results, reports what was lost, and checks the books. */
+/* trackctl tail: prints or saves a daemon's results, reports losses and checks that summaries balance. */
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -65,7 +65,7 @@ struct tail {
     _Atomic uint64_t events_accounted; /* received or lost */
     _Atomic bool failed;
 
-    pthread_mutex_t lock; /* of all output, and what follows */
+    pthread_mutex_t lock; /* guards all output and the fields below */
     struct trk_error error;
     struct trk_csv *csv;
     const struct trk_pipeline_tools *tools;
@@ -206,7 +206,7 @@ static void handle_summary(struct tail *tail, const struct trk_delivery *deliver
         report_loss(tail, delivery, TRK_TYPE_RESULTS, summary.record.output_dropped);
 }
 
-/* Not a gap, but someone who waits for those results must learn that they will not come. */
+/* Results from before we subscribed are not counted as lost, but the user should know that they exist. */
 static void report_late_start(struct tail *tail, const struct trk_delivery *delivery)
 {
     const struct trk_sequence *results = delivery->sequence;
@@ -218,7 +218,7 @@ static void report_late_start(struct tail *tail, const struct trk_delivery *deli
             delivery->header.source_id, results->next, delivery->socket->endpoint);
 }
 
-/* False if this is what --until waits for. */
+/* Returns false at the boundary that --until waits for. */
 static bool handle_boundary(struct tail *tail, const struct trk_delivery *delivery)
 {
     const struct trk_header *header = &delivery->header;

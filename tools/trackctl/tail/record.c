@@ -33,7 +33,7 @@ static const struct trk_option options[] = {
 
 struct recorder {
     const struct request *request;
-    pthread_mutex_t lock; /* of the rest */
+    pthread_mutex_t lock; /* guards the fields below */
     struct trk_output_file file;
     struct trk_progress progress;
     uint64_t messages, events, lost;
@@ -65,13 +65,13 @@ static bool on_message(void *context, const struct trk_delivery *delivery)
     if (wanted && fwrite(delivery->message.data, delivery->message.size, 1, recorder->file.stream) == 1) {
         recorder->messages++;
         recorder->events += count_events(delivery);
-        /* A daemon's boundaries count results, not raw data. */
+        /* A daemon's boundaries count results, so trust a boundary's count only if raw data has come. */
         recorder->lost += delivery->boundary.kind == 0 || sequence->received > 0 ? delivery->lost : 0;
     }
     pthread_mutex_unlock(&recorder->lock);
     if (delivery->boundary.kind != TRK_BOUNDARY_STREAM_END)
         return wanted;
-    /* A recorder that joined late, beside a daemon, must not tell the source that data was lost. */
+    /* Send a receipt only if we saw everything. A late recorder's would tell the source of a false loss. */
     if (!recorder->request->sockets.push_pull && sequence->received == sequence->next)
         trk_socket_send_receipt(delivery->socket, &delivery->header, sequence->received);
     return !delivery->ends_all;

@@ -13,8 +13,8 @@ struct trk_delivery {
     struct trk_header header;
     struct trk_bytes payload;
     struct trk_boundary_record boundary; /* of kind 0 in any other message */
-    /* This message's topic, or for a boundary that of the data it speaks of; and what it shows to be lost
-     * there. Loss cannot be seen on PULL. */
+    /* The sequence of this message's topic (for a boundary, of `data_type`), and how many messages it shows
+     * to be lost. Loss cannot be seen on PULL. */
     const struct trk_sequence *sequence;
     uint64_t lost;
     bool crashed;  /* the sender has restarted without a STREAM_END */
@@ -25,13 +25,13 @@ struct trk_subscriber {
     const char *command;
     const struct trk_socket_request *sockets;
     uint32_t queue_messages;
-    uint32_t data_type; /* what boundaries speak of */
-    bool await_message; /* connected means that a message has come, which proves the subscription */
-    double timeout_s;   /* of silence, boundaries aside; 0 for none */
+    uint32_t data_type; /* the message type that boundaries count */
+    bool await_message; /* report "connected" only after a message has proved the subscription */
+    double timeout_s;   /* the longest time without data (boundaries do not count); 0 for no limit */
     void *context;
-    /* On the endpoint's thread. False ends that thread. */
+    /* Called on the endpoint's thread. Returning false ends that thread. */
     bool (*on_message)(void *context, const struct trk_delivery *delivery);
-    /* Several times a second, on the caller's thread. False ends all. */
+    /* Called several times a second on the caller's thread. Returning false ends all threads. */
     bool (*on_tick)(void *context);
 };
 

@@ -5,8 +5,7 @@
 /* Each field's name is also its released JSON key. */
 #define FOR_EACH_COUNT(X)                                                                                    \
     X(events)                                                                                                \
-    X(lost) X(incomplete) X(refused) X(bytes) X(lost_other) X(malformed) X(summaries) X(unbalanced)          \
-        X(crashes)
+    X(lost) X(incomplete) X(refused) X(bytes) X(lost_other) X(malformed) X(summaries) X(unbalanced) X(crashes)
 
 void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part)
 {
