@@ -10,10 +10,12 @@ trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/output reco/tp
 trackd_folder(tools/pipelines USES ${shared} tools/pixel tools/tpc)
 
 set(shared tools/cli tools/files tools/pipelines daemon/base daemon/net)
+trackd_folder(tools/validation USES tools/cli tools/files)
 trackd_folder(tools/trackctl/replay USES ${shared})
 trackd_folder(tools/trackctl/tail USES ${shared} daemon/accounting)
 trackd_folder(tools/trackctl/bench USES ${shared} daemon/config gpu/base tools/trackctl/replay)
 trackd_folder(tools/trackctl USES ${shared} daemon/config daemon/control
-              LINKS trackd_tools_trackctl_replay trackd_tools_trackctl_tail trackd_tools_trackctl_bench)
+              LINKS trackd_tools_trackctl_replay trackd_tools_trackctl_tail trackd_tools_trackctl_bench
+                    trackd_tools_validation)
 add_executable(trackctl trackctl/main.c)
 target_link_libraries(trackctl PRIVATE trackd_tools_trackctl)

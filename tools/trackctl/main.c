@@ -14,6 +14,7 @@ static const struct command {
 } commands[] = {
     {"reco", trk_command_reco, "Reconstruct a file with the daemon's engine and write CSV files"},
     {"simulate", trk_command_simulate, "Make raw events, with their truth"},
+    {"score", trk_command_score, "Compare the results of reco with the truth of simulate"},
     {"show", trk_command_show, "Draw one event as SVG"},
     {"bench", trk_command_bench, "Measure throughput, latency and memory, and recommend settings"},
     {"replay", trk_command_replay, "Send a file to a daemon, losing nothing"},

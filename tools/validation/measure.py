@@ -1,174 +1,160 @@
 #!/usr/bin/python3
-"""Measures the physics on the yardstick, and rewrites the figures and the plot of docs/physics.md.
-
-Exits with 1 if a figure on the yardstick's own samples is not what is required. Needs numpy and matplotlib.
-"""
+"""Measures the physics, and rewrites the tables and plots of docs/physics.md and the README's figures."""
 
 import argparse
 import csv
+import math
 import re
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import plots
-import yardstick as y
+from samples import MUONS, PILEUP_50, PILEUP_80, PILEUP_200, PULLS, RESOLUTIONS, Runner, Sample, Scores, run
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/physics.md"
-PLOT = ROOT / "docs/images/efficiency-and-fakes.png"
-QUADRUPLETS = ROOT / "config/quadruplets.yaml"
-PEER_SELECTION = ROOT / "config/peer-selection.yaml"
 
-EFFICIENCY_AND_FAKES = ("efficiency", "fake_rate")
-PILEUP_50_ROWS = {
-    "Efficiency; fakes": EFFICIENCY_AND_FAKES,
+Rows = dict[str, Sequence[str]]  # the keys of the scores in each row, by its title
+
+MAIN_ROW: Rows = {"Efficiency; fakes": ("efficiency", "fake_rate")}
+FIT_ROWS: Rows = {"Resolution: pT; tip; zip": RESOLUTIONS, "Pull widths": PULLS}
+PILEUP_ROWS: Rows = {
+    **MAIN_ROW,
+    "Efficiency, three layers crossed": ("efficiency_3_layers",),
     "Any pT: fakes; duplicates": ("fake_rate_all", "duplicate_rate_all"),
     "Efficiency at 0.5 to 0.9 GeV; above 10 GeV": ("efficiency_low_pt", "efficiency_high_pt"),
     "Efficiency, displaced": ("efficiency_displaced",),
-    "Resolution: pT; tip; zip": y.RESOLUTIONS,
-    "Pull widths": y.PULLS,
+    **FIT_ROWS,
     "Vertices: efficiency; fakes": ("vertex_efficiency", "vertex_fake_rate"),
 }
+MUON_ROWS: Rows = {"Efficiency": ("efficiency",), **FIT_ROWS}
+
+PILEUP_SAMPLES = {"Pile-up 50": PILEUP_50, "Pile-up 80": PILEUP_80, "Pile-up 200": PILEUP_200}
+MUON_SAMPLES = {f"{pt} GeV muons": sample for pt, sample in MUONS.items()}
+SHORT_SAMPLE = Sample("short", "--pileup 50 --seed 11", 50)
+
 COUNT_OF_LIMIT = {"tracking_hits": "hits", "neighbours": "most_neighbours", "links_per_hit": "most_links"}
 KEPT_BEYOND_LIMIT = {"words": "Nothing", "hits": "Errors"}
 
 
 def number(key: str, value: float) -> str:
+    if math.isnan(value):
+        return "none"
     if key.endswith("_um"):
         return f"{value:.0f} µm"
     return f"{100 * value:.{2 if key.startswith('duplicate') else 1}f}%"
 
 
-def cell(scores: y.Scores, keys: Sequence[str]) -> str:
-    if keys == y.PULLS:
+def cell(scores: Scores, keys: Sequence[str]) -> str:
+    if keys == PULLS:
         widths = [scores[key] for key in keys]
         return f"{min(widths):.2f} to {max(widths):.2f}"
     return "; ".join(number(key, scores[key]) for key in keys)
 
 
-def requirement(required: dict[str, tuple[float, float]], keys: Sequence[str]) -> str:
-    if keys[0] not in required:
-        return ""
-    if keys == y.PULLS:
-        return "{:.2f} to {:.2f}".format(*required[keys[0]])
-    return cell({key: least or most for key, (least, most) in required.items()}, keys)
-
-
-def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [f"| {' | '.join(row)} |\n" for row in (heads, *rows)]
-    return lines[0] + "|---" * len(heads) + "|\n" + "".join(lines[1:])
-
-
-def against_the_peer(yardstick: y.Yardstick, scores: dict[y.Sample, y.Scores]) -> str:
-    rows = [("Pile-up 50", y.PILEUP_50, title, keys) for title, keys in PILEUP_50_ROWS.items()]
-    rows.append(("Pile-up 80", y.PILEUP_80, "Efficiency; fakes", EFFICIENCY_AND_FAKES))
-    rows.append(("Pile-up 200", y.PILEUP_200, "Efficiency; fakes", EFFICIENCY_AND_FAKES))
-    for pt, sample in y.MUONS.items():
-        rows.append((f"{pt} GeV muons", sample, "Efficiency", ("efficiency",)))
-        rows.append((f"{pt} GeV muons", sample, "Resolution: pT; tip; zip", y.RESOLUTIONS))
-        rows.append((f"{pt} GeV muons", sample, "Pull widths", y.PULLS))
-    return table(
-        ("Sample", "Figure", "The peer", "Required", "trackd"),
-        (
-            (
-                label,
-                title,
-                cell(yardstick.peer_scores(sample.name), keys),
-                requirement(yardstick.required(sample.name), keys),
-                cell(scores[sample], keys),
-            )
-            for label, sample, title, keys in rows
-        ),
-    )
-
-
-def side_by_side(columns: dict[str, y.Scores]) -> str:
-    rows = (
-        [title, *(cell(scores, keys) for scores in columns.values())]
-        for title, keys in PILEUP_50_ROWS.items()
-    )
-    return table(("Pile-up 50", *columns), rows)
-
-
-def limits(yardstick: y.Yardstick) -> str:
-    trackd = Path(yardstick.trackctl).with_name("trackd")
-    settings = y.run(trackd, "--config", ROOT / "config/minimal.yaml", "--print-config")
-    defaults = dict(re.findall(r"(\w+): (\d+)", settings.partition(" limits:")[2]))
-    samples = []
-    for sample in (y.PILEUP_50, y.PILEUP_200):
-        with (yardstick.results(sample) / "events.csv").open() as file:
-            samples.append(list(csv.DictReader(file)))
-    rows = []
-    for key, value in defaults.items():
-        count = COUNT_OF_LIMIT.get(key, key)
-        figures = [int(value), *(max(int(event[count]) for event in events) for events in samples)]
-        kept = KEPT_BEYOND_LIMIT.get(key, "Errors and hits")
-        rows.append([f"`{key}`", f"`{count}`", *(f"{figure:,}" for figure in figures), kept])
-    heads = (
-        "Limit",
-        "Count",
-        "Default and highest",
-        "Most at pile-up 50",
-        "At 200",
-        "Beyond it, an event keeps",
-    )
-    return table(heads, rows)
-
-
-def rewrite(name: str, text: str) -> None:
-    """Replaces the table under the page's mark of that name."""
-    mark = f"<!-- measured: {name} -->\n"
-    page, count = re.subn(re.escape(mark) + r"(\|.*\n)*", lambda _: mark + text, PAGE.read_text("utf-8"))
+def substitute(page: Path, pattern: str, text: str) -> None:
+    content, count = re.subn(pattern, lambda _: text, page.read_text("utf-8"))
     if count != 1:
-        raise RuntimeError(f"{PAGE} must have the line {mark} once")
-    PAGE.write_text(page, "utf-8")
+        raise RuntimeError(f"{page} must match {pattern} once")
+    page.write_text(content, "utf-8")
     print(text, flush=True)
 
 
-def measure(yardstick: y.Yardstick) -> list[str]:
-    """Returns the figures that fall short."""
-    samples = (y.PILEUP_50, y.PILEUP_80, y.PILEUP_200, *y.MUONS.values())
-    scores = {sample: yardstick.score(sample) for sample in samples}
-    rewrite("peer", against_the_peer(yardstick, scores))
-    rewrite("limits", limits(yardstick))
+def write_table(name: str, heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Replaces the table under the page's mark of that name."""
+    mark = f"<!-- measured: {name} -->\n"
+    lines = [f"| {' | '.join(row)} |\n" for row in (heads, *rows)]
+    lines.insert(1, "|---" * len(heads) + "|\n")
+    substitute(PAGE, re.escape(mark) + r"(\|.*\n)*", mark + "".join(lines))
 
-    others = {"Another seed": y.OTHER_SEED, "Displaced beam": y.DISPLACED_BEAM, "Dead chips": y.DEAD_CHIPS}
-    rewrite("conditions", side_by_side({title: yardstick.score(sample) for title, sample in others.items()}))
 
-    configs = (QUADRUPLETS, PEER_SELECTION)
-    rewrite(
-        "examples", side_by_side({f"`{path.name}`": yardstick.score(y.PILEUP_50, path) for path in configs})
+def write_columns(name: str, rows: Rows, columns: dict[str, Scores]) -> None:
+    cells = ([title, *(cell(scores, keys) for scores in columns.values())] for title, keys in rows.items())
+    write_table(name, ("Figure", *columns), cells)
+
+
+def write_limits(runner: Runner, events_by_sample: dict[str, list[dict[str, str]]]) -> None:
+    trackd = Path(runner.trackctl).with_name("trackd")
+    settings = run(trackd, "--config", ROOT / "config/minimal.yaml", "--print-config")
+    rows = []
+    for key, default in re.findall(r"(\w+): (\d+)", settings.partition(" limits:")[2]):
+        count = COUNT_OF_LIMIT.get(key, key)
+        highest = (max(int(event[count]) for event in events) for events in events_by_sample.values())
+        kept = KEPT_BEYOND_LIMIT.get(key, "Errors and hits")
+        rows.append([f"`{key}`", f"`{count}`", *(f"{figure:,}" for figure in (int(default), *highest)), kept])
+    write_table("limits", ("Limit", "Count", "Default", *events_by_sample, "Beyond it, an event keeps"), rows)
+
+
+def measure_defaults(runner: Runner) -> None:
+    columns, events = {}, {}
+    for title, sample in PILEUP_SAMPLES.items():
+        shown = sample != PILEUP_80
+        plot = ROOT / f"docs/images/{sample.name}.svg" if shown else None
+        columns[title] = runner.score(sample, plot=plot)
+        if shown:
+            with (runner.results / "events.csv").open() as file:
+                events[title] = list(csv.DictReader(file))
+    write_columns("pileup", PILEUP_ROWS, columns)
+    write_limits(runner, events)
+    write_columns("muons", MUON_ROWS, {title: runner.score(sample) for title, sample in MUON_SAMPLES.items()})
+
+
+def measure_selections(runner: Runner) -> None:
+    columns = {"Default": runner.score(SHORT_SAMPLE)}
+    for name in ("quadruplets.yaml", "peer-selection.yaml"):
+        columns[f"`{name}`"] = runner.score(SHORT_SAMPLE, ROOT / "config" / name)
+    write_columns("selections", PILEUP_ROWS, columns)
+
+
+def measure_conditions(runner: Runner) -> None:
+    published = replace(SHORT_SAMPLE, cms_conditions=True)
+    samples = {
+        "CMS conditions": published,
+        "Displaced beam": replace(published, beam_spot_cm=(0.1, -0.08, 1.5)),
+        "Dead chips": replace(published, dead_chip_fraction=0.03),
+    }
+    write_columns(
+        "conditions", PILEUP_ROWS, {title: runner.score(sample) for title, sample in samples.items()}
     )
 
-    curves = {
-        "Pile-up 50": plots.panels_of(yardstick, y.PILEUP_50, None),
-        "Pile-up 80": plots.panels_of(yardstick, y.PILEUP_80, None),
-        "Pile-up 200": plots.panels_of(yardstick, y.PILEUP_200, None),
-        "Pile-up 50, peer-selection.yaml": plots.panels_of(yardstick, y.PILEUP_50, PEER_SELECTION),
-    }
-    plots.draw(curves, PLOT)
-    return [
-        f"{sample.name}: {shortfall}"
-        for sample in samples
-        for shortfall in y.shortfalls(scores[sample], yardstick.required(sample.name))
-    ]
+
+def measure_cross_check(runner: Runner) -> None:
+    lines = []
+    for label, sample in (PILEUP_SAMPLES | MUON_SAMPLES).items():
+        both = runner.patatrack_scores(sample), runner.score(replace(sample, cross_check=True))
+        rows = PILEUP_ROWS if sample == PILEUP_50 else MUON_ROWS if label in MUON_SAMPLES else MAIN_ROW
+        lines += [(label, title, *(cell(scores, keys) for scores in both)) for title, keys in rows.items()]
+        if sample == PILEUP_50:
+            for title, key in (("Efficiency", "efficiency"), ("Fake tracks", "fake_rate")):
+                start = f"| {title} above 0.9 GeV |"
+                figures = " | ".join(number(key, scores[key]) for scores in both)
+                substitute(ROOT / "README.md", re.escape(start) + ".*", f"{start} {figures} |")
+    write_table("cross-check", ("Sample", "Figure", "Patatrack", "trackd"), lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds yardstick/ and cms-open-data/")
     parser.add_argument(
-        "--work", type=Path, default=ROOT / "build/physics", help="for 3 GB of samples and results"
+        "data",
+        type=Path,
+        nargs="?",
+        help="the folder with the validation simulator and the CMS conditions; "
+        "without it, the tables that need them stay as they are",
     )
     parser.add_argument("--trackctl", default=str(ROOT / "build/bin/trackctl"), help="with trackd beside it")
     args = parser.parse_args()
     try:
-        short = measure(y.Yardstick(args.data, args.work, args.trackctl))
+        with tempfile.TemporaryDirectory() as work:
+            runner = Runner(Path(work), args.data, args.trackctl)
+            if args.data:
+                measure_cross_check(runner)
+                measure_conditions(runner)
+            measure_defaults(runner)
+            measure_selections(runner)
     except (OSError, RuntimeError) as error:
         sys.exit(f"measure.py: {error}")
-    if short:
-        sys.exit("\n".join(short))
 
 
 if __name__ == "__main__":
