@@ -91,7 +91,7 @@ uint32_t trk_run_channel(struct trk_run *run, uint32_t input, const struct trk_h
         if (channel->incarnation == header->incarnation)
             return i;
         if (channel->input == input)
-            index = i; /* it has restarted, and its earlier self will end nothing more */
+            index = i; /* the source has restarted, so reuse its entry */
     }
     if (index == TRK_MAX_RUN_CHANNELS) {
         run->overflowed = true;

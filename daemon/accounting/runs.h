@@ -1,7 +1,8 @@
-/* Which runs are open, and how far each source has come in them. Part of the ledger, and under its lock.
+/* Tracks the open runs, and how far each source has come in them. The section tracker calls it under its
+ * lock.
  *
- * Several runs may be open at once: links are not in step, and one message with a wild run number must not
- * end the real run. */
+ * Several runs may be open at once, because inputs are not in step and one message with a corrupt run number
+ * must not end the real run. */
 #ifndef DAEMON_ACCOUNTING_RUNS_H
 #define DAEMON_ACCOUNTING_RUNS_H
 
@@ -29,7 +30,7 @@ struct trk_run {
     bool begun;      /* by a boundary, rather than joined late */
     bool superseded; /* another has begun since */
     bool overtaken;  /* likewise, or data of a higher run has come */
-    bool overflowed; /* it has more streams than can be kept */
+    bool overflowed; /* it has more than TRK_MAX_RUN_CHANNELS */
     bool heard_on[TRK_MAX_INPUTS];
     uint32_t inputs_heard;
     uint32_t sources_heard;
@@ -57,7 +58,8 @@ void trk_runs_close(struct trk_runs *runs, struct trk_run *run);
 /* The one that was active last, or NULL. */
 const struct trk_run *trk_runs_current(const struct trk_runs *runs);
 
-/* The index of the message's stream, which is added if need be; TRK_MAX_RUN_STREAMS if there is no room. */
+/* Returns the index of the message's channel, adding it if needed; TRK_MAX_RUN_CHANNELS if there is no room.
+ */
 uint32_t trk_run_channel(struct trk_run *run, uint32_t input, const struct trk_header *header);
 
 #endif

@@ -1,8 +1,9 @@
-/* When sections and runs are over.
+/* Decides when sections and runs are over.
  *
- * By count: every input and source has been heard in the run, every stream has ended the section, and as many
- * fragments have come as it announced. By deadline: the section should be over, and has been silent for the
- * timeout. A pause in the middle of a section therefore closes nothing until the run itself times out. */
+ * A section closes by count when every input and source has been seen in the run, every channel has ended the
+ * section, and all announced fragments have arrived. It closes by deadline when it should be over and has
+ * been silent for the timeout. So a pause in the middle of a section closes nothing until the run times out.
+ */
 #include "daemon/accounting/tracker_state.h"
 
 #define SHORT_SILENCE_NS (100 * TRK_NS_PER_MS)
@@ -12,8 +13,8 @@ void trk_section_seal(struct trk_section_state *section, enum trk_closing closed
 {
     trk_section_counters_seal(&section->counters);
     section->closed_by = (uint16_t)closed_by;
-    /* A section that no source ended may have a wild number, which must not make supplements of all others.
-     */
+    /* A section that no source ended may have a corrupt number, which must not turn later ones into
+     * supplements. */
     if (section->run && section->ending && section->number >= section->run->first_unsealed_section)
         section->run->first_unsealed_section = section->number + UINT64_C(1);
 }
@@ -88,7 +89,7 @@ static void update_activity(struct trk_section_tracker *tracker, struct trk_sect
 
 void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_ns)
 {
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     tracker->now_ns = now_ns;
     tracker->was_full = tracker->is_full;
     tracker->is_full = false;
@@ -102,12 +103,11 @@ void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_
         else if (trk_section_is_open(section) && is_overdue(tracker, section))
             trk_section_seal(section, TRK_CLOSED_BY_DEADLINE);
     }
-    pthread_mutex_unlock(&tracker->lock);
 }
 
 void trk_section_tracker_shut(struct trk_section_tracker *tracker)
 {
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     tracker->shut = true;
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
         struct trk_section_state *section = &tracker->sections[i];
@@ -115,7 +115,6 @@ void trk_section_tracker_shut(struct trk_section_tracker *tracker)
             trk_section_seal(section,
                              is_complete(tracker, section) ? TRK_CLOSED_BY_COUNT : TRK_CLOSED_BY_SHUTDOWN);
     }
-    pthread_mutex_unlock(&tracker->lock);
 }
 
 static bool take_section(struct trk_section_tracker *tracker, struct trk_closed *closed)
@@ -174,18 +173,15 @@ static bool take_run(struct trk_section_tracker *tracker, struct trk_closed *clo
 
 bool trk_section_tracker_take_closed(struct trk_section_tracker *tracker, struct trk_closed *closed)
 {
-    pthread_mutex_lock(&tracker->lock);
-    bool taken = take_section(tracker, closed) || take_run(tracker, closed);
-    pthread_mutex_unlock(&tracker->lock);
-    return taken;
+    TRK_LOCK_SCOPE(&tracker->lock);
+    return take_section(tracker, closed) || take_run(tracker, closed);
 }
 
 bool trk_section_tracker_is_empty(struct trk_section_tracker *tracker)
 {
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     bool empty = !trk_runs_current(&tracker->runs);
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
         empty &= !tracker->sections[i].serial;
-    pthread_mutex_unlock(&tracker->lock);
     return empty;
 }

@@ -1,7 +1,7 @@
-/* The books of one luminosity section, which every thread writes without a lock.
+/* The counters of one luminosity section. Every thread writes them without a lock.
  *
- * Whoever has a message or an event of the section in hand holds the account. The ledger seals it against new
- * holders, and closes it when the last has let go; the books balance from then on. */
+ * Each message or event in flight holds a reference to them. The section tracker first seals them, so that no
+ * new reference can be taken, and closes the section when the last is released. The counts then balance. */
 #ifndef DAEMON_ACCOUNTING_SECTION_COUNTERS_H
 #define DAEMON_ACCOUNTING_SECTION_COUNTERS_H
 
@@ -23,8 +23,7 @@ struct trk_section_counts {
     _Atomic uint64_t refused_events;
     _Atomic uint64_t output_sent[TRK_MAX_OUTPUTS];
     _Atomic uint64_t output_dropped[TRK_MAX_OUTPUTS];
-    _Atomic uint64_t
-        channel_fragments[TRK_MAX_RUN_CHANNELS + 1]; /* the last is for streams beyond the limit */
+    _Atomic uint64_t channel_fragments[TRK_MAX_RUN_CHANNELS + 1]; /* the last sums any further channels */
 };
 
 struct trk_section_counters {
@@ -35,20 +34,19 @@ struct trk_section_counters {
     struct trk_section_counts counts;
 };
 
-/* Succeeds if the account is still the one of that generation, and is not sealed. */
+/* Takes a reference, unless the counters are sealed or have been reused since that generation. */
 bool trk_section_counters_try_hold(struct trk_section_counters *counters, uint64_t generation);
 /* For a caller that holds it already. */
 void trk_section_counters_hold(struct trk_section_counters *counters);
 void trk_section_counters_release(struct trk_section_counters *counters);
 
-/* For the ledger. Opening zeroes the counts and starts a generation. */
+/* For the section tracker. Opening zeroes the counts and starts a generation. */
 void trk_section_counters_open(struct trk_section_counters *counters, const struct trk_setup *setup,
                                uint64_t run_serial);
 uint64_t trk_section_counters_generation(const struct trk_section_counters *counters);
 void trk_section_counters_seal(struct trk_section_counters *counters);
 bool trk_section_counters_is_held(const struct trk_section_counters *counters);
-/* Never shows more passed on and dropped than came in. Leaves out what only the ledger and the outputs know.
- */
+/* In the result, passed + dropped never exceeds in. The tracker and the outputs add their own fields. */
 struct trk_summary trk_section_counters_read(const struct trk_section_counters *counters);
 
 /* What travels with an event from its input to the outputs. */

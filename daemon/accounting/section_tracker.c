@@ -16,13 +16,6 @@ struct trk_section_tracker *trk_section_tracker_create(const struct trk_daemon_s
     return tracker;
 }
 
-void trk_section_tracker_destroy(struct trk_section_tracker *tracker)
-{
-    if (tracker)
-        pthread_mutex_destroy(&tracker->lock);
-    free(tracker);
-}
-
 static struct trk_section_state *find_section(struct trk_section_tracker *tracker, const struct trk_run *run,
                                               uint32_t number)
 {
@@ -70,9 +63,16 @@ static enum trk_admission find_or_open_run(struct trk_section_tracker *tracker, 
     return *run ? TRK_ADMITTED : TRK_ADMISSION_FULL;
 }
 
-static enum trk_admission enter_locked(struct trk_section_tracker *tracker, struct trk_channel_cursor *cursor,
-                                       uint32_t input, const struct trk_header *header)
+enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *tracker,
+                                             struct trk_channel_cursor *cursor, uint32_t input,
+                                             const struct trk_header *header)
 {
+    if (cursor->counters && cursor->run == header->run && cursor->lumi_section == header->lumi_section &&
+        cursor->incarnation == header->incarnation &&
+        trk_section_counters_try_hold(cursor->counters, cursor->generation))
+        return TRK_ADMITTED;
+
+    TRK_LOCK_SCOPE(&tracker->lock);
     struct trk_run *run = NULL;
     enum trk_admission admission =
         header->run ? find_or_open_run(tracker, header->run, false, &run) : TRK_ADMITTED;
@@ -93,30 +93,15 @@ static enum trk_admission enter_locked(struct trk_section_tracker *tracker, stru
     return TRK_ADMITTED;
 }
 
-enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *tracker,
-                                             struct trk_channel_cursor *cursor, uint32_t input,
-                                             const struct trk_header *header)
-{
-    if (cursor->counters && cursor->run == header->run && cursor->lumi_section == header->lumi_section &&
-        cursor->incarnation == header->incarnation &&
-        trk_section_counters_try_hold(cursor->counters, cursor->generation))
-        return TRK_ADMITTED;
-    pthread_mutex_lock(&tracker->lock);
-    enum trk_admission admission = enter_locked(tracker, cursor, input, header);
-    pthread_mutex_unlock(&tracker->lock);
-    return admission;
-}
-
 struct trk_section_counters *trk_section_tracker_enter_current(struct trk_section_tracker *tracker)
 {
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     const struct trk_run *run = trk_runs_current(&tracker->runs);
     struct trk_section_state *section = run ? find_section(tracker, run, run->newest_section) : NULL;
     if (!section)
         section = find_or_open_section(tracker, NULL, 0);
     if (section)
         trk_section_counters_hold(&section->counters);
-    pthread_mutex_unlock(&tracker->lock);
     return section ? &section->counters : NULL;
 }
 
@@ -170,7 +155,7 @@ enum trk_admission trk_section_tracker_add_boundary(struct trk_section_tracker *
                                                     const struct trk_boundary_record *boundary)
 {
     enum trk_admission admission = TRK_ADMITTED;
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     if (boundary->kind == TRK_BOUNDARY_STREAM_END) {
         struct trk_section_state *outside = find_section(tracker, NULL, 0);
         if (outside)
@@ -178,7 +163,6 @@ enum trk_admission trk_section_tracker_add_boundary(struct trk_section_tracker *
     } else if (header->run != 0) {
         admission = add_run_boundary(tracker, input, header, boundary);
     }
-    pthread_mutex_unlock(&tracker->lock);
     return admission;
 }
 
@@ -193,39 +177,35 @@ static bool has_outdated_section(const struct trk_section_tracker *tracker)
 
 bool trk_section_tracker_switch_setup(struct trk_section_tracker *tracker, const struct trk_setup *setup)
 {
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     tracker->setup = setup;
     struct trk_section_state *outside = find_section(tracker, NULL, 0);
     if (outside)
         trk_section_seal(outside, TRK_CLOSED_BY_RELOAD);
-    bool at_once = !has_outdated_section(tracker);
-    pthread_mutex_unlock(&tracker->lock);
-    return at_once;
+    return !has_outdated_section(tracker);
 }
 
 bool trk_section_tracker_uses(struct trk_section_tracker *tracker, const struct trk_setup *setup)
 {
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     bool used = tracker->setup == setup;
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
         used |= tracker->sections[i].serial && tracker->sections[i].counters.setup == setup;
-    pthread_mutex_unlock(&tracker->lock);
     return used;
 }
 
 void trk_section_tracker_position(struct trk_section_tracker *tracker, uint32_t *run, uint32_t *lumi_section)
 {
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     const struct trk_run *current = trk_runs_current(&tracker->runs);
     *run = current ? current->number : 0;
     *lumi_section = current ? current->newest_section : 0;
-    pthread_mutex_unlock(&tracker->lock);
 }
 
 void trk_section_tracker_read_stats(struct trk_section_tracker *tracker, struct trk_daemon_stats *stats)
 {
     trk_section_tracker_position(tracker, &stats->run, &stats->lumi_section);
-    pthread_mutex_lock(&tracker->lock);
+    TRK_LOCK_SCOPE(&tracker->lock);
     stats->totals = tracker->closed_totals;
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
         if (tracker->sections[i].serial) {
@@ -240,5 +220,4 @@ void trk_section_tracker_read_stats(struct trk_section_tracker *tracker, struct 
     stats->sections_closed_by_deadline = tracker->sections_closed_by_deadline;
     stats->runs_aborted = tracker->runs_aborted;
     stats->stale_boundaries = tracker->stale_boundaries;
-    pthread_mutex_unlock(&tracker->lock);
 }

@@ -1,7 +1,7 @@
-/* Opens an account for each luminosity section, decides when sections and runs are over, and says which setup
- * each section runs on. It is handed the time and touches no socket. Any thread may call it.
+/* Opens counters for each luminosity section, decides when sections and runs are over, and says which setup
+ * each section runs on. The caller supplies the time. Any thread may call it.
  *
- * Data outside a run has accounts too, as run 0, section 0. */
+ * Data outside a run is counted as run 0, section 0. */
 #ifndef DAEMON_ACCOUNTING_SECTION_TRACKER_H
 #define DAEMON_ACCOUNTING_SECTION_TRACKER_H
 
@@ -12,19 +12,18 @@
 
 struct trk_section_tracker;
 
-/* NULL if memory ran out. The settings must outlive it. */
+/* NULL if memory ran out. The settings must outlive it. Release it with free. */
 struct trk_section_tracker *trk_section_tracker_create(const struct trk_daemon_settings *settings,
                                                        const struct trk_setup *setup);
-void trk_section_tracker_destroy(struct trk_section_tracker *tracker);
 
-/* A stream's way back to its account without the lock. It belongs to one thread. Start from {0}. */
+/* Caches a channel's current section, so that most messages need no lock. For one thread. Start from {0}. */
 struct trk_channel_cursor {
     struct trk_section_counters *counters;
     uint64_t generation;
     uint64_t incarnation;
     uint32_t run;
     uint32_t lumi_section;
-    uint32_t channel; /* for the account's stream_fragments */
+    uint32_t channel; /* index into channel_fragments */
 };
 
 enum trk_admission {
@@ -33,12 +32,12 @@ enum trk_admission {
     TRK_ADMISSION_FULL,  /* too many sections or runs are open; try again after a tick */
 };
 
-/* If admitted, the caller holds cursor->account. */
+/* If admitted, the caller holds a reference to cursor->counters. */
 enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *tracker,
                                              struct trk_channel_cursor *cursor, uint32_t input,
                                              const struct trk_header *header);
-/* Holds the account for what belongs to no section: the current one, so that it shows in the next summary.
- * NULL means TRK_ADMISSION_FULL. */
+/* Holds the current section's counters, for data that names no valid section, so that it shows in the next
+ * summary. NULL means TRK_ADMISSION_FULL. */
 struct trk_section_counters *trk_section_tracker_enter_current(struct trk_section_tracker *tracker);
 
 enum trk_admission trk_section_tracker_add_boundary(struct trk_section_tracker *tracker, uint32_t input,
@@ -64,8 +63,8 @@ struct trk_closed {
 bool trk_section_tracker_take_closed(struct trk_section_tracker *tracker, struct trk_closed *closed);
 bool trk_section_tracker_is_empty(struct trk_section_tracker *tracker);
 
-/* Sections that open from now on use this setup, and so does all that comes outside a run. True if that is at
- * once, false if a run's section is open. */
+/* New sections, and data outside a run, use this setup from now on. Returns false if an open section still
+ * uses an older one. */
 bool trk_section_tracker_switch_setup(struct trk_section_tracker *tracker, const struct trk_setup *setup);
 bool trk_section_tracker_uses(struct trk_section_tracker *tracker, const struct trk_setup *setup);
 

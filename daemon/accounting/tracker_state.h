@@ -1,4 +1,4 @@
-/* What the ledger's files share: ledger.c opens sections, and ledger_closing.c closes them. */
+/* The state shared by section_tracker.c, which opens sections, and section_closing.c, which closes them. */
 #ifndef DAEMON_ACCOUNTING_TRACKER_STATE_H
 #define DAEMON_ACCOUNTING_TRACKER_STATE_H
 
@@ -21,7 +21,7 @@ struct trk_section_state {
 };
 
 struct trk_section_tracker {
-    pthread_mutex_t lock; /* of everything but the accounts */
+    pthread_mutex_t lock; /* guards everything but the section counters */
     const struct trk_daemon_settings *settings;
     const struct trk_setup *setup;
     uint64_t now_ns;

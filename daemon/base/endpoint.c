@@ -1,4 +1,4 @@
-#include "daemon/base/endpoint.h"
+#include "daemon/base/settings.h"
 
 #include <stdint.h>
 #include <stdlib.h>

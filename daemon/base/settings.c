@@ -2,8 +2,6 @@
 
 #include <arpa/inet.h>
 
-#include "daemon/base/endpoint.h"
-
 #define KIB 1024.0
 #define TIB (KIB * KIB * KIB * KIB)
 #define DAY_MS 86400e3

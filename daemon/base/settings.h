@@ -3,6 +3,7 @@
 #define DAEMON_BASE_SETTINGS_H
 
 #include "reco/api/batch.h"
+#include "reco/base/error.h"
 
 #define TRK_MAX_INPUTS 128
 #define TRK_MAX_OUTPUTS 16
@@ -127,7 +128,7 @@ struct trk_daemon_settings {
 
 extern const struct trk_setting trk_daemon_settings_table[];
 
-/* Whether the keys given suit this side of a link. */
+/* Checks that the keys suit a socket that binds, or one that connects. */
 bool trk_curve_check(const struct trk_curve_settings *curve, bool binds, struct trk_error *error);
 
 /* Bit p is set if the output carries the pipeline's product p. */
@@ -136,5 +137,11 @@ uint32_t trk_output_products(const struct trk_output_settings *output, const str
 /* The engine that these settings ask for. The result points into `settings`. */
 struct trk_engine_options trk_daemon_engine_options(const struct trk_daemon_settings *settings,
                                                     const struct trk_pipeline *pipeline);
+
+/* Accepts tcp://HOST:PORT and ipc://PATH. libzmq itself accepts much that it should not. */
+bool trk_endpoint_check(const char *endpoint, struct trk_error *error);
+
+/* The PATH of ipc://PATH, or NULL. */
+const char *trk_endpoint_ipc_path(const char *endpoint);
 
 #endif

@@ -32,7 +32,7 @@ struct trk_input_stats {
     uint64_t messages;
     uint64_t bytes;
     uint64_t disconnects;
-    uint64_t resets; /* links redialled after an oversize message or a refused handshake */
+    uint64_t resets; /* reconnections after an oversize message or a refused handshake */
     uint64_t age_ns; /* since the last message, or since the start */
 };
 

@@ -44,11 +44,6 @@ void trk_condition_init(struct trk_condition *condition, bool spins)
     condition->spins = spins;
 }
 
-void trk_condition_destroy(struct trk_condition *condition)
-{
-    pthread_cond_destroy(&condition->handle);
-}
-
 void trk_condition_notify(struct trk_condition *condition)
 {
     condition->notifications++;

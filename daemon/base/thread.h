@@ -1,4 +1,4 @@
-/* Threads, and waits on the monotonic clock. */
+/* Threads, and waits on the monotonic clock. On Linux, mutexes and conditions need not be destroyed. */
 #ifndef DAEMON_BASE_THREAD_H
 #define DAEMON_BASE_THREAD_H
 
@@ -23,6 +23,16 @@ void trk_thread_join(struct trk_thread *thread);
 /* For short critical sections: a waiter spins briefly before it sleeps. */
 void trk_mutex_init(pthread_mutex_t *mutex);
 
+static inline void trk_mutex_unlock(pthread_mutex_t *const *mutex)
+{
+    pthread_mutex_unlock(*mutex);
+}
+
+/* Holds the mutex until the end of the enclosing block. */
+#define TRK_LOCK_SCOPE(mutex)                                                                                \
+    __attribute__((cleanup(trk_mutex_unlock), unused)) pthread_mutex_t *const held_mutex =                   \
+        (pthread_mutex_lock(mutex), (mutex))
+
 /* A condition variable whose waiters can spin instead, which saves waking a core. */
 struct trk_condition {
     pthread_cond_t handle;
@@ -31,7 +41,6 @@ struct trk_condition {
 };
 
 void trk_condition_init(struct trk_condition *condition, bool spins);
-void trk_condition_destroy(struct trk_condition *condition);
 /* After a change that was made under the mutex. */
 void trk_condition_notify(struct trk_condition *condition);
 void trk_condition_notify_all(struct trk_condition *condition);

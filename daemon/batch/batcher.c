@@ -46,22 +46,22 @@ struct trk_batcher {
     struct trk_pooled_batch pool[];
 };
 
-static uint64_t stopwatch_read(const struct stopwatch *watch)
+static uint64_t stopwatch_read(const struct stopwatch *timer)
 {
-    return watch->total_ns + (watch->count > 0 ? trk_monotonic_ns() - watch->since_ns : 0);
+    return timer->total_ns + (timer->count > 0 ? trk_monotonic_ns() - timer->since_ns : 0);
 }
 
-static void stopwatch_enter(struct stopwatch *watch)
+static void stopwatch_enter(struct stopwatch *timer)
 {
-    if (watch->count++ == 0)
-        watch->since_ns = trk_monotonic_ns();
+    if (timer->count++ == 0)
+        timer->since_ns = trk_monotonic_ns();
 }
 
-static void stopwatch_leave(struct stopwatch *watch)
+static void stopwatch_leave(struct stopwatch *timer)
 {
-    if (watch->count == 1)
-        watch->total_ns = stopwatch_read(watch);
-    watch->count--;
+    if (timer->count == 1)
+        timer->total_ns = stopwatch_read(timer);
+    timer->count--;
 }
 
 uint32_t trk_batcher_pool_size(const struct trk_batch_settings *settings, uint32_t streams)
@@ -110,9 +110,6 @@ void trk_batcher_destroy(struct trk_batcher *batcher)
         trk_batch_destroy(batcher->pool[i].batch);
         free(batcher->pool[i].entries);
     }
-    pthread_mutex_destroy(&batcher->lock);
-    trk_condition_destroy(&batcher->has_work);
-    pthread_cond_destroy(&batcher->has_free);
     free(batcher);
 }
 
@@ -189,7 +186,7 @@ static struct trk_pooled_batch *reserve_in_next_batch(struct trk_batcher *batche
         stopwatch_leave(&batcher->blocked);
     }
     pthread_mutex_unlock(&batcher->lock);
-    trk_condition_notify(&batcher->has_work); /* an idle stream minds the timer */
+    trk_condition_notify(&batcher->has_work); /* an idle worker must start waiting for the batch timeout */
     return pooled;
 }
 
@@ -258,11 +255,10 @@ struct trk_pooled_batch *trk_batcher_take(struct trk_batcher *batcher)
 
 void trk_batcher_computed(struct trk_batcher *batcher, struct trk_pooled_batch *pooled)
 {
-    pthread_mutex_lock(&batcher->lock);
+    TRK_LOCK_SCOPE(&batcher->lock);
     assert(pooled->state == TRK_BATCH_RUNNING);
     pooled->state = TRK_BATCH_PUBLISHING;
     stopwatch_leave(&batcher->busy);
-    pthread_mutex_unlock(&batcher->lock);
 }
 
 void trk_batcher_recycle(struct trk_batcher *batcher, struct trk_pooled_batch *pooled)
@@ -304,7 +300,7 @@ void trk_batcher_freeze(struct trk_batcher *batcher,
                         void (*visit)(void *context, const struct trk_pooled_batch *pooled), void *context)
 {
     const uint64_t deadline_ns = trk_monotonic_ns() + FREEZE_TIMEOUT_NS;
-    pthread_mutex_lock(&batcher->lock);
+    TRK_LOCK_SCOPE(&batcher->lock);
     batcher->frozen = true;
     seal_open_batch(batcher);
     while (count_in_state(batcher, TRK_BATCH_FILLING) > 0 && trk_monotonic_ns() < deadline_ns)
@@ -313,21 +309,19 @@ void trk_batcher_freeze(struct trk_batcher *batcher,
         for (uint32_t i = 0; i < batcher->pool_size; i++)
             if (batcher->pool[i].state == state)
                 visit(context, &batcher->pool[i]);
-    pthread_mutex_unlock(&batcher->lock);
 }
 
 uint64_t trk_batcher_blocked_ns(struct trk_batcher *batcher, bool *blocked)
 {
-    pthread_mutex_lock(&batcher->lock);
+    TRK_LOCK_SCOPE(&batcher->lock);
     uint64_t blocked_ns = stopwatch_read(&batcher->blocked);
     *blocked = batcher->blocked.count > 0;
-    pthread_mutex_unlock(&batcher->lock);
     return blocked_ns;
 }
 
 void trk_batcher_read_stats(struct trk_batcher *batcher, struct trk_daemon_stats *stats)
 {
-    pthread_mutex_lock(&batcher->lock);
+    TRK_LOCK_SCOPE(&batcher->lock);
     stats->batches = batcher->pool_size;
     stats->free_batches = count_in_state(batcher, TRK_BATCH_FREE);
     stats->waiting_batches = count_in_state(batcher, TRK_BATCH_WAITING);
@@ -335,5 +329,4 @@ void trk_batcher_read_stats(struct trk_batcher *batcher, struct trk_daemon_stats
     stats->publishing_batches = count_in_state(batcher, TRK_BATCH_PUBLISHING);
     stats->blocked_ns = stopwatch_read(&batcher->blocked);
     stats->engine_busy_ns = stopwatch_read(&batcher->busy);
-    pthread_mutex_unlock(&batcher->lock);
 }

@@ -67,8 +67,8 @@ void trk_batcher_recycle(struct trk_batcher *batcher, struct trk_pooled_batch *p
 void trk_batcher_flush(struct trk_batcher *batcher);
 void trk_batcher_stop(struct trk_batcher *batcher);
 
-/* After a fault: no batch is opened or taken from now on. Visits those that have no results yet; their seats
- * and input stay as they are. */
+/* After a fault, stops opening and handing out batches. Calls `visit` on each batch that has no results yet;
+ * its entries and input stay unchanged. */
 void trk_batcher_freeze(struct trk_batcher *batcher,
                         void (*visit)(void *context, const struct trk_pooled_batch *pooled), void *context);
 

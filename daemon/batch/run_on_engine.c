@@ -100,7 +100,7 @@ static void *run_worker(void *argument)
 {
     struct worker *worker = argument;
     const struct trk_batch_stage *stage = &worker->workers->stage;
-    prctl(PR_SET_TIMERSLACK, 1000UL); /* the usual 50 us are half of a batch's timer */
+    prctl(PR_SET_TIMERSLACK, 1000UL); /* the default 50 us is half of the batch timeout */
     for (struct trk_pooled_batch *pooled; !worker->failed && (pooled = trk_batcher_take(stage->batcher));)
         if (stage->state->phase == TRK_PHASE_ABANDONING)
             abandon_batch(stage->batcher, pooled);

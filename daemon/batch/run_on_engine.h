@@ -1,4 +1,5 @@
-/* A thread for each of the engine's workers: takes a batch, runs it, and hands it to the outputs. */
+/* The batch stage has one worker thread for each of the engine's streams. A worker takes the oldest waiting
+ * batch, runs it, saves any refused events, and queues the batch on every output. */
 #ifndef DAEMON_BATCH_RUN_ON_ENGINE_H
 #define DAEMON_BATCH_RUN_ON_ENGINE_H
 
@@ -23,5 +24,8 @@ void trk_workers_stop(struct trk_workers *workers);
 /* False, with the cause, if the engine has failed or a batch is stuck. `elapsed_ns` is the time since the
  * last call, less any for which the process was stopped. For one thread. */
 bool trk_workers_check(struct trk_workers *workers, uint64_t elapsed_ns, struct trk_error *error);
+
+/* Stops the batches, logs the numbers of the events that have no result, and saves them as a recording. */
+void trk_save_in_flight(struct trk_batcher *batcher, const struct trk_path_state *state, const char *folder);
 
 #endif

@@ -1,4 +1,4 @@
-#include "daemon/batch/save_in_flight.h"
+#include "daemon/batch/run_on_engine.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -9,7 +9,6 @@
 
 #include "daemon/config/printer.h"
 #include "daemon/config/reader.h"
-#include "daemon/config/reference.h"
 
 enum {
     MAX_PIPELINES = 8

@@ -74,7 +74,7 @@ static bool is_known_tag(const yaml_char_t *tag)
     return !tag;
 }
 
-static bool survey_event(struct yaml_file *file, const yaml_event_t *event, struct trk_error *error)
+static bool check_event(struct yaml_file *file, const yaml_event_t *event, struct trk_error *error)
 {
     const yaml_char_t *tag = NULL;
     switch (event->type) {
@@ -114,13 +114,13 @@ static bool survey_event(struct yaml_file *file, const yaml_event_t *event, stru
     return is_known_tag(tag) || trk_fail(error, "the tag '%.100s' is not supported", (const char *)tag);
 }
 
-static bool survey_events(struct yaml_file *file, yaml_parser_t *parser, struct trk_error *error)
+static bool check_events(struct yaml_file *file, yaml_parser_t *parser, struct trk_error *error)
 {
     for (bool more = true; more;) {
         yaml_event_t event;
         if (!yaml_parser_parse(parser, &event))
             return fail_as_parser(file, parser, error);
-        bool good = survey_event(file, &event, error) ||
+        bool good = check_event(file, &event, error) ||
                     trk_fail(error, "%s:%zu: %s", file->path, event.start_mark.line + 1, error->text);
         more = event.type != YAML_STREAM_END_EVENT;
         yaml_event_delete(&event);
@@ -130,7 +130,8 @@ static bool survey_events(struct yaml_file *file, yaml_parser_t *parser, struct 
     return true;
 }
 
-/* What a copy from a web page brings along. The parser would blame something else, or take it for text. */
+/* Rejects characters that come with text pasted from a web page. The parser would accept them or report the
+ * wrong cause. */
 static bool check_pasted_text(const struct yaml_file *file, struct trk_error *error)
 {
     static const char *const marks[][2] = {
@@ -153,7 +154,7 @@ static bool check_pasted_text(const struct yaml_file *file, struct trk_error *er
     return true;
 }
 
-/* Loads the document, or only surveys the file if `document` is NULL. */
+/* Loads the document, or only checks the file if `document` is NULL. */
 static bool parse(struct yaml_file *file, yaml_document_t *document, struct trk_error *error)
 {
     yaml_parser_t parser;
@@ -161,7 +162,7 @@ static bool parse(struct yaml_file *file, yaml_document_t *document, struct trk_
         return trk_fail(error, "%s: no memory to read it", file->path);
     yaml_parser_set_input_string(&parser, file->size ? file->bytes : (const uint8_t *)"", file->size);
     bool good = document ? yaml_parser_load(&parser, document) || fail_as_parser(file, &parser, error)
-                         : survey_events(file, &parser, error);
+                         : check_events(file, &parser, error);
     yaml_parser_delete(&parser);
     return good;
 }

@@ -1,4 +1,4 @@
-/* Settings as YAML. */
+/* Writes settings as YAML, and their tables as Markdown. */
 #ifndef DAEMON_CONFIG_PRINTER_H
 #define DAEMON_CONFIG_PRINTER_H
 
@@ -11,5 +11,8 @@ void trk_print_setting(const struct trk_setting *setting, const void *values, FI
 
 /* A struct on one line, in braces. */
 void trk_print_flow_mapping(const struct trk_setting *table, const void *values, FILE *out);
+
+/* A table of the top-level values, then a section for each group and list. */
+void trk_print_reference(const struct trk_setting *table, FILE *out);
 
 #endif

@@ -9,8 +9,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "daemon/config/suggest.h"
-
 struct reader {
     struct trk_reading *reading;
     yaml_document_t document;
@@ -111,7 +109,7 @@ static bool place_entry(struct reader *reader, struct entry entry, const struct 
     if (strcmp(key, "<<") == 0)
         return claim_entry(reader, merge, entry);
     if (table == reader->reading->table && strncmp(key, "x-", 2) == 0)
-        return true; /* a home for anchors */
+        return true; /* x- keys only hold anchors */
     enter_key(reader, key);
     trk_fail_unknown_key(reader->reading->table, table, key, reader->error);
     return locate(reader, entry.key);

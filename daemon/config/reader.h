@@ -21,4 +21,9 @@ struct trk_reading {
 bool trk_read_settings(struct trk_reading *reading, const uint8_t *bytes, size_t size, void *values,
                        struct trk_error *error);
 
+/* Fails with what the user may have meant by a key that `table` lacks: the same key elsewhere under `root`,
+ * or the nearest in spelling. */
+bool trk_fail_unknown_key(const struct trk_setting *root, const struct trk_setting *table, const char *key,
+                          struct trk_error *error);
+
 #endif

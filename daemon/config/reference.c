@@ -1,4 +1,3 @@
-#include "daemon/config/reference.h"
 
 #include "daemon/config/printer.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/config/suggest.h"
+#include "daemon/config/reader.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 
 enum {
     COMPARED_BYTES = 64,
-    SLIP_EDITS = 2, /* a key this near is a slip of the finger, wherever else it may exist */
+    SLIP_EDITS = 2, /* a key this close to a known one is taken as a typo */
 };
 
 /* Levenshtein's, ignoring case. */

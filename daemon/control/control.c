@@ -110,8 +110,8 @@ static void accept_client(struct trk_control *control)
 
 static void reply(int socket, bool ok, const char *text)
 {
-    char *verdict = ok ? OK_LINE : FAILED_LINE;
-    struct iovec pieces[] = {{verdict, strlen(verdict)}, {(char *)text, strlen(text)}};
+    char *answer = ok ? OK_LINE : FAILED_LINE;
+    struct iovec pieces[] = {{answer, strlen(answer)}, {(char *)text, strlen(text)}};
     sendmsg(socket, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = 2}, MSG_NOSIGNAL);
 }
 

@@ -1,4 +1,3 @@
-#include "daemon/control/paths.h"
 
 #include <errno.h>
 #include <glob.h>

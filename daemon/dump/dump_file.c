@@ -42,7 +42,7 @@ bool trk_dump_file_append(struct trk_dump_file *file, struct trk_bytes head, str
     }
     trk_fail(error, "cannot write %s: %s", file->path, strerror(errno));
     if (ftruncate(file->descriptor, (off_t)file->whole_bytes) != 0)
-        trk_dump_file_close(file); /* cut short, it still opens; added to, it would not */
+        trk_dump_file_close(file); /* a truncated file is readable, but not if more is appended */
     return false;
 }
 

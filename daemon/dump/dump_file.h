@@ -1,4 +1,4 @@
-/* Recordings that the daemon writes of its own accord: KIND-DATE-PID-N.rec in one folder. */
+/* Dump files are recordings named KIND-DATE-PID-N.rec, in one folder. */
 #ifndef DAEMON_DUMP_DUMP_FILE_H
 #define DAEMON_DUMP_DUMP_FILE_H
 

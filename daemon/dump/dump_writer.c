@@ -140,8 +140,6 @@ void trk_dump_writer_stop(struct trk_dump_writer *writer)
     pthread_mutex_unlock(&writer->lock);
     trk_thread_join(&writer->thread);
     trk_dump_file_close(&writer->file);
-    pthread_mutex_destroy(&writer->lock);
-    trk_condition_destroy(&writer->changed);
     free(writer);
 }
 
@@ -165,10 +163,9 @@ static struct item *reserve_item(struct trk_dump_writer *writer, uint64_t bytes,
 
 static void queue_item(struct trk_dump_writer *writer, struct item *item)
 {
-    pthread_mutex_lock(&writer->lock);
+    TRK_LOCK_SCOPE(&writer->lock);
     STAILQ_INSERT_TAIL(&writer->queue, item, in_queue);
     trk_condition_notify(&writer->changed);
-    pthread_mutex_unlock(&writer->lock);
 }
 
 uint8_t *trk_dump_writer_reserve(struct trk_dump_writer *writer, const struct trk_event_metadata *metadata,

@@ -1,5 +1,5 @@
-/* Keeps refused events on disk, under a quota. A thread of its own writes, so that a slow or full disk holds
- * up nothing: what finds no room is counted and forgotten. Any thread may call it. */
+/* Saves refused events on disk, under a quota. A separate thread writes, so a slow or full disk never blocks
+ * the data path; an event that does not fit is only counted. Any thread may call it. */
 #ifndef DAEMON_DUMP_DUMP_WRITER_H
 #define DAEMON_DUMP_DUMP_WRITER_H
 

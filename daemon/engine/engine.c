@@ -141,7 +141,6 @@ void trk_engine_destroy(struct trk_engine *engine)
     if (engine->streams && trk_engine_use_device(engine, &ignored))
         for (uint32_t i = 0; i < engine->options.streams && engine->streams[i]; i++)
             engine->backend->close_stream(engine->streams[i]);
-    pthread_mutex_destroy(&engine->monitor_lock);
     free(engine->streams);
     free(engine->monitor);
     free(engine);

@@ -168,7 +168,8 @@ static void admit_boundary(struct trk_input *input, const struct trk_header *hea
         trk_socket_send_receipt(&input->socket, header, input->sequences.entries[index].received);
 }
 
-/* A message that we drop must not also show as lost upstream, if its header can be believed. */
+/* Advances the sequence past a dropped message with a plausible header, so that it is not also counted as
+ * lost upstream. */
 static void skip_sequence_number(struct trk_input *input, const struct trk_header *header)
 {
     if (header->type != TRK_TYPE_RAW)
@@ -185,11 +186,11 @@ void trk_admit_message(struct trk_input *input)
     struct trk_bytes payload;
     struct trk_bytes bytes = trk_message_bytes(&input->message);
     input->bytes += bytes.size;
-    enum trk_decode outcome = trk_message_decode(bytes, &header, &payload);
-    if (outcome != TRK_DECODE_OK) {
-        if (outcome >= TRK_DECODE_BAD_PAYLOAD_LENGTH)
+    enum trk_decode status = trk_message_decode(bytes, &header, &payload);
+    if (status != TRK_DECODE_OK) {
+        if (status >= TRK_DECODE_BAD_PAYLOAD_LENGTH)
             skip_sequence_number(input, &header);
-        trk_drop_message(input, TRK_DROP_MALFORMED, trk_decode_text(outcome));
+        trk_drop_message(input, TRK_DROP_MALFORMED, trk_decode_text(status));
     } else if (header.type == TRK_TYPE_BOUNDARY) {
         admit_boundary(input, &header, payload);
     } else if (header.type != TRK_TYPE_RAW) {

@@ -15,13 +15,13 @@ enum {
 
 /* A message counts in full for as long as any of its fragments keeps it alive. */
 struct trk_message_ref {
-    const void *data; /* with the time, this tells it from any other */
+    const void *data; /* with arrival_ns, identifies the message */
     uint64_t arrival_ns;
     uint64_t bytes;
     uint32_t fragments;
 };
 
-/* Whom waiting fragments are charged to: a listed source, or without a list, an input. */
+/* Buffer use of one source, or of one input if `building.sources` is empty. */
 struct source_quota {
     uint64_t bytes;
     uint32_t fragments;
@@ -91,7 +91,6 @@ void trk_builder_destroy(struct trk_builder *builder)
     if (!builder)
         return;
     assert(builder->event_count == 0);
-    pthread_mutex_destroy(&builder->lock);
     free(builder->events.items);
     free(builder->fragments.items);
     free(builder->message_refs.items);
@@ -242,7 +241,8 @@ static void join(struct trk_builder *builder, struct trk_built_event *event, con
     }
 }
 
-/* Waiting out the timeout for a dead source would hold the others to one memory's worth for each timeout. */
+/* Finishes the oldest event early if it waits only for dead sources. Otherwise the live sources could send
+ * just one quota of data for each timeout. */
 static void give_up_on_absent_sources(struct trk_builder *builder)
 {
     struct trk_built_event *oldest = TAILQ_FIRST(&builder->waiting);
@@ -306,16 +306,14 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
     assert(added.source < builder->sources_per_event);
     added.quota = builder->settings->source_count > 0 ? added.source : incoming->input;
 
-    pthread_mutex_lock(&builder->lock);
-    bool handled = add_locked(builder, &added, incoming, now_ns);
-    pthread_mutex_unlock(&builder->lock);
-    return handled;
+    TRK_LOCK_SCOPE(&builder->lock);
+    return add_locked(builder, &added, incoming, now_ns);
 }
 
 void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns)
 {
     const uint64_t timeout_ns = builder->settings->timeout_ms * TRK_NS_PER_MS;
-    pthread_mutex_lock(&builder->lock);
+    TRK_LOCK_SCOPE(&builder->lock);
     struct trk_built_event *event;
     while ((event = TAILQ_FIRST(&builder->waiting)) && now_ns >= event->since_ns + timeout_ns) {
         for (uint32_t source = 0; source < builder->settings->source_count; source++)
@@ -324,19 +322,12 @@ void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns)
                 builder->quotas[source].absent = true;
         finish(builder, event);
     }
-    pthread_mutex_unlock(&builder->lock);
-}
-
-void trk_builder_flush(struct trk_builder *builder)
-{
-    trk_builder_expire(builder, UINT64_MAX);
 }
 
 void trk_builder_start_drain(struct trk_builder *builder)
 {
-    pthread_mutex_lock(&builder->lock);
+    TRK_LOCK_SCOPE(&builder->lock);
     builder->draining = true;
-    pthread_mutex_unlock(&builder->lock);
 }
 
 uint32_t trk_builder_finished(const struct trk_builder *builder)
@@ -348,13 +339,12 @@ struct trk_built_event *trk_builder_take(struct trk_builder *builder)
 {
     if (builder->finished_now == 0)
         return NULL;
-    pthread_mutex_lock(&builder->lock);
+    TRK_LOCK_SCOPE(&builder->lock);
     struct trk_built_event *event = TAILQ_FIRST(&builder->finished);
     if (event) {
         TAILQ_REMOVE(&builder->finished, event, in_queue);
         builder->finished_now--;
     }
-    pthread_mutex_unlock(&builder->lock);
     return event;
 }
 
@@ -362,7 +352,7 @@ void trk_builder_release(struct trk_builder *builder, struct trk_built_event *ev
 {
     for (struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next)
         zmq_msg_close(&fragment->message);
-    pthread_mutex_lock(&builder->lock);
+    TRK_LOCK_SCOPE(&builder->lock);
     while (event->fragments) {
         struct trk_fragment *fragment = event->fragments;
         event->fragments = fragment->next;
@@ -371,15 +361,13 @@ void trk_builder_release(struct trk_builder *builder, struct trk_built_event *ev
     }
     trk_pool_give(&builder->events, event);
     builder->event_count--;
-    pthread_mutex_unlock(&builder->lock);
 }
 
 void trk_builder_read_stats(struct trk_builder *builder, struct trk_daemon_stats *stats)
 {
-    pthread_mutex_lock(&builder->lock);
+    TRK_LOCK_SCOPE(&builder->lock);
     stats->building_events = builder->event_count;
     stats->building_bytes = 0;
     for (size_t i = 0; i < TRK_MAX_SOURCES; i++)
         stats->building_bytes += builder->quotas[i].bytes;
-    pthread_mutex_unlock(&builder->lock);
 }

@@ -1,9 +1,9 @@
-/* Joins the fragments of an event, from several sources or in several parts. It is handed the time and
- * touches no socket. Any thread may call it.
+/* Joins the fragments of an event, from several sources or in several parts. The caller supplies the time.
+ * Any thread may call it.
  *
- * Fragments stay in the messages that they came in. Finished events wait in one queue, from which whichever
- * input thread has time to spare copies them into a batch; were that left to the thread that brought the last
- * fragment, the slowest input would do all the copying. */
+ * Fragments stay in their ZeroMQ messages. Finished events wait in one queue, and any idle input thread
+ * copies them into a batch. If the thread that received the last fragment did that, the slowest input would
+ * do all the copying. */
 #ifndef DAEMON_INPUT_EVENT_BUILDER_H
 #define DAEMON_INPUT_EVENT_BUILDER_H
 
@@ -61,24 +61,23 @@ void trk_builder_destroy(struct trk_builder *builder);
 /* True for any source if building.sources is empty. */
 bool trk_builder_expects(const struct trk_builder *builder, uint32_t source_id);
 
-/* The note of an event that starts with this fragment. Counts the event in, and holds the account for it. */
+/* Returns the metadata of an event that starts with this fragment. Counts the event, and holds its section's
+ * counters. */
 struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *incoming);
 
-/* Takes the fragment of an expected source or drops it, and books which. False means neither: its source has
- * used up its memory, so offer it again when events have been taken and released. */
+/* Stores or drops the fragment of an expected source, and counts it. Returns false if the source's quota is
+ * full; try again after events have been released. */
 bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_fragment *incoming,
                      uint64_t now_ns);
 
-/* Finishes the events that have waited for the timeout, as incomplete. */
+/* Finishes the events that have waited for the timeout, as incomplete. UINT64_MAX finishes all. */
 void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns);
-/* Likewise for all. */
-void trk_builder_flush(struct trk_builder *builder);
 /* From now on a source that lacks memory does not wait for the others. */
 void trk_builder_start_drain(struct trk_builder *builder);
 
 /* Finished events that nobody has taken. Takes no lock. */
 uint32_t trk_builder_finished(const struct trk_builder *builder);
-/* The oldest of them, or NULL. Its hold on the account becomes the caller's. */
+/* Returns the oldest of them, or NULL. The caller takes over its reference to the section counters. */
 struct trk_built_event *trk_builder_take(struct trk_builder *builder);
 void trk_builder_release(struct trk_builder *builder, struct trk_built_event *event);
 

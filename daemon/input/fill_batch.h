@@ -19,16 +19,16 @@ struct trk_input_stage {
     _Atomic uint32_t inputs_receiving; /* those of them whose socket is still open */
 };
 
-/* Books one fragment and sends it on its way: straight into a batch if it is a whole event, else to the
- * builder. Waits while there is no room, keeping the thread's `beat_ns` fresh. */
+/* Counts one fragment. A whole event goes straight into a batch, anything else to the builder. Waits while
+ * there is no room, and keeps `heartbeat_ns` up to date. */
 void trk_fill_with_fragment(struct trk_input_stage *stage, const struct trk_incoming_fragment *incoming,
                             _Atomic uint64_t *heartbeat_ns);
 
 /* Copies one event that the builder has finished; false if there is none. */
 bool trk_fill_with_built_event(struct trk_input_stage *stage);
 
-/* For a thread that has to wait for the others: does some of their work if there is any, else sleeps briefly.
- * Such a wait is healthy. */
+/* For a thread that must wait: copies a finished event if there is one, or else sleeps briefly. Updates the
+ * heartbeat, so that the watchdog does not fire. */
 void trk_fill_while_waiting(struct trk_input_stage *stage, _Atomic uint64_t *heartbeat_ns);
 
 #endif

@@ -27,8 +27,8 @@ static bool receive(struct trk_input *input, int flags)
     return true;
 }
 
-/* On a PULL that binds, a disconnect is the only trace of an oversize message. Call this with nothing left
- * to read, and before the link is watched again, or a STREAM_END may still be in the queue. */
+/* On a PULL that binds, an oversize message shows only as a disconnect. Call this with the queue empty and
+ * before trk_socket_poll_monitor, or a STREAM_END that explains the disconnect may still be unread. */
 static void warn_of_broken_streams(struct trk_input *input)
 {
     const struct trk_socket *socket = &input->socket;
@@ -49,7 +49,7 @@ static void do_housekeeping(struct trk_input *input, bool drained)
     if (drained)
         warn_of_broken_streams(input);
     uint64_t failed_handshakes = input->socket.failed_handshakes;
-    bool redialled = trk_socket_watch(&input->socket, drained);
+    bool redialled = trk_socket_poll_monitor(&input->socket, drained);
     if (input->socket.failed_handshakes > failed_handshakes)
         TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
                            input->socket.endpoint);
@@ -59,8 +59,8 @@ static void do_housekeeping(struct trk_input *input, bool drained)
                            input->socket.endpoint, input->max_message_bytes);
 }
 
-/* What libzmq has queued cannot be handed back, so it is taken; but a source that keeps sending is cut off.
- */
+/* Reads what libzmq has already queued, but no more than a full queue, so that a busy source cannot delay the
+ * stop. */
 static void drain(struct trk_input *input)
 {
     struct trk_input_stage *stage = input->stage;
@@ -71,7 +71,7 @@ static void drain(struct trk_input *input)
     trk_socket_close(&input->socket);
     input->socket.peers = 0;
     if (--stage->inputs_receiving == 0)
-        trk_builder_flush(stage->builder);
+        trk_builder_expire(stage->builder, UINT64_MAX);
     while (trk_fill_with_built_event(stage))
         input->heartbeat_ns = trk_monotonic_ns();
 }

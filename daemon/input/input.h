@@ -1,4 +1,6 @@
-/* One input: a socket, and the thread that checks and books its messages and copies their events. */
+/* The input stage. Each input has a socket and a thread. The thread checks each message, counts it in its
+ * luminosity section, and copies its events into a batch. Events that come in fragments go through the event
+ * builder first. */
 #ifndef DAEMON_INPUT_INPUT_H
 #define DAEMON_INPUT_INPUT_H
 
@@ -13,7 +15,7 @@ bool trk_input_start(struct trk_input *input, struct trk_error *error);
 /* Waits for the thread, which ends by itself once the daemon drains. Takes NULL. */
 void trk_input_close(struct trk_input *input);
 
-/* When the thread last showed that it lives. It does not while it waits for a batch. */
+/* The time of the thread's last heartbeat. There is none while it waits for a batch. */
 uint64_t trk_input_heartbeat_ns(const struct trk_input *input);
 /* Appends the input, and merges its sources into the list. */
 void trk_input_read_stats(const struct trk_input *input, struct trk_daemon_stats *stats);

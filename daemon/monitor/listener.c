@@ -1,4 +1,4 @@
-#include "daemon/monitor/listener.h"
+#include "daemon/monitor/monitor.h"
 
 #include <errno.h>
 #include <netdb.h>

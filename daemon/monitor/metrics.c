@@ -1,5 +1,5 @@
 /* Runs, sections and detector elements are never labels: each value would be a new series for ever. */
-#include "daemon/monitor/metrics.h"
+#include "daemon/monitor/snapshot.h"
 
 #include <inttypes.h>
 #include <math.h>

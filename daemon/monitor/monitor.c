@@ -4,18 +4,15 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "daemon/base/thread.h"
 #include "daemon/engine/engine.h"
-#include "daemon/monitor/listener.h"
-#include "daemon/monitor/metrics.h"
-#include "daemon/monitor/page_data.h"
-#include "reco/base/clock.h"
+#include "daemon/monitor/snapshot.h"
 
 enum {
     MAX_CONNECTIONS = 64,
@@ -40,8 +37,7 @@ struct trk_monitor {
     struct trk_url url;
     struct MHD_Daemon *server;
     int stop_fd;
-    pthread_t thread;
-    bool has_thread;
+    struct trk_thread thread;
     struct trk_snapshot snapshot;
     struct trk_history history;
     struct trk_baseline older, newer;
@@ -53,12 +49,6 @@ static void read_series(const struct trk_monitor *monitor, double *bins)
     const struct trk_pipeline *pipeline = monitor->source.pipeline;
     for (uint32_t i = 0; i < pipeline->series_count; i++)
         trk_engine_read_series(monitor->source.engine, i, bins + trk_first_bin(pipeline, i));
-}
-
-static void take_snapshot(struct trk_monitor *monitor)
-{
-    monitor->source.read_stats(monitor->source.context, &monitor->snapshot.stats);
-    read_series(monitor, monitor->snapshot.bins);
 }
 
 static void take_reading(struct trk_monitor *monitor)
@@ -78,13 +68,11 @@ static void take_reading(struct trk_monitor *monitor)
 
 static void print_metrics(struct trk_monitor *monitor, FILE *out)
 {
-    take_snapshot(monitor);
     trk_print_metrics(&monitor->snapshot, out);
 }
 
 static void print_page_data(struct trk_monitor *monitor, FILE *out)
 {
-    take_snapshot(monitor);
     trk_print_page_data(&monitor->snapshot, &monitor->history, &monitor->older, out);
 }
 
@@ -125,10 +113,13 @@ static struct MHD_Response *make_response(struct trk_monitor *monitor, const str
     FILE *out = open_memstream(&body, &size);
     if (!out)
         return NULL;
-    if (route->print)
+    if (route->print) {
+        monitor->source.read_stats(monitor->source.context, &monitor->snapshot.stats);
+        read_series(monitor, monitor->snapshot.bins);
         route->print(monitor, out);
-    else
+    } else {
         fputs(route->text, out);
+    }
     bool whole = !ferror(out);
     whole &= fclose(out) == 0;
     struct MHD_Response *response =
@@ -199,12 +190,8 @@ static bool start_serving(struct trk_monitor *monitor, const struct trk_http_set
                          IDLE_CONNECTION_S, MHD_OPTION_END);
     if (!monitor->server)
         return trk_fail(error, "http: libmicrohttpd did not start");
-    int cause = pthread_create(&monitor->thread, NULL, serve, monitor);
-    if (cause)
-        return trk_fail(error, "http: cannot start a thread: %s", strerror(cause));
-    monitor->has_thread = true;
-    pthread_setname_np(monitor->thread, "monitor");
-    return true;
+    return trk_thread_start(&monitor->thread, "monitor", serve, monitor, error) ||
+           trk_fail(error, "http: %s", error->text);
 }
 
 struct trk_monitor *trk_monitor_start(const struct trk_http_settings *settings,
@@ -231,10 +218,9 @@ void trk_monitor_stop(struct trk_monitor *monitor)
 {
     if (!monitor)
         return;
-    if (monitor->has_thread) {
+    if (monitor->thread.started)
         eventfd_write(monitor->stop_fd, 1);
-        pthread_join(monitor->thread, NULL);
-    }
+    trk_thread_join(&monitor->thread);
     if (monitor->server)
         MHD_stop_daemon(monitor->server);
     if (monitor->stop_fd >= 0)

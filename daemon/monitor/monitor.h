@@ -2,6 +2,7 @@
 #ifndef DAEMON_MONITOR_MONITOR_H
 #define DAEMON_MONITOR_MONITOR_H
 
+#include "daemon/base/settings.h"
 #include "daemon/base/stats.h"
 
 struct trk_monitor_source {
@@ -20,5 +21,14 @@ void trk_monitor_stop(struct trk_monitor *monitor);
 
 /* Of the status page, with the port that was taken. */
 const char *trk_monitor_url(const struct trk_monitor *monitor);
+
+#define TRK_HTTP_PORTS_TRIED 100
+
+struct trk_url {
+    char text[TRK_NAME_CHARS + 32];
+};
+
+/* A listening TCP socket, or -1. */
+int trk_http_listen(const struct trk_http_settings *settings, struct trk_url *url, struct trk_error *error);
 
 #endif

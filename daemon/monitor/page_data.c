@@ -1,4 +1,4 @@
-#include "daemon/monitor/page_data.h"
+#include "daemon/monitor/snapshot.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -2,7 +2,10 @@
 #ifndef DAEMON_MONITOR_SNAPSHOT_H
 #define DAEMON_MONITOR_SNAPSHOT_H
 
+#include <stdio.h>
+
 #include "daemon/base/stats.h"
+#include "daemon/monitor/history.h"
 
 struct trk_snapshot {
     struct trk_daemon_stats stats;
@@ -18,5 +21,18 @@ static inline size_t trk_first_bin(const struct trk_pipeline *pipeline, uint32_t
         bins += pipeline->series[i].bins;
     return bins;
 }
+
+/* Writes the metrics in the Prometheus text format 0.0.4. */
+void trk_print_metrics(const struct trk_snapshot *snapshot, FILE *out);
+
+/* The series at an earlier moment. */
+struct trk_baseline {
+    uint64_t uptime_ns, events;
+    double *bins;
+};
+
+/* The JSON that page/page.js draws. Histograms and maps count from the baseline. */
+void trk_print_page_data(const struct trk_snapshot *snapshot, const struct trk_history *history,
+                         const struct trk_baseline *baseline, FILE *out);
 
 #endif

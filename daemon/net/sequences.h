@@ -28,8 +28,8 @@ struct trk_sequences {
 /* The place of the header's source and slot with this message type. */
 uint32_t trk_sequences_find(struct trk_sequences *sequences, const struct trk_header *header, uint32_t type);
 
-/* Notes that the source's next number is `next`, and returns how many that shows to be lost. What was sent
- * before a stream is first heard is not lost: the reader joined late. */
+/* Records that the source's next number is `next`, and returns how many messages were lost before it.
+ * Messages sent before the reader joined do not count as lost. */
 uint64_t trk_sequences_expect(struct trk_sequences *sequences, uint32_t place, uint64_t incarnation,
                               uint64_t next);
 /* Likewise for a message that has come. */

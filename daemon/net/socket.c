@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "daemon/base/endpoint.h"
+#include "daemon/base/settings.h"
 #include "daemon/net/socket_path.h"
 #include "daemon/net/zap_handler.h"
 #include "reco/base/clock.h"
@@ -19,7 +19,7 @@ enum {
     BACKLOG = 1024,
     LONGEST_REDIAL_MS = 1000,
     GIVEN_UP_AFTER_MS = 200,
-    FLUSHED_AFTER_MS = 50, /* a little may be in neither place, but on its way between them */
+    FLUSHED_AFTER_MS = 50, /* data may still be moving from libzmq to the kernel */
     KEEPALIVE_IDLE_S = 10,
     KEEPALIVE_INTERVAL_S = 5,
     KEEPALIVE_PROBES = 4,
@@ -83,7 +83,7 @@ static bool set(void *socket, int option, int value)
     return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
 }
 
-/* ZeroMQ's own heartbeats stay off: they cut a healthy link whose receiver is full. */
+/* ZeroMQ's own heartbeats stay off, because they cut a healthy connection whose receiver is full. */
 static bool set_options(void *socket, const struct trk_socket_options *options, uint64_t io_thread)
 {
     bool sends = options->type == ZMQ_XPUB || options->type == ZMQ_PUSH;
@@ -237,7 +237,7 @@ static void apply_monitor_event(struct trk_socket *socket, uint16_t event, int d
     }
 }
 
-bool trk_socket_watch(struct trk_socket *socket, bool drained)
+bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained)
 {
     struct __attribute__((packed)) {
         uint16_t kind;
@@ -273,7 +273,7 @@ uint64_t trk_socket_kernel_bytes(const struct trk_socket *socket)
 
 bool trk_socket_has_flushed(struct trk_socket *socket, bool libzmq_is_empty)
 {
-    trk_socket_watch(socket, false);
+    trk_socket_poll_monitor(socket, false);
     uint64_t now_ns = trk_monotonic_ns();
     if (!libzmq_is_empty || trk_socket_kernel_bytes(socket) > 0 || socket->unflushed_ns == 0)
         socket->unflushed_ns = now_ns;

@@ -1,5 +1,6 @@
-/* ZeroMQ data sockets, each with an I/O thread of its own, and without libzmq's traps: endpoints are checked,
- * every wait and linger ends, CURVE has an allow-list, and a link that libzmq gives up on is redialled. */
+/* ZeroMQ data sockets, each with its own I/O thread. Beyond what libzmq does, endpoints are checked, every
+ * wait and linger has a limit, CURVE has an allow-list, and a connection that libzmq abandons is made again.
+ */
 #ifndef DAEMON_NET_SOCKET_H
 #define DAEMON_NET_SOCKET_H
 
@@ -13,9 +14,9 @@
 
 struct trk_context;
 
-/* Also tunes the process's heap for libzmq's large messages. One thread opens all links. */
+/* Also tunes the heap for libzmq's large messages. One thread must open all sockets. */
 struct trk_context *trk_context_create(uint32_t socket_count, struct trk_error *error);
-/* After every link is closed; waits out their lingers. Takes NULL. */
+/* Call after every socket is closed; waits for their linger times. Takes NULL. */
 void trk_context_destroy(struct trk_context *context);
 
 struct trk_socket_options {
@@ -53,7 +54,7 @@ void trk_socket_close(struct trk_socket *socket);
 
 /* Updates the counters; call it several times a second. Redialling discards what is queued, so it is done
  * only if `drained`. True if it was done. */
-bool trk_socket_watch(struct trk_socket *socket, bool drained);
+bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained);
 
 /* What the kernel still holds for the peers. A libzmq receiver whose queue is full discards that when the
  * sender hangs up, whatever the linger. */

@@ -9,16 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct lock_path {
-    char text[PATH_MAX];
-};
-
-static struct lock_path lock_path_of(const char *path)
-{
-    struct lock_path lock;
-    (void)snprintf(lock.text, sizeof lock.text, "%s.lock", path);
-    return lock;
-}
+#define LOCK_PATH "%s.lock"
 
 int trk_socket_path_claim(const char *path, struct trk_error *error)
 {
@@ -27,8 +18,9 @@ int trk_socket_path_claim(const char *path, struct trk_error *error)
         trk_fail(error, "%s exists and is not a socket", path);
         return -1;
     }
-    struct lock_path lock = lock_path_of(path);
-    int claim = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    char lock[PATH_MAX];
+    (void)snprintf(lock, sizeof lock, LOCK_PATH, path);
+    int claim = open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (claim < 0) {
         trk_fail(error, "cannot make a socket at %s: %s", path, strerror(errno));
         return -1;
@@ -47,8 +39,9 @@ void trk_socket_path_release(const char *path, int claim)
 {
     if (claim < 0)
         return;
-    struct lock_path lock = lock_path_of(path);
+    char lock[PATH_MAX];
+    (void)snprintf(lock, sizeof lock, LOCK_PATH, path);
     unlink(path);
-    unlink(lock.text);
+    unlink(lock);
     close(claim);
 }

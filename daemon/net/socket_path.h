@@ -1,5 +1,5 @@
-/* Binding takes over a path in use, and libzmq even replaces a plain file; a lock beside the path stops both.
- */
+/* Locks the path of a Unix socket. Without the lock, binding would take over a path in use or replace a plain
+ * file. */
 #ifndef DAEMON_NET_SOCKET_PATH_H
 #define DAEMON_NET_SOCKET_PATH_H
 

@@ -18,7 +18,7 @@ bool trk_subscription_receive(void *socket, int flags, struct trk_subscription *
     return true;
 }
 
-bool trk_topic_note(struct trk_topic *topic, const struct trk_subscription *subscription)
+bool trk_topic_update(struct trk_topic *topic, const struct trk_subscription *subscription)
 {
     const uint32_t bytes[] = {topic->type, topic->slot};
     size_t compared = subscription->size < sizeof bytes ? subscription->size : sizeof bytes;

@@ -20,6 +20,6 @@ struct trk_subscription {
 bool trk_subscription_receive(void *socket, int flags, struct trk_subscription *subscription);
 
 /* True if the subscription concerns this topic. */
-bool trk_topic_note(struct trk_topic *topic, const struct trk_subscription *subscription);
+bool trk_topic_update(struct trk_topic *topic, const struct trk_subscription *subscription);
 
 #endif

@@ -1,11 +1,12 @@
 #include "daemon/net/zap_handler.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zmq.h>
+
+#include "daemon/base/thread.h"
 
 enum request_frame {
     VERSION,
@@ -32,7 +33,7 @@ struct allowed_key {
 struct trk_zap_handler {
     void *socket;
     pthread_t thread;
-    pthread_mutex_t lock; /* of the passes */
+    pthread_mutex_t lock; /* guards allowed_keys */
     struct trk_buffer allowed_keys;
     unsigned domain_count;
 };
@@ -60,12 +61,11 @@ static bool is_allowed(struct trk_zap_handler *handler, const struct frame *requ
     bool allowed = false;
     if (strcmp(request[MECHANISM].data, "CURVE") != 0 || request[CLIENT_KEY].size != TRK_KEY_BYTES)
         return false;
-    pthread_mutex_lock(&handler->lock);
+    TRK_LOCK_SCOPE(&handler->lock);
     const struct allowed_key *allowed_keys = (const struct allowed_key *)handler->allowed_keys.data;
     for (size_t i = 0; !allowed && i < handler->allowed_keys.size / sizeof *allowed_keys; i++)
         allowed = strcmp(allowed_keys[i].domain, request[DOMAIN].data) == 0 &&
                   memcmp(allowed_keys[i].key, request[CLIENT_KEY].data, TRK_KEY_BYTES) == 0;
-    pthread_mutex_unlock(&handler->lock);
     return allowed;
 }
 
@@ -125,7 +125,6 @@ void trk_zap_handler_stop(struct trk_zap_handler *handler)
         return;
     pthread_join(handler->thread, NULL);
     zmq_close(handler->socket);
-    pthread_mutex_destroy(&handler->lock);
     trk_buffer_free(&handler->allowed_keys);
     free(handler);
 }

@@ -15,7 +15,7 @@ enum {
     MAX_CLOSED = 64,
 };
 
-/* Bits of a seat's fates. */
+/* Bits of a batch entry's delivery status. */
 enum {
     DELIVERED = 1 << TRK_SENT,
     UNDELIVERED_SHUTDOWN = 1 << TRK_NOT_SENT_SHUTDOWN,
@@ -44,7 +44,7 @@ struct trk_output {
     struct trk_closed closed[MAX_CLOSED];
 };
 
-/* Books each event as passed on or dropped, and recycles the batch. */
+/* Counts each event as passed on or dropped, and recycles the batch. */
 static void count_delivered(struct trk_path_state *state, struct trk_finished_batch *finished)
 {
     uint64_t now_ns = trk_monotonic_ns();
@@ -178,8 +178,8 @@ static void send_closed(struct trk_output *output, const struct trk_closed *clos
                                            .pieces = {written(&payload)}});
 }
 
-/* Tells a new subscriber that it is heard and what the run is, and the others whether they missed the last
- * results. PUSH would deal heartbeats out like events, so it has none. */
+/* A heartbeat confirms a new subscription, names the current run, and lets readers detect lost final results.
+ * PUSH has none, because it would reach only one reader. */
 static void send_heartbeat(struct trk_output *output)
 {
     struct trk_sender *sender = &output->sender;
@@ -265,10 +265,9 @@ bool trk_output_start(struct trk_output **output, struct trk_path_state *state, 
 
 void trk_output_finish(struct trk_output *output)
 {
-    pthread_mutex_lock(&output->lock);
+    TRK_LOCK_SCOPE(&output->lock);
     output->finishing = true;
     trk_condition_notify(&output->has_work);
-    pthread_mutex_unlock(&output->lock);
 }
 
 bool trk_output_is_finished(const struct trk_output *output)
@@ -285,15 +284,6 @@ void trk_output_join(struct trk_output *output)
     trk_socket_close(&output->sender.socket);
 }
 
-void trk_output_destroy(struct trk_output *output)
-{
-    if (!output)
-        return;
-    pthread_mutex_destroy(&output->lock);
-    trk_condition_destroy(&output->has_work);
-    free(output);
-}
-
 void trk_output_queue_batch(struct trk_output *output, struct trk_finished_batch *finished)
 {
     pthread_mutex_lock(&output->lock);
@@ -304,10 +294,8 @@ void trk_output_queue_batch(struct trk_output *output, struct trk_finished_batch
 
 bool trk_output_can_take_closed(struct trk_output *output)
 {
-    pthread_mutex_lock(&output->lock);
-    bool has_room = output->closed_put - output->closed_taken < MAX_CLOSED;
-    pthread_mutex_unlock(&output->lock);
-    return has_room;
+    TRK_LOCK_SCOPE(&output->lock);
+    return output->closed_put - output->closed_taken < MAX_CLOSED;
 }
 
 void trk_output_queue_closed(struct trk_output *output, const struct trk_closed *closed)

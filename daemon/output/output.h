@@ -1,4 +1,6 @@
-/* One output: a thread that sends its share of every finished batch, and the summaries. */
+/* The output stage. Each output has a socket and a thread. The thread takes its share of every finished
+ * batch, chosen by group and prescale, and sends one message for each event and product. It also sends the
+ * summaries of closed sections. */
 #ifndef DAEMON_OUTPUT_OUTPUT_H
 #define DAEMON_OUTPUT_OUTPUT_H
 
@@ -33,11 +35,10 @@ bool trk_output_start(struct trk_output **output, struct trk_path_state *state, 
 /* Asks the thread to send what is queued and the end of the stream, and to close the socket. */
 void trk_output_finish(struct trk_output *output);
 bool trk_output_is_finished(const struct trk_output *output);
-/* Both take NULL. Joining comes before the network is destroyed, destroying after. */
+/* Takes NULL. Join before destroying the ZeroMQ context, and free the output after it. */
 void trk_output_join(struct trk_output *output);
-void trk_output_destroy(struct trk_output *output);
 
-/* Every output is offered every batch; the last to be done with it settles its events and recycles it. */
+/* Every output gets every batch. The last to finish it counts its events and recycles it. */
 void trk_output_queue_batch(struct trk_output *output, struct trk_finished_batch *finished);
 
 bool trk_output_can_take_closed(struct trk_output *output);

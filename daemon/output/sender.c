@@ -6,7 +6,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/thread.h"
 
-#define WATCH_EVERY_NS (100 * TRK_NS_PER_MS)
+#define POLL_EVERY_NS (100 * TRK_NS_PER_MS)
 #define LAST_NOTICES_NS (500 * TRK_NS_PER_MS) /* how long a stop waits for a peer to take summaries */
 #define STALLED_MONITOR_NS TRK_NS_PER_S
 #define STALLED_READER_NS (5 * TRK_NS_PER_S)
@@ -71,12 +71,12 @@ bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *sta
     return trk_socket_open(&sender->socket, context, &options, error);
 }
 
-static void watch_socket(struct trk_sender *sender)
+static void poll_monitor(struct trk_sender *sender)
 {
-    sender->watch_ns = sender->heartbeat_ns + WATCH_EVERY_NS;
+    sender->next_poll_ns = sender->heartbeat_ns + POLL_EVERY_NS;
     uint64_t failed_handshakes = sender->socket.failed_handshakes;
     uint64_t handshakes = sender->socket.handshakes;
-    trk_socket_watch(&sender->socket, true);
+    trk_socket_poll_monitor(&sender->socket, true);
     if (sender->socket.failed_handshakes > failed_handshakes)
         TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
                            sender->socket.endpoint);
@@ -92,7 +92,7 @@ uint64_t trk_sender_copies_for_all(struct trk_sender *sender)
 {
     if (publishes(sender))
         return 1;
-    watch_socket(sender);
+    poll_monitor(sender);
     return sender->socket.peers > 1 ? sender->socket.peers : 1;
 }
 
@@ -101,15 +101,15 @@ void trk_sender_poll(struct trk_sender *sender)
     struct trk_subscription subscription;
     while (publishes(sender) && trk_subscription_receive(sender->socket.socket, ZMQ_DONTWAIT, &subscription))
         for (uint32_t topic = 0; topic < TRK_TOPIC_COUNT; topic++)
-            if (trk_topic_note(&sender->topics[topic], &subscription) && topic == TRK_TOPIC_BOUNDARIES)
+            if (trk_topic_update(&sender->topics[topic], &subscription) && topic == TRK_TOPIC_BOUNDARIES)
                 sender->has_new_subscriber |= subscription.begins;
     sender->heartbeat_ns = trk_monotonic_ns();
-    if (sender->heartbeat_ns >= sender->watch_ns)
-        watch_socket(sender);
+    if (sender->heartbeat_ns >= sender->next_poll_ns)
+        poll_monitor(sender);
 }
 
-/* A reader that has stopped holds up an output that blocks until the drain's deadline, but only while libzmq
- * has messages for it: what is in the kernel's hands is usually delivered after we have gone. */
+/* A blocking output waits for a stalled reader until the drain's deadline, but only while libzmq holds
+ * messages for it. The kernel usually delivers its own buffers after the process has exited. */
 void trk_sender_close(struct trk_sender *sender)
 {
     uint64_t least_bytes = UINT64_MAX;

@@ -23,13 +23,12 @@ struct trk_sender {
     bool has_new_subscriber; /* somebody has subscribed to boundaries */
     struct trk_topic topics[TRK_TOPIC_COUNT];
     uint64_t sequences[TRK_TOPIC_COUNT];
-    uint64_t watch_ns;
+    uint64_t next_poll_ns;
     uint64_t notice_deadline_ns;
     _Atomic uint64_t heartbeat_ns;
-    _Atomic uint64_t queued_bytes;   /* libzmq's thread lowers it, so the sender must outlive the network */
+    _Atomic uint64_t queued_bytes;   /* libzmq's thread lowers it, so the sender must outlive the context */
     _Atomic uint64_t queued_results; /* likewise */
-    _Atomic uint64_t
-        undelivered_results; /* what that was when the socket closed, unless it is a PUB that drops */
+    _Atomic uint64_t undelivered_results; /* queued_results at close; 0 on a PUB that drops */
     _Atomic uint64_t sent_bytes;
     _Atomic uint64_t blocked_ns;
 };

@@ -9,16 +9,6 @@
 #include "daemon/input/event_builder.h"
 #include "daemon/net/keys.h"
 
-static bool check_keys(const struct trk_curve_settings *curve, bool binds, const char *endpoint,
-                       struct trk_error *error)
-{
-    struct trk_keys keys;
-    bool ok = trk_keys_load(&keys, curve, binds, error) ||
-              trk_fail(error, "curve of %s: %s", endpoint, error->text);
-    trk_keys_free(&keys);
-    return ok;
-}
-
 static uint32_t uses_of(const struct trk_daemon_settings *settings, const char *endpoint)
 {
     uint32_t uses = 0;
@@ -29,23 +19,26 @@ static uint32_t uses_of(const struct trk_daemon_settings *settings, const char *
     return uses;
 }
 
-static bool check_link(const struct trk_daemon_settings *settings, const char *endpoint,
-                       const struct trk_curve_settings *curve, bool binds, struct trk_error *error)
+static bool check_socket(const struct trk_daemon_settings *settings, const char *endpoint,
+                         const struct trk_curve_settings *curve, bool binds, struct trk_error *error)
 {
-    return uses_of(settings, endpoint) == 1
-               ? check_keys(curve, binds, endpoint, error)
-               : trk_fail(error, "endpoint: %s is named more than once", endpoint);
+    if (uses_of(settings, endpoint) != 1)
+        return trk_fail(error, "endpoint: %s is named more than once", endpoint);
+    struct trk_keys keys;
+    bool ok = trk_keys_load(&keys, curve, binds, error);
+    trk_keys_free(&keys);
+    return ok || trk_fail(error, "curve of %s: %s", endpoint, error->text);
 }
 
-static bool check_links(const struct trk_daemon_settings *settings, struct trk_error *error)
+static bool check_sockets(const struct trk_daemon_settings *settings, struct trk_error *error)
 {
     bool ok = true;
     for (const struct trk_input_settings *in = settings->inputs;
          ok && in < settings->inputs + settings->input_count; in++)
-        ok = check_link(settings, in->endpoint, &in->curve, in->bind, error);
+        ok = check_socket(settings, in->endpoint, &in->curve, in->bind, error);
     for (const struct trk_output_settings *out = settings->outputs;
          ok && out < settings->outputs + settings->output_count; out++)
-        ok = check_link(settings, out->endpoint, &out->curve, out->bind, error);
+        ok = check_socket(settings, out->endpoint, &out->curve, out->bind, error);
     return ok;
 }
 
@@ -75,7 +68,7 @@ bool trk_check_config(const struct trk_config *config, const char *path, struct 
     struct trk_engine_memory memory;
     if (!trk_engine_plan(config->pipeline, &options, &memory, error))
         return trk_fail(error, "%s: batch: %s", path, error->text);
-    return (check_links(&config->daemon, error) && check_slots(&config->daemon, error) &&
+    return (check_sockets(&config->daemon, error) && check_slots(&config->daemon, error) &&
             check_cpus(&config->daemon, error)) ||
            trk_fail(error, "%s: %s", path, error->text);
 }

@@ -7,7 +7,6 @@
 #include "daemon/accounting/sources.h"
 #include "daemon/base/log.h"
 #include "daemon/batch/run_on_engine.h"
-#include "daemon/batch/save_in_flight.h"
 #include "daemon/input/input.h"
 #include "reco/base/clock.h"
 
@@ -112,11 +111,11 @@ void trk_data_path_destroy(struct trk_data_path *path)
         trk_output_join(path->outputs[i]);
     trk_context_destroy(path->context);
     for (uint32_t i = 0; i < TRK_MAX_OUTPUTS; i++)
-        trk_output_destroy(path->outputs[i]);
+        free(path->outputs[i]);
     trk_dump_writer_stop(path->stage.dump_writer);
     trk_batcher_destroy(path->stage.batcher);
     trk_builder_destroy(path->stage.builder);
-    trk_section_tracker_destroy(path->stage.tracker);
+    free(path->stage.tracker);
     free(path);
 }
 
@@ -224,14 +223,9 @@ void trk_data_path_drain(struct trk_data_path *path)
     trk_batcher_flush(path->stage.batcher);
 }
 
-bool trk_data_path_switch_setup(struct trk_data_path *path, const struct trk_setup *setup)
+struct trk_section_tracker *trk_data_path_tracker(const struct trk_data_path *path)
 {
-    return trk_section_tracker_switch_setup(path->stage.tracker, setup);
-}
-
-bool trk_data_path_uses(struct trk_data_path *path, const struct trk_setup *setup)
-{
-    return trk_section_tracker_uses(path->stage.tracker, setup);
+    return path->stage.tracker;
 }
 
 static enum trk_daemon_state state_of(struct trk_data_path *path, const struct trk_daemon_stats *stats)

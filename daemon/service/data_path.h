@@ -7,16 +7,16 @@
 #ifndef DAEMON_SERVICE_DATA_PATH_H
 #define DAEMON_SERVICE_DATA_PATH_H
 
-#include "daemon/base/stats.h"
+#include "daemon/accounting/section_tracker.h"
 
 #define TRK_DATA_PATH_TICK_MS 10
 
-/* All of it must outlive the flow. */
+/* Everything that it points to must outlive the data path. */
 struct trk_data_path_parts {
     const struct trk_daemon_settings *settings;
     const struct trk_pipeline *pipeline;
     struct trk_engine *engine;
-    const struct trk_setup *setup; /* loaded; needed until trk_data_path_uses says otherwise */
+    const struct trk_setup *setup; /* loaded; needed while a section uses it */
     const char *dump_folder;
 };
 
@@ -24,17 +24,17 @@ struct trk_data_path;
 
 /* Allocates the batches and opens the outputs, but takes no data yet. */
 struct trk_data_path *trk_data_path_create(const struct trk_data_path_parts *parts, struct trk_error *error);
-/* Opens the inputs. After a failure, drain the flow before destroying it. */
+/* Opens the inputs. After a failure, drain the data path before destroying it. */
 bool trk_data_path_start(struct trk_data_path *path, struct trk_error *error);
 /* It must be drained, or never have been started. Takes NULL. */
 void trk_data_path_destroy(struct trk_data_path *path);
 
 enum trk_data_path_health {
     TRK_DATA_PATH_HEALTHY, /* working, idle or back-pressured */
-    TRK_DATA_PATH_SILENT,  /* a thread has not shown for some seconds that it lives */
+    TRK_DATA_PATH_SILENT,  /* a thread has had no heartbeat for some seconds */
     TRK_DATA_PATH_DRAINED,
-    /* The engine has failed or is stuck. The cause is logged and the input saved; the flow cannot be
-     * destroyed, and the process must exit. */
+    /* The engine has failed or is stuck. The cause is logged and the input saved. The data path cannot be
+     * destroyed, so the process must exit. */
     TRK_DATA_PATH_FAULTED,
 };
 
@@ -43,10 +43,7 @@ enum trk_data_path_health trk_data_path_tick(struct trk_data_path *path);
 /* Starts to finish what has been accepted. */
 void trk_data_path_drain(struct trk_data_path *path);
 
-/* True if it applies at once, false if from the next section on. */
-bool trk_data_path_switch_setup(struct trk_data_path *path, const struct trk_setup *setup);
-bool trk_data_path_uses(struct trk_data_path *path, const struct trk_setup *setup);
-
+struct trk_section_tracker *trk_data_path_tracker(const struct trk_data_path *path);
 /* All but the counts of reloads. */
 void trk_data_path_read_stats(struct trk_data_path *path, struct trk_daemon_stats *stats);
 

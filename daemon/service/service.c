@@ -14,7 +14,6 @@
 #include "daemon/accounting/books_text.h"
 #include "daemon/base/log.h"
 #include "daemon/control/control.h"
-#include "daemon/control/paths.h"
 #include "daemon/control/status.h"
 #include "daemon/monitor/monitor.h"
 #include "daemon/service/check.h"
@@ -130,33 +129,34 @@ static void begin_drain(struct service *service)
     trk_data_path_drain(service->data_path);
 }
 
-static bool swap_setup(struct service *service, struct trk_error *verdict)
+static bool swap_setup(struct service *service, struct trk_error *answer)
 {
     const struct trk_setup *setup =
-        trk_setups_reload(&service->setups, service->config_path, service->config, service->engine, verdict);
+        trk_setups_reload(&service->setups, service->config_path, service->config, service->engine, answer);
     if (!setup)
-        return trk_fail(verdict, "reload refused, the old configuration stays: %s", verdict->text);
+        return trk_fail(answer, "reload refused, the old configuration stays: %s", answer->text);
     struct trk_result_record hashes = trk_setup_result(setup, TRK_STATUS_OK);
-    (void)snprintf(verdict->text, sizeof verdict->text,
+    (void)snprintf(answer->text, sizeof answer->text,
                    "reloaded: settings %016" PRIx64 ", conditions %016" PRIx64 ", %s", hashes.settings_hash,
                    hashes.conditions_hash,
-                   trk_data_path_switch_setup(service->data_path, setup) ? "in effect now"
-                                                                         : "in effect from the next section");
+                   trk_section_tracker_switch_setup(trk_data_path_tracker(service->data_path), setup)
+                       ? "in effect now"
+                       : "in effect from the next section");
     return true;
 }
 
 static void reload(struct service *service)
 {
-    struct trk_error verdict = {"reload refused: the daemon is draining"};
+    struct trk_error answer = {"reload refused: the daemon is draining"};
     bool ok = false;
     if (!service->draining) {
         sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, trk_monotonic_ns() / 1000);
-        ok = swap_setup(service, &verdict);
+        ok = swap_setup(service, &answer);
         sd_notify(0, "READY=1");
     }
     ++*(ok ? &service->reloads : &service->refused_reloads);
-    trk_log(ok ? LOG_NOTICE : LOG_ERR, "%s", verdict.text);
-    trk_control_answer(service->control, TRK_REQUEST_RELOAD, ok, verdict.text);
+    trk_log(ok ? LOG_NOTICE : LOG_ERR, "%s", answer.text);
+    trk_control_answer(service->control, TRK_REQUEST_RELOAD, ok, answer.text);
 }
 
 /* With the snapshot in service->stats. */
@@ -213,7 +213,7 @@ static bool run_until_drained(struct service *service)
             return health == TRK_DATA_PATH_DRAINED;
         if (health == TRK_DATA_PATH_HEALTHY)
             notify_watchdog(service);
-        trk_setups_retire(&service->setups, service->data_path);
+        trk_setups_retire(&service->setups, trk_data_path_tracker(service->data_path));
     }
 }
 
@@ -233,7 +233,7 @@ static void report_drained(struct service *service)
     answer_with_status(service, TRK_REQUEST_DRAIN, lossless);
 }
 
-/* Open sections will get no summary, so this is the last word on their events. */
+/* Open sections will get no summary, so log the totals instead. */
 static void report_fault(struct service *service)
 {
     read_stats(service, &service->stats);

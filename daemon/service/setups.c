@@ -46,11 +46,11 @@ const struct trk_setup *trk_setups_reload(struct trk_setups *setups, const char 
     return NULL;
 }
 
-void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *path)
+void trk_setups_retire(struct trk_setups *setups, struct trk_section_tracker *tracker)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < setups->count; i++)
-        if (path && (i + 1 == setups->count || trk_data_path_uses(path, setups->loaded[i])))
+        if (tracker && (i + 1 == setups->count || trk_section_tracker_uses(tracker, setups->loaded[i])))
             setups->loaded[kept++] = setups->loaded[i];
         else
             trk_setup_destroy(setups->loaded[i]);

@@ -18,7 +18,7 @@ const struct trk_setup *trk_setups_reload(struct trk_setups *setups, const char 
                                           const struct trk_config *running, struct trk_engine *engine,
                                           struct trk_error *error);
 
-/* Frees those that the flow no longer uses; with no flow, all. */
-void trk_setups_retire(struct trk_setups *setups, struct trk_data_path *path);
+/* Frees the setups that no section uses any more; all of them if `tracker` is NULL. */
+void trk_setups_retire(struct trk_setups *setups, struct trk_section_tracker *tracker);
 
 #endif

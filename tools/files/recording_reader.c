@@ -49,10 +49,10 @@ static enum trk_read fail_at_offset(struct trk_recording_reader *reader, const c
 static enum trk_read fill(struct trk_recording_reader *reader, uint64_t bytes)
 {
     struct trk_buffer *message = &reader->message;
-    enum trk_read outcome = trk_stream_read(reader->stream, bytes > message->size ? bytes - message->size : 0,
-                                            message, &reader->fault);
-    reader->cut_short = outcome == TRK_READ_END && message->size > 0;
-    return outcome;
+    enum trk_read status = trk_stream_read(reader->stream, bytes > message->size ? bytes - message->size : 0,
+                                           message, &reader->fault);
+    reader->cut_short = status == TRK_READ_END && message->size > 0;
+    return status;
 }
 
 static enum trk_read read_file_header(struct trk_recording_reader *reader)
@@ -60,9 +60,9 @@ static enum trk_read read_file_header(struct trk_recording_reader *reader)
     struct trk_recording_header header = {.header_bytes = sizeof header};
     enum trk_recording_outcome decoded = TRK_RECORDING_CUT_SHORT;
     while (decoded == TRK_RECORDING_CUT_SHORT) {
-        enum trk_read outcome = fill(reader, header.header_bytes);
-        if (outcome != TRK_READ_EVENT)
-            return outcome;
+        enum trk_read status = fill(reader, header.header_bytes);
+        if (status != TRK_READ_EVENT)
+            return status;
         struct trk_bytes bytes = trk_buffer_bytes(&reader->message);
         decoded = trk_recording_open(&bytes, &header);
     }
@@ -76,14 +76,14 @@ static enum trk_read read_message(struct trk_recording_reader *reader)
     struct trk_header *header = &reader->header;
     reader->offset += reader->message.size;
     reader->message.size = 0;
-    enum trk_read outcome = fill(reader, sizeof *header);
-    if (outcome != TRK_READ_EVENT)
-        return outcome;
+    enum trk_read status = fill(reader, sizeof *header);
+    if (status != TRK_READ_EVENT)
+        return status;
     memcpy(header, reader->message.data, sizeof *header);
     if (header->magic == TRK_WIRE_MAGIC && header->payload_bytes < INT64_MAX)
-        outcome = fill(reader, header->header_bytes + header->payload_bytes);
-    if (outcome != TRK_READ_EVENT)
-        return outcome;
+        status = fill(reader, header->header_bytes + header->payload_bytes);
+    if (status != TRK_READ_EVENT)
+        return status;
     enum trk_decode decoded =
         trk_message_decode(trk_buffer_bytes(&reader->message), header, &reader->payload);
     return decoded == TRK_DECODE_OK ? TRK_READ_EVENT : fail_at_offset(reader, trk_decode_text(decoded));
@@ -92,9 +92,9 @@ static enum trk_read read_message(struct trk_recording_reader *reader)
 static enum trk_read read_raw_message(struct trk_recording_reader *reader)
 {
     do {
-        enum trk_read outcome = read_message(reader);
-        if (outcome != TRK_READ_EVENT)
-            return outcome;
+        enum trk_read status = read_message(reader);
+        if (status != TRK_READ_EVENT)
+            return status;
     } while (reader->header.type != TRK_TYPE_RAW);
     if (reader->pipeline != 0 && reader->pipeline != reader->header.pipeline)
         return fail_at_offset(reader, "this message is for another pipeline than those before it");

@@ -97,14 +97,14 @@ const struct trk_header *trk_raw_header(const struct trk_raw_file *raw)
 
 static enum trk_read next_recorded(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error)
 {
-    enum trk_read outcome = trk_recording_reader_next(raw->recording, &raw->header, event, &raw->body, error);
-    if (outcome == TRK_READ_FAILED)
+    enum trk_read status = trk_recording_reader_next(raw->recording, &raw->header, event, &raw->body, error);
+    if (status == TRK_READ_FAILED)
         trk_fail(error, "%s: %s", raw->path, error->text);
-    if (outcome == TRK_READ_END && trk_recording_reader_cut_short(raw->recording))
+    if (status == TRK_READ_END && trk_recording_reader_cut_short(raw->recording))
         (void)fprintf(stderr,
                       "trackctl: warning: %s is cut short; it was read up to its last whole message\n",
                       raw->path);
-    return outcome;
+    return status;
 }
 
 enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error)
@@ -112,13 +112,13 @@ enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, st
     raw->body.size = 0;
     if (raw->recording)
         return next_recorded(raw, event, error);
-    enum trk_read outcome = raw->tools->read_bare(raw->stream, &raw->body, error);
-    if (outcome == TRK_READ_FAILED)
+    enum trk_read status = raw->tools->read_bare(raw->stream, &raw->body, error);
+    if (status == TRK_READ_FAILED)
         trk_fail(error, "%s: event %" PRIu64 ": %s", raw->path, raw->events_read + 1, error->text);
-    if (outcome == TRK_READ_EVENT)
+    if (status == TRK_READ_EVENT)
         *event = (struct trk_event){.record = {.number = ++raw->events_read, .part_count = 1},
                                     .body = trk_buffer_bytes(&raw->body)};
-    return outcome;
+    return status;
 }
 
 double trk_raw_fraction(const struct trk_raw_file *raw)

@@ -8,9 +8,9 @@ static bool read_events(struct trk_sample *sample, struct trk_raw_file *raw, uin
 {
     for (; max_events == 0 || sample->event_count < max_events; sample->event_count++) {
         struct trk_event event;
-        enum trk_read outcome = trk_raw_next(raw, &event, error);
-        if (outcome != TRK_READ_EVENT)
-            return outcome == TRK_READ_END;
+        enum trk_read status = trk_raw_next(raw, &event, error);
+        if (status != TRK_READ_EVENT)
+            return status == TRK_READ_END;
         if (!trk_buffer_append(&sample->bodies, event.body.data, event.body.size) ||
             !trk_buffer_append(events, &event, sizeof event))
             return trk_fail(error, "the events do not fit in memory");

@@ -26,9 +26,9 @@ static bool write_body(const struct trk_buffer *content, struct trk_buffer *body
 enum trk_read trk_tpc_digit_file_read(FILE *file, struct trk_buffer *body, struct trk_error *error)
 {
     struct trk_buffer content = {0};
-    enum trk_read outcome = trk_stream_read(file, UINT64_MAX, &content, error);
-    if (outcome != TRK_READ_FAILED && content.size > 0)
-        outcome = write_body(&content, body, error) ? TRK_READ_EVENT : TRK_READ_FAILED;
+    enum trk_read status = trk_stream_read(file, UINT64_MAX, &content, error);
+    if (status != TRK_READ_FAILED && content.size > 0)
+        status = write_body(&content, body, error) ? TRK_READ_EVENT : TRK_READ_FAILED;
     trk_buffer_free(&content);
-    return outcome;
+    return status;
 }

@@ -6,7 +6,6 @@
 #include "daemon/base/thread.h"
 #include "daemon/config/config.h"
 #include "daemon/control/control.h"
-#include "daemon/control/paths.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 

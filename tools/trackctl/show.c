@@ -29,13 +29,13 @@ static bool find_event(struct trk_raw_file *raw, const struct request *request, 
                        struct trk_error *error)
 {
     uint64_t passed = 0;
-    enum trk_read outcome;
-    for (; (outcome = trk_raw_next(raw, event, error)) == TRK_READ_EVENT; passed++)
+    enum trk_read status;
+    for (; (status = trk_raw_next(raw, event, error)) == TRK_READ_EVENT; passed++)
         if (request->event_number == FIRST_EVENT || request->event_number == event->record.number)
             return true;
-    if (outcome == TRK_READ_END && passed == 0)
+    if (status == TRK_READ_END && passed == 0)
         return trk_fail(error, "%s holds no event", request->raw_path);
-    if (outcome == TRK_READ_END)
+    if (status == TRK_READ_END)
         return trk_fail(error, "%s has no event %" PRIu64 " among its %" PRIu64, request->raw_path,
                         request->event_number, passed);
     return false;

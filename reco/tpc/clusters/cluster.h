@@ -21,12 +21,12 @@ enum {
     TRK_TPC_SHARED = 0x8000,
 };
 
-/* Each cell also has a byte of these marks. */
+/* Each cell also has a byte of these flags. */
 enum {
-    TRK_TPC_MARK_DIGIT = 1,
-    TRK_TPC_MARK_USABLE = 2, /* it has charge, and its pad is not noisy */
-    TRK_TPC_MARK_PEAK = 4,
-    TRK_TPC_MARK_SURVIVOR = 8,
+    TRK_TPC_CELL_DIGIT = 1,
+    TRK_TPC_CELL_USABLE = 2, /* it has charge, and its pad is not noisy */
+    TRK_TPC_CELL_PEAK = 4,
+    TRK_TPC_CELL_SURVIVOR = 8,
 };
 
 TRK_INLINE int trk_tpc_sign(int x)
@@ -56,13 +56,13 @@ TRK_INLINE bool trk_tpc_is_dip(const struct trk_tpc_cuts *cuts, int peak_charge,
 }
 
 /* A peak survives if a dip separates it from every larger peak within 2 pads and 3 bins. */
-TRK_INLINE bool trk_tpc_survives(const struct trk_tpc_cuts *cuts, const uint16_t *cell, const uint8_t *mark,
-                                 int stride)
+TRK_INLINE bool trk_tpc_survives(const struct trk_tpc_cuts *cuts, const uint16_t *cell,
+                                 const uint8_t *cell_flags, int stride)
 {
     for (int b = -3; b <= 3; b++) {
         TRK_UNROLL
         for (int a = -2; a <= 2; a++) {
-            if (!(mark[b * stride + a] & TRK_TPC_MARK_PEAK) || cell[b * stride + a] <= *cell)
+            if (!(cell_flags[b * stride + a] & TRK_TPC_CELL_PEAK) || cell[b * stride + a] <= *cell)
                 continue;
             const uint16_t *between = cell + trk_tpc_sign(b) * stride + trk_tpc_sign(a);
             bool far = b == -3 || b == 3;
@@ -75,39 +75,39 @@ TRK_INLINE bool trk_tpc_survives(const struct trk_tpc_cuts *cuts, const uint16_t
 }
 
 /* Counts survivors in ring 1 and the cell itself. No two peaks touch, so a survivor gets exactly 1. */
-TRK_INLINE uint32_t trk_tpc_survivors_near(const uint8_t *mark, int stride)
+TRK_INLINE uint32_t trk_tpc_survivors_near(const uint8_t *cell_flags, int stride)
 {
     uint32_t count = 0;
     TRK_UNROLL
     for (int b = -1; b <= 1; b++) {
         TRK_UNROLL
         for (int a = -1; a <= 1; a++)
-            count += (mark[b * stride + a] & TRK_TPC_MARK_SURVIVOR) != 0;
+            count += (cell_flags[b * stride + a] & TRK_TPC_CELL_SURVIVOR) != 0;
     }
     return count;
 }
 
 /* Counts the survivors in ring 2 that a cell with charge connects to this one. */
-TRK_INLINE uint32_t trk_tpc_survivors_beyond(const uint8_t *mark, int stride)
+TRK_INLINE uint32_t trk_tpc_survivors_beyond(const uint8_t *cell_flags, int stride)
 {
     uint32_t count = 0;
     TRK_UNROLL
     for (int b = -2; b <= 2; b++) {
         TRK_UNROLL
         for (int a = -2; a <= 2; a++)
-            count += trk_tpc_in_ring_2(a, b) && (mark[b * stride + a] & TRK_TPC_MARK_SURVIVOR) &&
-                     (mark[b / 2 * stride + a / 2] & TRK_TPC_MARK_USABLE);
+            count += trk_tpc_in_ring_2(a, b) && (cell_flags[b * stride + a] & TRK_TPC_CELL_SURVIVOR) &&
+                     (cell_flags[b / 2 * stride + a / 2] & TRK_TPC_CELL_USABLE);
     }
     return count;
 }
 
 /* Deconvolution: a digit's charge goes in equal shares to the nearest survivors. */
-TRK_INLINE uint16_t trk_tpc_shared_cell(uint32_t charge, const uint8_t *mark, int stride)
+TRK_INLINE uint16_t trk_tpc_shared_cell(uint32_t charge, const uint8_t *cell_flags, int stride)
 {
-    uint32_t count = trk_tpc_survivors_near(mark, stride);
+    uint32_t count = trk_tpc_survivors_near(cell_flags, stride);
     uint32_t near = count > 0 ? TRK_TPC_NEAR : 0;
     if (count == 0)
-        count = trk_tpc_survivors_beyond(mark, stride);
+        count = trk_tpc_survivors_beyond(cell_flags, stride);
     return (uint16_t)(near | (count > 1 ? TRK_TPC_SHARED | charge / count : charge));
 }
 

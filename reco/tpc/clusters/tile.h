@@ -32,7 +32,7 @@ enum {
 
 struct trk_tpc_tile {
     uint16_t cells[TRK_TPC_TILE_CELLS];
-    uint8_t marks[TRK_TPC_TILE_CELLS];
+    uint8_t cell_flags[TRK_TPC_TILE_CELLS];
     uint16_t list[TRK_TPC_TILE_PEAKS]; /* cell indices: first of peaks, then of survivors, then of clusters */
     uint32_t pool_first;
 };
@@ -67,7 +67,7 @@ TRK_BLOCK_INLINE bool trk_tpc_load_tile(struct trk_tpc_tile *__restrict tile, st
 {
     TRK_BLOCK_FOR (i, trk_tpc_cells_within(shape, TRK_TPC_REACH_BINS).count) {
         tile->cells[i] = 0;
-        tile->marks[i] = 0;
+        tile->cell_flags[i] = 0;
     }
     trk_block_sync(); /* the zeros are there before anything replaces them */
 
@@ -83,14 +83,14 @@ TRK_BLOCK_INLINE bool trk_tpc_load_tile(struct trk_tpc_tile *__restrict tile, st
         const uint32_t start =
             (bin + TRK_TPC_REACH_BINS - shape.owned.begin) * shape.stride + TRK_TPC_MARGIN_PADS;
         uint16_t *cells = tile->cells + start;
-        uint8_t *marks = tile->marks + start;
+        uint8_t *cell_flags = tile->cell_flags + start;
         for (uint32_t pad = trk_thread_index() % lanes; pad < shape.pads; pad += lanes) {
             uint16_t cell = source[pad];
             uint16_t charge = cell & TRK_TPC_MAX_CHARGE;
             seen |= cell;
             cells[pad] = charge;
-            marks[pad] = (uint8_t)((cell != 0) * TRK_TPC_MARK_DIGIT |
-                                   ((charge != 0) & (noisy[pad] == 0)) * TRK_TPC_MARK_USABLE);
+            cell_flags[pad] = (uint8_t)((cell != 0) * TRK_TPC_CELL_DIGIT |
+                                        ((charge != 0) & (noisy[pad] == 0)) * TRK_TPC_CELL_USABLE);
         }
     }
     return trk_block_any(seen != 0);
@@ -102,12 +102,12 @@ TRK_BLOCK_INLINE uint32_t trk_tpc_find_peaks(struct trk_tpc_tile *tile, struct t
 {
     const struct trk_tpc_cell_range range = trk_tpc_cells_within(shape, 7);
     /* The first cell and the last are in the margin, and lack a neighbour. */
-    uint8_t *marks = tile->marks + range.first + 1;
+    uint8_t *cell_flags = tile->cell_flags + range.first + 1;
     const uint16_t *cells = tile->cells + range.first + 1;
     TRK_BLOCK_FOR (i, range.count - 2)
-        marks[i] |=
-            (trk_tpc_is_peak(cuts, cells + i, shape.stride) & ((marks[i] & TRK_TPC_MARK_USABLE) != 0)) *
-            TRK_TPC_MARK_PEAK;
+        cell_flags[i] |=
+            (trk_tpc_is_peak(cuts, cells + i, shape.stride) & ((cell_flags[i] & TRK_TPC_CELL_USABLE) != 0)) *
+            TRK_TPC_CELL_PEAK;
     trk_block_sync(); /* all peaks are marked */
 
     const uint32_t stretch = (range.count + trk_block_size() - 1) / trk_block_size();
@@ -116,10 +116,10 @@ TRK_BLOCK_INLINE uint32_t trk_tpc_find_peaks(struct trk_tpc_tile *tile, struct t
     uint32_t own_count = 0;
     uint32_t count;
     for (uint32_t cell = begin; cell < end; cell++)
-        own_count += (tile->marks[cell] & TRK_TPC_MARK_PEAK) != 0;
+        own_count += (tile->cell_flags[cell] & TRK_TPC_CELL_PEAK) != 0;
     uint32_t place = trk_block_prefix(own_count, &count);
     for (uint32_t cell = begin; cell < end; cell++)
-        if (tile->marks[cell] & TRK_TPC_MARK_PEAK)
+        if (tile->cell_flags[cell] & TRK_TPC_CELL_PEAK)
             tile->list[place++] = (uint16_t)cell;
     trk_block_sync(); /* the list is whole */
     return count;
@@ -136,7 +136,7 @@ TRK_BLOCK_INLINE bool trk_tpc_keeps(const struct trk_tpc_tile *tile, struct trk_
 {
     if (filter == TRK_TPC_SURVIVORS)
         return trk_tpc_range_has(trk_tpc_cells_within(shape, 4), cell) &&
-               trk_tpc_survives(cuts, &tile->cells[cell], &tile->marks[cell], shape.stride);
+               trk_tpc_survives(cuts, &tile->cells[cell], &tile->cell_flags[cell], shape.stride);
     return trk_tpc_range_has(trk_tpc_cells_within(shape, 0), cell) &&
            trk_tpc_passes_cuts(cuts, trk_tpc_moments_of(&tile->cells[cell], shape.stride));
 }
@@ -164,18 +164,18 @@ TRK_BLOCK_INLINE uint32_t trk_tpc_filter_list(struct trk_tpc_tile *tile, struct 
     return kept;
 }
 
-/* Turns charges into weights in place. That is safe because a cell reads only its neighbours' marks. */
+/* Turns charges into weights in place. That is safe because a cell reads only its neighbours' cell_flags. */
 TRK_BLOCK_INLINE void trk_tpc_share_charges(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
                                             uint32_t survivor_count)
 {
     TRK_BLOCK_FOR (i, survivor_count)
-        tile->marks[tile->list[i]] |= TRK_TPC_MARK_SURVIVOR;
+        tile->cell_flags[tile->list[i]] |= TRK_TPC_CELL_SURVIVOR;
     trk_block_sync(); /* all survivors are marked */
     const struct trk_tpc_cell_range range = trk_tpc_cells_within(shape, 2);
     TRK_BLOCK_FOR (i, range.count) {
         uint32_t cell = range.first + i;
-        if (tile->marks[cell] & TRK_TPC_MARK_DIGIT)
-            tile->cells[cell] = trk_tpc_shared_cell(tile->cells[cell], &tile->marks[cell], shape.stride);
+        if (tile->cell_flags[cell] & TRK_TPC_CELL_DIGIT)
+            tile->cells[cell] = trk_tpc_shared_cell(tile->cells[cell], &tile->cell_flags[cell], shape.stride);
     }
     trk_block_sync(); /* all weights are there */
 }

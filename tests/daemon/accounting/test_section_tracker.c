@@ -25,7 +25,7 @@ static void create(void)
 
 static void destroy(void)
 {
-    trk_section_tracker_destroy(tracker);
+    free(tracker);
 }
 
 TestSuite(tracker, .init = create, .fini = destroy, .timeout = 60);

@@ -29,7 +29,7 @@ struct example {
     uint32_t cpu_count;
 };
 
-static bool check_link(const void *value, struct trk_error *error)
+static bool check_socket(const void *value, struct trk_error *error)
 {
     const struct link *link = value;
     return link->bind || strcmp(link->endpoint, "*") != 0 || trk_fail(error, "cannot connect to *");
@@ -53,7 +53,7 @@ static const struct trk_setting batch_table[] = {
 static const struct trk_setting table[] = {
     {"links", TRK_SETTING_LIST, offsetof(struct example, links), .min = 1, .members = link_table,
      .capacity = 2, .item_bytes = sizeof(struct link), .count_offset = offsetof(struct example, link_count),
-     .check = check_link},
+     .check = check_socket},
     {"batch", TRK_SETTING_GROUP, offsetof(struct example, batch), .members = batch_table},
     {"cut_cm", TRK_SETTING_FLOAT, offsetof(struct example, cut_cm), "0.1", -1, .max = 1},
     {"backend", TRK_SETTING_CHOICE, offsetof(struct example, backend), "auto", .choices = backends},

@@ -45,7 +45,7 @@ static uint64_t waiting_bytes(void)
 
 static void destroy(void)
 {
-    trk_builder_flush(builder);
+    trk_builder_expire(builder, UINT64_MAX);
     release_finished();
     cr_assert(waiting_bytes() == 0 && !trk_section_counters_is_held(&counters));
     trk_builder_destroy(builder);

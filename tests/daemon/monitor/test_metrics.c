@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/monitor/metrics.h"
+#include "daemon/monitor/snapshot.h"
 #include "reco/pixel/output/monitor.h"
 
 static double bins[1 << 16];

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/base/endpoint.h"
+#include "daemon/base/settings.h"
 #include "daemon/net/keys.h"
 #include "daemon/net/sequences.h"
 #include "daemon/net/topic.h"
@@ -64,12 +64,12 @@ Test(socket, key_files_take_comments_and_name_a_bad_line)
 Test(socket, a_topic_is_heard_until_its_last_prefix_goes)
 {
     struct trk_topic topic = {TRK_TYPE_RAW, 1, 0};
-    cr_assert(!trk_topic_note(&topic, &(struct trk_subscription){true, "RAWD\2\0\0\0", 8}));
-    trk_topic_note(&topic, &(struct trk_subscription){true, "RAWD\1\0\0\0", 8});
-    trk_topic_note(&topic, &(struct trk_subscription){true, "", 0});
-    trk_topic_note(&topic, &(struct trk_subscription){false, "RAWD\1\0\0\0", 8});
+    cr_assert(!trk_topic_update(&topic, &(struct trk_subscription){true, "RAWD\2\0\0\0", 8}));
+    trk_topic_update(&topic, &(struct trk_subscription){true, "RAWD\1\0\0\0", 8});
+    trk_topic_update(&topic, &(struct trk_subscription){true, "", 0});
+    trk_topic_update(&topic, &(struct trk_subscription){false, "RAWD\1\0\0\0", 8});
     cr_assert_neq(topic.prefixes, 0);
-    trk_topic_note(&topic, &(struct trk_subscription){false, "", 0});
+    trk_topic_update(&topic, &(struct trk_subscription){false, "", 0});
     cr_assert_eq(topic.prefixes, 0);
 }
 

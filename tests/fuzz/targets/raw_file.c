@@ -11,15 +11,15 @@ static void read_all(const char *path, const char *pipeline_name)
 {
     struct trk_error error = {""};
     struct trk_raw_file *raw = trk_raw_open(path, pipeline_name, &error);
-    enum trk_read outcome = TRK_READ_FAILED;
+    enum trk_read status = TRK_READ_FAILED;
     struct trk_event event;
-    while (raw && (outcome = trk_raw_next(raw, &event, &error)) == TRK_READ_EVENT) {
+    while (raw && (status = trk_raw_next(raw, &event, &error)) == TRK_READ_EVENT) {
         struct trk_section section;
         while (trk_next_section(&event.body, &section) == TRK_DECODE_OK) {
         }
         assert(event.body.size == 0); /* whole sections */
     }
-    assert(outcome == TRK_READ_END || error.text[0]);
+    assert(status == TRK_READ_END || error.text[0]);
     trk_raw_close(raw);
 }
 

@@ -32,13 +32,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct trk_error error;
     const struct trk_pipeline_tools *tools = trk_tools_with_id(header.pipeline, &error);
     struct trk_event event;
-    enum trk_decode outcome;
-    while ((outcome = trk_next_event(&payload, &event)) == TRK_DECODE_OK) {
+    enum trk_decode status;
+    while ((status = trk_next_event(&payload, &event)) == TRK_DECODE_OK) {
         assert(event.body.data >= data && event.body.data + event.body.size <= data + size);
         if (tools)
             write_every_way(tools, &header, &event);
     }
-    assert(outcome == TRK_DECODE_END); /* a message that was accepted can be walked */
+    assert(status == TRK_DECODE_END); /* a message that was accepted can be walked */
     return 0;
 }
 

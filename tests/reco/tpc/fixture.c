@@ -16,7 +16,7 @@ struct fixture fixture_open(enum trk_backend_kind backend)
 {
     struct trk_error error;
     struct trk_engine_options options = {
-        .backend = backend, .streams = 1, .capacity = {RIG_EVENTS, RIG_INPUT_BYTES}};
+        .backend = backend, .streams = 1, .capacity = {FIXTURE_EVENTS, FIXTURE_INPUT_BYTES}};
     struct fixture fixture = {.engine = trk_engine_create(&trk_tpc_pipeline, &options, &error)};
     cr_assert(fixture.engine, "%s", error.text);
     fixture.batch = trk_batch_create(fixture.engine, &error);
@@ -45,7 +45,8 @@ void fixture_close(struct fixture *fixture)
 
 void fixture_add(struct fixture *fixture, uint32_t row, uint32_t pad, int32_t bin, float charge_adc)
 {
-    struct trk_tpc_digit digit = {bin, charge_adc, RIG_SECTOR * TRK_TPC_REGIONS, (uint8_t)row, (uint8_t)pad};
+    struct trk_tpc_digit digit = {bin, charge_adc, FIXTURE_SECTOR * TRK_TPC_REGIONS, (uint8_t)row,
+                                  (uint8_t)pad};
     if (!trk_buffer_append(&fixture->digits, &digit, sizeof digit))
         cr_assert_fail("no memory");
 }
@@ -71,7 +72,7 @@ void fixture_write(struct fixture *fixture, enum trk_tpc_format format)
     if (format != TRK_TPC_DIGITS && digits.count > 0)
         qsort(fixture->digits.data, digits.count, sizeof *digits.items, compare_places);
     fixture->body.size = 0;
-    cr_assert(trk_tpc_write_frame(&fixture->body, RIG_FRAME, digits, format, &error), "%s", error.text);
+    cr_assert(trk_tpc_write_frame(&fixture->body, FIXTURE_FRAME, digits, format, &error), "%s", error.text);
 }
 
 const struct trk_batch_event *fixture_run(struct fixture *fixture)

@@ -8,13 +8,13 @@
 #include "tests/support/backends.h"
 
 enum {
-    RIG_SECTOR = 7,
-    RIG_EVENTS = 4,
-    RIG_INPUT_BYTES = 8 << 20,
+    FIXTURE_SECTOR = 7,
+    FIXTURE_EVENTS = 4,
+    FIXTURE_INPUT_BYTES = 8 << 20,
 };
 
 /* The orbit counter wraps within this frame. */
-#define RIG_FRAME ((struct trk_tpc_frame){RIG_SECTOR, UINT32_MAX - 1})
+#define FIXTURE_FRAME ((struct trk_tpc_frame){FIXTURE_SECTOR, UINT32_MAX - 1})
 
 struct fixture {
     struct trk_engine *engine;

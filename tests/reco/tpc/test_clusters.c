@@ -60,7 +60,7 @@ TestOnBothBackends(tpc_clusters, worked_examples_give_their_bytes)
         cr_assert_eq(result.row_clusters[0], 5, "%u clusters", result.row_clusters[0]);
         cr_expect_arr_eq(result.clusters.records, expected, sizeof expected);
         cr_expect(result.counts.peaks == 8 && result.counts.surviving_peaks == 6);
-        cr_expect(result.counts.sector == RIG_SECTOR && result.counts.time_bins == 305);
+        cr_expect(result.counts.sector == FIXTURE_SECTOR && result.counts.time_bins == 305);
     }
     fixture_close(&fixture);
 }

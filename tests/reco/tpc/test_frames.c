@@ -27,7 +27,8 @@ TestOnBothBackends(tpc_frames, an_empty_frame_has_no_clusters_even_after_a_full_
     cr_expect_eq(fixture_find(&fixture, TRK_TPC_DIGITS).counts.clusters, 1);
     fixture.digits.size = 0;
     struct trk_tpc_result result = fixture_find(&fixture, TRK_TPC_DIGITS);
-    cr_expect_arr_eq(&result.counts, &(struct trk_tpc_counts){.sector = RIG_SECTOR}, sizeof result.counts);
+    cr_expect_arr_eq(&result.counts, &(struct trk_tpc_counts){.sector = FIXTURE_SECTOR},
+                     sizeof result.counts);
     cr_expect_eq(result.clusters.record_count, 0);
     fixture_close(&fixture);
 }
@@ -49,7 +50,7 @@ TestOnBothBackends(tpc_frames, bad_digits_are_dropped_and_counted)
     }
     struct trk_tpc_result result = fixture_find(&fixture, TRK_TPC_DIGITS);
     const struct trk_tpc_counts expected = {
-        RIG_SECTOR,           .time_bins = 11,        .digits = 1, .bad_address_digits = 4,
+        FIXTURE_SECTOR,       .time_bins = 11,        .digits = 1, .bad_address_digits = 4,
         .bad_time_digits = 4, .bad_charge_digits = 4, .peaks = 1,  .surviving_peaks = 1,
         .clusters = 1};
     cr_expect_arr_eq(&result.counts, &expected, sizeof expected);
@@ -95,7 +96,7 @@ static void write_in_pieces(struct fixture *fixture)
             piece[taken].later_field = UINT32_MAX;
         }
         fixture_add_section(fixture, TRK_SECTION_TPC_DIGITS, sizeof *piece, taken, piece);
-        fixture_add_section(fixture, TRK_SECTION_TPC_FRAME, sizeof RIG_FRAME, 1, &RIG_FRAME);
+        fixture_add_section(fixture, TRK_SECTION_TPC_FRAME, sizeof FIXTURE_FRAME, 1, &FIXTURE_FRAME);
         fixture_add_section(fixture, 0x2FF, 3, 1, "new");
     }
 }
@@ -155,7 +156,7 @@ TestOnBothBackends(tpc_frames, contradictions_are_refused)
 
 TestOnBothBackends(tpc_frames, sections_at_the_limit_and_one_beyond)
 {
-    const struct trk_tpc_digit digit = {3, 50, RIG_SECTOR * TRK_TPC_REGIONS, 0, 9};
+    const struct trk_tpc_digit digit = {3, 50, FIXTURE_SECTOR * TRK_TPC_REGIONS, 0, 9};
     struct fixture fixture = fixture_open(backend);
     fixture_write(&fixture, TRK_TPC_DIGITS);
     for (uint32_t i = 0; i < TRK_TPC_MAX_SECTIONS; i++)
@@ -179,12 +180,12 @@ TestOnBothBackends(tpc_frames, a_frame_beyond_the_cluster_limit_spares_its_neigh
     enum {
         LIMIT = 100001
     }; /* two such results overflow the batch's own output */
-    const uint32_t counts[RIG_EVENTS] = {LIMIT, LIMIT + 1, LIMIT, 1};
+    const uint32_t counts[FIXTURE_EVENTS] = {LIMIT, LIMIT + 1, LIMIT, 1};
     struct fixture fixture = fixture_open(backend);
     struct trk_tpc_settings settings = default_settings();
     settings.max_clusters = LIMIT;
     fixture_configure(&fixture, &settings, NULL);
-    for (uint32_t i = 0; i < RIG_EVENTS; i++) {
+    for (uint32_t i = 0; i < FIXTURE_EVENTS; i++) {
         add_lone_digits(&fixture, counts[i]);
         fixture_write(&fixture, TRK_TPC_DIGITS);
         cr_assert(trk_batch_add(fixture.batch, trk_buffer_bytes(&fixture.body)));
@@ -192,7 +193,7 @@ TestOnBothBackends(tpc_frames, a_frame_beyond_the_cluster_limit_spares_its_neigh
     struct trk_error error;
     cr_assert(trk_engine_run(fixture.engine, 0, fixture.setup, fixture.batch, &error), "%s", error.text);
     const struct trk_batch_event *events = fixture.batch->events;
-    for (uint32_t i = 0; i < RIG_EVENTS; i++) {
+    for (uint32_t i = 0; i < FIXTURE_EVENTS; i++) {
         struct trk_tpc_result result = trk_tpc_result_of(events[i].products[0]);
         cr_expect_eq(events[i].status, i == 1 ? TRK_STATUS_OVER_LIMIT : TRK_STATUS_OK);
         cr_expect_eq(result.counts.clusters, counts[i]);

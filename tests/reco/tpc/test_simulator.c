@@ -34,7 +34,7 @@ static void shoot_tracks(struct fixture *fixture, uint32_t first_row, double dri
 {
     struct trk_random random = trk_random_start(1, first_row);
     struct trk_tpc_digitizer *digitizer =
-        trk_tpc_digitizer_create(RIG_SECTOR, trk_random_start(2, 0), &fixture->digits);
+        trk_tpc_digitizer_create(FIXTURE_SECTOR, trk_random_start(2, 0), &fixture->digits);
     cr_assert(digitizer);
     double pad_width_cm = trk_tpc_row_shape(digitizer, first_row)->pad_width_cm;
     for (int track = 0; track < SLOTS * TRACKS_IN_SLOT; track++) {

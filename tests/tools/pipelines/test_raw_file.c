@@ -60,10 +60,10 @@ static struct trk_event expect_event(struct trk_raw_file *raw, uint64_t number, 
     return event;
 }
 
-static void expect_last(struct trk_raw_file *raw, enum trk_read outcome)
+static void expect_last(struct trk_raw_file *raw, enum trk_read status)
 {
     struct trk_event event;
-    cr_assert_eq(trk_raw_next(raw, &event, &error), outcome);
+    cr_assert_eq(trk_raw_next(raw, &event, &error), status);
     trk_raw_close(raw);
 }
 

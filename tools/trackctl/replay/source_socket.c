@@ -52,8 +52,8 @@ static void handle_subscription(struct trk_source_socket *socket, const struct t
     }
     socket->has_new_subscriber |= subscription->begins;
     for (uint32_t slot = 0; slot < socket->slot_count; slot++) {
-        trk_topic_note(&socket->slots[slot].raw, subscription);
-        trk_topic_note(&socket->slots[slot].boundaries, subscription);
+        trk_topic_update(&socket->slots[slot].raw, subscription);
+        trk_topic_update(&socket->slots[slot].boundaries, subscription);
     }
 }
 
@@ -66,7 +66,7 @@ static void poll_peers(struct trk_source_socket *socket, bool wait)
          !socket->pushes && trk_subscription_receive(socket->zmq.socket, flags, &subscription);
          flags = ZMQ_DONTWAIT)
         handle_subscription(socket, &subscription);
-    trk_socket_watch(&socket->zmq, true);
+    trk_socket_poll_monitor(&socket->zmq, true);
     socket->next_poll_ns = trk_monotonic_ns() + POLL_INTERVAL_NS;
 }
 

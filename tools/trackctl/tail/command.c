@@ -328,7 +328,6 @@ int trk_command_tail(int argc, char **argv)
     tail->progress = trk_progress_start("events");
     pthread_mutex_init(&tail->lock, NULL);
     exit_code = receive(tail, &report);
-    pthread_mutex_destroy(&tail->lock);
     free(tail);
     return exit_code;
 }

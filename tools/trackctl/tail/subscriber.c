@@ -51,15 +51,15 @@ static void *run_reader(void *argument)
 {
     struct reader *reader = argument;
     bool await_message = reader->subscriber->await_message && !reader->subscriber->sockets->push_pull;
-    uint64_t watch_ns = 0;
+    uint64_t next_poll_ns = 0;
     zmq_msg_t message;
     zmq_msg_init(&message);
     for (bool running = true; running && !reader->stop;) {
         enum trk_received received = trk_socket_receive(
             &reader->socket, &message, reader->subscriber->sockets->busy_poll ? ZMQ_DONTWAIT : 0);
-        if (received == TRK_RECEIVED_NOTHING && trk_monotonic_ns() >= watch_ns) {
-            trk_socket_watch(&reader->socket, true);
-            watch_ns = trk_monotonic_ns() + TICK_NS;
+        if (received == TRK_RECEIVED_NOTHING && trk_monotonic_ns() >= next_poll_ns) {
+            trk_socket_poll_monitor(&reader->socket, true);
+            next_poll_ns = trk_monotonic_ns() + TICK_NS;
         }
         if (!reader->connected)
             reader->connected =
