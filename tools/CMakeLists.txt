@@ -1,5 +1,5 @@
 # Each folder uses only those above it.
-trackd_folder(tools/cli USES daemon/config daemon/engine daemon/net)
+trackd_folder(tools/cli USES daemon/base daemon/config daemon/engine daemon/net)
 trackd_folder(tools/api USES reco/api tools/cli)
 trackd_folder(tools/files USES tools/api LINKS PkgConfig::JANSSON PkgConfig::XXHASH)
 set(shared reco/api tools/api tools/files)
@@ -14,7 +14,7 @@ trackd_folder(tools/validation USES tools/cli tools/files)
 trackd_folder(tools/trackctl/replay USES ${shared})
 trackd_folder(tools/trackctl/tail USES ${shared} daemon/accounting)
 trackd_folder(tools/trackctl/bench USES ${shared} daemon/config gpu/base tools/trackctl/replay)
-trackd_folder(tools/trackctl USES ${shared} daemon/config daemon/control
+trackd_folder(tools/trackctl USES ${shared} daemon/config daemon/control daemon/dump
               LINKS trackd_tools_trackctl_replay trackd_tools_trackctl_tail trackd_tools_trackctl_bench
                     trackd_tools_validation)
 add_executable(trackctl trackctl/main.c)

@@ -1,16 +1,14 @@
 #include "daemon/base/log.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "reco/base/clock.h"
+#include "daemon/base/thread.h"
 
 /* systemd names the journal's stream by device and inode; the variable alone may merely be inherited. */
 static bool logs_to_journal(void)

@@ -2,30 +2,10 @@
 
 #include <arpa/inet.h>
 
-#define KIB 1024.0
-#define TIB (KIB * KIB * KIB * KIB)
-#define DAY_MS 86400e3
+#include "reco/api/setting_rows.h"
 
-/* Each table below names its struct OWNER. */
-#define AT(field) .offset = offsetof(OWNER, field)
-#define LENGTH(field) (sizeof((OWNER *)0)->field / sizeof((OWNER *)0)->field[0])
-#define BOOL(field, text) .type = TRK_SETTING_BOOL, AT(field), .default_text = (text)
-#define NUMBER(field, text, low, high)                                                                       \
-    .type = TRK_SETTING_U32, AT(field), .default_text = (text), .min = (low), .max = (high)
-#define SIZE(field, text, low)                                                                               \
-    .type = TRK_SETTING_SIZE, AT(field), .default_text = (text), .min = (low), .max = TIB
-#define CHOICE(field, text, names)                                                                           \
-    .type = TRK_SETTING_CHOICE, AT(field), .default_text = (text), .choices = (names)
-#define TEXT(field, text)                                                                                    \
-    .type = TRK_SETTING_TEXT, AT(field), .default_text = (text), .capacity = LENGTH(field)
-#define PATH(field) .type = TRK_SETTING_PATH, AT(field), .default_text = "", .capacity = LENGTH(field)
-#define GROUP(field, table) .type = TRK_SETTING_GROUP, AT(field), .members = (table)
-#define NUMBERS(field, count, high)                                                                          \
-    .type = TRK_SETTING_U32_LIST, AT(field), .capacity = LENGTH(field),                                      \
-    .count_offset = offsetof(OWNER, count), .max = (high)
-#define LIST(field, count, table)                                                                            \
-    .type = TRK_SETTING_LIST, AT(field), .capacity = LENGTH(field), .count_offset = offsetof(OWNER, count),  \
-    .item_bytes = sizeof((OWNER *)0)->field[0], .members = (table)
+#define KIB 1024.0
+#define DAY_MS 86400e3
 
 static const char *const input_sockets[] = {"sub", "pull", NULL};
 static const char *const output_sockets[] = {"pub", "push", NULL};
@@ -98,7 +78,8 @@ static const struct trk_setting input_table[] = {
     {"socket", CHOICE(socket, "sub", input_sockets), .help = "The ZeroMQ socket type."},
     {"bind", BOOL(bind, "false"), .help = "Bind instead of connecting."},
     {"max_message_size", SIZE(max_message_bytes, "0", 0),
-     .help = "A larger message resets the link. 0: 64 MiB, or the batch size plus 1 MiB if that is more."},
+     .help =
+         "A larger message resets the connection. 0: 64 MiB, or the batch size plus 1 MiB if that is more."},
     {"queue_size", SIZE(queue_bytes, "1GiB", KIB),
      .help = "What libzmq may hold for each peer if every message has the largest size; never under two "
              "messages."},
@@ -228,7 +209,7 @@ const struct trk_setting trk_daemon_settings_table[] = {
      .help = "How fragments become events."},
     {"runs", GROUP(runs, run_table), .help = "Deadlines of runs and luminosity sections."},
     {"control", GROUP(control, control_table), .help = "The control socket, and stopping."},
-    {"faults", GROUP(faults, fault_table), .help = "Evidence of what went wrong."},
+    {"faults", GROUP(faults, fault_table), .help = "Refused events and the input of a fault, saved to disk."},
     {"http", GROUP(http, http_table), .help = "Prometheus metrics and the status page."},
     {0},
 };

@@ -273,17 +273,15 @@ void trk_batcher_recycle(struct trk_batcher *batcher, struct trk_pooled_batch *p
 
 void trk_batcher_flush(struct trk_batcher *batcher)
 {
-    pthread_mutex_lock(&batcher->lock);
+    TRK_LOCK_SCOPE(&batcher->lock);
     batcher->timeout_ns = 0;
-    pthread_mutex_unlock(&batcher->lock);
     trk_condition_notify_all(&batcher->has_work);
 }
 
 void trk_batcher_stop(struct trk_batcher *batcher)
 {
-    pthread_mutex_lock(&batcher->lock);
+    TRK_LOCK_SCOPE(&batcher->lock);
     batcher->stopped = true;
-    pthread_mutex_unlock(&batcher->lock);
     trk_condition_notify_all(&batcher->has_work);
 }
 

@@ -20,7 +20,6 @@ enum trk_batch_state {
     TRK_BATCH_WAITING,
     TRK_BATCH_RUNNING,
     TRK_BATCH_PUBLISHING,
-    TRK_BATCH_STATE_COUNT
 };
 
 struct trk_pooled_batch {

@@ -112,11 +112,10 @@ static void *run_worker(void *argument)
 struct trk_workers *trk_workers_start(struct trk_batch_stage stage, struct trk_error *error)
 {
     const struct trk_engine_options *options = trk_engine_effective_options(stage.engine);
-    struct trk_workers *workers = calloc(1, sizeof *workers + options->streams * sizeof *workers->each);
-    if (!workers) {
-        trk_fail(error, "no memory for the streams");
+    struct trk_workers *workers =
+        trk_allocate(sizeof *workers + options->streams * sizeof *workers->each, "the streams", error);
+    if (!workers)
         return NULL;
-    }
     workers->stage = stage;
     workers->count = options->streams;
     workers->stuck_timeout_ms = stage.state->settings->faults.stuck_timeout_ms;

@@ -114,11 +114,6 @@ struct trk_config *trk_config_read(const char *path, enum trk_config_use use, st
     return config;
 }
 
-void trk_config_destroy(struct trk_config *config)
-{
-    free(config);
-}
-
 void trk_config_print(const struct trk_config *config, FILE *out)
 {
     const struct file_values *values = (const struct file_values *)config;
@@ -126,7 +121,7 @@ void trk_config_print(const struct trk_config *config, FILE *out)
     build_schema(&schema);
     for (size_t row = 0; schema.rows[row].key; row++)
         if (!is_other_pipeline(&schema, values, row))
-            trk_print_setting(&schema.rows[row], values, out);
+            trk_print_setting(&schema.rows[row], (const char *)values, 0, out);
 }
 
 void trk_config_print_reference(FILE *out)

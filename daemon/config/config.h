@@ -18,12 +18,12 @@ enum trk_config_use {
     TRK_CONFIG_FOR_TOOL, /* inputs and outputs may be left out */
 };
 
-/* NULL on failure, with an error that starts "FILE:LINE: KEY: ". Paths in the result are absolute. */
+/* NULL on failure, with an error that starts "FILE:LINE: KEY: ". Paths in the result are absolute. Release it
+ * with free. */
 struct trk_config *trk_config_read(const char *path, enum trk_config_use use, struct trk_error *error);
 /* Likewise for a file's bytes; `path` serves for messages and relative paths. */
 struct trk_config *trk_config_parse(const char *path, const uint8_t *bytes, size_t size,
                                     enum trk_config_use use, struct trk_error *error);
-void trk_config_destroy(struct trk_config *config);
 
 /* Writes every setting in effect, as YAML that reads back to the same. */
 void trk_config_print(const struct trk_config *config, FILE *out);

@@ -1,6 +1,6 @@
 /* libyaml's loader takes quadratic time over deep nesting and many anchors, and stops at the first document.
  * So a pass over the parser's events vets the file before it is loaded. */
-#include "daemon/config/document.h"
+#include "daemon/config/reader.h"
 
 #include <string.h>
 #include <strings.h>

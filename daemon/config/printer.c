@@ -56,14 +56,12 @@ static void print_flow_value(const struct trk_setting *setting, const char *valu
         fputs(trk_setting_format(setting, values, &room), out);
 }
 
-static void print_block(const struct trk_setting *setting, const char *values, int indent, FILE *out);
-
 /* The cursor stands where the first key goes. */
 static void print_block_mapping(const struct trk_setting *table, const char *values, int indent, FILE *out)
 {
     for (const struct trk_setting *setting = table; setting->key; setting++) {
         fprintf(out, "%*s", setting == table ? 0 : indent, "");
-        print_block(setting, values, indent, out);
+        trk_print_setting(setting, values, indent, out);
     }
 }
 
@@ -80,7 +78,7 @@ static void print_block_items(const struct trk_setting *list, const char *values
     }
 }
 
-static void print_block(const struct trk_setting *setting, const char *values, int indent, FILE *out)
+void trk_print_setting(const struct trk_setting *setting, const char *values, int indent, FILE *out)
 {
     if (setting->type == TRK_SETTING_GROUP && setting->members->key) {
         fprintf(out, "%s:\n%*s", setting->key, indent + 2, "");
@@ -93,9 +91,4 @@ static void print_block(const struct trk_setting *setting, const char *values, i
         print_flow_value(setting, values, out);
         fputc('\n', out);
     }
-}
-
-void trk_print_setting(const struct trk_setting *setting, const void *values, FILE *out)
-{
-    print_block(setting, values, 0, out);
 }

@@ -6,8 +6,8 @@
 
 #include "reco/api/settings.h"
 
-/* One top-level key with all that is under it. */
-void trk_print_setting(const struct trk_setting *setting, const void *values, FILE *out);
+/* One key with all that is under it. `indent` is the column that the key stands in. */
+void trk_print_setting(const struct trk_setting *setting, const char *values, int indent, FILE *out);
 
 /* A struct on one line, in braces. */
 void trk_print_flow_mapping(const struct trk_setting *table, const void *values, FILE *out);

@@ -58,11 +58,9 @@ static bool listen_at(struct trk_control *control, const char *path, struct trk_
 
 struct trk_control *trk_control_open(const char *path, struct trk_error *error)
 {
-    struct trk_control *control = calloc(1, sizeof *control);
-    if (!control) {
-        trk_fail(error, "no memory for the control socket");
+    struct trk_control *control = trk_allocate(sizeof *control, "the control socket", error);
+    if (!control)
         return NULL;
-    }
     control->claim = control->listener = -1;
     if (listen_at(control, path, error))
         return control;

@@ -3,7 +3,10 @@
 #ifndef DAEMON_CONTROL_CONTROL_H
 #define DAEMON_CONTROL_CONTROL_H
 
+#include <stdio.h>
+
 #include "daemon/base/settings.h"
+#include "daemon/base/stats.h"
 #include "reco/base/buffer.h"
 #include "reco/base/error.h"
 
@@ -53,5 +56,9 @@ void trk_control_path_of_config(const char *configured, const char *config_path,
 
 /* For a client: the one daemon that answers at a default path. */
 bool trk_control_path_of_only_daemon(struct trk_control_path *path, struct trk_error *error);
+
+/* What `trackctl status` shows. `page_url` is empty without a status page. */
+void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const char *page_url);
+void trk_print_status_json(FILE *file, const struct trk_daemon_stats *stats, const char *page_url);
 
 #endif

@@ -14,15 +14,11 @@
 
 #define UNITS_FOLDER "/run/trackd" /* trackd@NAME.service has its folder NAME here */
 
-struct folder {
-    char text[64];
-};
-
 /* Not $XDG_RUNTIME_DIR or $TMPDIR, which may differ between the daemon's shell and the client's. */
-static struct folder private_folder(void)
+static const char *private_folder(void)
 {
-    struct folder folder;
-    (void)snprintf(folder.text, sizeof folder.text, "/tmp/trackd-%u", geteuid());
+    static _Thread_local char folder[64];
+    (void)snprintf(folder, sizeof folder, "/tmp/trackd-%u", geteuid());
     return folder;
 }
 
@@ -37,8 +33,7 @@ static void private_path(const char *config_path, struct trk_control_path *path)
 {
     char resolved[PATH_MAX];
     const char *name = realpath(config_path, resolved) ? resolved : config_path;
-    struct folder folder = private_folder();
-    (void)snprintf(path->text, sizeof path->text, "%s/%016" PRIx64 ".control", folder.text,
+    (void)snprintf(path->text, sizeof path->text, "%s/%016" PRIx64 ".control", private_folder(),
                    (uint64_t)XXH3_64bits(name, strlen(name)));
 }
 
@@ -46,16 +41,16 @@ bool trk_control_path_to_serve(const char *configured, const char *config_path, 
                                struct trk_error *error)
 {
     const char *runtime = getenv("RUNTIME_DIRECTORY");
-    struct folder folder = private_folder();
+    const char *folder = private_folder();
     if (*configured) {
         (void)snprintf(path->text, sizeof path->text, "%s", configured);
     } else if (runtime && *runtime) {
         (void)snprintf(path->text, sizeof path->text, "%.*s/control", (int)strcspn(runtime, ":"), runtime);
     } else {
-        if (mkdir(folder.text, 0700) != 0 && errno != EEXIST)
-            return trk_fail(error, "cannot make %s: %s; set control.socket", folder.text, strerror(errno));
-        if (!is_private(folder.text))
-            return trk_fail(error, "%s is not this user's alone; set control.socket", folder.text);
+        if (mkdir(folder, 0700) != 0 && errno != EEXIST)
+            return trk_fail(error, "cannot make %s: %s; set control.socket", folder, strerror(errno));
+        if (!is_private(folder))
+            return trk_fail(error, "%s is not this user's alone; set control.socket", folder);
         private_path(config_path, path);
     }
     return true;
@@ -69,8 +64,7 @@ void trk_control_path_of_config(const char *configured, const char *config_path,
         return;
     }
     private_path(config_path, path);
-    struct folder folder = private_folder();
-    if (is_private(folder.text) && trk_control_answers(path->text))
+    if (is_private(private_folder()) && trk_control_answers(path->text))
         return;
     const char *runtime = getenv("RUNTIME_DIRECTORY");
     const char *name = basename(config_path);
@@ -85,11 +79,10 @@ void trk_control_path_of_config(const char *configured, const char *config_path,
 bool trk_control_path_of_only_daemon(struct trk_control_path *path, struct trk_error *error)
 {
     char pattern[128];
-    struct folder folder = private_folder();
-    (void)snprintf(pattern, sizeof pattern, "%s/*.control", folder.text);
+    (void)snprintf(pattern, sizeof pattern, "%s/*.control", private_folder());
     glob_t found = {0};
     glob(UNITS_FOLDER "/*/control", 0, NULL, &found);
-    if (is_private(folder.text))
+    if (is_private(private_folder()))
         glob(pattern, GLOB_APPEND, NULL, &found);
     size_t answering = 0;
     trk_fail(error, "several daemons are running; choose one with --config or --socket:");

@@ -1,4 +1,4 @@
-#include "daemon/control/status.h"
+#include "daemon/control/control.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -112,11 +112,9 @@ static void *run_writer(void *argument)
 struct trk_dump_writer *trk_dump_writer_start(const char *folder, uint64_t quota_bytes, uint16_t pipeline,
                                               struct trk_error *error)
 {
-    struct trk_dump_writer *writer = calloc(1, sizeof *writer);
-    if (!writer) {
-        trk_fail(error, "no memory for the dump writer");
+    struct trk_dump_writer *writer = trk_allocate(sizeof *writer, "the dump writer", error);
+    if (!writer)
         return NULL;
-    }
     writer->folder = folder;
     writer->quota_bytes = quota_bytes;
     writer->pipeline = pipeline;

@@ -116,11 +116,9 @@ static bool open_streams(struct trk_engine *engine, struct trk_error *error)
 struct trk_engine *trk_engine_create(const struct trk_pipeline *pipeline,
                                      const struct trk_engine_options *options, struct trk_error *error)
 {
-    struct trk_engine *engine = calloc(1, sizeof *engine);
-    if (!engine) {
-        trk_fail(error, "no memory for the engine");
+    struct trk_engine *engine = trk_allocate(sizeof *engine, "the engine", error);
+    if (!engine)
         return NULL;
-    }
     engine->pipeline = pipeline;
     engine->options = *options;
     pthread_mutex_init(&engine->monitor_lock, NULL);

@@ -254,33 +254,6 @@ static void give_up_on_absent_sources(struct trk_builder *builder)
         finish(builder, oldest);
 }
 
-static bool add_locked(struct trk_builder *builder, const struct trk_fragment *added,
-                       const struct trk_incoming_fragment *incoming, uint64_t now_ns)
-{
-    struct source_quota *quota = &builder->quotas[added->quota];
-    quota->heard_ns = now_ns;
-    quota->absent = false;
-    if (quota->incarnation != incoming->header->incarnation && quota->incarnation != 0)
-        quota->restarted_after = builder->history.finished;
-    quota->incarnation = incoming->header->incarnation;
-
-    /* Without a list of sources, equal numbers from different sources are different events. */
-    const struct trk_event_key key = {incoming->counters->run_serial, incoming->event->record.number,
-                                      builder->settings->source_count > 0 ? 0 : incoming->header->source_id};
-    struct trk_section_counts *counts = &incoming->counters->counts;
-    struct trk_built_event *event = find_waiting(builder, key);
-    if (event ? drop_if_conflicting(event, added, counts)
-              : trk_drop_if_late(&builder->history, key, quota->restarted_after, counts))
-        return true;
-    if (quota->bytes >= builder->bytes_per_source || quota->fragments == TRK_MAX_FRAGMENTS_PER_SOURCE) {
-        give_up_on_absent_sources(builder);
-        return false;
-    }
-    join(builder, event ? event : start_event(builder, incoming, key, now_ns), added, incoming, now_ns);
-    counts->passed[TRK_LEVEL_FRAGMENTS]++;
-    return true;
-}
-
 static uint32_t index_of_source(const struct trk_building_settings *settings, uint32_t source_id)
 {
     uint32_t index = 0;
@@ -307,7 +280,28 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
     added.quota = builder->settings->source_count > 0 ? added.source : incoming->input;
 
     TRK_LOCK_SCOPE(&builder->lock);
-    return add_locked(builder, &added, incoming, now_ns);
+    struct source_quota *quota = &builder->quotas[added.quota];
+    quota->heard_ns = now_ns;
+    quota->absent = false;
+    if (quota->incarnation != incoming->header->incarnation && quota->incarnation != 0)
+        quota->restarted_after = builder->history.finished;
+    quota->incarnation = incoming->header->incarnation;
+
+    /* Without a list of sources, equal numbers from different sources are different events. */
+    const struct trk_event_key key = {incoming->counters->run_serial, incoming->event->record.number,
+                                      builder->settings->source_count > 0 ? 0 : incoming->header->source_id};
+    struct trk_section_counts *counts = &incoming->counters->counts;
+    struct trk_built_event *event = find_waiting(builder, key);
+    if (event ? drop_if_conflicting(event, &added, counts)
+              : trk_drop_if_late(&builder->history, key, quota->restarted_after, counts))
+        return true;
+    if (quota->bytes >= builder->bytes_per_source || quota->fragments == TRK_MAX_FRAGMENTS_PER_SOURCE) {
+        give_up_on_absent_sources(builder);
+        return false;
+    }
+    join(builder, event ? event : start_event(builder, incoming, key, now_ns), &added, incoming, now_ns);
+    counts->passed[TRK_LEVEL_FRAGMENTS]++;
+    return true;
 }
 
 void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns)

@@ -110,11 +110,9 @@ static void size_queue(struct trk_input *input)
 struct trk_input *trk_input_open(struct trk_input_stage *stage, struct trk_context *context, uint32_t index,
                                  struct trk_error *error)
 {
-    struct trk_input *input = calloc(1, sizeof *input);
-    if (!input) {
-        trk_fail(error, "no memory for an input");
+    struct trk_input *input = trk_allocate(sizeof *input, "an input", error);
+    if (!input)
         return NULL;
-    }
     const struct trk_input_settings *settings = input->settings = &stage->state->settings->inputs[index];
     input->stage = stage;
     input->index = index;

@@ -1,4 +1,4 @@
-#include "daemon/monitor/history.h"
+#include "daemon/monitor/snapshot.h"
 
 #include <math.h>
 #include <string.h>

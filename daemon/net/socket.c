@@ -8,9 +8,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "daemon/base/settings.h"
+#include "daemon/net/keys.h"
 #include "daemon/net/socket_path.h"
-#include "daemon/net/zap_handler.h"
 #include "reco/base/clock.h"
 #include "trackd/books.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/net/zap_handler.h"
+#include "daemon/net/keys.h"
 
 #include <errno.h>
 #include <stdio.h>

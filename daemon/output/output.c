@@ -263,15 +263,11 @@ bool trk_output_start(struct trk_output **output, struct trk_path_state *state, 
            trk_thread_start(&made->thread, "output", run_output, made, error);
 }
 
-void trk_output_finish(struct trk_output *output)
+bool trk_output_finish(struct trk_output *output)
 {
     TRK_LOCK_SCOPE(&output->lock);
     output->finishing = true;
     trk_condition_notify(&output->has_work);
-}
-
-bool trk_output_is_finished(const struct trk_output *output)
-{
     return output->finished;
 }
 

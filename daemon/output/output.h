@@ -32,9 +32,9 @@ struct trk_output;
 /* Opens the socket and starts the thread. Destroy it even if that fails. */
 bool trk_output_start(struct trk_output **output, struct trk_path_state *state, struct trk_context *context,
                       struct trk_section_tracker *tracker, uint32_t index, struct trk_error *error);
-/* Asks the thread to send what is queued and the end of the stream, and to close the socket. */
-void trk_output_finish(struct trk_output *output);
-bool trk_output_is_finished(const struct trk_output *output);
+/* Asks the thread to send what is queued and the end of the stream, and to close the socket. Returns true
+ * once it has. */
+bool trk_output_finish(struct trk_output *output);
 /* Takes NULL. Join before destroying the ZeroMQ context, and free the output after it. */
 void trk_output_join(struct trk_output *output);
 

@@ -1,4 +1,4 @@
-#include "daemon/service/check.h"
+#include "daemon/service/service.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -59,26 +59,27 @@ static bool create_parts(struct trk_data_path *path, const struct trk_setup *set
     return path->workers != NULL;
 }
 
-struct trk_data_path *trk_data_path_create(const struct trk_data_path_parts *parts, struct trk_error *error)
+struct trk_data_path *trk_data_path_create(const struct trk_daemon_settings *settings,
+                                           const struct trk_pipeline *pipeline, struct trk_engine *engine,
+                                           const struct trk_setup *setup, const char *dump_folder,
+                                           struct trk_error *error)
 {
-    struct trk_data_path *path = calloc(1, sizeof *path);
-    if (!path) {
-        trk_fail(error, "no memory for the data path");
+    struct trk_data_path *path = trk_allocate(sizeof *path, "the data path", error);
+    if (!path)
         return NULL;
-    }
     path->stage.state = &path->state;
     path->state = (struct trk_path_state){
-        .settings = parts->settings,
-        .pipeline = parts->pipeline,
-        .capacity = trk_engine_effective_options(parts->engine)->capacity,
+        .settings = settings,
+        .pipeline = pipeline,
+        .capacity = trk_engine_effective_options(engine)->capacity,
         .incarnation = trk_wall_ns(),
         .started_ns = trk_monotonic_ns(),
     };
-    path->engine = parts->engine;
-    path->dump_folder = parts->dump_folder;
+    path->engine = engine;
+    path->dump_folder = dump_folder;
     path->tick_ns = path->state.started_ns;
     path->summary_limit.burst = 500;
-    if (create_parts(path, parts->setup, error))
+    if (create_parts(path, setup, error))
         return path;
     trk_data_path_destroy(path);
     return NULL;
@@ -172,10 +173,8 @@ static bool continue_drain(struct trk_data_path *path)
     if (!trk_section_tracker_is_empty(path->stage.tracker))
         return false;
     bool finished = true;
-    for (uint32_t i = 0; i < path->state.settings->output_count; i++) {
-        trk_output_finish(path->outputs[i]);
-        finished &= trk_output_is_finished(path->outputs[i]);
-    }
+    for (uint32_t i = 0; i < path->state.settings->output_count; i++)
+        finished &= trk_output_finish(path->outputs[i]);
     return finished;
 }
 

@@ -11,19 +11,15 @@
 
 #define TRK_DATA_PATH_TICK_MS 10
 
-/* Everything that it points to must outlive the data path. */
-struct trk_data_path_parts {
-    const struct trk_daemon_settings *settings;
-    const struct trk_pipeline *pipeline;
-    struct trk_engine *engine;
-    const struct trk_setup *setup; /* loaded; needed while a section uses it */
-    const char *dump_folder;
-};
-
 struct trk_data_path;
+struct trk_engine;
 
-/* Allocates the batches and opens the outputs, but takes no data yet. */
-struct trk_data_path *trk_data_path_create(const struct trk_data_path_parts *parts, struct trk_error *error);
+/* Allocates the batches and opens the outputs, but takes no data yet. The arguments must outlive it, except
+ * the setup, which is needed only while a section uses it. */
+struct trk_data_path *trk_data_path_create(const struct trk_daemon_settings *settings,
+                                           const struct trk_pipeline *pipeline, struct trk_engine *engine,
+                                           const struct trk_setup *setup, const char *dump_folder,
+                                           struct trk_error *error);
 /* Opens the inputs. After a failure, drain the data path before destroying it. */
 bool trk_data_path_start(struct trk_data_path *path, struct trk_error *error);
 /* It must be drained, or never have been started. Takes NULL. */

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "daemon/base/log.h"
-#include "daemon/service/check.h"
 #include "daemon/service/service.h"
 
 static const char help[] =
@@ -95,6 +94,6 @@ int main(int argc, char **argv)
     if (!config)
         return refuse(&error);
     exit_code = act(&request, config);
-    trk_config_destroy(config);
+    free(config);
     return exit_code;
 }

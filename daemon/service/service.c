@@ -14,10 +14,7 @@
 #include "daemon/accounting/books_text.h"
 #include "daemon/base/log.h"
 #include "daemon/control/control.h"
-#include "daemon/control/status.h"
 #include "daemon/monitor/monitor.h"
-#include "daemon/service/check.h"
-#include "daemon/service/setups.h"
 #include "reco/base/clock.h"
 
 struct service {
@@ -106,12 +103,12 @@ static bool prepare(struct service *service, struct trk_error *error)
     service->control = trk_control_open(service->control_path.text, error);
     if (!service->control || !start_engine(service, error))
         return false;
-    const struct trk_data_path_parts parts = {settings, service->config->pipeline, service->engine,
-                                              service->setups.loaded[0], service->dump_folder};
-    service->data_path = trk_data_path_create(&parts, error);
+    service->data_path = trk_data_path_create(settings, service->config->pipeline, service->engine,
+                                              service->setups.loaded[0], service->dump_folder, error);
     if (!service->data_path || !settings->http.enabled)
         return service->data_path != NULL;
-    const struct trk_monitor_source source = {read_stats, service, service->engine, parts.pipeline};
+    const struct trk_monitor_source source = {read_stats, service, service->engine,
+                                              service->config->pipeline};
     service->monitor = trk_monitor_start(&settings->http, &source, error);
     if (service->monitor)
         trk_log(LOG_INFO, "status page and metrics at %s", trk_monitor_url(service->monitor));

@@ -1,8 +1,7 @@
-#include "daemon/service/setups.h"
+#include "daemon/service/service.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-#include "daemon/service/check.h"
 
 static bool check_needs_no_restart(const struct trk_config *running, const struct trk_config *config,
                                    const char *path, struct trk_error *error)
@@ -39,7 +38,7 @@ const struct trk_setup *trk_setups_reload(struct trk_setups *setups, const char 
     struct trk_setup *setup = config && check_needs_no_restart(running, config, path, error)
                                   ? trk_setup_of_config(config, path, error)
                                   : NULL;
-    trk_config_destroy(config);
+    free(config);
     if (setup && trk_engine_load(engine, setup, error))
         return setups->loaded[setups->count++] = setup;
     trk_setup_destroy(setup);

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 bool trk_fail(struct trk_error *error, const char *format, ...)
 {
@@ -12,4 +13,12 @@ bool trk_fail(struct trk_error *error, const char *format, ...)
     va_end(arguments);
     *error = message;
     return false;
+}
+
+void *trk_allocate(size_t bytes, const char *what, struct trk_error *error)
+{
+    void *memory = calloc(1, bytes);
+    if (!memory)
+        trk_fail(error, "no memory for %s", what);
+    return memory;
 }

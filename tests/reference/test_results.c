@@ -96,7 +96,7 @@ static struct hashes reconstruct(struct sample *sample, enum trk_backend_kind ba
     trk_batch_destroy(batch);
     trk_setup_destroy(setup);
     trk_engine_destroy(engine);
-    trk_config_destroy(config);
+    free(config);
     return hashes;
 }
 

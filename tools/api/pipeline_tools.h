@@ -21,7 +21,6 @@ struct trk_csv_table {
     const char *name;      /* without ".csv" */
     const char *columns;   /* the header line, without a line end */
     uint32_t message_type; /* of the results that fill it */
-    void (*write_rows)(FILE *file, uint64_t event_number, struct trk_bytes body);
 };
 
 struct trk_simulation {
@@ -56,10 +55,14 @@ struct trk_pipeline_tools {
     bool (*split)(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
 
     const struct trk_csv_table *tables;
-    /* The pipeline's columns of events.csv, and their values in a RECO body; each starts with a comma. */
+    /* Writes the rows of tables[table] for one event. */
+    void (*write_rows)(FILE *file, size_t table, uint64_t event_number, struct trk_bytes body);
+    /* A RECO body has a section with one record of 32-bit counts. They are the pipeline's columns of
+     * events.csv. */
+    uint32_t counts_section;
+    size_t counts_bytes;
     const char *count_columns;
-    void (*write_counts)(FILE *file, struct trk_bytes body);
-    /* The pipeline's members of a result's JSON object, each after a comma. */
+    /* The pipeline's other members of a result's JSON object, each after a comma. */
     void (*write_json)(FILE *file, uint32_t message_type, struct trk_bytes body);
     /* A few words on a result, with no line end. */
     void (*write_text)(FILE *file, uint32_t message_type, struct trk_bytes body);

@@ -1,9 +1,9 @@
 #include "tools/cli/engine_handle.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/base/thread.h"
 #include "daemon/config/config.h"
 
 #define AT(field) offsetof(struct trk_engine_flags, field)
@@ -39,7 +39,8 @@ bool trk_engine_flags_resolve(struct trk_engine_flags *flags, struct trk_error *
         return false;
     const char *pipeline = flags->config->pipeline->name;
     if (flags->pipeline && strcmp(flags->pipeline, pipeline) != 0) {
-        trk_engine_flags_free(flags);
+        free(flags->config);
+        flags->config = NULL;
         return trk_fail(error, "%s is for the %s pipeline, not %s", flags->config_path, pipeline,
                         flags->pipeline);
     }
@@ -47,12 +48,6 @@ bool trk_engine_flags_resolve(struct trk_engine_flags *flags, struct trk_error *
     if (!flags->conditions && flags->config->daemon.conditions[0])
         flags->conditions = flags->config->daemon.conditions;
     return true;
-}
-
-void trk_engine_flags_free(struct trk_engine_flags *flags)
-{
-    trk_config_destroy(flags->config);
-    flags->config = NULL;
 }
 
 struct trk_engine_options trk_engine_flags_options(const struct trk_engine_flags *flags)
@@ -103,11 +98,11 @@ void trk_engine_handle_close(struct trk_engine_handle *handle)
 }
 
 struct stream_thread {
-    pthread_t thread;
+    struct trk_thread thread;
     trk_stream_work *work;
     void *context;
     uint32_t stream;
-    bool started, ok;
+    bool ok;
     struct trk_error error;
 };
 
@@ -127,13 +122,11 @@ bool trk_engine_handle_run(const struct trk_engine_handle *handle, trk_stream_wo
     for (uint32_t stream = 0; stream < handle->streams; stream++) {
         struct stream_thread *self = &threads[stream];
         *self = (struct stream_thread){.work = work, .context = context, .stream = stream};
-        const int code = pthread_create(&self->thread, NULL, run_stream, self);
-        self->started = code == 0 || trk_fail(&self->error, "cannot start a thread: %s", strerror(code));
+        trk_thread_start(&self->thread, "worker", run_stream, self, &self->error);
     }
     bool ok = true;
     for (uint32_t stream = 0; stream < handle->streams; stream++) {
-        if (threads[stream].started)
-            pthread_join(threads[stream].thread, NULL);
+        trk_thread_join(&threads[stream].thread);
         if (ok && !threads[stream].ok) {
             *error = threads[stream].error;
             ok = false;

@@ -8,25 +8,20 @@
 
 #define TRK_MAX_STREAMS 256
 
-/* Flags win over the configuration file. Start from TRK_ENGINE_FLAGS_UNSET. */
+/* Flags win over the configuration file. Start from {.backend = TRK_BACKEND_UNSET}. */
 struct trk_engine_flags {
     const char *pipeline, *conditions, *config_path, *device;
     uint32_t backend;
     uint32_t threads, streams, batch_events, batch_mib;
-    struct trk_config *config; /* set by trk_engine_flags_resolve */
+    struct trk_config *config; /* set by trk_engine_flags_resolve; the caller frees it */
 };
 
 #define TRK_BACKEND_UNSET UINT32_MAX
-#define TRK_ENGINE_FLAGS_UNSET                                                                               \
-    {                                                                                                        \
-        .backend = TRK_BACKEND_UNSET                                                                         \
-    }
 
 extern const struct trk_option trk_engine_flag_options[];
 
 /* Reads the configuration file, if any, and fills in the flags that were not given. */
 bool trk_engine_flags_resolve(struct trk_engine_flags *flags, struct trk_error *error);
-void trk_engine_flags_free(struct trk_engine_flags *flags);
 /* The options enable only the first product. */
 struct trk_engine_options trk_engine_flags_options(const struct trk_engine_flags *flags);
 

@@ -73,15 +73,13 @@ struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char 
 {
     if (!check_names(tools->tables, table_names, error) || !trk_make_folder(folder, error))
         return NULL;
-    struct trk_csv *csv = calloc(1, sizeof *csv);
-    if (!csv) {
-        trk_fail(error, "no memory for the CSV files");
+    struct trk_csv *csv = trk_allocate(sizeof *csv, "the CSV files", error);
+    if (!csv)
         return NULL;
-    }
     csv->tools = tools;
     bool ok = !is_listed(table_names, events_table) ||
               open_table(&csv->events, folder, events_table,
-                         "event,run,lumi_section,status,cause,incomplete,hash", tools->count_columns, error);
+                         "event,run,lumi_section,status,cause,incomplete,hash,", tools->count_columns, error);
     for (size_t i = 0; ok && tools->tables[i].name; i++) {
         const struct trk_csv_table *table = &tools->tables[i];
         assert(i < MAX_TABLES);
@@ -93,11 +91,6 @@ struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char 
     struct trk_error ignored;
     trk_csv_close(csv, &ignored);
     return NULL;
-}
-
-static bool fills(const struct trk_csv *csv, size_t table, uint32_t message_type)
-{
-    return csv->files[table].stream && csv->tools->tables[table].message_type == message_type;
 }
 
 bool trk_tables_want(const struct trk_pipeline_tools *tools, const char *table_names, uint32_t message_type)
@@ -119,8 +112,7 @@ static void write_event_row(const struct trk_csv *csv, const struct trk_header *
                   header->lumi_section, trk_status_name(result.status), quote, cause, quote,
                   (event->record.flags & TRK_EVENT_INCOMPLETE) != 0,
                   (uint64_t)XXH3_64bits(event->body.data, event->body.size));
-    csv->tools->write_counts(file, event->body);
-    (void)fputc('\n', file);
+    trk_end_row_with_counts((struct trk_row){.file = file}, csv->tools, event->body);
 }
 
 bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const struct trk_event *event,
@@ -132,8 +124,8 @@ bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const s
             return false;
     }
     for (size_t i = 0; csv->tools->tables[i].name; i++)
-        if (fills(csv, i, header->type)) {
-            csv->tools->tables[i].write_rows(csv->files[i].stream, event->record.number, event->body);
+        if (csv->files[i].stream && csv->tools->tables[i].message_type == header->type) {
+            csv->tools->write_rows(csv->files[i].stream, i, event->record.number, event->body);
             if (!trk_output_check(&csv->files[i], error))
                 return false;
         }

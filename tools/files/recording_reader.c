@@ -104,11 +104,9 @@ static enum trk_read read_raw_message(struct trk_recording_reader *reader)
 
 struct trk_recording_reader *trk_recording_reader_open(FILE *stream, struct trk_error *error)
 {
-    struct trk_recording_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        trk_fail(error, "out of memory");
+    struct trk_recording_reader *reader = trk_allocate(sizeof *reader, "the recording", error);
+    if (!reader)
         return NULL;
-    }
     reader->stream = stream;
     reader->state = read_file_header(reader);
     if (reader->state == TRK_READ_EVENT)

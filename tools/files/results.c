@@ -1,5 +1,6 @@
 #include "tools/files/results.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "reco/base/portable.h"
@@ -12,12 +13,10 @@ struct trk_section trk_section_or_empty(struct trk_bytes body, uint32_t type)
 
 struct trk_result_record trk_result_of(struct trk_bytes body)
 {
-    struct trk_section section;
-    struct trk_result_record result;
-    if (trk_find_section(body, TRK_SECTION_RESULT, &section) &&
-        trk_section_read(&section, 0, &result, sizeof result))
-        return result;
-    return (struct trk_result_record){.status = TRK_STATUS_MALFORMED};
+    const struct trk_section section = trk_section_or_empty(body, TRK_SECTION_RESULT);
+    struct trk_result_record result = {.status = TRK_STATUS_MALFORMED};
+    trk_section_read(&section, 0, &result, sizeof result);
+    return result;
 }
 
 const char *trk_status_name(uint16_t status)
@@ -50,11 +49,22 @@ static const char *product_name(const struct trk_pipeline_tools *tools, uint32_t
 
 static void write_missing_sources(FILE *file, struct trk_bytes body)
 {
-    struct trk_section section;
+    const struct trk_section section = trk_section_or_empty(body, TRK_SECTION_MISSING_SOURCES);
     uint32_t source;
-    if (trk_find_section(body, TRK_SECTION_MISSING_SOURCES, &section))
-        for (uint64_t i = 0; trk_section_read(&section, i, &source, sizeof source); i++)
-            (void)fprintf(file, i == 0 ? "%u" : ",%u", source);
+    for (uint64_t i = 0; trk_section_read(&section, i, &source, sizeof source); i++)
+        (void)fprintf(file, i == 0 ? "%u" : ",%u", source);
+}
+
+void trk_end_row_with_counts(struct trk_row row, const struct trk_pipeline_tools *tools,
+                             struct trk_bytes body)
+{
+    const struct trk_section section = trk_section_or_empty(body, tools->counts_section);
+    uint32_t counts[64] = {0};
+    assert(tools->counts_bytes <= sizeof counts);
+    trk_section_read(&section, 0, counts, tools->counts_bytes);
+    for (size_t i = 0; i < tools->counts_bytes / sizeof *counts; i++)
+        trk_row_integer(&row, counts[i]);
+    trk_row_end(&row);
 }
 
 void trk_result_write_json(FILE *file, const struct trk_pipeline_tools *tools,
@@ -71,6 +81,10 @@ void trk_result_write_json(FILE *file, const struct trk_pipeline_tools *tools,
                   event->record.flags & TRK_EVENT_INCOMPLETE ? "true" : "false");
     write_missing_sources(file, event->body);
     (void)fputc(']', file);
+    if (header->type == TRK_TYPE_RESULTS) {
+        (void)fputs(",\"counts\":", file);
+        trk_end_row_with_counts(trk_json_row(file, tools->count_columns), tools, event->body);
+    }
     tools->write_json(file, header->type, event->body);
     (void)fputs("}\n", file);
 }

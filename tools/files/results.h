@@ -4,6 +4,7 @@
 #define TOOLS_FILES_RESULTS_H
 
 #include "tools/api/pipeline_tools.h"
+#include "tools/files/row.h"
 
 /* A section of no records if the body has none of this type. */
 struct trk_section trk_section_or_empty(struct trk_bytes body, uint32_t type);
@@ -14,6 +15,10 @@ struct trk_result_record trk_result_of(struct trk_bytes body);
 const char *trk_status_name(uint16_t status);
 /* The pipeline's words for the cause; empty if there is none. */
 const char *trk_cause_text(const struct trk_pipeline_tools *tools, struct trk_result_record result);
+
+/* Adds the body's counts, or zeros if it has none, and ends the row. */
+void trk_end_row_with_counts(struct trk_row row, const struct trk_pipeline_tools *tools,
+                             struct trk_bytes body);
 
 /* Each writes one line. They use only the header's type, run and luminosity section. */
 void trk_result_write_json(FILE *file, const struct trk_pipeline_tools *tools,

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "tools/files/results.h"
 #include "tools/files/stream_read.h"
 #include "tools/pixel/pixel_tools.h"
 #include "trackd/pixel.h"
@@ -66,10 +67,8 @@ enum trk_read trk_raw_bin_read(FILE *file, struct trk_buffer *body, struct trk_e
 
 void trk_raw_bin_write(FILE *file, struct trk_bytes body)
 {
-    struct trk_section list = {0};
-    struct trk_section data = {0};
-    trk_find_section(body, TRK_SECTION_FED_LIST, &list);
-    trk_find_section(body, TRK_SECTION_FED_DATA, &data);
+    const struct trk_section list = trk_section_or_empty(body, TRK_SECTION_FED_LIST);
+    const struct trk_section data = trk_section_or_empty(body, TRK_SECTION_FED_DATA);
     uint32_t count = (uint32_t)list.record_count;
     (void)fwrite(&count, sizeof count, 1, file);
     struct trk_fed_record record;

@@ -17,6 +17,7 @@
     "cov_cot_theta_zip"
 #define VERTEX_COLUMNS "vertex,z,z_error,sum_pt2,chi2,track_count"
 #define ERROR_COLUMNS "error,fed,type,det_id,word"
+/* In the order of struct trk_pixel_counts. */
 #define COUNT_COLUMNS                                                                                        \
     "words,pixels,repeated_pixels,masked_pixels,errors,ignored_fragments,clusters,hits,links,ntuplets,"      \
     "tracks,vertices,most_neighbours,hit_triples,most_links,candidates"
@@ -148,24 +149,9 @@ static void write_list(FILE *file, const struct record_list *list, struct trk_by
     }
 }
 
-static void write_tracks(FILE *file, uint64_t event_number, struct trk_bytes body)
+static void write_rows(FILE *file, size_t table, uint64_t event_number, struct trk_bytes body)
 {
-    write_list(file, &lists[TRACKS], body, &event_number);
-}
-
-static void write_vertices(FILE *file, uint64_t event_number, struct trk_bytes body)
-{
-    write_list(file, &lists[VERTICES], body, &event_number);
-}
-
-static void write_hits(FILE *file, uint64_t event_number, struct trk_bytes body)
-{
-    write_list(file, &lists[HITS], body, &event_number);
-}
-
-static void write_errors(FILE *file, uint64_t event_number, struct trk_bytes body)
-{
-    write_list(file, &lists[ERRORS], body, &event_number);
+    write_list(file, &lists[table], body, &event_number);
 }
 
 static struct trk_pixel_counts counts_of(struct trk_bytes body)
@@ -176,33 +162,8 @@ static struct trk_pixel_counts counts_of(struct trk_bytes body)
     return counts;
 }
 
-static void put_counts(struct trk_row *row, struct trk_bytes body)
-{
-    const struct trk_pixel_counts counts = counts_of(body);
-    const uint32_t values[] = {counts.words,           counts.pixels,      counts.repeated_pixels,
-                               counts.masked_pixels,   counts.errors,      counts.ignored_fragments,
-                               counts.clusters,        counts.hits,        counts.links,
-                               counts.ntuplets,        counts.tracks,      counts.vertices,
-                               counts.most_neighbours, counts.hit_triples, counts.most_links,
-                               counts.candidates};
-    _Static_assert(sizeof values == sizeof counts, "every count has a column");
-    for (size_t i = 0; i < TRK_COUNT_OF(values); i++)
-        trk_row_integer(row, values[i]);
-}
-
-static void write_counts(FILE *file, struct trk_bytes body)
-{
-    put_counts(&(struct trk_row){.file = file}, body);
-}
-
 static void write_json(FILE *file, uint32_t message_type, struct trk_bytes body)
 {
-    if (message_type == TRK_TYPE_RESULTS) {
-        (void)fputs(",\"counts\":", file);
-        struct trk_row row = trk_json_row(file, COUNT_COLUMNS);
-        put_counts(&row, body);
-        trk_row_end(&row);
-    }
     for (size_t i = 0; i < TRK_COUNT_OF(lists); i++)
         if (lists[i].message_type == message_type) {
             (void)fprintf(file, ",\"%s\":[", lists[i].name);
@@ -250,10 +211,10 @@ static uint64_t count_pixels(struct trk_bytes body)
 }
 
 static const struct trk_csv_table tables[] = {
-    {"tracks", "event," TRACK_COLUMNS, TRK_TYPE_RESULTS, write_tracks},
-    {"vertices", "event," VERTEX_COLUMNS, TRK_TYPE_RESULTS, write_vertices},
-    {"hits", "event," HIT_COLUMNS, TRK_TYPE_HITS, write_hits},
-    {"errors", "event," ERROR_COLUMNS, TRK_TYPE_ERRORS, write_errors},
+    [TRACKS] = {"tracks", "event," TRACK_COLUMNS, TRK_TYPE_RESULTS},
+    [VERTICES] = {"vertices", "event," VERTEX_COLUMNS, TRK_TYPE_RESULTS},
+    [HITS] = {"hits", "event," HIT_COLUMNS, TRK_TYPE_HITS},
+    [ERRORS] = {"errors", "event," ERROR_COLUMNS, TRK_TYPE_ERRORS},
     {0},
 };
 
@@ -265,8 +226,10 @@ const struct trk_pipeline_tools trk_pixel_tools = {
                   trk_pixel_simulation_next, trk_pixel_simulation_close},
     .split = trk_pixel_split,
     .tables = tables,
-    .count_columns = "," COUNT_COLUMNS,
-    .write_counts = write_counts,
+    .write_rows = write_rows,
+    .counts_section = TRK_SECTION_PIXEL_COUNTS,
+    .counts_bytes = sizeof(struct trk_pixel_counts),
+    .count_columns = COUNT_COLUMNS,
     .write_json = write_json,
     .write_text = write_text,
     .fault_name = "FED errors",

@@ -66,11 +66,9 @@ static bool prepare(struct simulation *simulation, const struct trk_simulation *
 
 void *trk_pixel_simulation_open(const struct trk_simulation *request, struct trk_error *error)
 {
-    struct simulation *simulation = calloc(1, sizeof *simulation);
-    if (!simulation) {
-        trk_fail(error, "no memory for the simulator");
+    struct simulation *simulation = trk_allocate(sizeof *simulation, "the simulator", error);
+    if (!simulation)
         return NULL;
-    }
     if (prepare(simulation, request, error))
         return simulation;
     struct trk_error ignored;

@@ -130,11 +130,9 @@ void *trk_tpc_simulator_open(const struct trk_simulation *simulation, struct trk
         trk_fail(error, "the TPC simulator takes no conditions: all its pads have the same gain");
         return NULL;
     }
-    struct simulator *simulator = calloc(1, sizeof *simulator);
-    if (!simulator) {
-        trk_fail(error, "no memory for the simulator");
+    struct simulator *simulator = trk_allocate(sizeof *simulator, "the simulator", error);
+    if (!simulator)
         return NULL;
-    }
     simulator->options = *(const struct trk_tpc_simulator_options *)simulation->options;
     simulator->seed = simulation->seed;
     if (!simulation->truth_folder)

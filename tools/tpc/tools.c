@@ -1,9 +1,6 @@
-/* Writes the TPC pipeline's results as CSV, JSON and text. */
+/* Writes the TPC pipeline's results as CSV, JSON and text, and lists its tools for trackctl. */
 #include "tools/tpc/tools.h"
 
-#include <string.h>
-
-#include "reco/base/portable.h"
 #include "reco/tpc/output/result.h"
 #include "tools/files/row.h"
 
@@ -33,34 +30,18 @@ static void put_cluster(struct trk_row row, const struct trk_tpc_cursor *cursor)
     trk_row_end(&row);
 }
 
-static void write_clusters(FILE *file, uint64_t event_number, struct trk_bytes body)
+static void write_rows(FILE *file, size_t table, uint64_t event_number, struct trk_bytes body)
 {
+    (void)table;
     const struct trk_tpc_result result = trk_tpc_result_of(body);
     for (struct trk_tpc_cursor cursor = {0}; trk_tpc_next_cluster(&result, &cursor);)
         put_cluster(trk_csv_row(file, event_number), &cursor);
-}
-
-static void put_counts(struct trk_row *row, struct trk_tpc_counts counts)
-{
-    uint32_t values[sizeof counts / sizeof(uint32_t)];
-    memcpy(values, &counts, sizeof values);
-    for (size_t i = 0; i < TRK_COUNT_OF(values); i++)
-        trk_row_integer(row, values[i]);
-}
-
-static void write_counts(FILE *file, struct trk_bytes body)
-{
-    put_counts(&(struct trk_row){.file = file}, trk_tpc_result_of(body).counts);
 }
 
 static void write_json(FILE *file, uint32_t message_type, struct trk_bytes body)
 {
     (void)message_type;
     const struct trk_tpc_result result = trk_tpc_result_of(body);
-    (void)fputs(",\"counts\":", file);
-    struct trk_row counts = trk_json_row(file, COUNT_COLUMNS);
-    put_counts(&counts, result.counts);
-    trk_row_end(&counts);
     (void)fputs(",\"clusters\":[", file);
     for (struct trk_tpc_cursor cursor = {0}; trk_tpc_next_cluster(&result, &cursor);) {
         if (cursor.taken > 1)
@@ -101,8 +82,22 @@ static uint64_t count_digits(struct trk_bytes body)
     return trk_tpc_result_of(body).counts.digits;
 }
 
+/* Cuts a frame between its digits and pages. Every piece repeats the other sections. */
+static bool split(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece)
+{
+    bool ok = true;
+    for (struct trk_section section; ok && trk_next_section(&body, &section) == TRK_DECODE_OK;) {
+        bool is_data = section.type == TRK_SECTION_TPC_DIGITS || section.type == TRK_SECTION_TPC_PAGES;
+        uint64_t begin = is_data ? section.record_count * index / count : 0;
+        uint64_t end = is_data ? section.record_count * (index + 1) / count : section.record_count;
+        ok = trk_buffer_append_section(piece, section.type, section.record_bytes, end - begin,
+                                       section.records + begin * section.record_bytes);
+    }
+    return ok;
+}
+
 static const struct trk_csv_table tables[] = {
-    {"clusters", "event," CLUSTER_COLUMNS, TRK_TYPE_RESULTS, write_clusters},
+    {"clusters", "event," CLUSTER_COLUMNS, TRK_TYPE_RESULTS},
     {0},
 };
 
@@ -111,10 +106,12 @@ const struct trk_pipeline_tools trk_tpc_tools = {
     .read_bare = trk_tpc_digit_file_read,
     .simulator = {trk_tpc_simulator_option_table, sizeof(struct trk_tpc_simulator_options),
                   trk_tpc_simulator_open, trk_tpc_simulator_next, trk_tpc_simulator_close},
-    .split = trk_tpc_cut,
+    .split = split,
     .tables = tables,
-    .count_columns = "," COUNT_COLUMNS,
-    .write_counts = write_counts,
+    .write_rows = write_rows,
+    .counts_section = TRK_SECTION_TPC_COUNTS,
+    .counts_bytes = sizeof(struct trk_tpc_counts),
+    .count_columns = COUNT_COLUMNS,
     .write_json = write_json,
     .write_text = write_text,
     .fault_name = "dropped digits and pages",

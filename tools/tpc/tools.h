@@ -24,6 +24,4 @@ bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buff
                             struct trk_error *error);
 bool trk_tpc_simulator_close(void *opaque, struct trk_error *error);
 
-bool trk_tpc_cut(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
-
 #endif

@@ -46,7 +46,7 @@ static int locate(const char *command, const struct request *request, struct trk
     struct trk_config *config = trk_config_read(request->config_path, TRK_CONFIG_FOR_TOOL, &error);
     trk_control_path_of_config(config ? config->daemon.control.socket : "", request->config_path, path);
     bool found = config || trk_control_answers(path->text);
-    trk_config_destroy(config);
+    free(config);
     return found ? EXIT_SUCCESS
                  : trk_complain(command, EX_CONFIG,
                                 "%s (and no daemon answers at the default path; --socket names another)",

@@ -2,10 +2,10 @@
  * results in the order of reading. So the output keeps the input's order, with one batch a stream in memory.
  */
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sysexits.h>
 
+#include "daemon/base/thread.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/engine_handle.h"
 #include "tools/cli/progress.h"
@@ -72,7 +72,7 @@ static bool hold_event(struct reco *reco)
 static uint64_t fill_batch(struct reco *reco, struct trk_batch *batch, struct metadata *metadata,
                            double *fraction)
 {
-    pthread_mutex_lock(&reco->reading);
+    TRK_LOCK_SCOPE(&reco->reading);
     batch->event_count = 0;
     while (batch->event_count < batch->capacity.events && hold_event(reco)) {
         const bool too_large = reco->held.body.size > batch->capacity.input_bytes;
@@ -83,9 +83,7 @@ static uint64_t fill_batch(struct reco *reco, struct trk_batch *batch, struct me
         reco->holding = false;
     }
     *fraction = trk_raw_fraction(reco->raw);
-    const uint64_t turn = reco->next_turn++;
-    pthread_mutex_unlock(&reco->reading);
-    return turn;
+    return reco->next_turn++;
 }
 
 static bool write_event(struct reco *reco, const struct trk_batch_event *result, struct metadata metadata,
@@ -205,7 +203,7 @@ static bool reconstruct(const struct request *request, const struct trk_engine_f
 int trk_command_reco(int argc, char **argv)
 {
     struct request request = {0};
-    struct trk_engine_flags flags = TRK_ENGINE_FLAGS_UNSET;
+    struct trk_engine_flags flags = {.backend = TRK_BACKEND_UNSET};
     const struct trk_command_line line = {
         "Reconstructs the events of a file with the daemon's engine, and writes the results as CSV files.\n"
         "events.csv gives each event's status, and a hash of its result for comparing runs.",
@@ -218,6 +216,6 @@ int trk_command_reco(int argc, char **argv)
         return trk_complain(argv[0], EX_CONFIG, "%s", error.text);
     if (!reconstruct(&request, &flags, &error))
         exit_code = trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
-    trk_engine_flags_free(&flags);
+    free(flags.config);
     return exit_code;
 }

@@ -82,7 +82,7 @@ static bool show(struct trk_raw_file *raw, const struct request *request,
 int trk_command_show(int argc, char **argv)
 {
     struct request request = {.event_number = FIRST_EVENT};
-    struct trk_engine_flags flags = TRK_ENGINE_FLAGS_UNSET;
+    struct trk_engine_flags flags = {.backend = TRK_BACKEND_UNSET};
     const struct trk_command_line line = {
         "Reconstructs one event and draws its hits, tracks and vertices as SVG, in x-y and r-z.", options,
         &request, trk_engine_flag_options, &flags};
@@ -96,6 +96,6 @@ int trk_command_show(int argc, char **argv)
     if (!raw || !show(raw, &request, &flags, &error))
         exit_code = trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
     trk_raw_close(raw);
-    trk_engine_flags_free(&flags);
+    free(flags.config);
     return exit_code;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sysexits.h>
 
+#include "daemon/dump/dump_file.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/files/output_file.h"
@@ -33,18 +34,10 @@ static const struct trk_option options[] = {
 static void write_message(FILE *file, const struct trk_pipeline_tools *tools, uint64_t number,
                           struct trk_bytes body)
 {
-    const struct trk_header header = {
-        .type = TRK_TYPE_RAW, .pipeline = trk_tools_pipeline(tools)->wire_id, .sequence = number - 1};
-    const struct trk_event_record record = {.number = number, .part_count = 1};
     /* The body may be hundreds of megabytes, so it is not copied into a message. */
-    struct {
-        struct trk_header header;
-        uint8_t event_section[sizeof(struct trk_section_header) + sizeof record];
-    } front;
-    struct trk_writer writer = {.data = (uint8_t *)&front, .capacity = sizeof front};
-    trk_write_header(&writer, &header);
-    trk_write_event(&writer, &record, (struct trk_bytes){0});
-    front.header.payload_bytes = sizeof front.event_section + body.size;
+    struct trk_event_head front = trk_event_head(&(struct trk_event_metadata){.number = number},
+                                                 trk_tools_pipeline(tools)->wire_id, body.size);
+    front.header.sequence = number - 1;
     if (fwrite(&front, sizeof front, 1, file) == 1 && body.size > 0)
         (void)fwrite(body.data, 1, body.size, file);
 }

@@ -44,9 +44,9 @@ TRK_INLINE bool trk_tpc_is_peak(const struct trk_tpc_cuts *cuts, const uint16_t 
 {
     uint32_t may_equal =
         trk_max_u32(trk_max_u32(cell[-stride - 1], cell[-1]), trk_max_u32(cell[stride - 1], cell[-stride]));
-    uint32_t must_beat =
+    uint32_t must_exceed =
         trk_max_u32(trk_max_u32(cell[-stride + 1], cell[1]), trk_max_u32(cell[stride + 1], cell[stride]));
-    return *cell >= trk_max_u32(may_equal, trk_max_u32(must_beat, (uint32_t)cuts->peak_charge) + 1);
+    return *cell >= trk_max_u32(may_equal, trk_max_u32(must_exceed, (uint32_t)cuts->peak_charge) + 1);
 }
 
 TRK_INLINE bool trk_tpc_is_dip(const struct trk_tpc_cuts *cuts, int peak_charge, int charge)

@@ -4,94 +4,39 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#define NOISY(field) offsetof(struct trk_tpc_noisy_pad_settings, field)
-#define AT(field) offsetof(struct trk_tpc_settings, field)
+#include "reco/api/setting_rows.h"
 
+#define OWNER struct trk_tpc_noisy_pad_settings
 static const struct trk_setting noisy_pad_table[] = {
-    {.key = "window_bins",
-     .type = TRK_SETTING_U32,
-     .offset = NOISY(window_bins),
-     .default_text = "4000",
-     .max = TRK_TPC_MAX_BINS,
+    {"window_bins", NUMBER(window_bins, "4000", 0, TRK_TPC_MAX_BINS),
      .help = "Pads are judged on this many time bins at the start of each frame; 0 finds none noisy."},
-    {.key = "busy_per_mille",
-     .type = TRK_SETTING_U32,
-     .offset = NOISY(busy_per_mille),
-     .default_text = "500",
-     .min = 1,
-     .max = 1000,
+    {"busy_per_mille", NUMBER(busy_per_mille, "500", 1, 1000),
      .help = "A pad is noisy if it has charge in this share of the window."},
-    {.key = "run_bins",
-     .type = TRK_SETTING_U32,
-     .offset = NOISY(run_bins),
-     .default_text = "200",
-     .min = 1,
-     .max = TRK_TPC_MAX_BINS,
+    {"run_bins", NUMBER(run_bins, "200", 1, TRK_TPC_MAX_BINS),
      .help = "A pad is also noisy if it has charge in this many bins in succession."},
-    {.key = "signal_adc",
-     .type = TRK_SETTING_FLOAT,
-     .offset = NOISY(signal_adc),
-     .default_text = "700",
-     .max = 1024,
+    {"signal_adc", REAL(signal_adc, "700", 0, 1024),
      .help = "A pad that reaches this charge in the window is not noisy."},
     {0},
 };
+#undef OWNER
 
+#define OWNER struct trk_tpc_settings
 const struct trk_setting trk_tpc_setting_table[] = {
-    {.key = "peak_adc",
-     .type = TRK_SETTING_FLOAT,
-     .offset = AT(peak_adc),
-     .default_text = "3",
-     .max = 1024,
-     .help = "A peak has more charge than this."},
-    {.key = "dip_adc",
-     .type = TRK_SETTING_FLOAT,
-     .offset = AT(dip_adc),
-     .default_text = "10",
-     .max = 1024,
+    {"peak_adc", REAL(peak_adc, "3", 0, 1024), .help = "A peak has more charge than this."},
+    {"dip_adc", REAL(dip_adc, "10", 0, 1024),
      .help = "A peak survives beside a larger one if a cell between them is lower by more than this."},
-    {.key = "dip_per_255",
-     .type = TRK_SETTING_U32,
-     .offset = AT(dip_per_255),
-     .default_text = "76",
-     .max = 255,
+    {"dip_per_255", NUMBER(dip_per_255, "76", 0, 255),
      .help = "That cell must also be lower by more than this many 255ths of the peak."},
-    {.key = "q_tot_adc",
-     .type = TRK_SETTING_U32,
-     .offset = AT(q_tot_adc),
-     .default_text = "5",
-     .max = UINT16_MAX,
+    {"q_tot_adc", NUMBER(q_tot_adc, "5", 0, UINT16_MAX),
      .help = "A cluster has more total charge than this."},
-    {.key = "single_pad_adc",
-     .type = TRK_SETTING_FLOAT,
-     .offset = AT(single_pad_adc),
-     .default_text = "0",
-     .max = 1024,
+    {"single_pad_adc", REAL(single_pad_adc, "0", 0, 1024),
      .help = "The peak of a cluster one pad wide has more charge than this."},
-    {.key = "single_bin_adc",
-     .type = TRK_SETTING_FLOAT,
-     .offset = AT(single_bin_adc),
-     .default_text = "0",
-     .max = 1024,
+    {"single_bin_adc", REAL(single_bin_adc, "0", 0, 1024),
      .help = "The peak of a cluster one time bin long has more charge than this."},
-    {.key = "noisy_pads",
-     .type = TRK_SETTING_GROUP,
-     .offset = AT(noisy_pads),
-     .members = noisy_pad_table,
-     .help = "Which pads may hold no peak."},
-    {.key = "fragment_bins",
-     .type = TRK_SETTING_U32,
-     .offset = AT(fragment_bins),
-     .default_text = "4000",
-     .min = TRK_TPC_MIN_FRAGMENT_BINS,
-     .max = TRK_TPC_MAX_FRAGMENT_BINS,
+    {"noisy_pads", GROUP(noisy_pads, noisy_pad_table), .help = "Which pads may hold no peak."},
+    {"fragment_bins", NUMBER(fragment_bins, "4000", TRK_TPC_MIN_FRAGMENT_BINS, TRK_TPC_MAX_FRAGMENT_BINS),
      .help = "Time bins in the charge map at once. The clusters do not depend on it."},
-    {.key = "max_clusters",
-     .type = TRK_SETTING_U32,
-     .offset = AT(max_clusters),
-     .default_text = "16777216",
-     .min = 1,
-     .max = TRK_TPC_MAX_CLUSTERS,
+    {"max_clusters", NUMBER(max_clusters, "16777216", 1, TRK_TPC_MAX_CLUSTERS),
      .help = "A frame with more clusters gets the status over_limit, and none of them."},
     {0},
 };
@@ -124,11 +69,9 @@ void *trk_tpc_parameters_create(const void *settings, const char *gains_path, ui
                                 struct trk_error *error)
 {
     const struct trk_tpc_settings *values = settings;
-    struct trk_tpc_parameters *parameters = calloc(1, sizeof *parameters);
-    if (!parameters) {
-        trk_fail(error, "no memory for the pad gains");
+    struct trk_tpc_parameters *parameters = trk_allocate(sizeof *parameters, "the pad gains", error);
+    if (!parameters)
         return NULL;
-    }
     parameters->fragment_bins = values->fragment_bins;
     parameters->max_clusters = values->max_clusters;
     parameters->cuts = cuts_of(values);

@@ -1,4 +1,4 @@
-/* The ledger is handed the time, so nothing here sleeps. */
+/* The tests supply the time, so nothing here sleeps. */
 #include <criterion/criterion.h>
 
 #include "daemon/accounting/runs.h"
@@ -12,7 +12,7 @@ static struct trk_daemon_settings settings;
 static struct trk_section_tracker *tracker;
 static struct trk_closed closed;
 static uint64_t now_ns;
-/* The ledger only compares these. */
+/* The tracker only compares these. */
 static const struct trk_setup *const old_setup = (const struct trk_setup *)&closed;
 static const struct trk_setup *const new_setup = (const struct trk_setup *)&now_ns;
 
@@ -49,7 +49,7 @@ static enum trk_admission send_data(struct trk_header header)
     return admission;
 }
 
-static void send_mark(struct trk_header header, enum trk_boundary_kind kind, uint64_t fragments)
+static void send_boundary(struct trk_header header, enum trk_boundary_kind kind, uint64_t fragments)
 {
     const struct trk_boundary_record boundary = {.kind = kind, .fragments = fragments};
     cr_assert_eq(trk_section_tracker_add_boundary(tracker, header.source_id % settings.input_count, &header,
@@ -69,12 +69,12 @@ Test(tracker, a_section_waits_for_every_input_source_and_fragment)
 {
     settings.input_count = 2;
     send_data(from(0, 1, 1));
-    send_mark(from(0, 1, 1), TRK_BOUNDARY_SECTION_END, 1);
+    send_boundary(from(0, 1, 1), TRK_BOUNDARY_SECTION_END, 1);
     cr_assert(!closes_after_ms(1), "the second input has not been heard");
     send_data(from(1, 1, 1));
     cr_assert(!closes_after_ms(1), "its source has not ended the section");
-    send_mark(from(1, 1, 1), TRK_BOUNDARY_SECTION_END, 2);
-    send_mark(from(1, 1, 1), TRK_BOUNDARY_SECTION_END, 2);
+    send_boundary(from(1, 1, 1), TRK_BOUNDARY_SECTION_END, 2);
+    send_boundary(from(1, 1, 1), TRK_BOUNDARY_SECTION_END, 2);
     cr_assert(!closes_after_ms(1), "a fragment is missing");
     send_data(from(1, 1, 1));
     cr_assert(closes_after_ms(1));
@@ -86,7 +86,7 @@ Test(tracker, the_deadline_runs_only_once_a_section_should_be_over)
 {
     send_data(from(0, 1, 1));
     cr_assert(!closes_after_ms(10 * SECTION_TIMEOUT_MS), "triggers may pause");
-    send_mark(from(0, 1, 1), TRK_BOUNDARY_SECTION_END, 2);
+    send_boundary(from(0, 1, 1), TRK_BOUNDARY_SECTION_END, 2);
     cr_assert(!closes_after_ms(SECTION_TIMEOUT_MS - 1));
     cr_assert(closes_after_ms(1) && closed.summary.record.closed_by == TRK_CLOSED_BY_DEADLINE);
     cr_assert(!closes_after_ms(RUN_TIMEOUT_MS - SECTION_TIMEOUT_MS - 1));
@@ -100,27 +100,27 @@ Test(tracker, a_summary_waits_for_events_in_flight_and_old_cursors_do_not_reach_
     const struct trk_header header = from(0, 1, 1);
     trk_section_tracker_enter(tracker, &cursor, 0, &header);
     struct trk_section_counters *held = cursor.counters;
-    send_mark(header, TRK_BOUNDARY_SECTION_END, 0);
+    send_boundary(header, TRK_BOUNDARY_SECTION_END, 0);
     cr_assert(!closes_after_ms(1));
     trk_section_counters_release(held);
     cr_assert(closes_after_ms(1));
 
-    send_data(from(0, 1, 2)); /* reuses the account */
+    send_data(from(0, 1, 2)); /* reuses the counters */
     cr_assert_eq(trk_section_tracker_enter(tracker, &cursor, 0, &header), TRK_ADMITTED);
     cr_assert_neq(cursor.counters, held);
 }
 
 Test(tracker, a_wild_run_or_section_number_stops_no_data)
 {
-    send_mark(from(0, 10, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    send_boundary(from(0, 10, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
     send_data(from(0, 4000000000, 1));
     send_data(from(0, 10, 4000000000));
-    send_mark(from(0, 10, 4000000000), TRK_BOUNDARY_SECTION_END, 1);
+    send_boundary(from(0, 10, 4000000000), TRK_BOUNDARY_SECTION_END, 1);
     while (closes_after_ms(SECTION_TIMEOUT_MS)) {
     }
     for (uint32_t section = 1; section <= 2; section++) {
         cr_assert_eq(send_data(from(0, 10, section)), TRK_ADMITTED);
-        send_mark(from(0, 10, section), TRK_BOUNDARY_SECTION_END, 1);
+        send_boundary(from(0, 10, section), TRK_BOUNDARY_SECTION_END, 1);
         cr_assert(closes_after_ms(SECTION_TIMEOUT_MS) && closed.run == 10 && closed.lumi_section == section);
         cr_assert_eq(closed.summary.books.passed[TRK_LEVEL_MESSAGES], 1);
     }
@@ -128,13 +128,13 @@ Test(tracker, a_wild_run_or_section_number_stops_no_data)
 
 Test(tracker, ended_and_older_runs_are_stale_until_they_begin_again)
 {
-    send_mark(from(0, 10, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    send_boundary(from(0, 10, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
     cr_assert_eq(send_data(from(0, 9, 1)), TRK_ADMISSION_STALE);
-    send_mark(from(0, 10, 1), TRK_BOUNDARY_RUN_END, 0);
+    send_boundary(from(0, 10, 1), TRK_BOUNDARY_RUN_END, 0);
     cr_assert(closes_after_ms(0) && !closed.is_run);
     cr_assert(closes_after_ms(0) && closed.is_run && !closed.aborted);
     cr_assert_eq(send_data(from(0, 10, 1)), TRK_ADMISSION_STALE);
-    send_mark(from(0, 10, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    send_boundary(from(0, 10, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
     cr_assert_eq(send_data(from(0, 10, 1)), TRK_ADMITTED);
 }
 
@@ -165,7 +165,7 @@ Test(tracker, beyond_the_limit_of_channels_sections_close_by_deadline)
     for (uint32_t section = 1; section <= 2; section++) {
         for (uint32_t source = 0; source < TRK_MAX_RUN_CHANNELS + section - 1; source++) {
             send_data(from(source, 1, section));
-            send_mark(from(source, 1, section), TRK_BOUNDARY_SECTION_END, 1);
+            send_boundary(from(source, 1, section), TRK_BOUNDARY_SECTION_END, 1);
         }
         cr_assert(closes_after_ms(SECTION_TIMEOUT_MS));
         cr_assert_eq(closed.summary.record.closed_by,
@@ -178,7 +178,7 @@ Test(tracker, an_old_setup_is_in_use_until_its_sections_have_closed)
 {
     send_data(from(0, 1, 1));
     cr_assert(!trk_section_tracker_switch_setup(tracker, new_setup));
-    send_mark(from(0, 1, 1), TRK_BOUNDARY_SECTION_END, 1);
+    send_boundary(from(0, 1, 1), TRK_BOUNDARY_SECTION_END, 1);
     cr_assert(trk_section_tracker_uses(tracker, old_setup));
     cr_assert(closes_after_ms(0) && !trk_section_tracker_uses(tracker, old_setup));
 }

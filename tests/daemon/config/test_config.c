@@ -8,7 +8,7 @@
 
 #define MINIMAL "inputs:\n  - endpoint: tcp://127.0.0.1:5550\noutputs:\n  - endpoint: tcp://127.0.0.1:5560\n"
 #define REFERENCE_PAGE "docs/configuration.md"
-#define GENERATED_MARK "<!-- The rest is generated: tools/quickstart renew -->\n"
+#define GENERATED_NOTICE "<!-- The rest is generated: tools/quickstart renew -->\n"
 
 static struct trk_error error;
 
@@ -46,7 +46,7 @@ Test(config, the_smallest_file_gives_the_first_pipeline_with_its_defaults)
     trk_settings_defaults(config->pipeline->settings, defaults, config->pipeline->settings_bytes);
     cr_assert_arr_eq(config->pipeline_settings, defaults, config->pipeline->settings_bytes);
     free(defaults);
-    trk_config_destroy(config);
+    free(config);
 }
 
 Test(config, only_the_daemon_needs_inputs_and_outputs)
@@ -59,7 +59,7 @@ Test(config, only_the_daemon_needs_inputs_and_outputs)
     struct trk_setting_text room;
     const struct trk_setting *quality = trk_setting_named(config->pipeline->settings, "min_quality");
     cr_assert_str_eq(trk_setting_format(quality, config->pipeline_settings, &room), "loose");
-    trk_config_destroy(config);
+    free(config);
 }
 
 Test(config, each_pipeline_prints_settings_that_read_back_and_refuses_those_of_another)
@@ -82,8 +82,8 @@ Test(config, each_pipeline_prints_settings_that_read_back_and_refuses_those_of_a
         cr_assert_eq(trk_settings_hash((*pipeline)->settings, second->pipeline_settings),
                      trk_settings_hash((*pipeline)->settings, first->pipeline_settings));
         free(printed);
-        trk_config_destroy(first);
-        trk_config_destroy(second);
+        free(first);
+        free(second);
     }
 }
 
@@ -103,7 +103,7 @@ Test(config, every_example_is_valid)
     for (size_t i = 0; i < examples.gl_pathc; i++) {
         struct trk_config *config = trk_config_read(examples.gl_pathv[i], TRK_CONFIG_FOR_TOOL, &error);
         cr_expect_not_null(config, "%s", error.text);
-        trk_config_destroy(config);
+        free(config);
     }
     globfree(&examples);
 }
@@ -114,9 +114,9 @@ Test(config, the_reference_page_is_in_step_with_the_tables)
     FILE *file = fopen(REFERENCE_PAGE, "r");
     cr_assert(file && fread(page, 1, sizeof page - 1, file) > 0);
     fclose(file);
-    const char *generated = strstr(page, GENERATED_MARK);
+    const char *generated = strstr(page, GENERATED_NOTICE);
     cr_assert_not_null(generated);
-    generated += strlen(GENERATED_MARK);
+    generated += strlen(GENERATED_NOTICE);
     char *reference = print_to_text(NULL);
     cr_expect_null(strstr(reference, "(null)"), "a setting has no help");
     if (getenv("TRACKD_RENEW")) {
@@ -125,7 +125,7 @@ Test(config, the_reference_page_is_in_step_with_the_tables)
         fprintf(file, "%.*s%s", (int)(generated - page), page, reference);
         cr_assert_eq(fclose(file), 0);
     } else {
-        cr_expect(strcmp(generated, reference) == 0, REFERENCE_PAGE " is out of date. " GENERATED_MARK);
+        cr_expect(strcmp(generated, reference) == 0, REFERENCE_PAGE " is out of date. " GENERATED_NOTICE);
     }
     free(reference);
 }

@@ -7,7 +7,7 @@
 #include "daemon/config/printer.h"
 #include "daemon/config/reader.h"
 
-struct link {
+struct input {
     char endpoint[16];
     bool bind;
 };
@@ -19,8 +19,8 @@ struct batch {
 };
 
 struct example {
-    struct link links[2];
-    uint32_t link_count;
+    struct input inputs[2];
+    uint32_t input_count;
     struct batch batch;
     float cut_cm;
     uint32_t backend;
@@ -31,15 +31,15 @@ struct example {
 
 static bool check_socket(const void *value, struct trk_error *error)
 {
-    const struct link *link = value;
-    return link->bind || strcmp(link->endpoint, "*") != 0 || trk_fail(error, "cannot connect to *");
+    const struct input *input = value;
+    return input->bind || strcmp(input->endpoint, "*") != 0 || trk_fail(error, "cannot connect to *");
 }
 
 static const char *const backends[] = {"auto", "cpu", NULL};
 
-static const struct trk_setting link_table[] = {
-    {"endpoint", TRK_SETTING_TEXT, offsetof(struct link, endpoint), .capacity = 16},
-    {"bind", TRK_SETTING_BOOL, offsetof(struct link, bind), .default_text = "false"},
+static const struct trk_setting input_table[] = {
+    {"endpoint", TRK_SETTING_TEXT, offsetof(struct input, endpoint), .capacity = 16},
+    {"bind", TRK_SETTING_BOOL, offsetof(struct input, bind), .default_text = "false"},
     {0},
 };
 
@@ -51,8 +51,8 @@ static const struct trk_setting batch_table[] = {
 };
 
 static const struct trk_setting table[] = {
-    {"links", TRK_SETTING_LIST, offsetof(struct example, links), .min = 1, .members = link_table,
-     .capacity = 2, .item_bytes = sizeof(struct link), .count_offset = offsetof(struct example, link_count),
+    {"inputs", TRK_SETTING_LIST, offsetof(struct example, inputs), .min = 1, .members = input_table,
+     .capacity = 2, .item_bytes = sizeof(struct input), .count_offset = offsetof(struct example, input_count),
      .check = check_socket},
     {"batch", TRK_SETTING_GROUP, offsetof(struct example, batch), .members = batch_table},
     {"cut_cm", TRK_SETTING_FLOAT, offsetof(struct example, cut_cm), "0.1", -1, .max = 1},
@@ -63,9 +63,9 @@ static const struct trk_setting table[] = {
     {0},
 };
 
-#define LINK "links: [{endpoint: a}]\n"
+#define INPUT "inputs: [{endpoint: a}]\n"
 #define CLEAN                                                                                                \
-    "links:\n  - endpoint: a\n    bind: true\nbatch:\n  events: 1000\n  size: 67108864\ncut_cm: 0.25\n"
+    "inputs:\n  - endpoint: a\n    bind: true\nbatch:\n  events: 1000\n  size: 67108864\ncut_cm: 0.25\n"
 
 static struct example values;
 static struct trk_error error;
@@ -100,8 +100,8 @@ static void assert_refused(const char *text, const char *message_start)
 Test(reader, sets_what_the_file_says_and_defaults_the_rest)
 {
     cr_assert(read_text(CLEAN "backend: cpu\ncpus: [3, 1]\n"), "%s", error.text);
-    cr_assert(values.link_count == 1 && values.links[0].bind);
-    cr_assert_str_eq(values.links[0].endpoint, "a");
+    cr_assert(values.input_count == 1 && values.inputs[0].bind);
+    cr_assert_str_eq(values.inputs[0].endpoint, "a");
     cr_assert(values.batch.events == 1000 && values.batch.bytes == 64 << 20 && values.batch.timeout_ms == 5);
     cr_assert(values.cut_cm == 0.25F && values.backend == 1);
     cr_assert(values.cpu_count == 2 && values.cpus[0] == 3 && values.cpus[1] == 1);
@@ -113,11 +113,11 @@ Test(reader, yaml_as_people_save_it_gives_the_same_settings)
         "\xEF\xBB\xBF" CLEAN,
         "%YAML 1.1\n---\n" CLEAN "...\n",
         "# a\u00A0note\n" CLEAN "---\n",
-        "links:\r\n- endpoint: a\r\n  bind: yes\r\nbatch:\r\n    events: 1_000\r\n    size: 64 "
+        "inputs:\r\n- endpoint: a\r\n  bind: yes\r\nbatch:\r\n    events: 1_000\r\n    size: 64 "
         "MiB\r\ncut_cm: .25",
-        "{\"links\": [{\"endpoint\": \"a\", \"bind\": True}], batch: {events: '1000', size: \"64mib\"}, "
+        "{\"inputs\": [{\"endpoint\": \"a\", \"bind\": True}], batch: {events: '1000', size: \"64mib\"}, "
         "cut_cm: 25e-2}",
-        "links: [{endpoint: !!str a, bind: ON}]\nbatch: {events: 1e3, size: 0.0625GiB}\ncut_cm: "
+        "inputs: [{endpoint: !!str a, bind: ON}]\nbatch: {events: 1e3, size: 0.0625GiB}\ncut_cm: "
         "+0.25\nbackend: AUTO",
         "x-a: &a {events: 0x3E8, size: 1TB}\nx-b: &b {size: 64MiB}\nbatch: {<<: [*b, *a]}\n"
         "x-c: &c {endpoint: b, bind: on}\nlinks: [{<<: *c, endpoint: a}]\nx-d: &d 0.25\ncut_cm: *d",
@@ -131,69 +131,70 @@ Test(reader, yaml_as_people_save_it_gives_the_same_settings)
         utf16[i] = (uint16_t)CLEAN[i - 1];
     cr_assert(read_bytes(utf16, sizeof utf16), "%s", error.text);
     cr_assert_eq(trk_settings_hash(table, &values), clean);
-    cr_assert_eq(hash_of(LINK "batch:\n  # events: 3\n"), hash_of(LINK));
+    cr_assert_eq(hash_of(INPUT "batch:\n  # events: 3\n"), hash_of(INPUT));
 }
 
 Test(reader, every_value_changes_the_hash)
 {
-    static const char *const changes[] = {"links: [{endpoint: b}]",
-                                          "links: [{endpoint: a, bind: yes}]",
-                                          "links: [{endpoint: a}, {endpoint: a}]",
-                                          LINK "batch: {size: 1048577}",
-                                          LINK "cut_cm: 0.10000001",
-                                          LINK "backend: cpu",
-                                          LINK "cpus: [0]"};
+    static const char *const changes[] = {"inputs: [{endpoint: b}]",
+                                          "inputs: [{endpoint: a, bind: yes}]",
+                                          "inputs: [{endpoint: a}, {endpoint: a}]",
+                                          INPUT "batch: {size: 1048577}",
+                                          INPUT "cut_cm: 0.10000001",
+                                          INPUT "backend: cpu",
+                                          INPUT "cpus: [0]"};
     for (size_t i = 0; i < sizeof changes / sizeof *changes; i++)
-        cr_expect_neq(hash_of(changes[i]), hash_of(LINK), "%s", changes[i]);
+        cr_expect_neq(hash_of(changes[i]), hash_of(INPUT), "%s", changes[i]);
 }
 
 Test(reader, a_fault_names_the_file_the_line_the_key_and_the_cause)
 {
     static const char *const faults[][2] = {
-        {"", "f.yaml:1: links: this key is required"},
-        {"links:\n- bind: no", "f.yaml:2: links[0].endpoint: this key is required"},
-        {LINK "bakend: cpu", "f.yaml:2: bakend: unknown key; did you mean 'backend'?"},
-        {LINK "batch:\n  timeout: 1", "f.yaml:3: batch.timeout: unknown key; did you mean 'timeout_ms'?"},
-        {LINK "events: 1", "f.yaml:2: events: unknown key here; it belongs under 'batch'"},
-        {LINK "batch:\n  cut_cm: 1", "f.yaml:3: batch.cut_cm: unknown key here; it belongs at the top level"},
-        {LINK "\"the\\nfolder\": 1", "f.yaml:2: the?folder: unknown key; the nearest is 'folder'"},
-        {LINK "cut_cm: 0\n\ncut_cm: 0", "f.yaml:4: cut_cm: duplicate key; it is already set on line 2"},
-        {LINK "cut_cm: 1.5", "f.yaml:2: cut_cm: 1.5 is out of range; use -1 to 1"},
-        {LINK "cut_cm: nan", "f.yaml:2: cut_cm: 'nan' is not a number"},
-        {LINK "cut_cm: 0.1 mm", "f.yaml:2: cut_cm: '0.1 mm' is not a number"},
-        {LINK "cut_cm: 0,5", "f.yaml:2: cut_cm: '0,5' has a comma"},
-        {LINK "cut_cm:", "f.yaml:2: cut_cm: has no value"},
-        {LINK "cut_cm: [1]", "f.yaml:2: cut_cm: expected a single value, not a list"},
-        {LINK "batch: {events: 5001}", "f.yaml:2: batch.events: 5001 is out of range; use 1 to 5000"},
-        {LINK "batch: {events: 010}", "f.yaml:2: batch.events: '010' has a leading zero"},
-        {LINK "batch: {events: 1.000}", "f.yaml:2: batch.events: '1.000' is not a whole number"},
-        {LINK "batch: {timeout_ms: -1}", "f.yaml:2: batch.timeout_ms: -1 is out of range"},
-        {LINK "batch: {timeout_ms: 4294967296}", "f.yaml:2: batch.timeout_ms: 4294967296 is out of range"},
-        {LINK "batch: {size: 64M}", "f.yaml:2: batch.size: '64M' has an unknown unit"},
-        {LINK "batch: {size: 5GiB}", "f.yaml:2: batch.size: 5GiB is out of range; use 1KiB to 4GiB"},
-        {LINK "batch: 64", "f.yaml:2: batch: expected keys such as 'events: ...', not '64'"},
-        {LINK "backend: gpu", "f.yaml:2: backend: 'gpu' is not one of: auto, cpu"},
-        {LINK "cpus: [1, 64]", "f.yaml:2: cpus[1]: 64 is out of range"},
-        {LINK "cpus: [1, 2, 3, 4]", "f.yaml:2: cpus: has 4 items; the most is 3"},
-        {LINK "folder: ~/x", "f.yaml:2: folder: '~' is not expanded"},
-        {LINK "folder: \"a\\0b\"", "f.yaml:2: the text holds a NUL"},
-        {LINK "folder: |\n  a\n", "f.yaml:2: folder: the value holds a line break"},
-        {LINK "folder: !env HOME", "f.yaml:2: the tag '!env' is not supported"},
-        {LINK "# caf\xE9 noir\n", "f.yaml:2: invalid trailing UTF-8 octet; save the file as UTF-8"},
-        {LINK "batch:\n\tevents: 1", "f.yaml:3: the line is indented with a tab"},
-        {LINK "batch: {events: 1\n", "f.yaml:3: not valid YAML"},
-        {LINK "cut_cm:\u00A01", "f.yaml:2: the line has a no-break space"},
-        {LINK "folder: \u201Cx\u201D", "f.yaml:2: the line has curly quotes"},
-        {"```yaml\n" LINK "```", "f.yaml:1: the line has a Markdown fence"},
-        {LINK "batch: *nowhere", "f.yaml:2: not valid YAML at column 8: found undefined alias"},
-        {LINK "---\ncut_cm: 1", "f.yaml:3: a second YAML document"},
-        {LINK "batch: &b {<<: *b}", "f.yaml:2: batch: merges ('<<') refer to themselves"},
-        {"links: []", "f.yaml:1: links: has 0 items; the least is 1"},
-        {"links:\n  endpoint: a", "f.yaml:2: links: expected a list"},
-        {"links: &l [*l]", "f.yaml:1: links[0]: expected keys such as 'endpoint: ...', not a list"},
-        {"links: [{endpoint: a, bind: 2}]", "f.yaml:1: links[0].bind: '2' is neither true nor false"},
-        {"links: [{endpoint: 0123456789abcdef}]", "f.yaml:1: links[0].endpoint: the text has 16 bytes"},
-        {"links:\n- endpoint: a\n- endpoint: '*'", "f.yaml:3: links[1]: cannot connect to *"},
+        {"", "f.yaml:1: inputs: this key is required"},
+        {"inputs:\n- bind: no", "f.yaml:2: inputs[0].endpoint: this key is required"},
+        {INPUT "bakend: cpu", "f.yaml:2: bakend: unknown key; did you mean 'backend'?"},
+        {INPUT "batch:\n  timeout: 1", "f.yaml:3: batch.timeout: unknown key; did you mean 'timeout_ms'?"},
+        {INPUT "events: 1", "f.yaml:2: events: unknown key here; it belongs under 'batch'"},
+        {INPUT "batch:\n  cut_cm: 1",
+         "f.yaml:3: batch.cut_cm: unknown key here; it belongs at the top level"},
+        {INPUT "\"the\\nfolder\": 1", "f.yaml:2: the?folder: unknown key; the nearest is 'folder'"},
+        {INPUT "cut_cm: 0\n\ncut_cm: 0", "f.yaml:4: cut_cm: duplicate key; it is already set on line 2"},
+        {INPUT "cut_cm: 1.5", "f.yaml:2: cut_cm: 1.5 is out of range; use -1 to 1"},
+        {INPUT "cut_cm: nan", "f.yaml:2: cut_cm: 'nan' is not a number"},
+        {INPUT "cut_cm: 0.1 mm", "f.yaml:2: cut_cm: '0.1 mm' is not a number"},
+        {INPUT "cut_cm: 0,5", "f.yaml:2: cut_cm: '0,5' has a comma"},
+        {INPUT "cut_cm:", "f.yaml:2: cut_cm: has no value"},
+        {INPUT "cut_cm: [1]", "f.yaml:2: cut_cm: expected a single value, not a list"},
+        {INPUT "batch: {events: 5001}", "f.yaml:2: batch.events: 5001 is out of range; use 1 to 5000"},
+        {INPUT "batch: {events: 010}", "f.yaml:2: batch.events: '010' has a leading zero"},
+        {INPUT "batch: {events: 1.000}", "f.yaml:2: batch.events: '1.000' is not a whole number"},
+        {INPUT "batch: {timeout_ms: -1}", "f.yaml:2: batch.timeout_ms: -1 is out of range"},
+        {INPUT "batch: {timeout_ms: 4294967296}", "f.yaml:2: batch.timeout_ms: 4294967296 is out of range"},
+        {INPUT "batch: {size: 64M}", "f.yaml:2: batch.size: '64M' has an unknown unit"},
+        {INPUT "batch: {size: 5GiB}", "f.yaml:2: batch.size: 5GiB is out of range; use 1KiB to 4GiB"},
+        {INPUT "batch: 64", "f.yaml:2: batch: expected keys such as 'events: ...', not '64'"},
+        {INPUT "backend: gpu", "f.yaml:2: backend: 'gpu' is not one of: auto, cpu"},
+        {INPUT "cpus: [1, 64]", "f.yaml:2: cpus[1]: 64 is out of range"},
+        {INPUT "cpus: [1, 2, 3, 4]", "f.yaml:2: cpus: has 4 items; the most is 3"},
+        {INPUT "folder: ~/x", "f.yaml:2: folder: '~' is not expanded"},
+        {INPUT "folder: \"a\\0b\"", "f.yaml:2: the text holds a NUL"},
+        {INPUT "folder: |\n  a\n", "f.yaml:2: folder: the value holds a line break"},
+        {INPUT "folder: !env HOME", "f.yaml:2: the tag '!env' is not supported"},
+        {INPUT "# caf\xE9 noir\n", "f.yaml:2: invalid trailing UTF-8 octet; save the file as UTF-8"},
+        {INPUT "batch:\n\tevents: 1", "f.yaml:3: the line is indented with a tab"},
+        {INPUT "batch: {events: 1\n", "f.yaml:3: not valid YAML"},
+        {INPUT "cut_cm:\u00A01", "f.yaml:2: the line has a no-break space"},
+        {INPUT "folder: \u201Cx\u201D", "f.yaml:2: the line has curly quotes"},
+        {"```yaml\n" INPUT "```", "f.yaml:1: the line has a Markdown fence"},
+        {INPUT "batch: *nowhere", "f.yaml:2: not valid YAML at column 8: found undefined alias"},
+        {INPUT "---\ncut_cm: 1", "f.yaml:3: a second YAML document"},
+        {INPUT "batch: &b {<<: *b}", "f.yaml:2: batch: merges ('<<') refer to themselves"},
+        {"inputs: []", "f.yaml:1: inputs: has 0 items; the least is 1"},
+        {"inputs:\n  endpoint: a", "f.yaml:2: inputs: expected a list"},
+        {"inputs: &l [*l]", "f.yaml:1: inputs[0]: expected keys such as 'endpoint: ...', not a list"},
+        {"inputs: [{endpoint: a, bind: 2}]", "f.yaml:1: inputs[0].bind: '2' is neither true nor false"},
+        {"inputs: [{endpoint: 0123456789abcdef}]", "f.yaml:1: inputs[0].endpoint: the text has 16 bytes"},
+        {"inputs:\n- endpoint: a\n- endpoint: '*'", "f.yaml:3: inputs[1]: cannot connect to *"},
     };
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         assert_refused(faults[i][0], faults[i][1]);
@@ -212,23 +213,23 @@ Test(reader, a_relative_path_starts_at_the_file)
 
 Test(reader, printed_settings_read_back_the_same)
 {
-    uint64_t hash = hash_of("links: [{endpoint: 'a\"\\ #: é'}, {endpoint: 'null'}]\nbatch: {size: 2GB}\n"
+    uint64_t hash = hash_of("inputs: [{endpoint: 'a\"\\ #: é'}, {endpoint: 'null'}]\nbatch: {size: 2GB}\n"
                             "cut_cm: 0.123456789\nfolder: /a b\ncpus: [5, 6]");
     char text[1024] = "";
     FILE *out = fmemopen(text, sizeof text, "w");
     for (const struct trk_setting *setting = table; setting->key; setting++)
-        trk_print_setting(setting, &values, out);
+        trk_print_setting(setting, (const char *)&values, 0, out);
     fclose(out);
     cr_assert_not_null(strstr(text, "\nbatch:\n  events: 64\n  size: 2GB\n"), "%s", text);
     cr_assert_eq(hash_of(text), hash);
 }
 
-/* LINK, an ignored key, `opening` so many times, then `closing` as often. LINK and the key are 7 nodes. */
+/* INPUT, an ignored key, `opening` so many times, then `closing` as often. INPUT and the key are 7 nodes. */
 static const char *padded(const char *start, const char *opening, const char *closing, int count,
                           const char *end)
 {
     static char text[TRK_CONFIG_MAX_BYTES + 2];
-    char *next = stpcpy(stpcpy(text, LINK "x-pad: "), start);
+    char *next = stpcpy(stpcpy(text, INPUT "x-pad: "), start);
     for (int i = 0; i < 2 * count; i++)
         next = stpcpy(next, i < count ? opening : closing);
     stpcpy(next, end);
@@ -237,7 +238,7 @@ static const char *padded(const char *start, const char *opening, const char *cl
 
 Test(reader, limits_hold_at_the_limit_and_refuse_one_beyond)
 {
-    const int room = TRK_CONFIG_MAX_BYTES - (int)strlen(LINK "x-pad: #");
+    const int room = TRK_CONFIG_MAX_BYTES - (int)strlen(INPUT "x-pad: #");
     cr_assert(read_text(padded("#", " ", "", room, "")), "%s", error.text);
     assert_refused(padded("#", " ", "", room + 1, ""), "f.yaml: larger than 1048576 bytes");
     cr_assert(read_text(padded("", "[", "]", TRK_CONFIG_MAX_DEPTH - 1, "")), "%s", error.text);
@@ -251,7 +252,7 @@ Test(reader, merges_cannot_multiply_without_end)
 {
     char text[2048];
     FILE *out = fmemopen(text, sizeof text, "w");
-    fputs(LINK "x-0: &m0 {events: 1}\n", out);
+    fputs(INPUT "x-0: &m0 {events: 1}\n", out);
     for (int level = 1; level <= 7; level++) {
         fprintf(out, "x-%d: &m%d {<<: [", level, level);
         for (int i = 0; i < 30; i++)

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "daemon/monitor/history.h"
+#include "daemon/monitor/snapshot.h"
 #include "reco/base/clock.h"
 
 static struct trk_history history;

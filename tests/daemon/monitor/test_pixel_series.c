@@ -8,7 +8,7 @@
 
 static struct trk_pixel_monitor monitor;
 static struct trk_conditions conditions;
-static struct trk_pixel_monitor_counts tally;
+static struct trk_pixel_monitor_counts monitor_counts;
 static double bins[TRK_MODULES];
 
 TestSuite(pixel_series, .timeout = 120);
@@ -24,7 +24,7 @@ static void observe(const struct trk_track *tracks, uint32_t track_count, const 
     struct trk_batch_event events[] = {{.status = TRK_STATUS_MALFORMED},
                                        {.products = {trk_buffer_bytes(&body)}},
                                        {.products = {trk_buffer_bytes(&body)}}};
-    struct trk_batch_store store = {.monitor_counts = &tally};
+    struct trk_batch_store store = {.monitor_counts = &monitor_counts};
     monitor.next_sample_ns = 0;
     trk_pixel_observe(&monitor, &conditions,
                       &(struct trk_batch){.events = events, .event_count = 3, .store = &store});
@@ -42,9 +42,9 @@ Test(pixel_series, totals_count_every_event_and_histograms_a_sample)
     const struct trk_track tracks[] = {
         {.q_over_pt_per_gev = -1 / 2.05F, .cot_theta = sinhf(1.05F), .phi_rad = 0.01F},
         {.q_over_pt_per_gev = 0, .cot_theta = -1000}};
-    tally.module_hits[1855] = 7;
-    tally.module_hits[0] = 1;
-    tally.errors[TRK_FED_ERROR_TIMEOUT] = 3;
+    monitor_counts.module_hits[1855] = 7;
+    monitor_counts.module_hits[0] = 1;
+    monitor_counts.errors[TRK_FED_ERROR_TIMEOUT] = 3;
     observe(tracks, 2, &(struct trk_vertex){.z_cm = -14.2F});
     cr_expect_eq(bin(TRK_PIXEL_SERIES_TRACKS, 0), 4);
     cr_expect_eq(bin(TRK_PIXEL_SERIES_VERTICES, 0), 2);

@@ -8,7 +8,7 @@
 #include "daemon/net/sequences.h"
 #include "daemon/net/topic.h"
 #include "tests/support/scratch.h"
-#include "tools/trackctl/tail/latencies.h"
+#include "tools/trackctl/tail/totals.h"
 
 #define KEY "0123456789abcdefghij0123456789abcdefghij"
 

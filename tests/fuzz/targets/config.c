@@ -58,8 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         try_pixel_settings(config->pipeline_settings);
     free(text);
     free(text_again);
-    trk_config_destroy(again);
-    trk_config_destroy(config);
+    free(again);
+    free(config);
     return 0;
 }
 
@@ -77,6 +77,6 @@ void fuzz_seeds(fuzz_seed_sink *emit)
         emit((struct trk_bytes){(const uint8_t *)files[i], strlen(files[i])});
         emit((struct trk_bytes){(const uint8_t *)in_full, strlen(in_full)});
         free(in_full);
-        trk_config_destroy(config);
+        free(config);
     }
 }

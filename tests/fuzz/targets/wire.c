@@ -12,9 +12,9 @@ static void write_every_way(const struct trk_pipeline_tools *tools, const struct
     nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
     trk_result_write_json(nowhere, tools, header, event);
     trk_result_write_text(nowhere, tools, header, event);
-    tools->write_counts(nowhere, event->body);
+    trk_end_row_with_counts((struct trk_row){.file = nowhere}, tools, event->body);
     for (const struct trk_csv_table *table = tools->tables; table->name; table++)
-        table->write_rows(nowhere, event->record.number, event->body);
+        tools->write_rows(nowhere, (size_t)(table - tools->tables), event->record.number, event->body);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -141,7 +141,7 @@ static bool run_parts(struct bench *bench, struct trk_error *error)
 
 int trk_command_bench(int argc, char **argv)
 {
-    struct bench bench = {.flags = TRK_ENGINE_FLAGS_UNSET};
+    struct bench bench = {.flags = {.backend = TRK_BACKEND_UNSET}};
     const struct trk_command_line line = {
         "Measures throughput, latency and memory on this machine, and recommends settings.\n"
         "The parts are " PART_NAMES ".\n"
@@ -160,6 +160,6 @@ int trk_command_bench(int argc, char **argv)
         exit_code = trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
     json_decref(bench.report.object);
     trk_sample_free(&bench.sample);
-    trk_engine_flags_free(&bench.flags);
+    free(bench.flags.config);
     return exit_code;
 }

@@ -129,11 +129,9 @@ static uint64_t deadline_in(double seconds)
 static struct runner *open_runner(struct bench *bench, const struct trk_engine_options *options, bool refills,
                                   struct trk_error *error)
 {
-    struct runner *runner = calloc(1, sizeof *runner);
-    if (!runner) {
-        trk_fail(error, "out of memory");
+    struct runner *runner = trk_allocate(sizeof *runner, "the benchmark", error);
+    if (!runner)
         return NULL;
-    }
     runner->bench = bench;
     runner->refills = refills;
     bool ok = trk_engine_handle_open(&runner->handle, bench->pipeline, &bench->flags, options, error) &&

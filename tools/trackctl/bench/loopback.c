@@ -107,7 +107,7 @@ static bool start_daemon(struct loopback *loopback, bool single_events, struct t
         config->daemon.batch.events = 1;
     if (ok)
         trk_config_print(config, file.stream);
-    trk_config_destroy(config);
+    free(config);
 
     struct command command = {0};
     command_add_program(&command, "trackd");

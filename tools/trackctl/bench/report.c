@@ -1,4 +1,4 @@
-#include "tools/trackctl/bench/report.h"
+#include "tools/trackctl/bench/bench.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,11 +1,10 @@
-#include "tools/trackctl/bench/subprocess.h"
+#include "tools/trackctl/bench/loopback.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>

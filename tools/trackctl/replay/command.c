@@ -145,7 +145,7 @@ static bool prepare(struct replay *replay, struct trk_error *error)
                 replay->source_count > 1 ? " and the other endpoints" : "");
     trk_catch_interrupts();
     for (uint32_t i = 0; ok && i < replay->source_count; i++)
-        ok = trk_source_socket_await(&replay->sources[i].socket) ||
+        ok = trk_source_socket_await(&replay->sources[i].socket, request->slots) ||
              trk_fail(error, "%s", replay->sources[i].socket.error.text);
     return ok;
 }

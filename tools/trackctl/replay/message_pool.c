@@ -16,12 +16,6 @@ static const struct trk_event *nth_event(const struct trk_message_pool_plan *pla
     return &plan->sample->events[(plan->first + n * plan->stride) % plan->sample->event_count];
 }
 
-static bool append_piece(const struct trk_pipeline_tools *tools, struct trk_bytes body, uint32_t index,
-                         uint32_t count, struct trk_buffer *out)
-{
-    return count == 1 ? trk_buffer_append(out, body.data, body.size) : tools->split(body, index, count, out);
-}
-
 static bool begin_message(struct trk_message_group *group, const struct trk_pipeline_tools *tools)
 {
     const struct trk_header header = {.type = TRK_TYPE_RAW, .pipeline = trk_tools_pipeline(tools)->wire_id};
@@ -47,17 +41,13 @@ static bool append_event(struct trk_message_group *group, const struct trk_messa
         *start = part > 0 ? group->messages.size : *start;
         ok = (group->messages.size > *start || begin_message(group, tools)) &&
              trk_buffer_append_section(&group->messages, TRK_SECTION_EVENT, sizeof record, 1, &record) &&
-             append_piece(tools, body, part, group->part_count, &group->messages);
+             (group->part_count == 1 ? trk_buffer_append(&group->messages, body.data, body.size)
+                                     : tools->split(body, part, group->part_count, &group->messages));
         size_t bytes = group->messages.size - *start;
         ok = ok && trk_finish_message(&(struct trk_writer){group->messages.data + *start, bytes, bytes});
     }
     trk_buffer_free(&share);
     return ok;
-}
-
-struct trk_message_group *trk_message_pool_group(const struct trk_message_pool *pool, uint64_t send_index)
-{
-    return &pool->groups[send_index % pool->group_count];
 }
 
 bool trk_message_group_load(struct trk_message_group *group, const struct trk_message_pool_plan *plan,

@@ -43,7 +43,6 @@ void trk_message_pool_free(struct trk_message_pool *pool);
 
 /* Groups are used round robin. When none of a group's messages is in flight, it can be loaded with the
  * source's events from the nth on. */
-struct trk_message_group *trk_message_pool_group(const struct trk_message_pool *pool, uint64_t send_index);
 bool trk_message_group_load(struct trk_message_group *group, const struct trk_message_pool_plan *plan,
                             uint64_t n, uint32_t event_count, struct trk_error *error);
 

@@ -77,7 +77,7 @@ static bool has_subscriber(const struct trk_source_socket *socket, uint32_t slot
     return socket->slots[slot].raw.prefixes && socket->slots[slot].boundaries.prefixes;
 }
 
-static bool await_slots(struct trk_source_socket *socket, uint32_t needed)
+bool trk_source_socket_await(struct trk_source_socket *socket, uint32_t needed)
 {
     const uint64_t deadline_ns = trk_monotonic_ns() + socket->timeout_ns;
     for (;;) {
@@ -99,11 +99,6 @@ static bool await_slots(struct trk_source_socket *socket, uint32_t needed)
     }
 }
 
-bool trk_source_socket_await(struct trk_source_socket *socket)
-{
-    return await_slots(socket, socket->slot_count);
-}
-
 bool trk_source_socket_send(struct trk_source_socket *socket, zmq_msg_t *message)
 {
     const uint64_t start_ns = trk_monotonic_ns();
@@ -111,7 +106,7 @@ bool trk_source_socket_send(struct trk_source_socket *socket, zmq_msg_t *message
     do {
         if (trk_monotonic_ns() >= socket->next_poll_ns) {
             poll_peers(socket, false);
-            ok = await_slots(socket, 1);
+            ok = trk_source_socket_await(socket, 1);
         }
         if (ok && zmq_msg_send(message, socket->zmq.socket, 0) >= 0)
             return true;

@@ -33,8 +33,8 @@ bool trk_source_socket_open(struct trk_source_socket *socket, struct trk_context
                             const struct trk_socket_request *request, uint32_t index, uint32_t slot_count);
 void trk_source_socket_close(struct trk_source_socket *socket);
 
-/* Waits until every slot has a subscriber. */
-bool trk_source_socket_await(struct trk_source_socket *socket);
+/* Waits until `needed` slots have a subscriber. */
+bool trk_source_socket_await(struct trk_source_socket *socket, uint32_t needed);
 
 /* Waits while the slot's subscriber is slow, or while no slot has one. If only this slot has none, the
  * message is lost, as it would be from a real readout. Closes the message in any case. */

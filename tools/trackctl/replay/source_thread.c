@@ -130,7 +130,7 @@ static bool send_events(struct trk_source_thread *source)
     const struct trk_message_pool_plan *plan = &source->pool.plan;
     struct trk_stamp stamps[TRK_MAX_PACK] = {0};
     for (uint64_t send_index = 0, n = 0; n < plan->event_count; send_index++) {
-        struct trk_message_group *group = trk_message_pool_group(&source->pool, send_index);
+        struct trk_message_group *group = &source->pool.groups[send_index % source->pool.group_count];
         while ((group->in_flight > 0 || is_ahead(source)) && !must_stop(schedule))
             trk_source_socket_idle(&source->socket, IDLE_NS);
         if (must_stop(schedule))

@@ -1,13 +1,12 @@
 /* trackctl tail: prints or saves a daemon's results, reports losses and checks that summaries balance. */
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
 
 #include "daemon/accounting/books_text.h"
-#include "reco/base/clock.h"
+#include "daemon/base/thread.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/files/output_file.h"
@@ -133,9 +132,8 @@ static void handle_events(struct tail *tail, const struct trk_delivery *delivery
             count_result(&tail->totals[delivery->endpoint], &event, now_wall_ns);
         }
         if (request->csv_folder || prints_results(request)) {
-            pthread_mutex_lock(&tail->lock);
+            TRK_LOCK_SCOPE(&tail->lock);
             tail->failed = tail->failed || !write_result(tail, &delivery->header, &event);
-            pthread_mutex_unlock(&tail->lock);
         }
     }
 }
@@ -258,13 +256,12 @@ static bool on_tick(void *context)
 {
     struct tail *tail = context;
     uint64_t wanted = tail->request->event_count;
-    pthread_mutex_lock(&tail->lock);
+    TRK_LOCK_SCOPE(&tail->lock);
     if (!tail->failed && fflush(stdout) != 0)
         tail->failed = !trk_fail(&tail->error, "cannot write to standard output: %s", strerror(errno));
     if (!prints_results(tail->request) && tail->events_accounted > 0)
         trk_progress_update(&tail->progress, tail->events_accounted,
                             wanted > 0 ? (double)tail->events_accounted / (double)wanted : -1);
-    pthread_mutex_unlock(&tail->lock);
     return wants_more(tail);
 }
 

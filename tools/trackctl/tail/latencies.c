@@ -1,4 +1,4 @@
-#include "tools/trackctl/tail/latencies.h"
+#include "tools/trackctl/tail/totals.h"
 
 #define STEPS (UINT64_C(1) << TRK_LATENCY_STEP_BITS)
 

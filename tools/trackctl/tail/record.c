@@ -1,9 +1,8 @@
 /* trackctl record: saves the messages of a stream as they come. */
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 
-#include "reco/base/clock.h"
+#include "daemon/base/thread.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/files/output_file.h"
@@ -81,14 +80,12 @@ static bool on_tick(void *context)
 {
     struct recorder *recorder = context;
     uint64_t wanted = recorder->request->event_count;
-    pthread_mutex_lock(&recorder->lock);
+    TRK_LOCK_SCOPE(&recorder->lock);
     fflush(recorder->file.stream);
     if (recorder->events > 0)
         trk_progress_update(&recorder->progress, recorder->events,
                             wanted > 0 ? (double)recorder->events / (double)wanted : -1);
-    bool running = wants_more(recorder);
-    pthread_mutex_unlock(&recorder->lock);
-    return running;
+    return wants_more(recorder);
 }
 
 int trk_command_record(int argc, char **argv)

@@ -46,7 +46,7 @@ static void take_settings(const char *path)
     struct trk_config *config = trk_config_read(path, TRK_CONFIG_FOR_DAEMON, &error);
     cr_assert_not_null(config, "%s", error.text);
     rig.settings = *(const struct trk_pixel_settings *)config->pipeline_settings;
-    trk_config_destroy(config);
+    free(config);
     rig_reload();
 }
 
