@@ -120,7 +120,7 @@ Test(reader, yaml_as_people_save_it_gives_the_same_settings)
         "inputs: [{endpoint: !!str a, bind: ON}]\nbatch: {events: 1e3, size: 0.0625GiB}\ncut_cm: "
         "+0.25\nbackend: AUTO",
         "x-a: &a {events: 0x3E8, size: 1TB}\nx-b: &b {size: 64MiB}\nbatch: {<<: [*b, *a]}\n"
-        "x-c: &c {endpoint: b, bind: on}\nlinks: [{<<: *c, endpoint: a}]\nx-d: &d 0.25\ncut_cm: *d",
+        "x-c: &c {endpoint: b, bind: on}\ninputs: [{<<: *c, endpoint: a}]\nx-d: &d 0.25\ncut_cm: *d",
     };
     uint64_t clean = hash_of(CLEAN);
     for (size_t i = 0; i < sizeof variants / sizeof *variants; i++)
@@ -204,10 +204,10 @@ Test(reader, a_relative_path_starts_at_the_file)
 {
     char expected[PATH_MAX];
     struct trk_reading reading = {.path = "tests/f.yaml", .table = table, .partial = true};
-    const char *text = "folder: config";
+    const char *text = "folder: daemon";
     cr_assert(trk_read_settings(&reading, (const uint8_t *)text, strlen(text), &values, &error), "%s",
               error.text);
-    cr_assert_not_null(realpath("tests/config", expected));
+    cr_assert_not_null(realpath("tests/daemon", expected));
     cr_assert_str_eq(values.folder, expected);
 }
 
