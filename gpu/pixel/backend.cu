@@ -1,7 +1,7 @@
-/* The pixel pipeline's CUDA back end: a stream and a workspace for each lane.
+/* The pixel pipeline's CUDA back end. Each worker has a CUDA stream and a workspace.
  *
  * The events of a batch share the workspace equally. One that outgrows its share is run again alone with all
- * of it, so its result never depends on its neighbours. */
+ * of it, so its result never depends on the other events. */
 
 #include <stdlib.h>
 
@@ -20,7 +20,7 @@ struct batch_report {
     trk_event_output events[TRK_PIXEL_MAX_BATCH_EVENTS];
 };
 
-struct lane {
+struct worker {
     trk_stream stream;
     trk_launch launch;
     trk_capacities totals;
@@ -59,34 +59,34 @@ static trk_capacities totals_for(const trk_engine_options *options)
             (uint32_t)(scale * 2 * TRK_MAX_CANDIDATES)};
 }
 
-static size_t lay_out(lane *lane, const trk_engine_options *options)
+static size_t lay_out(worker *worker, const trk_engine_options *options)
 {
     const size_t events = options->capacity.events, words = options->capacity.input_bytes / sizeof(uint32_t);
-    trk_arena arena = {lane->device_memory, 0};
-    trk_launch *launch = &lane->launch;
-    lane->totals = totals_for(options);
-    launch->work = trk_workspace_lay_out(&arena, lane->totals, (uint32_t)events);
+    trk_arena arena = {worker->device_memory, 0};
+    trk_launch *launch = &worker->launch;
+    worker->totals = totals_for(options);
+    launch->view = trk_workspace_lay_out(&arena, worker->totals, (uint32_t)events);
     size_t output_bytes = events * (TRK_EMPTY_TRACKS_BYTES + 2 * TRK_PRODUCT_HEAD_BYTES) +
-                          lane->totals.candidates * (sizeof(trk_track) + sizeof(trk_vertex));
+                          worker->totals.candidates * (sizeof(trk_track) + sizeof(trk_vertex));
     if (wants(options, TRK_PRODUCT_HITS))
-        output_bytes += lane->totals.hits * sizeof(trk_hit);
+        output_bytes += worker->totals.hits * sizeof(trk_hit);
     if (wants(options, TRK_PRODUCT_ERRORS)) {
         output_bytes += words * sizeof(trk_fed_error);
-        TRK_ARENA_ARRAY(&arena, launch->work.errors, words);
+        TRK_ARENA_ARRAY(&arena, launch->view.errors, words);
     }
     /* The first kernel has finished with its scratch long before the last writes the output. */
     TRK_ARENA_ARRAY(&arena, launch->output, max(output_bytes, words * TRK_SCRATCH_BYTES_PER_WORD));
     launch->cluster_memory = (uint32_t *)launch->output;
-    TRK_ARENA_ARRAY(&arena, lane->device_words, words / 2);
-    TRK_ARENA_ARRAY(&arena, lane->device_index, most_index_bytes(options));
-    TRK_ARENA_ARRAY(&arena, lane->device_report, 1);
+    TRK_ARENA_ARRAY(&arena, worker->device_words, words / 2);
+    TRK_ARENA_ARRAY(&arena, worker->device_index, most_index_bytes(options));
+    TRK_ARENA_ARRAY(&arena, worker->device_report, 1);
     return arena.used_bytes;
 }
 
 static void plan(const trk_engine_options *options, trk_engine_memory *memory, uint64_t *output_bytes)
 {
-    lane lane = {};
-    memory->device_bytes_per_stream = lay_out(&lane, options);
+    worker worker = {};
+    memory->device_bytes_per_stream = lay_out(&worker, options);
     memory->host_bytes_per_stream = most_index_bytes(options) + sizeof(batch_report);
     /* Tracks take about a quarter of the raw data's size, and hits two and a half times it. More goes to the
      * heap. */
@@ -96,41 +96,41 @@ static void plan(const trk_engine_options *options, trk_engine_memory *memory, u
 
 static void close_stream(void *opaque)
 {
-    lane *lane = (struct lane *)opaque;
-    trk_stream_close(&lane->stream);
-    cudaFree(lane->device_memory);
-    trk_pinned_free(lane->pinned_index);
-    trk_pinned_free(lane->pinned_report);
-    free(lane);
+    worker *worker = (struct worker *)opaque;
+    trk_stream_close(&worker->stream);
+    cudaFree(worker->device_memory);
+    trk_pinned_free(worker->pinned_index);
+    trk_pinned_free(worker->pinned_report);
+    free(worker);
 }
 
 static void *open_stream(const trk_engine_options *options, trk_error *error)
 {
-    lane *lane = (struct lane *)calloc(1, sizeof *lane);
-    if (!lane) {
+    worker *worker = (struct worker *)calloc(1, sizeof *worker);
+    if (!worker) {
         trk_fail(error, "no memory for a stream");
         return NULL;
     }
     int device;
     cudaDeviceProp properties;
-    if (!trk_stream_open(&lane->stream, options, error) || !TRK_CUDA(cudaGetDevice(&device), error) ||
+    if (!trk_stream_open(&worker->stream, options, error) || !TRK_CUDA(cudaGetDevice(&device), error) ||
         !TRK_CUDA(cudaGetDeviceProperties(&properties, device), error) ||
-        !trk_fit_size_classes(&lane->hit_plan, properties, error) ||
-        !TRK_CUDA(cudaMalloc(&lane->device_memory, lay_out(lane, options)), error) ||
-        !(lane->pinned_index = (uint8_t *)trk_pinned_allocate(most_index_bytes(options), error)) ||
-        !(lane->pinned_report = (batch_report *)trk_pinned_allocate(sizeof(batch_report), error))) {
-        close_stream(lane);
+        !trk_fit_size_classes(&worker->hit_plan, properties, error) ||
+        !TRK_CUDA(cudaMalloc(&worker->device_memory, lay_out(worker, options)), error) ||
+        !(worker->pinned_index = (uint8_t *)trk_pinned_allocate(most_index_bytes(options), error)) ||
+        !(worker->pinned_report = (batch_report *)trk_pinned_allocate(sizeof(batch_report), error))) {
+        close_stream(worker);
         return NULL;
     }
-    lay_out(lane, options);
-    trk_launch *launch = &lane->launch;
+    lay_out(worker, options);
+    trk_launch *launch = &worker->launch;
     launch->multiprocessors = (uint32_t)properties.multiProcessorCount;
     launch->products = options->products;
-    launch->inputs = (const trk_event_input *)lane->device_index;
-    launch->batch_words = lane->device_words;
-    launch->output_state = &lane->device_report->state;
-    launch->event_outputs = lane->device_report->events;
-    return lane;
+    launch->inputs = (const trk_event_input *)worker->device_index;
+    launch->batch_words = worker->device_words;
+    launch->output_state = &worker->device_report->state;
+    launch->event_outputs = worker->device_report->events;
+    return worker;
 }
 
 static void unload(void *loaded)
@@ -138,21 +138,21 @@ static void unload(void *loaded)
     cudaFree(loaded);
 }
 
-static void *load(const void *model, trk_error *error)
+static void *load(const void *params, trk_error *error)
 {
     void *loaded = NULL;
-    /* The copy may return before it has arrived, and the lanes' streams do not wait for this one. */
+    /* The copy may return before it is complete, and the workers' streams do not wait for this one. */
     if (TRK_CUDA(cudaMalloc(&loaded, sizeof(trk_pixel_parameters)), error) &&
-        TRK_CUDA(cudaMemcpy(loaded, model, sizeof(trk_pixel_parameters), cudaMemcpyHostToDevice), error) &&
+        TRK_CUDA(cudaMemcpy(loaded, params, sizeof(trk_pixel_parameters), cudaMemcpyHostToDevice), error) &&
         TRK_CUDA(cudaStreamSynchronize(cudaStreamLegacy), error))
         return loaded;
     unload(loaded);
     return NULL;
 }
 
-static bool queue_copy(lane *lane, void *to, const void *from, size_t bytes, trk_error *error)
+static bool queue_copy(worker *worker, void *to, const void *from, size_t bytes, trk_error *error)
 {
-    return TRK_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, lane->stream.handle), error);
+    return TRK_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, worker->stream.handle), error);
 }
 
 static uint64_t input_bytes_of(const trk_batch *batch)
@@ -163,36 +163,37 @@ static uint64_t input_bytes_of(const trk_batch *batch)
     return used_bytes;
 }
 
-static bool copy_index_in(lane *lane, const trk_pixel_parameters *model, const trk_batch *batch,
+static bool copy_index_in(worker *worker, const trk_pixel_parameters *params, const trk_batch *batch,
                           uint32_t first, trk_error *error)
 {
-    const uint32_t count = lane->launch.event_count;
-    trk_event_input *inputs = (trk_event_input *)lane->pinned_index;
+    const uint32_t count = worker->launch.event_count;
+    trk_event_input *inputs = (trk_event_input *)worker->pinned_index;
     for (uint32_t i = 0; i < count; i++)
-        trk_pixel_index_event(model, batch, first + i, &inputs[i]);
+        trk_pixel_index_event(params, batch, first + i, &inputs[i]);
     const uint32_t job_count = trk_plan_hits(
-        &lane->hit_plan, inputs, count, (trk_fragment_job *)(lane->pinned_index + index_bytes(count, 0)));
-    return queue_copy(lane, lane->device_index, lane->pinned_index, index_bytes(count, job_count), error);
+        &worker->hit_plan, inputs, count, (trk_fragment_job *)(worker->pinned_index + index_bytes(count, 0)));
+    return queue_copy(worker, worker->device_index, worker->pinned_index, index_bytes(count, job_count),
+                      error);
 }
 
 /* Queues the work for `count` events from `first` on, and the copy of their report. */
-static bool queue_events(lane *lane, const trk_run_context *job, const trk_batch *batch, uint32_t first,
-                         uint32_t count, trk_error *error)
+static bool queue_events(worker *worker, const trk_run_context *context, const trk_batch *batch,
+                         uint32_t first, uint32_t count, trk_error *error)
 {
-    const trk_pixel_parameters *model = (const trk_pixel_parameters *)job->parameters;
-    trk_launch *launch = &lane->launch;
-    trk_stream *stream = &lane->stream;
-    launch->work.model = (const trk_pixel_parameters *)job->loaded;
-    launch->work.capacities = trk_workspace_shares(lane->totals, &model->settings.limits, count);
-    launch->result = job->result;
+    const trk_pixel_parameters *params = (const trk_pixel_parameters *)context->parameters;
+    trk_launch *launch = &worker->launch;
+    trk_stream *stream = &worker->stream;
+    launch->view.params = (const trk_pixel_parameters *)context->loaded;
+    launch->view.capacities = trk_workspace_shares(worker->totals, &params->settings.limits, count);
+    launch->result = context->result;
     launch->event_count = count;
-    if (!copy_index_in(lane, model, batch, first, error) ||
-        !TRK_CUDA(cudaMemsetAsync(launch->work.state, 0, count * sizeof(trk_event_state), stream->handle),
+    if (!copy_index_in(worker, params, batch, first, error) ||
+        !TRK_CUDA(cudaMemsetAsync(launch->view.state, 0, count * sizeof(trk_event_state), stream->handle),
                   error) ||
         !TRK_CUDA(cudaMemsetAsync(launch->output_state, 0, sizeof(trk_output_state), stream->handle), error))
         return false;
-    trk_queue_hits(*launch, lane->hit_plan,
-                   (const trk_fragment_job *)(lane->device_index + index_bytes(count, 0)), stream);
+    trk_queue_hits(*launch, worker->hit_plan,
+                   (const trk_fragment_job *)(worker->device_index + index_bytes(count, 0)), stream);
     trk_queue_grid(*launch, stream);
     trk_queue_triplets(*launch, stream);
     trk_queue_fishbone(*launch, stream);
@@ -202,10 +203,10 @@ static bool queue_events(lane *lane, const trk_run_context *job, const trk_batch
     trk_queue_output(*launch, stream);
     trk_stream_stage(stream, "copy out");
     const size_t report_bytes = offsetof(batch_report, events) + count * sizeof(trk_event_output);
-    return queue_copy(lane, lane->pinned_report, lane->device_report, report_bytes, error);
+    return queue_copy(worker, worker->pinned_report, worker->device_report, report_bytes, error);
 }
 
-static void add_tally(trk_pixel_monitor_counts *sum, const trk_pixel_monitor_counts *part)
+static void add_monitor_counts(trk_pixel_monitor_counts *sum, const trk_pixel_monitor_counts *part)
 {
     for (uint32_t m = 0; m < TRK_MODULES; m++)
         sum->module_hits[m] += part->module_hits[m];
@@ -214,71 +215,72 @@ static void add_tally(trk_pixel_monitor_counts *sum, const trk_pixel_monitor_cou
 }
 
 /* How much of the batch's pinned output is taken, and how much after that has been copied on a guess. */
-struct output_place {
+struct output_usage {
     uint64_t used_bytes, guessed_bytes;
 };
 
 /* For a small batch, copying too much is quicker than waiting for the size first. The guess is the share of
  * the pinned output that its input has of a full batch. */
-static bool guess_results(lane *lane, const trk_batch *batch, uint64_t input_bytes, output_place *place,
+static bool guess_results(worker *worker, const trk_batch *batch, uint64_t input_bytes, output_usage *usage,
                           trk_error *error)
 {
     const uint64_t small_batch_bytes = 1 << 20;
     if (input_bytes > small_batch_bytes)
         return true;
-    place->guessed_bytes = batch->store->output_bytes * input_bytes / batch->capacity.input_bytes;
-    return queue_copy(lane, batch->store->output, lane->launch.output, place->guessed_bytes, error);
+    usage->guessed_bytes = batch->store->output_bytes * input_bytes / batch->capacity.input_bytes;
+    return queue_copy(worker, batch->store->output, worker->launch.output, usage->guessed_bytes, error);
 }
 
-/* Waits for the report, and brings its results to the batch's pinned output. If they do not fit, they go to
- * the heap buffer of an event that has some of them, and so will not be run again. */
-static bool collect(lane *lane, trk_batch *batch, uint32_t first, output_place *place, trk_error *error)
+/* Waits for the report, and copies the results to the batch's pinned output. If they do not fit, they go to
+ * the overflow buffer of a finished event, because that event will not be run again. */
+static bool collect(worker *worker, trk_batch *batch, uint32_t first, output_usage *usage, trk_error *error)
 {
-    if (!trk_stream_finish(&lane->stream, batch, error))
+    if (!trk_stream_finish(&worker->stream, batch, error))
         return false;
-    const batch_report *report = lane->pinned_report;
+    const batch_report *report = worker->pinned_report;
     trk_batch_store *store = batch->store;
     const uint32_t bytes = report->state.used_bytes;
-    const bool must_copy = bytes > place->guessed_bytes;
-    uint8_t *results = store->output + place->used_bytes;
-    place->guessed_bytes = 0;
-    if (bytes <= store->output_bytes - place->used_bytes) {
-        place->used_bytes += bytes;
+    const bool must_copy = bytes > usage->guessed_bytes;
+    uint8_t *results = store->output + usage->used_bytes;
+    usage->guessed_bytes = 0;
+    if (bytes <= store->output_bytes - usage->used_bytes) {
+        usage->used_bytes += bytes;
     } else {
-        uint32_t owner = 0;
-        while (report->events[owner].needs_more_room)
-            owner++;
-        if (!(results = (uint8_t *)trk_buffer_extend(&store->overflow_buffers[first + owner], bytes)))
+        uint32_t holder = 0;
+        while (report->events[holder].needs_more_room)
+            holder++;
+        if (!(results = (uint8_t *)trk_buffer_extend(&store->overflow_buffers[first + holder], bytes)))
             return trk_fail(error, "no memory for a batch's results");
     }
     if (must_copy) {
-        trk_stream_stage(&lane->stream, "copy out");
-        if (!queue_copy(lane, results, lane->launch.output, bytes, error))
+        trk_stream_stage(&worker->stream, "copy out");
+        if (!queue_copy(worker, results, worker->launch.output, bytes, error))
             return false;
     }
-    add_tally((trk_pixel_monitor_counts *)store->monitor_counts, &report->state.monitor_counts);
-    if (must_copy && !trk_stream_finish(&lane->stream, batch, error))
+    add_monitor_counts((trk_pixel_monitor_counts *)store->monitor_counts, &report->state.monitor_counts);
+    if (must_copy && !trk_stream_finish(&worker->stream, batch, error))
         return false;
-    for (uint32_t i = 0; i < lane->launch.event_count; i++)
+    for (uint32_t i = 0; i < worker->launch.event_count; i++)
         if (!report->events[i].needs_more_room)
-            trk_pixel_deliver(&report->events[i].outcome, results + report->events[i].offset,
+            trk_pixel_deliver(&report->events[i].header, results + report->events[i].offset,
                               &batch->events[first + i]);
     return true;
 }
 
-static bool run(void *opaque, const trk_run_context *job, trk_batch *batch, trk_error *error)
+static bool run(void *opaque, const trk_run_context *context, trk_batch *batch, trk_error *error)
 {
-    lane *lane = (struct lane *)opaque;
+    worker *worker = (struct worker *)opaque;
     const uint64_t input_bytes = input_bytes_of(batch);
-    output_place place = {0, 0};
-    trk_stream_stage(&lane->stream, "copy in");
-    bool ok = queue_copy(lane, lane->device_words, batch->input, input_bytes, error) &&
-              queue_events(lane, job, batch, 0, batch->event_count, error) &&
-              guess_results(lane, batch, input_bytes, &place, error) &&
-              collect(lane, batch, 0, &place, error);
+    output_usage usage = {0, 0};
+    trk_stream_stage(&worker->stream, "copy in");
+    bool ok = queue_copy(worker, worker->device_words, batch->input, input_bytes, error) &&
+              queue_events(worker, context, batch, 0, batch->event_count, error) &&
+              guess_results(worker, batch, input_bytes, &usage, error) &&
+              collect(worker, batch, 0, &usage, error);
     for (uint32_t i = 0; ok && i < batch->event_count; i++)
         if (!batch->events[i].products[TRK_PRODUCT_TRACKS].data)
-            ok = queue_events(lane, job, batch, i, 1, error) && collect(lane, batch, i, &place, error);
+            ok =
+                queue_events(worker, context, batch, i, 1, error) && collect(worker, batch, i, &usage, error);
     return ok;
 }
 

@@ -1,7 +1,7 @@
-/* Code written once for a team of threads: a CUDA block, or a single CPU thread.
+/* Code written once for a block of threads: a CUDA block, or a single CPU thread.
  *
- * Functions that synchronise must be called by the whole team. On the GPU a team is whole warps, and the
- * updates below are atomic; on the CPU they are plain, as a workspace belongs to one thread. */
+ * The whole block must call the functions that synchronise. On the GPU a block is whole warps and the updates
+ * below are atomic. On the CPU they are plain, because a workspace belongs to one thread. */
 #ifndef RECO_BASE_BLOCK_H
 #define RECO_BASE_BLOCK_H
 
@@ -25,7 +25,7 @@ TRK_BLOCK_INLINE uint32_t trk_block_size(void)
     return TRK_ON_GPU_ELSE(blockDim.x, 1);
 }
 
-/* Deals 0 to count - 1 over the team. A thread gets the same indices in every loop. */
+/* Spreads 0 to count - 1 over the block's threads. A thread gets the same indices in every loop. */
 #define TRK_BLOCK_FOR(index, count)                                                                          \
     for (uint32_t index = trk_thread_index(), index##_end = (count); (index) < index##_end;                  \
          (index) += trk_block_size())
@@ -41,7 +41,7 @@ TRK_BLOCK_INLINE bool trk_block_any(bool condition)
     return TRK_ON_GPU_ELSE(__syncthreads_or(condition), condition);
 }
 
-/* Reads a counter once all have added to it, and leaves it at zero for what they add next. Synchronises. */
+/* Waits for all threads to add to a counter, then returns its value and resets it. Synchronises. */
 TRK_BLOCK_INLINE uint32_t trk_block_take(uint32_t *counter)
 {
     trk_block_sync();
@@ -70,7 +70,7 @@ TRK_DEFINE_UPDATE(trk_exchange, uint32_t, unsigned, atomicExch, value)
 TRK_DEFINE_UPDATE(trk_fetch_add_u64, uint64_t, unsigned long long, atomicAdd, old + value)
 TRK_DEFINE_UPDATE(trk_fetch_max_u64, uint64_t, unsigned long long, atomicMax, value > old ? value : old)
 
-/* Shared memory has no 64-bit addition. The sum is whole again once the team has synchronised. */
+/* Shared memory has no 64-bit atomic addition. Read the sum only after the block has synchronised. */
 TRK_BLOCK_INLINE void trk_add_in_halves(uint64_t *sum, uint64_t value)
 {
 #ifdef __CUDACC__
@@ -89,7 +89,8 @@ TRK_BLOCK_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t valu
         trk_fetch_add(target, value);
 }
 
-/* Union-find without the find: a parent only ever falls, and the one that it replaces is united in turn. */
+/* Merges two sets without a lock. The larger label points to the smaller; if it had a parent, that is merged
+ * too. */
 TRK_BLOCK_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
 {
     while (a != b) {
@@ -100,7 +101,7 @@ TRK_BLOCK_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)
     }
 }
 
-/* Synchronises. Returns the sum of `value` over the threads of lower rank, and gives the sum over all. */
+/* Returns the sum of `value` over the threads of lower index, and sets *total. Synchronises. */
 #ifdef __CUDACC__
 extern "C++" {
 #include <cub/block/block_scan.cuh>
@@ -140,8 +141,8 @@ TRK_BLOCK_INLINE uint32_t trk_block_prefix(uint32_t value, uint32_t *total)
 }
 #endif
 
-/* Order-keeping stream compaction, one item a thread: returns the item's place if it is kept, and moves
- * *count, of which each thread has its own copy, past all that were. Synchronises. */
+/* Stream compaction that keeps the order, with one item a thread. Returns the output index of a kept item,
+ * and adds the number kept to *count, of which each thread has its own copy. Synchronises. */
 TRK_BLOCK_INLINE uint32_t trk_block_compact(bool keep, uint32_t *count)
 {
     uint32_t kept;
@@ -183,8 +184,7 @@ TRK_BLOCK_INLINE void trk_block_fill(uint32_t *values, uint32_t count, uint32_t 
         values[i] = value;
 }
 
-/* A counting sort counts into bins, scans them, and places each item with trk_fetch_add. That leaves each
- * bin's end in the array, and this is its beginning. */
+/* Where a bin begins after a counting sort, which leaves the end of each bin in the array. */
 TRK_BLOCK_INLINE uint32_t trk_bin_begin(const uint32_t *ends, uint32_t bin)
 {
     return bin > 0 ? ends[bin - 1] : 0;

@@ -12,32 +12,32 @@ static void *create_parameters(const void *settings, const char *conditions_path
 {
     if (!trk_pixel_settings_check(settings, error))
         return NULL;
-    struct trk_pixel_parameters *model = calloc(1, sizeof *model);
-    if (!model) {
+    struct trk_pixel_parameters *params = calloc(1, sizeof *params);
+    if (!params) {
         trk_fail(error, "no memory for the conditions");
         return NULL;
     }
     if (!conditions_path) {
-        trk_conditions_ideal(&model->conditions);
-    } else if (!trk_conditions_read(&model->conditions, conditions_path, error)) {
-        free(model);
+        trk_conditions_ideal(&params->conditions);
+    } else if (!trk_conditions_read(&params->conditions, conditions_path, error)) {
+        free(params);
         return NULL;
     }
-    *conditions_hash = XXH3_64bits(&model->conditions, sizeof model->conditions);
-    model->settings = *(const struct trk_pixel_settings *)settings;
-    trk_pixel_parameters_derive(model);
-    return model;
+    *conditions_hash = XXH3_64bits(&params->conditions, sizeof params->conditions);
+    params->settings = *(const struct trk_pixel_settings *)settings;
+    trk_pixel_parameters_derive(params);
+    return params;
 }
 
-static bool warm_up_event(const void *model, uint32_t seed, struct trk_buffer *body, struct trk_error *error)
+static bool warm_up_event(const void *params, uint32_t seed, struct trk_buffer *body, struct trk_error *error)
 {
-    return trk_pixel_warm_up_event(&((const struct trk_pixel_parameters *)model)->conditions, seed, body,
+    return trk_pixel_warm_up_event(&((const struct trk_pixel_parameters *)params)->conditions, seed, body,
                                    error);
 }
 
-static void observe(void *monitor, const void *model, const struct trk_batch *batch)
+static void observe(void *monitor, const void *params, const struct trk_batch *batch)
 {
-    trk_pixel_observe(monitor, &((const struct trk_pixel_parameters *)model)->conditions, batch);
+    trk_pixel_observe(monitor, &((const struct trk_pixel_parameters *)params)->conditions, batch);
 }
 
 static const char *cause_text(uint16_t status, uint16_t cause)

@@ -88,7 +88,7 @@ static void add_particle(struct trk_simulator *simulator, const struct origin *o
     trk_digitizer_add_particle(simulator->digitizer, helix, &simulator->random, sim_track);
     uint32_t layers = 0;
     for (uint32_t i = 0; i < sim_track->count; i++)
-        layers |= 1U << simulator->conditions->modules[sim_track->marks[i].crossing.module].layer;
+        layers |= 1U << simulator->conditions->modules[sim_track->sim_hits[i].intersection.module].layer;
     struct trk_true_particle particle = {
         .collision = origin->collision,
         .charge = charge,
@@ -97,13 +97,13 @@ static void add_particle(struct trk_simulator *simulator, const struct origin *o
         .eta = momentum.eta,
         .phi_rad = momentum.phi_rad,
         .layer_count = (uint32_t)__builtin_popcount(layers),
-        .first_sim_hit = (uint32_t)(simulator->sim_hits.size / sizeof *sim_track->marks),
+        .first_sim_hit = (uint32_t)(simulator->sim_hits.size / sizeof *sim_track->sim_hits),
         .sim_hit_count = sim_track->count,
     };
     set_perigee(&particle, &helix, &simulator->conditions->beam);
     append_truth(simulator, &simulator->particles, &particle, sizeof particle);
-    append_truth(simulator, &simulator->sim_hits, sim_track->marks,
-                 sim_track->count * sizeof *sim_track->marks);
+    append_truth(simulator, &simulator->sim_hits, sim_track->sim_hits,
+                 sim_track->count * sizeof *sim_track->sim_hits);
 }
 
 static struct momentum smeared(struct trk_random *random, struct momentum axis, double spread, double pt_gev)
@@ -122,7 +122,7 @@ static void add_hadron(struct trk_simulator *simulator, const struct origin *ori
     for (uint32_t i = 0; i < sim_track.count; i++) {
         if (trk_random_unit(random) >= SECONDARIES_PER_CROSSING)
             continue;
-        const struct trk_helix at = trk_helix_moved(&sim_track.marks[i].arrival, 0.1);
+        const struct trk_helix at = trk_helix_moved(&sim_track.sim_hits[i].arrival, 0.1);
         const struct origin material = {{at.position_cm[0], at.position_cm[1], at.position_cm[2]}, -1, false};
         momentum.phi_rad = atan2(at.direction[1], at.direction[0]);
         add_particle(simulator, &material,

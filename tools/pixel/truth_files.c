@@ -96,15 +96,15 @@ static void write_particle(FILE *file, uint64_t event_number, uint32_t index,
 static void write_sim_hit(FILE *file, uint64_t event_number, uint32_t particle,
                           const struct trk_sim_hit *sim_hit)
 {
-    const double positions_cm[] = {sim_hit->crossing.position_cm[0],
-                                   sim_hit->crossing.position_cm[1],
+    const double positions_cm[] = {sim_hit->intersection.position_cm[0],
+                                   sim_hit->intersection.position_cm[1],
                                    sim_hit->low_cm[0],
                                    sim_hit->high_cm[0],
                                    sim_hit->low_cm[1],
                                    sim_hit->high_cm[1]};
     struct trk_row row = trk_csv_row(file, event_number);
     trk_row_integer(&row, particle);
-    trk_row_integer(&row, sim_hit->crossing.module);
+    trk_row_integer(&row, sim_hit->intersection.module);
     for (size_t i = 0; i < TRK_COUNT_OF(positions_cm); i++)
         trk_row_float(&row, (float)positions_cm[i]);
     trk_row_end(&row);

@@ -11,7 +11,7 @@ extern "C" {
 
 /* Where an event's products lie in the device's output. */
 struct trk_event_output {
-    trk_result_header outcome;
+    trk_result_header header;
     uint32_t needs_more_room; /* it outgrew its share of the workspace, and has no products yet */
     uint32_t offset;
 };
@@ -22,7 +22,7 @@ struct trk_output_state {
 };
 
 struct trk_launch {
-    trk_event_view work; /* of all events; its capacities are each one's share */
+    trk_event_view view; /* of all events; its capacities are each one's share */
     uint32_t event_count;
     uint32_t multiprocessors;
     uint32_t products;
@@ -35,12 +35,12 @@ struct trk_launch {
     uint8_t *output;
 };
 
-static __device__ __forceinline__ trk_event_view trk_event_work(const trk_launch &launch, uint32_t event)
+static __device__ __forceinline__ trk_event_view trk_event_view_of(const trk_launch &launch, uint32_t event)
 {
-    trk_event_view work = trk_view_of_event(launch.work, event);
-    if (work.errors) /* an event has fewer errors than 32-bit words */
-        work.errors += 2 * launch.inputs[event].offset;
-    return work;
+    trk_event_view view = trk_view_of_event(launch.view, event);
+    if (view.errors) /* an event has fewer errors than 32-bit words */
+        view.errors += 2 * launch.inputs[event].offset;
+    return view;
 }
 
 /* For __launch_bounds__: the blocks wanted on a multiprocessor, or as many as this architecture has threads
@@ -55,14 +55,14 @@ static __host__ __device__ constexpr int trk_blocks_that_fit(int threads, int wa
     return wanted < most ? wanted : most;
 }
 
-/* Blocks along x for a kernel whose y is the event, so that the batch fills the card `blocks_each` deep. */
+/* A grid whose y is the event, with about `blocks_each` blocks for each multiprocessor in all. */
 static inline dim3 trk_grid_over_events(const trk_launch &launch, uint32_t blocks_each)
 {
     return dim3((launch.multiprocessors * blocks_each + launch.event_count - 1) / launch.event_count,
                 launch.event_count);
 }
 
-/* Kernels with a thread for each hit, link or n-tuplet. Only the device knows how many there are. */
+/* For kernels with a thread for each hit, triplet or n-tuplet. Only the device knows their number. */
 enum {
     ITEM_THREADS = 128
 };

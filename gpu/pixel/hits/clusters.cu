@@ -21,9 +21,9 @@ static __global__ void __launch_bounds__(THREADS, trk_blocks_that_fit(THREADS, B
     __shared__ trk_fragment_counters counters;
     trk_assume_block_size<THREADS>();
     const trk_fragment_job job = jobs[blockIdx.x];
-    const trk_event_view work = trk_event_work(launch, job.event);
+    const trk_event_view view = trk_event_view_of(launch, job.event);
     const trk_cluster_scratch scratch = trk_cluster_scratch_in(memory, capacity_words, &counters);
-    trk_cluster_fragment(&work, &scratch, job.fragment, launch.batch_words);
+    trk_cluster_fragment(&view, &scratch, job.fragment, launch.batch_words);
 }
 
 static __global__ void __launch_bounds__(WIDEST_THREADS)
@@ -32,44 +32,46 @@ static __global__ void __launch_bounds__(WIDEST_THREADS)
     __shared__ trk_fragment_counters counters;
     trk_assume_block_size<WIDEST_THREADS>();
     const trk_fragment_job job = jobs[blockIdx.x];
-    const trk_event_view work = trk_event_work(launch, job.event);
+    const trk_event_view view = trk_event_view_of(launch, job.event);
     uint32_t *own =
         launch.cluster_memory + 2 * (size_t)job.fragment.offset * (TRK_SCRATCH_BYTES_PER_WORD / sizeof *own);
     const trk_cluster_scratch scratch = trk_cluster_scratch_in(own, 2 * job.fragment.length, &counters);
-    trk_cluster_fragment(&work, &scratch, job.fragment, launch.batch_words);
+    trk_cluster_fragment(&view, &scratch, job.fragment, launch.batch_words);
 }
 
-struct block_shape {
+struct launch_size {
     void (*kernel)(trk_launch, const trk_fragment_job *, uint32_t);
     uint32_t threads, blocks_per_multiprocessor;
     uint32_t memory_shares; /* of a multiprocessor's; those that no block takes serve as cache */
 };
 
 template <int THREADS, int BLOCKS, int SHARES>
-static constexpr block_shape shape_of = {find_hits<THREADS, BLOCKS>, THREADS, BLOCKS, SHARES};
+static constexpr launch_size launch_size_of = {find_hits<THREADS, BLOCKS>, THREADS, BLOCKS, SHARES};
 
 /* On an H100 they hold nearly all fragments at a pile-up of 50, 200 and 500. */
-static const block_shape shapes[TRK_SHARED_SIZE_CLASSES] = {shape_of<256, 6, 7>, shape_of<640, 2, 2>,
-                                                            shape_of<WIDEST_THREADS, 1, 1>};
+static const launch_size launch_sizes[TRK_SHARED_SIZE_CLASSES] = {
+    launch_size_of<256, 6, 7>, launch_size_of<640, 2, 2>, launch_size_of<WIDEST_THREADS, 1, 1>};
 
 bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_error *error)
 {
     for (uint32_t k = 0; k < TRK_SHARED_SIZE_CLASSES; k++) {
         cudaFuncAttributes kernel;
-        if (!TRK_CUDA(cudaFuncGetAttributes(&kernel, shapes[k].kernel), error))
+        if (!TRK_CUDA(cudaFuncGetAttributes(&kernel, launch_sizes[k].kernel), error))
             return false;
         const size_t allocation_bytes = 256; /* a block's memory is rounded up to this at most */
-        const size_t share_bytes =
-            device.sharedMemPerMultiprocessor / shapes[k].memory_shares / allocation_bytes * allocation_bytes;
+        const size_t share_bytes = device.sharedMemPerMultiprocessor / launch_sizes[k].memory_shares /
+                                   allocation_bytes * allocation_bytes;
         const size_t room_bytes =
             min(share_bytes - device.reservedSharedMemPerBlock, device.sharedMemPerBlockOptin) -
             kernel.sharedSizeBytes;
         plan->classes[k].jobs_at_once =
-            device.multiProcessorCount * trk_min_u32(shapes[k].blocks_per_multiprocessor,
-                                                     device.maxThreadsPerMultiProcessor / shapes[k].threads);
+            device.multiProcessorCount *
+            trk_min_u32(launch_sizes[k].blocks_per_multiprocessor,
+                        device.maxThreadsPerMultiProcessor / launch_sizes[k].threads);
         const uint32_t words = plan->classes[k].most_words =
             trk_max_u32((uint32_t)(room_bytes / TRK_SCRATCH_BYTES_PER_WORD) & ~1U, TRK_LEAST_SCRATCH_WORDS);
-        if (!TRK_CUDA(cudaFuncSetAttribute(shapes[k].kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+        if (!TRK_CUDA(cudaFuncSetAttribute(launch_sizes[k].kernel,
+                                           cudaFuncAttributeMaxDynamicSharedMemorySize,
                                            (int)(words * TRK_SCRATCH_BYTES_PER_WORD)),
                       error))
             return false;
@@ -86,8 +88,8 @@ void trk_queue_hits(const trk_launch &launch, const trk_hit_plan &plan, const tr
         const trk_size_class &size_class = plan.classes[k];
         const uint32_t words = trk_max_u32(size_class.capacity_words, TRK_LEAST_SCRATCH_WORDS);
         if (size_class.job_count > 0)
-            shapes[k]
-                .kernel<<<size_class.job_count, shapes[k].threads, words * TRK_SCRATCH_BYTES_PER_WORD,
+            launch_sizes[k]
+                .kernel<<<size_class.job_count, launch_sizes[k].threads, words * TRK_SCRATCH_BYTES_PER_WORD,
                           stream->handle>>>(launch, jobs + size_class.first_job, words);
     }
     const trk_size_class &longest = plan.classes[TRK_SHARED_SIZE_CLASSES];

@@ -8,10 +8,10 @@ extern "C" {
 static __global__ void __launch_bounds__(ITEM_THREADS)
     grow_ntuplets(const __grid_constant__ trk_launch launch)
 {
-    const trk_event_view work = trk_event_work(launch, blockIdx.y);
-    if (!trk_limit_passed(&work, TRK_LIMIT_LINKS_PER_HIT))
-        FOR_ITEMS_OF_EVENT (i, work.state->counts.links)
-            trk_grow_ntuplets(&work, i);
+    const trk_event_view view = trk_event_view_of(launch, blockIdx.y);
+    if (!trk_limit_passed(&view, TRK_LIMIT_LINKS_PER_HIT))
+        FOR_ITEMS_OF_EVENT (i, view.state->counts.links)
+            trk_grow_ntuplets(&view, i);
 }
 
 void trk_queue_ntuplets(const trk_launch &launch, trk_stream *stream)

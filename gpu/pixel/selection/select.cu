@@ -10,7 +10,7 @@ enum {
     SELECT_THREADS = 1024,
 };
 
-/* Whether what the event passed may be only its share of the workspace, and not the limit itself. */
+/* Whether the event may have exceeded only its share of the workspace, and not the limit itself. */
 static __device__ bool is_shared_room(uint16_t passed)
 {
     return passed == TRK_LIMIT_HITS || passed == TRK_LIMIT_LINKS || passed == TRK_LIMIT_NTUPLETS ||
@@ -20,20 +20,20 @@ static __device__ bool is_shared_room(uint16_t passed)
 static __global__ void __launch_bounds__(SELECT_THREADS)
     select_tracks(const __grid_constant__ trk_launch launch)
 {
-    __shared__ trk_block_memory team;
+    __shared__ trk_block_memory block;
     trk_assume_block_size<SELECT_THREADS>();
-    trk_event_view work = trk_event_work(launch, blockIdx.x);
-    work.team = &team;
-    const uint16_t passed = trk_limit_passed(&work, TRK_LIMIT_CANDIDATES);
+    trk_event_view view = trk_event_view_of(launch, blockIdx.x);
+    view.block = &block;
+    const uint16_t passed = trk_limit_passed(&view, TRK_LIMIT_CANDIDATES);
     if (!passed)
-        trk_select_tracks(&work);
+        trk_select_tracks(&view);
     __syncthreads(); /* all have read the counts that thread 0 now settles */
     if (threadIdx.x == 0) {
         trk_event_output output;
-        output.outcome = trk_finalize(&work, &launch.inputs[blockIdx.x], launch.products);
+        output.header = trk_finalize(&view, &launch.inputs[blockIdx.x], launch.products);
         output.needs_more_room = launch.event_count > 1 && is_shared_room(passed);
         output.offset = trk_fetch_add(&launch.output_state->used_bytes,
-                                      output.needs_more_room ? 0 : trk_result_header_bytes(&output.outcome));
+                                      output.needs_more_room ? 0 : trk_result_header_bytes(&output.header));
         launch.event_outputs[blockIdx.x] = output;
     }
 }

@@ -36,7 +36,7 @@ enum trk_roc_flag {
 struct trk_roc {
     uint16_t module;
     uint16_t first_column;  /* the lowest module column that it reads */
-    uint16_t module_in_fed; /* the module's rank among those of its FED */
+    uint16_t module_in_fed; /* the module's index in its FED's list */
     uint16_t flags;
 } __attribute__((aligned(8)));
 

@@ -7,23 +7,23 @@
 #include "reco/pixel/detector/conditions.h"
 #include "reco/pixel/detector/settings.h"
 
-/* Hits are sorted into a grid. Each layer is cut into rings, along z in the barrel and along r in the disks,
- * and each ring into cells of azimuth. */
+/* Hits are sorted into a grid. Each layer is cut into zr bins, along z in the barrel and along r in the
+ * disks. Each zr bin is cut into phi bins. */
 enum {
-    TRK_RINGS_PER_LAYER = 8,
-    TRK_RINGS = TRK_LAYERS * TRK_RINGS_PER_LAYER,
-    TRK_CELLS_PER_RING = 256,
-    TRK_CELLS = TRK_RINGS * TRK_CELLS_PER_RING,
-    TRK_PHI_UNITS = 65536, /* to the turn */
-    TRK_PHI_UNITS_PER_CELL = TRK_PHI_UNITS / TRK_CELLS_PER_RING,
-    TRK_MAX_SEARCHES = (TRK_LAYERS - 1) * TRK_RINGS_PER_LAYER,
+    TRK_ZR_BINS_PER_LAYER = 8,
+    TRK_ZR_BINS = TRK_LAYERS * TRK_ZR_BINS_PER_LAYER,
+    TRK_PHI_BINS = 256,
+    TRK_GRID_BINS = TRK_ZR_BINS * TRK_PHI_BINS,
+    TRK_PHI_UNITS = 65536, /* in a full turn */
+    TRK_PHI_UNITS_PER_BIN = TRK_PHI_UNITS / TRK_PHI_BINS,
+    TRK_MAX_SEARCHES = (TRK_LAYERS - 1) * TRK_ZR_BINS_PER_LAYER,
 };
 
 #define TRK_PHI_UNITS_PER_RAD ((float)TRK_PHI_UNITS / (2 * TRK_PI))
 
-struct trk_ring_scale {
+struct trk_zr_bin_scale {
     float start_cm;
-    float rings_per_cm;
+    float bins_per_cm;
 };
 
 /* One layer pair's cuts, in the units of the grid. */
@@ -41,36 +41,36 @@ struct trk_rz_bounds {
     float min_r_cm, max_r_cm, min_z_cm, max_z_cm;
 } __attribute__((aligned(16)));
 
-/* The most that r_inner (z_outer + c) - r_outer (z_inner + c) can be, with these z and any r of the boxes. */
-TRK_INLINE float trk_most_lever(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float z_inner_cm,
-                                float z_outer_cm)
+/* The maximum of r_inner z_outer - r_outer z_inner, for these z and any radii within the bounds. */
+TRK_INLINE float trk_max_rz_cross(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float z_inner_cm,
+                                  float z_outer_cm)
 {
     return trk_max(inner.min_r_cm * z_outer_cm, inner.max_r_cm * z_outer_cm) -
            trk_min(outer.min_r_cm * z_inner_cm, outer.max_r_cm * z_inner_cm);
 }
 
-/* False only if no two points of the boxes pass the cuts on dr and z0. */
-TRK_INLINE bool trk_boxes_may_pair(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float max_z0_cm,
-                                   float max_dr_cm)
+/* False only if no pair of hits within the bounds can pass the cuts on dr and z0. */
+TRK_INLINE bool trk_bounds_may_pair(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float max_z0_cm,
+                                    float max_dr_cm)
 {
     const float forwards =
-        trk_most_lever(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm);
+        trk_max_rz_cross(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm);
     const float backwards =
-        trk_most_lever(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm);
+        trk_max_rz_cross(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm);
     return (outer.max_r_cm > inner.min_r_cm) & (outer.min_r_cm - inner.max_r_cm <= max_dr_cm) &
            (forwards >= 0) & (backwards >= 0);
 }
 
-/* A ring in which a middle hit may have neighbours. */
+/* A zr bin in which a middle hit may have neighbours, which are the hits that it is tested against. */
 struct trk_search {
-    struct trk_rz_bounds box; /* holds every hit of the ring that the pair accepts */
-    uint32_t first_cell;
+    struct trk_rz_bounds bounds; /* of the zr bin's hits that the layer pair accepts */
+    uint32_t first_bin;
     uint32_t pair;
     uint32_t max_dphi_units;
     float max_dr_cm;
 };
 
-/* For the middle hits of one ring: the searches outwards, then those inwards. Empty unless there are both. */
+/* The searches of one zr bin's middle hits: outwards, then inwards. Empty unless there are both. */
 struct trk_search_list {
     uint32_t outer_count, count;
     struct trk_search searches[TRK_MAX_SEARCHES];
@@ -79,18 +79,18 @@ struct trk_search_list {
 struct trk_pixel_parameters {
     struct trk_conditions conditions;
     struct trk_pixel_settings settings;
-    struct trk_rz_bounds layer_boxes[TRK_LAYERS];
-    struct trk_ring_scale ring_scales[TRK_LAYERS];
+    struct trk_rz_bounds layer_bounds[TRK_LAYERS];
+    struct trk_zr_bin_scale zr_bin_scales[TRK_LAYERS];
     struct trk_doublet_cuts doublet_cuts[TRK_MAX_LAYER_PAIRS];
-    struct trk_search_list search_lists[TRK_RINGS];
+    struct trk_search_list search_lists[TRK_ZR_BINS];
     uint32_t layer_1_modules[TRK_FEDS];  /* they come first in their FED */
     uint32_t starting_pairs[TRK_LAYERS]; /* for each inner layer, a bit for each outer one */
     float least_diameter_squared_cm2;    /* of a doublet's circle through the beam */
     float size_per_slope;                /* the y size of a barrel cluster for dz/dr = 1 */
-    float max_curvature_per_cm;          /* of a link */
+    float max_curvature_per_cm;          /* of a triplet */
 };
 
-/* Fills in the tables from the conditions and settings. The rest of the model must be zero. */
-void trk_pixel_parameters_derive(struct trk_pixel_parameters *model);
+/* Fills in the tables from the conditions and settings. The other members must be zero. */
+void trk_pixel_parameters_derive(struct trk_pixel_parameters *params);
 
 #endif

@@ -25,13 +25,13 @@ TRK_INLINE int trk_pixel_edge(int axis, int index)
     return index + 2 * (index / TRK_ROC_COLUMNS) + (index % TRK_ROC_COLUMNS > 0);
 }
 
-/* The sensor's centre, in the same measure: 81 and 216. */
+/* The sensor's centre, in pitches from its lower edge: 81 and 216. */
 TRK_INLINE int trk_sensor_half_pitches(int axis)
 {
     return trk_pixel_edge(axis, trk_pixel_count(axis)) / 2;
 }
 
-/* One global coordinate of a place on a sensor, counted from the beam spot. */
+/* One global coordinate of a point on a sensor, relative to the beam spot. */
 TRK_INLINE float trk_beam_frame(const struct trk_conditions *conditions, const struct trk_module *module,
                                 int coordinate, float x_cm, float y_cm)
 {

@@ -159,18 +159,18 @@ static const struct trk_setting doublets[] = {
     {0},
 };
 
-static const struct trk_setting links[] = {
-    ROW("max_kink_barrel_rad", FLOAT, trk_socket_settings, max_kink_barrel_rad, "0.002222", 0, 0.1,
+static const struct trk_setting triplets[] = {
+    ROW("max_kink_barrel_rad", FLOAT, trk_triplet_settings, max_kink_barrel_rad, "0.002222", 0, 0.1,
         "In r-z, a middle barrel hit's distance from the line of its neighbours, over their distance in r."),
-    ROW("max_kink_disk_rad", FLOAT, trk_socket_settings, max_kink_disk_rad, "0.003333", 0, 0.1,
+    ROW("max_kink_disk_rad", FLOAT, trk_triplet_settings, max_kink_disk_rad, "0.003333", 0, 0.1,
         "The same for a middle hit on a disk."),
-    ROW("min_pt_gev", FLOAT, trk_socket_settings, min_pt_gev, "0.35", 0.1, 1000,
+    ROW("min_pt_gev", FLOAT, trk_triplet_settings, min_pt_gev, "0.35", 0.1, 1000,
         "Least pT of the circle through the three hits."),
-    ROW("max_tip_layer_1_cm", FLOAT, trk_socket_settings, max_tip_layer_1_cm, "0.15", 0, 3,
+    ROW("max_tip_layer_1_cm", FLOAT, trk_triplet_settings, max_tip_layer_1_cm, "0.15", 0, 3,
         "That circle's largest distance from the beam, if the first hit is in B1."),
-    ROW("max_tip_cm", FLOAT, trk_socket_settings, max_tip_cm, "0.25", 0, 3,
+    ROW("max_tip_cm", FLOAT, trk_triplet_settings, max_tip_cm, "0.25", 0, 3,
         "The same for any other first hit."),
-    ROW("fishbone", BOOL, trk_socket_settings, fishbone, "true", 0, 0,
+    ROW("fishbone", BOOL, trk_triplet_settings, fishbone, "true", 0, 0,
         "Remove the twin doublets of overlapping modules."),
     {0},
 };
@@ -208,7 +208,7 @@ static const struct trk_setting fit[] = {
                 "A track that shares more hits with better tracks is a duplicate."),                         \
             {0},                                                                                             \
     }
-static const struct trk_setting triplets[] = TRACK_CUT_TABLE("0.45", "0.3", "0.3", "5", "1", 1);
+static const struct trk_setting three_hit_tracks[] = TRACK_CUT_TABLE("0.45", "0.3", "0.3", "5", "1", 1);
 static const struct trk_setting quadruplets[] = TRACK_CUT_TABLE("0.3", "0.5", "3", "1000", "1", 2);
 
 static const struct trk_setting vertices[] = {
@@ -255,9 +255,9 @@ const struct trk_setting trk_pixel_setting_table[] = {
      .members = doublets,
      .help = "Pairs of hits.",
      .check = check_doublets},
-    GROUP("links", links, links, "Pairs of doublets that share their middle hit."),
+    GROUP("links", triplets, triplets, "Pairs of doublets that share their middle hit."),
     GROUP("fit", fit, fit, "What the track fit assumes."),
-    GROUP("triplets", triplets, triplets, "Cuts on tracks of three hits."),
+    GROUP("triplets", three_hit_tracks, three_hit_tracks, "Cuts on tracks of three hits."),
     GROUP("quadruplets", quadruplets, quadruplets, "Cuts on tracks of four hits or more."),
     GROUP("vertices", vertices, vertices, "The vertex finder."),
     GROUP("limits", limits, limits,

@@ -47,7 +47,7 @@ struct trk_doublet_settings {
     struct trk_layer_pair layer_pairs[TRK_MAX_LAYER_PAIRS];
 };
 
-struct trk_socket_settings {
+struct trk_triplet_settings {
     float max_kink_barrel_rad, max_kink_disk_rad;
     float min_pt_gev;
     float max_tip_layer_1_cm, max_tip_cm;
@@ -90,16 +90,16 @@ struct trk_pixel_settings {
     struct trk_unpacking_settings unpacking;
     struct trk_charge_settings layer_1, other_layers;
     struct trk_doublet_settings doublets;
-    struct trk_socket_settings links;
+    struct trk_triplet_settings triplets;
     struct trk_fit_settings fit;
-    struct trk_track_cuts triplets, quadruplets;
+    struct trk_track_cuts three_hit_tracks, quadruplets;
     struct trk_vertex_settings vertices;
     struct trk_pixel_limits limits;
 };
 
 extern const struct trk_setting trk_pixel_setting_table[];
 
-/* What the table cannot say: that the layer pairs lead outwards and do not repeat. */
+/* Checks that the layer pairs lead outwards and do not repeat. */
 bool trk_pixel_settings_check(const struct trk_pixel_settings *settings, struct trk_error *error);
 
 #endif

@@ -15,8 +15,8 @@ struct trk_circle {
     float curvature_per_cm; /* positive clockwise, as a positive charge turns */
 };
 
-/* The place on a circle that is nearest to some point. */
-struct trk_foot {
+/* A circle's closest approach to a point. */
+struct trk_approach {
     float offset_cm; /* of the point, to the left of the direction of travel */
     float arc_cm;    /* from the circle's start */
     struct trk_xy tangent;
@@ -50,20 +50,20 @@ TRK_INLINE struct trk_circle trk_circle_through(struct trk_xy a, struct trk_xy b
     return circle;
 }
 
-TRK_INLINE struct trk_foot trk_circle_foot(const struct trk_circle *circle, struct trk_xy point_cm)
+TRK_INLINE struct trk_approach trk_closest_approach(const struct trk_circle *circle, struct trk_xy point_cm)
 {
     const struct trk_xy step = trk_xy_between(circle->start_cm, point_cm);
     const float k = circle->curvature_per_cm, chord_cm2 = trk_xy_dot(step, step);
     const float power_cm = 2 * trk_xy_cross(circle->tangent, step) + k * chord_cm2;
     const float radius_ratio = sqrtf(1 + k * power_cm), inverse_ratio = 1 / radius_ratio;
-    struct trk_foot foot;
-    foot.offset_cm = power_cm / (1 + radius_ratio);
-    foot.tangent.x = (circle->tangent.x + k * step.y) * inverse_ratio;
-    foot.tangent.y = (circle->tangent.y - k * step.x) * inverse_ratio;
-    const float chord_cm = sqrtf(trk_max((chord_cm2 - trk_square(foot.offset_cm)) * inverse_ratio, 0));
-    foot.arc_cm =
+    struct trk_approach closest;
+    closest.offset_cm = power_cm / (1 + radius_ratio);
+    closest.tangent.x = (circle->tangent.x + k * step.y) * inverse_ratio;
+    closest.tangent.y = (circle->tangent.y - k * step.x) * inverse_ratio;
+    const float chord_cm = sqrtf(trk_max((chord_cm2 - trk_square(closest.offset_cm)) * inverse_ratio, 0));
+    closest.arc_cm =
         copysignf(chord_cm * trk_arc_over_chord(0.5F * k * chord_cm), trk_xy_dot(circle->tangent, step));
-    return foot;
+    return closest;
 }
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "reco/base/portable.h"
 
-/* A pixel's key orders it within its FED: by module, column and row. */
+/* A digi's key orders it within its FED: by module, column and row. */
 enum {
     TRK_KEY_COLUMN_SHIFT = 8,
     TRK_KEY_MODULE_SHIFT = 17,

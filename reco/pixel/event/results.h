@@ -5,7 +5,7 @@
 #include "reco/pixel/event/event_view.h"
 #include "reco/pixel/event/input_index.h"
 
-/* What a back end adds up over a batch, because the results need not hold it. */
+/* Sums over a batch for monitoring, which must work even if hits and errors are not published. */
 struct trk_pixel_monitor_counts {
     uint32_t module_hits[TRK_MODULES];
     uint32_t errors[TRK_FED_ERROR_TYPE_END]; /* by type */
@@ -26,18 +26,19 @@ enum {
         TRK_PRODUCT_HEAD_BYTES + sizeof(struct trk_pixel_counts) + 2 * TRK_SECTION_HEAD_BYTES,
 };
 
-/* The products lie end to end. */
+/* An event's status and the sizes of its products, which are stored back to back. */
 struct trk_result_header {
     uint16_t status, cause;
     uint32_t product_bytes[TRK_PIXEL_PRODUCTS];
 };
 
-TRK_INLINE uint32_t trk_result_header_bytes(const struct trk_result_header *outcome)
+TRK_INLINE uint32_t trk_result_header_bytes(const struct trk_result_header *header)
 {
-    return outcome->product_bytes[0] + outcome->product_bytes[1] + outcome->product_bytes[2];
+    return header->product_bytes[0] + header->product_bytes[1] + header->product_bytes[2];
 }
 
-/* How far a stage got once it was over its limit depends on the threads, so that is not published. */
+/* The count to publish. Past a limit the real count depends on thread timing, so the exceeded one reads limit
+ * + 1 and those of later stages read 0. */
 TRK_INLINE uint32_t trk_settled_count(uint64_t count, uint32_t limit, uint16_t stage, uint16_t passed)
 {
     if (passed == 0 || stage < passed)
@@ -45,46 +46,45 @@ TRK_INLINE uint32_t trk_settled_count(uint64_t count, uint32_t limit, uint16_t s
     return stage == passed ? limit + 1 : 0;
 }
 
-TRK_INLINE uint32_t trk_published_hits(const struct trk_event_view *work,
-                                       const struct trk_result_header *outcome)
+TRK_INLINE uint32_t trk_published_hits(const struct trk_event_view *view,
+                                       const struct trk_result_header *header)
 {
-    return outcome->cause == TRK_LIMIT_HITS ? 0 : work->state->counts.hits;
+    return header->cause == TRK_LIMIT_HITS ? 0 : view->state->counts.hits;
 }
 
-/* For one thread, once all stages have run. `products` has a bit for each that is wanted. */
-TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *work,
+/* One thread calls this after the last stage. `products` has a bit for each wanted product. */
+TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *view,
                                                  const struct trk_event_input *input, uint32_t products)
 {
-    const struct trk_pixel_limits *limits = &work->model->settings.limits;
-    const uint16_t passed = trk_limit_passed(work, TRK_LIMIT_CANDIDATES);
-    struct trk_pixel_counts *n = &work->state->counts;
+    const struct trk_pixel_limits *limits = &view->params->settings.limits;
+    const uint16_t passed = trk_limit_passed(view, TRK_LIMIT_CANDIDATES);
+    struct trk_pixel_counts *n = &view->state->counts;
     n->words = input->words;
     n->ignored_fragments = input->ignored_fragments;
     n->hits = trk_settled_count(n->hits, limits->hits, TRK_LIMIT_HITS, passed);
     n->most_neighbours =
         trk_settled_count(n->most_neighbours, limits->neighbours, TRK_LIMIT_NEIGHBOURS, passed);
-    n->hit_triples =
-        trk_settled_count(work->state->hit_triples, limits->hit_triples, TRK_LIMIT_HIT_TRIPLES, passed);
+    n->hit_triples = trk_settled_count(view->state->triplet_candidates, limits->hit_triples,
+                                       TRK_LIMIT_HIT_TRIPLES, passed);
     n->links = trk_settled_count(n->links, limits->links, TRK_LIMIT_LINKS, passed);
     n->most_links = trk_settled_count(n->most_links, limits->links_per_hit, TRK_LIMIT_LINKS_PER_HIT, passed);
     n->ntuplets = trk_settled_count(n->ntuplets, limits->ntuplets, TRK_LIMIT_NTUPLETS, passed);
     n->candidates = trk_settled_count(n->candidates, limits->candidates, TRK_LIMIT_CANDIDATES, passed);
 
-    struct trk_result_header outcome = {input->status, input->cause, {0, 0, 0}};
+    struct trk_result_header header = {input->status, input->cause, {0, 0, 0}};
     if (passed) {
-        outcome.status = TRK_STATUS_OVER_LIMIT;
-        outcome.cause = passed;
+        header.status = TRK_STATUS_OVER_LIMIT;
+        header.cause = passed;
     }
-    outcome.product_bytes[TRK_PRODUCT_TRACKS] = TRK_EMPTY_TRACKS_BYTES +
-                                                n->tracks * sizeof(struct trk_track) +
-                                                n->vertices * sizeof(struct trk_vertex);
+    header.product_bytes[TRK_PRODUCT_TRACKS] = TRK_EMPTY_TRACKS_BYTES + n->tracks * sizeof(struct trk_track) +
+                                               n->vertices * sizeof(struct trk_vertex);
     if (products >> TRK_PRODUCT_HITS & 1U)
-        outcome.product_bytes[TRK_PRODUCT_HITS] =
-            TRK_PRODUCT_HEAD_BYTES + trk_published_hits(work, &outcome) * sizeof(struct trk_hit);
+        header.product_bytes[TRK_PRODUCT_HITS] =
+            TRK_PRODUCT_HEAD_BYTES + trk_published_hits(view, &header) * sizeof(struct trk_hit);
     if (products >> TRK_PRODUCT_ERRORS & 1U)
-        outcome.product_bytes[TRK_PRODUCT_ERRORS] =
+        header.product_bytes[TRK_PRODUCT_ERRORS] =
             TRK_PRODUCT_HEAD_BYTES + n->errors * sizeof(struct trk_fed_error);
-    return outcome;
+    return header;
 }
 
 #endif

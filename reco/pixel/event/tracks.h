@@ -11,26 +11,26 @@
         if ((i) < (count))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* For each circumstance that makes a fake about eight times likelier. */
-#define TRK_SCORE_DOUBT 4.3F
-/* The best that a vertex can add. */
+/* Added to the score for each feature that makes a fake about eight times likelier. */
+#define TRK_SCORE_PENALTY 4.3F
+/* The lowest score that a matching vertex can add. */
 #define TRK_SCORE_AT_VERTEX (-4.0F)
 
-TRK_INLINE const struct trk_track_cuts *trk_cuts_for(const struct trk_pixel_parameters *model,
+TRK_INLINE const struct trk_track_cuts *trk_cuts_for(const struct trk_pixel_parameters *params,
                                                      uint32_t hit_count)
 {
-    return hit_count == 3 ? &model->settings.triplets : &model->settings.quadruplets;
+    return hit_count == 3 ? &params->settings.three_hit_tracks : &params->settings.quadruplets;
 }
 
-TRK_INLINE bool trk_may_be_tight(const struct trk_pixel_parameters *model, const struct trk_track *track,
+TRK_INLINE bool trk_may_be_tight(const struct trk_pixel_parameters *params, const struct trk_track *track,
                                  float score)
 {
-    const struct trk_track_cuts *cuts = trk_cuts_for(model, track->hit_count);
+    const struct trk_track_cuts *cuts = trk_cuts_for(params, track->hit_count);
     return score <= cuts->max_tight_score &&
            trk_square(track->tip_cm) <= trk_square(cuts->max_tight_tip_sigmas) * track->circle_covariance[3];
 }
 
-/* There must be one. */
+/* Returns the index of the vertex nearest in z. Requires count > 0. */
 TRK_INLINE uint32_t trk_nearest_vertex(const struct trk_vertex *vertices, uint32_t count, float z_cm)
 {
     uint32_t low = 0, high = count - 1;

@@ -3,12 +3,12 @@
 struct trk_event_view trk_workspace_lay_out(struct trk_arena *arena, struct trk_capacities totals,
                                             uint32_t events)
 {
-    struct trk_event_view work = {.capacities = totals};
-#define TAKE(array, capacity) TRK_ARENA_ARRAY(arena, work.array, totals.capacity);
+    struct trk_event_view view = {.capacities = totals};
+#define TAKE(array, capacity) TRK_ARENA_ARRAY(arena, view.array, totals.capacity);
     TRK_EVENT_ARRAYS(TAKE)
 #undef TAKE
-    TRK_ARENA_ARRAY(arena, work.state, events);
-    return work;
+    TRK_ARENA_ARRAY(arena, view.state, events);
+    return view;
 }
 
 struct trk_capacities trk_workspace_shares(struct trk_capacities totals,
@@ -16,7 +16,7 @@ struct trk_capacities trk_workspace_shares(struct trk_capacities totals,
 {
     return (struct trk_capacities){
         trk_min_u32(totals.hits / events, limits->hits),
-        trk_min_u32(totals.links / events, limits->links),
+        trk_min_u32(totals.triplets / events, limits->links),
         trk_min_u32(totals.ntuplets / events, limits->ntuplets),
         trk_min_u32(totals.candidates / events, limits->candidates),
     };

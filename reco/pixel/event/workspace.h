@@ -8,30 +8,30 @@
 /* Each array of a struct trk_event_view but the errors, with the capacity that it follows. */
 #define TRK_EVENT_ARRAYS(X)                                                                                  \
     X(hits, hits)                                                                                            \
-    X(points, hits)                                                                                          \
+    X(space_points, hits)                                                                                    \
     X(grid, hits)                                                                                            \
-    X(hit_links, hits)                                                                                       \
-    X(best_bids, hits)                                                                                       \
-    X(hit_owners, hits)                                                                                      \
+    X(hit_triplets, hits)                                                                                    \
+    X(best_claims, hits)                                                                                     \
+    X(track_of_hit, hits)                                                                                    \
     X(unsorted, candidates)                                                                                  \
     X(binned, candidates)                                                                                    \
-    X(entrants, candidates)                                                                                  \
-    X(bidders, candidates)                                                                                   \
+    X(undecided, candidates)                                                                                 \
+    X(claimants, candidates)                                                                                 \
     X(order, candidates)                                                                                     \
     X(vertex_tracks, candidates)                                                                             \
     X(vertices, candidates)                                                                                  \
-    X(components, candidates)                                                                                \
-    X(next_components, candidates)                                                                           \
-    X(component_sums, candidates)                                                                            \
+    X(protos, candidates)                                                                                    \
+    X(next_protos, candidates)                                                                               \
+    X(proto_sums, candidates)                                                                                \
     X(vertex_numbers, candidates)                                                                            \
-    X(links, links)                                                                                          \
-    X(link_flags, links)                                                                                     \
-    X(link_doublets, links)                                                                                  \
+    X(triplets, triplets)                                                                                    \
+    X(triplet_flags, triplets)                                                                               \
+    X(triplet_doublets, triplets)                                                                            \
     X(ntuplets, ntuplets)                                                                                    \
     X(candidates, candidates)                                                                                \
-    X(bids, candidates)
+    X(claims, candidates)
 
-/* Arrays for `totals` items in all, and the fixed parts of `events` events. */
+/* Allocates arrays for `totals` items in all, and the state of `events` events. */
 struct trk_event_view trk_workspace_lay_out(struct trk_arena *arena, struct trk_capacities totals,
                                             uint32_t events);
 
@@ -40,16 +40,16 @@ struct trk_capacities trk_workspace_shares(struct trk_capacities totals,
                                            const struct trk_pixel_limits *limits, uint32_t events);
 
 /* One event's part of a workspace whose capacities are the shares. */
-TRK_INLINE struct trk_event_view trk_view_of_event(struct trk_event_view work, uint32_t event)
+TRK_INLINE struct trk_event_view trk_view_of_event(struct trk_event_view view, uint32_t event)
 {
-#define TRK_ADVANCE(array, capacity) work.array += event * work.capacities.capacity;
+#define TRK_ADVANCE(array, capacity) view.array += event * view.capacities.capacity;
     TRK_EVENT_ARRAYS(TRK_ADVANCE)
 #undef TRK_ADVANCE
-    work.state += event;
-    /* The wire's records promise less, and the GPU would load them in smaller pieces. */
-    work.hits = (struct trk_hit *)__builtin_assume_aligned(work.hits, 8);
-    work.candidates = (struct trk_track *)__builtin_assume_aligned(work.candidates, 8);
-    return work;
+    view.state += event;
+    /* The wire structs declare less alignment, and the GPU would load them in smaller pieces. */
+    view.hits = (struct trk_hit *)__builtin_assume_aligned(view.hits, 8);
+    view.candidates = (struct trk_track *)__builtin_assume_aligned(view.candidates, 8);
+    return view;
 }
 
 #endif

@@ -132,7 +132,7 @@ TRK_INLINE struct trk_correction trk_fit_chain(const struct trk_chain *chain, co
     return c;
 }
 
-/* Adds the variance of a kink at the present place, then moves back along the track. */
+/* Adds the variance of a kink at the current point, then moves back along the track. */
 TRK_INLINE void trk_move_back(struct trk_correction *c, float kink_variance, float length_cm)
 {
     const float l = length_cm, q = 0.5F * l * l;
@@ -195,19 +195,20 @@ struct trk_fit {
     float inverse_step_per_cm[TRK_TRACK_MAX_HITS];
 };
 
-TRK_INLINE struct trk_incidence trk_add_hit_to_fit(const struct trk_pixel_parameters *model,
+TRK_INLINE struct trk_incidence trk_add_hit_to_fit(const struct trk_pixel_parameters *params,
                                                    const struct trk_reference *reference,
                                                    const struct trk_fit_hit *hit, struct trk_fit *fit, int i)
 {
-    const struct trk_fit_settings *settings = &model->settings.fit;
-    const struct trk_foot foot = trk_circle_foot(&reference->circle, trk_fit_hit_xy(hit));
-    const struct trk_incidence incidence = trk_incidence_on(hit, foot.tangent, reference);
-    fit->arc_cm[i] = foot.arc_cm;
-    fit->bending.offset_cm[i] = foot.offset_cm;
-    fit->straight.offset_cm[i] = hit->z_cm - reference->start_z_cm - reference->cot_theta * foot.arc_cm;
+    const struct trk_fit_settings *settings = &params->settings.fit;
+    const struct trk_approach closest = trk_closest_approach(&reference->circle, trk_fit_hit_xy(hit));
+    const struct trk_incidence incidence = trk_incidence_on(hit, closest.tangent, reference);
+    fit->arc_cm[i] = closest.arc_cm;
+    fit->bending.offset_cm[i] = closest.offset_cm;
+    fit->straight.offset_cm[i] = hit->z_cm - reference->start_z_cm - reference->cot_theta * closest.arc_cm;
 
-    const float left[3] = {-foot.tangent.y, foot.tangent.x, 0};
-    const float up[3] = {-reference->cot_theta * foot.tangent.x, -reference->cot_theta * foot.tangent.y, 1};
+    const float left[3] = {-closest.tangent.y, closest.tangent.x, 0};
+    const float up[3] = {-reference->cot_theta * closest.tangent.x, -reference->cot_theta * closest.tangent.y,
+                         1};
     const float spread_cm = settings->extra_error_per_length * hit->thickness_cm;
     const float x_cm2 = trk_square(hit->x_error_cm) + trk_square(settings->extra_error_x_cm) +
                         trk_square(spread_cm * incidence.slope[0]);
@@ -236,7 +237,7 @@ TRK_INLINE struct trk_reference trk_reference_through(const struct trk_fit_hit *
         trk_circle_through(trk_fit_hit_xy(first), trk_fit_hit_xy(middle), trk_fit_hit_xy(last));
     reference.start_z_cm = first->z_cm;
     reference.cot_theta =
-        (last->z_cm - first->z_cm) / trk_circle_foot(&reference.circle, trk_fit_hit_xy(last)).arc_cm;
+        (last->z_cm - first->z_cm) / trk_closest_approach(&reference.circle, trk_fit_hit_xy(last)).arc_cm;
     reference.secant_squared = 1 + trk_square(reference.cot_theta);
     reference.sin_theta = 1 / sqrtf(reference.secant_squared);
     const float inverse_pt =
@@ -247,7 +248,7 @@ TRK_INLINE struct trk_reference trk_reference_through(const struct trk_fit_hit *
 
 /* Fills in the parameters, the covariance and the chi-squared, any of which may come out not finite.
  * Also tells how the track meets each sensor. */
-TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *model, struct trk_fit_input input, int n,
+TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *params, struct trk_fit_input input, int n,
                               struct trk_fitted *track, struct trk_incidence *incidences)
 {
     const struct trk_fit_hit first = trk_hit_to_fit(input, 0), middle = trk_hit_to_fit(input, n / 2),
@@ -256,7 +257,7 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *model, struct t
     struct trk_fit fit = {0};
     TRK_FOR_HITS (i, 0, n) {
         const struct trk_fit_hit hit = trk_hit_to_fit(input, i);
-        incidences[i] = trk_add_hit_to_fit(model, &reference, &hit, &fit, i);
+        incidences[i] = trk_add_hit_to_fit(params, &reference, &hit, &fit, i);
     }
     TRK_FOR_HITS (i, 1, n)
         fit.inverse_step_per_cm[i - 1] = 1 / (fit.arc_cm[i] - fit.arc_cm[i - 1]);
@@ -264,10 +265,10 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *model, struct t
     struct trk_correction line = trk_fit_chain(&fit.straight, fit.arc_cm, fit.inverse_step_per_cm, n, false);
 
     /* Back to the beam, through the first hit's layer and then whatever lies inside it. */
-    const struct trk_fit_settings *settings = &model->settings.fit;
+    const struct trk_fit_settings *settings = &params->settings.fit;
     const float inner_material_radius_cm = 2.5F;
     const struct trk_xy origin = {0, 0};
-    const struct trk_foot beam = trk_circle_foot(&reference.circle, origin);
+    const struct trk_approach beam = trk_closest_approach(&reference.circle, origin);
     const float inner_cm = trk_min(-beam.arc_cm, inner_material_radius_cm);
     const float in_layer_1 = settings->barrel_radiation_lengths;
     const float inner_material = settings->beam_pipe_radiation_lengths + (first.layer != 0 ? in_layer_1 : 0);

@@ -19,11 +19,11 @@ TRK_INLINE bool trk_fit_is_acceptable(const struct trk_fitted *track, const stru
            circle[0] > 0 && circle[3] > 0 && circle[5] > 0 && line[0] > 0 && line[2] > 0;
 }
 
-TRK_INLINE uint32_t trk_tie_break(const struct trk_event_view *work, const struct trk_track *track)
+TRK_INLINE uint32_t trk_tie_break(const struct trk_event_view *view, const struct trk_track *track)
 {
     uint64_t hash = 0;
     TRK_FOR_HITS (i, 0, track->hit_count) {
-        hash = (hash + trk_hit_number(work, track->hits[i]) + 1) * 0x9E3779B97F4A7C15ULL;
+        hash = (hash + trk_hit_number(view, track->hits[i]) + 1) * 0x9E3779B97F4A7C15ULL;
         hash ^= hash >> 29;
     }
     return (uint32_t)(hash >> 32);
@@ -37,8 +37,8 @@ TRK_INLINE int trk_hit_count(const struct trk_ntuplet *ntuplet)
     return count;
 }
 
-/* For an acceptable fit. Leaves it out if it cannot reach the least quality that is published. */
-TRK_BLOCK_INLINE void trk_add_candidate(const struct trk_event_view *work, const struct trk_ntuplet *ntuplet,
+/* Stores a track whose fit is acceptable, unless it cannot reach min_quality. */
+TRK_BLOCK_INLINE void trk_add_candidate(const struct trk_event_view *view, const struct trk_ntuplet *ntuplet,
                                         int hit_count, const struct trk_fitted *fitted)
 {
     static_assert(offsetof(struct trk_fitted, score) == offsetof(struct trk_track, vertex),
@@ -50,17 +50,17 @@ TRK_BLOCK_INLINE void trk_add_candidate(const struct trk_event_view *work, const
     track.hit_count = (uint8_t)hit_count;
     TRK_FOR_HITS (i, 0, TRK_TRACK_MAX_HITS)
         track.hits[i] = ntuplet->hits[i];
-    const bool loose_is_wanted = work->model->settings.min_quality == 0;
+    const bool loose_is_wanted = view->params->settings.min_quality == 0;
     if (!loose_is_wanted &&
-        !trk_may_be_tight(work->model, &track, fitted->score + (hit_count == 3 ? TRK_SCORE_AT_VERTEX : 0)))
+        !trk_may_be_tight(view->params, &track, fitted->score + (hit_count == 3 ? TRK_SCORE_AT_VERTEX : 0)))
         return;
 
-    const uint32_t place = trk_fetch_add(&work->state->counts.candidates, 1);
-    if (place >= work->capacities.candidates)
+    const uint32_t place = trk_fetch_add(&view->state->counts.candidates, 1);
+    if (place >= view->capacities.candidates)
         return;
-    const struct trk_hit_claim bid = {trk_tie_break(work, &track), fitted->score, 0, track.hit_count, 0};
-    work->candidates[place] = track;
-    work->bids[place] = bid;
+    const struct trk_hit_claim claim = {trk_tie_break(view, &track), fitted->score, 0, track.hit_count, 0};
+    view->candidates[place] = track;
+    view->claims[place] = claim;
 }
 
 #endif

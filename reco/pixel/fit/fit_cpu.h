@@ -4,6 +4,6 @@
 
 #include "reco/pixel/event/event_view.h"
 
-void trk_cpu_fit_ntuplets(const struct trk_event_view *work);
+void trk_cpu_fit_ntuplets(const struct trk_event_view *view);
 
 #endif

@@ -1,6 +1,5 @@
 /* How the fit and the score read an n-tuplet's hits. A GPU thread loads them as it goes. The CPU first
- * gathers those of a group of n-tuplets into columns, so that the same code compiles to vector instructions.
- */
+ * gathers several n-tuplets' hits into a structure of arrays, so that the same code vectorises. */
 #ifndef RECO_PIXEL_FIT_FIT_INPUT_H
 #define RECO_PIXEL_FIT_FIT_INPUT_H
 
@@ -16,10 +15,10 @@ struct trk_fit_hit {
     uint32_t layer;
 };
 
-TRK_INLINE struct trk_fit_hit trk_fit_hit_of(const struct trk_event_view *work, uint32_t index)
+TRK_INLINE struct trk_fit_hit trk_fit_hit_of(const struct trk_event_view *view, uint32_t index)
 {
-    const struct trk_hit *hit = &work->hits[index];
-    const struct trk_module *module = &work->model->conditions.modules[hit->module];
+    const struct trk_hit *hit = &view->hits[index];
+    const struct trk_module *module = &view->params->conditions.modules[hit->module];
     const float(*axes)[3] = module->axes;
     const struct trk_fit_hit gathered = {
         hit->x_cm,
@@ -42,7 +41,7 @@ TRK_INLINE struct trk_fit_hit trk_fit_hit_of(const struct trk_event_view *work, 
 
 #ifdef __CUDACC__
 struct trk_fit_input {
-    const struct trk_event_view *work;
+    const struct trk_event_view *view;
     const uint32_t *hits;
 };
 
@@ -52,7 +51,7 @@ TRK_INLINE struct trk_fit_hit trk_hit_to_fit(struct trk_fit_input input, int i)
     TRK_UNROLL
     for (int k = 1; k < TRK_TRACK_MAX_HITS; k++) /* indexing by a variable would put the array in memory */
         index = k == i ? input.hits[k] : index;
-    return trk_fit_hit_of(input.work, index);
+    return trk_fit_hit_of(input.view, index);
 }
 #else
 #include "reco/base/simd.h"
@@ -60,7 +59,7 @@ TRK_INLINE struct trk_fit_hit trk_hit_to_fit(struct trk_fit_input input, int i)
 TRK_DEFINE_SOA(trk_fit_hit)
 
 struct trk_fit_input {
-    const struct trk_fit_hit_columns *hits;
+    const struct trk_fit_hit_soa *hits;
     size_t lane;
 };
 

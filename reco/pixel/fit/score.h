@@ -1,6 +1,6 @@
-/* A track's score: roughly twice the logarithm of the odds that its hits are a chance alignment, so a track
- * that scores 0 is as likely fake as real. Each term is one physical reason for doubt; docs/physics.md says
- * how the weights were found. The terms are capped, as one merged or broken cluster must not cost a real
+/* A track's score is roughly twice the log of the odds that its hits are a chance alignment, so a track that
+ * scores 0 is as likely fake as real. Each term is a penalty for one sign of a fake; docs/physics.md says how
+ * the weights were found. The terms are capped, so that one merged or broken cluster cannot lose a real
  * track. */
 #ifndef RECO_PIXEL_FIT_SCORE_H
 #define RECO_PIXEL_FIT_SCORE_H
@@ -10,8 +10,7 @@
 /* For each hit beyond the third. */
 #define TRK_SCORE_PER_HIT (-11.0F)
 
-/* Whether the cluster is what this track would leave, or that of a particle at another angle or of a slow
- * one. */
+/* Penalises a cluster whose charge or size suggests a slow particle, or one at another angle. */
 TRK_INLINE float trk_cluster_score(const struct trk_conditions *conditions, const struct trk_fit_hit *hit,
                                    struct trk_incidence incidence)
 {
@@ -37,22 +36,22 @@ TRK_INLINE float trk_cluster_score(const struct trk_conditions *conditions, cons
 }
 
 /* A bit for each layer that the track passes through, well inside its edges. */
-TRK_INLINE uint32_t trk_layers_crossed(const struct trk_pixel_parameters *model,
+TRK_INLINE uint32_t trk_layers_crossed(const struct trk_pixel_parameters *params,
                                        const struct trk_fitted *track)
 {
     const float margin_cm = 0.8F;
     uint32_t layers = 0;
     TRK_UNROLL
     for (int layer = 0; layer < TRK_LAYERS; layer++) {
-        const struct trk_rz_bounds box = model->layer_boxes[layer];
+        const struct trk_rz_bounds bounds = params->layer_bounds[layer];
         bool crossed;
         if (layer < TRK_BARREL_LAYERS) {
-            const float z_cm = track->zip_cm + track->cot_theta * 0.5F * (box.min_r_cm + box.max_r_cm);
-            crossed = (z_cm > box.min_z_cm + margin_cm) & (z_cm < box.max_z_cm - margin_cm);
+            const float z_cm = track->zip_cm + track->cot_theta * 0.5F * (bounds.min_r_cm + bounds.max_r_cm);
+            crossed = (z_cm > bounds.min_z_cm + margin_cm) & (z_cm < bounds.max_z_cm - margin_cm);
         } else { /* on the disk, dz lies between the two radii times cot theta */
-            const float dz_cm = 0.5F * (box.min_z_cm + box.max_z_cm) - track->zip_cm;
-            crossed = (dz_cm - (box.min_r_cm + margin_cm) * track->cot_theta) *
-                          (dz_cm - (box.max_r_cm - margin_cm) * track->cot_theta) <
+            const float dz_cm = 0.5F * (bounds.min_z_cm + bounds.max_z_cm) - track->zip_cm;
+            crossed = (dz_cm - (bounds.min_r_cm + margin_cm) * track->cot_theta) *
+                          (dz_cm - (bounds.max_r_cm - margin_cm) * track->cot_theta) <
                       0;
         }
         layers |= (uint32_t)crossed << layer;
@@ -61,10 +60,10 @@ TRK_INLINE uint32_t trk_layers_crossed(const struct trk_pixel_parameters *model,
 }
 
 /* All but the terms for the vertex and for shared hits, which are not known yet. */
-TRK_INLINE float trk_track_score(const struct trk_event_view *work, struct trk_fit_input input, int n,
+TRK_INLINE float trk_track_score(const struct trk_event_view *view, struct trk_fit_input input, int n,
                                  const struct trk_fitted *track, const struct trk_incidence *incidences)
 {
-    const struct trk_conditions *conditions = &work->model->conditions;
+    const struct trk_conditions *conditions = &view->params->conditions;
     float score = -21 + TRK_SCORE_PER_HIT * (float)(n - 3) + 0.55F * track->chi2_per_dof * (float)(2 * n - 5);
     uint32_t layers_hit = 0;
     TRK_FOR_HITS (i, 0, n) {
@@ -74,10 +73,10 @@ TRK_INLINE float trk_track_score(const struct trk_event_view *work, struct trk_f
     }
 
     /* Chance hits are commonest in a crowded event, and in the innermost layer. */
-    const uint32_t missed = trk_layers_crossed(work->model, track) & ~layers_hit;
-    const uint32_t doubts = (missed != 0) + ((missed & (missed - 1)) != 0) + (layers_hit & 1U);
-    const float crowding = trk_rough_log(trk_max((float)work->state->counts.hits / 15000, 0.1F));
-    score += TRK_SCORE_DOUBT * ((float)doubts + crowding);
+    const uint32_t missed = trk_layers_crossed(view->params, track) & ~layers_hit;
+    const uint32_t penalties = (missed != 0) + ((missed & (missed - 1)) != 0) + (layers_hit & 1U);
+    const float crowding = trk_rough_log(trk_max((float)view->state->counts.hits / 15000, 0.1F));
+    score += TRK_SCORE_PENALTY * ((float)penalties + crowding);
 
     /* Longer tracks are not asked to be prompt: a b-jet trigger needs those that are not. */
     if (n == 3)

@@ -1,4 +1,6 @@
-/* From a cluster's outline to a hit: the generic cluster parameter estimator of CMS. */
+/* The generic cluster parameter estimator (CPE) of CMS turns a cluster into a hit. Along each axis it takes
+ * the cluster's centre, corrects for Lorentz drift, and shifts it by the charge asymmetry of the two
+ * edges. */
 #ifndef RECO_PIXEL_HITS_CPE_H
 #define RECO_PIXEL_HITS_CPE_H
 
@@ -63,50 +65,59 @@ TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *m
 struct trk_location {
     struct trk_axis_estimate x, y;
     float at_cm[3], r_cm;
-    int32_t phi_units, ring_in_layer;
+    int32_t phi_units, zr_bin_in_layer;
 };
 
-TRK_INLINE struct trk_location trk_cpe(const struct trk_pixel_parameters *model,
-                                       const struct trk_module *module, struct trk_cluster_parameters outline)
+TRK_INLINE struct trk_location trk_cpe(const struct trk_pixel_parameters *params,
+                                       const struct trk_module *module, struct trk_cluster_parameters cluster)
 {
-    const struct trk_conditions *conditions = &model->conditions;
-    const struct trk_ring_scale scale = model->ring_scales[module->layer];
-    outline.columns.first = trk_key_column(outline.columns.first << TRK_KEY_COLUMN_SHIFT);
-    outline.columns.last = trk_key_column(outline.columns.last << TRK_KEY_COLUMN_SHIFT);
-    struct trk_location place;
-    place.x = trk_estimate_axis(module, 0, conditions->pitch_cm[0], outline.rows);
-    place.y = trk_estimate_axis(module, 1, conditions->pitch_cm[1], outline.columns);
+    const struct trk_conditions *conditions = &params->conditions;
+    const struct trk_zr_bin_scale scale = params->zr_bin_scales[module->layer];
+    cluster.columns.first = trk_key_column(cluster.columns.first << TRK_KEY_COLUMN_SHIFT);
+    cluster.columns.last = trk_key_column(cluster.columns.last << TRK_KEY_COLUMN_SHIFT);
+    struct trk_location location;
+    location.x = trk_estimate_axis(module, 0, conditions->pitch_cm[0], cluster.rows);
+    location.y = trk_estimate_axis(module, 1, conditions->pitch_cm[1], cluster.columns);
     TRK_UNROLL
     for (int c = 0; c < 3; c++)
-        place.at_cm[c] = trk_beam_frame(conditions, module, c, place.x.position_cm, place.y.position_cm);
-    const float x_cm = place.at_cm[0], y_cm = place.at_cm[1], z_cm = place.at_cm[2];
-    place.r_cm = sqrtf(x_cm * x_cm + y_cm * y_cm);
-    const float rings =
-        ((module->layer < TRK_BARREL_LAYERS ? z_cm : place.r_cm) - scale.start_cm) * scale.rings_per_cm;
-    place.ring_in_layer = (int32_t)trk_clamp(rings, 0, TRK_RINGS_PER_LAYER - 1);
-    place.phi_units = (int32_t)(trk_atan2(y_cm, x_cm) * TRK_PHI_UNITS_PER_RAD);
-    return place;
+        location.at_cm[c] =
+            trk_beam_frame(conditions, module, c, location.x.position_cm, location.y.position_cm);
+    const float x_cm = location.at_cm[0], y_cm = location.at_cm[1], z_cm = location.at_cm[2];
+    location.r_cm = sqrtf(x_cm * x_cm + y_cm * y_cm);
+    const float zr_bins =
+        ((module->layer < TRK_BARREL_LAYERS ? z_cm : location.r_cm) - scale.start_cm) * scale.bins_per_cm;
+    location.zr_bin_in_layer = (int32_t)trk_clamp(zr_bins, 0, TRK_ZR_BINS_PER_LAYER - 1);
+    location.phi_units = (int32_t)(trk_atan2(y_cm, x_cm) * TRK_PHI_UNITS_PER_RAD);
+    return location;
 }
 
-TRK_INLINE uint32_t trk_point_cell(struct trk_point point)
+TRK_INLINE uint32_t trk_grid_bin_of(struct trk_space_point point)
 {
-    return trk_point_ring(point) * TRK_CELLS_PER_RING + (uint16_t)point.phi_units / TRK_PHI_UNITS_PER_CELL;
+    return trk_zr_bin_of(point) * TRK_PHI_BINS + (uint16_t)point.phi_units / TRK_PHI_UNITS_PER_BIN;
 }
 
-TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *work, uint32_t index, uint16_t module,
-                                    struct trk_location place, uint32_t electrons)
+TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *view, uint32_t index, uint16_t module,
+                                    struct trk_location location, uint32_t electrons)
 {
-    const struct trk_hit hit = {
-        place.x.position_cm,   place.y.position_cm,   place.x.error_cm, place.y.error_cm,
-        place.at_cm[0],        place.at_cm[1],        place.at_cm[2],   electrons,
-        (int16_t)place.x.size, (int16_t)place.y.size, module,           0};
-    const uint32_t ring =
-        work->model->conditions.modules[module].layer * TRK_RINGS_PER_LAYER + (uint32_t)place.ring_in_layer;
-    const struct trk_point point = {place.r_cm, hit.z_cm, (int16_t)place.phi_units, hit.size_y,
-                                    ring << TRK_HIT_INDEX_BITS | index};
-    work->hits[index] = hit;
-    work->points[index] = point;
-    trk_fetch_add(&work->state->cell_ends[trk_point_cell(point)], 1);
+    const struct trk_hit hit = {location.x.position_cm,
+                                location.y.position_cm,
+                                location.x.error_cm,
+                                location.y.error_cm,
+                                location.at_cm[0],
+                                location.at_cm[1],
+                                location.at_cm[2],
+                                electrons,
+                                (int16_t)location.x.size,
+                                (int16_t)location.y.size,
+                                module,
+                                0};
+    const uint32_t zr_bin = view->params->conditions.modules[module].layer * TRK_ZR_BINS_PER_LAYER +
+                            (uint32_t)location.zr_bin_in_layer;
+    const struct trk_space_point point = {location.r_cm, hit.z_cm, (int16_t)location.phi_units, hit.size_y,
+                                          zr_bin << TRK_HIT_INDEX_BITS | index};
+    view->hits[index] = hit;
+    view->space_points[index] = point;
+    trk_fetch_add(&view->state->bin_ends[trk_grid_bin_of(point)], 1);
 }
 
 #endif

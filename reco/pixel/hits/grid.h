@@ -4,7 +4,7 @@
 
 #include "reco/pixel/hits/cpe.h"
 
-/* Clustering has left the number of hits of each module. */
+/* Gives each module the published number of its first hit, from the counts that clustering left. */
 TRK_BLOCK_INLINE void trk_number_hits(struct trk_event_state *state)
 {
     TRK_BLOCK_FOR (m, TRK_MODULES)
@@ -12,14 +12,14 @@ TRK_BLOCK_INLINE void trk_number_hits(struct trk_event_state *state)
     trk_block_scan(state->module_first_number, TRK_MODULES);
 }
 
-TRK_BLOCK_INLINE void trk_place_hit(const struct trk_event_view *work, uint32_t hit)
+TRK_BLOCK_INLINE void trk_place_hit(const struct trk_event_view *view, uint32_t hit)
 {
-    const struct trk_hit_triplets no_links = {TRK_NONE, TRK_NONE, 0};
-    const struct trk_point point = work->points[hit];
-    work->grid[trk_fetch_add(&work->state->cell_ends[trk_point_cell(point)], 1)] = point;
-    work->hit_links[hit] = no_links;
-    work->best_bids[hit] = 0;
-    work->hit_owners[hit] = TRK_NONE;
+    const struct trk_hit_triplets no_triplets = {TRK_NONE, TRK_NONE, 0};
+    const struct trk_space_point point = view->space_points[hit];
+    view->grid[trk_fetch_add(&view->state->bin_ends[trk_grid_bin_of(point)], 1)] = point;
+    view->hit_triplets[hit] = no_triplets;
+    view->best_claims[hit] = 0;
+    view->track_of_hit[hit] = TRK_NONE;
 }
 
 #endif

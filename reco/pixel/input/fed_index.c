@@ -47,8 +47,8 @@ static bool add_fragments(struct indexer *indexer, const struct trk_section *lis
 static bool add_sections(struct indexer *indexer, struct trk_bytes body)
 {
     struct trk_section section, list = {0};
-    enum trk_decode outcome;
-    while ((outcome = trk_next_section(&body, &section)) == TRK_DECODE_OK) {
+    enum trk_decode decoded;
+    while ((decoded = trk_next_section(&body, &section)) == TRK_DECODE_OK) {
         if (section.type == TRK_SECTION_FED_LIST) {
             if (list.records)
                 return false;
@@ -59,13 +59,13 @@ static bool add_sections(struct indexer *indexer, struct trk_bytes body)
             list.records = NULL;
         }
     }
-    return outcome == TRK_DECODE_END && !list.records;
+    return decoded == TRK_DECODE_END && !list.records;
 }
 
-void trk_pixel_index_event(const struct trk_pixel_parameters *model, const struct trk_batch *batch,
+void trk_pixel_index_event(const struct trk_pixel_parameters *params, const struct trk_batch *batch,
                            uint32_t event, struct trk_event_input *input)
 {
-    struct indexer indexer = {&model->conditions, batch->input, input, {0}};
+    struct indexer indexer = {&params->conditions, batch->input, input, {0}};
     input->offset = (uint32_t)(batch->events[event].offset / sizeof(uint64_t));
     input->status = input->cause = 0;
     input->words = input->ignored_fragments = input->fragment_count = 0;
@@ -76,7 +76,7 @@ void trk_pixel_index_event(const struct trk_pixel_parameters *model, const struc
     }
     for (uint32_t i = 0; i < input->fragment_count; i++)
         input->words += 2 * input->fragments[i].length;
-    if (input->words > model->settings.limits.words) {
+    if (input->words > params->settings.limits.words) {
         input->status = TRK_STATUS_OVER_LIMIT;
         input->cause = TRK_LIMIT_WORDS;
         input->fragment_count = 0;

@@ -1,4 +1,6 @@
-/* From a FED fragment to calibrated pixels and error records. The rules are those of CMSSW. */
+/* Unpacks a FED fragment into digis and error records, by the rules of CMSSW. The headers and trailers are
+ * checked first. The cabling map then gives each 32-bit word's module, row and column, and the gain table
+ * turns its ADC value into electrons. */
 #ifndef RECO_PIXEL_INPUT_UNPACK_H
 #define RECO_PIXEL_INPUT_UNPACK_H
 
@@ -13,14 +15,14 @@ enum trk_word_kind {
     TRK_WORD_MASKED,
 };
 
-TRK_BLOCK_INLINE void trk_record_error(const struct trk_event_view *work, uint32_t fed_id, uint32_t type,
+TRK_BLOCK_INLINE void trk_record_error(const struct trk_event_view *view, uint32_t fed_id, uint32_t type,
                                        uint64_t word, uint32_t det_id)
 {
-    const uint32_t place = trk_fetch_add(&work->state->counts.errors, 1);
-    trk_fetch_add(&work->state->errors_by_type[type], 1);
-    if (work->errors) {
+    const uint32_t place = trk_fetch_add(&view->state->counts.errors, 1);
+    trk_fetch_add(&view->state->errors_by_type[type], 1);
+    if (view->errors) {
         const struct trk_fed_error error = {word, det_id, (uint16_t)fed_id, (uint16_t)type};
-        work->errors[place] = error;
+        view->errors[place] = error;
     }
 }
 
@@ -33,8 +35,8 @@ TRK_INLINE uint32_t trk_crc_multiply(uint32_t a, uint32_t b)
     return product;
 }
 
-/* The CRC is linear: each thread takes a run of words, and advances its remainder over the words that follow
- * as if they were zero. `sum` is the team's, and starts at 0. Synchronises. */
+/* The CRC is linear, so each thread takes a range of words and treats all later words as zero. The results
+ * are XORed into `sum`, which the block shares and which starts at 0. Synchronises. */
 TRK_BLOCK_INLINE bool trk_crc_is_right(const uint64_t *words, uint32_t length, uint32_t *sum)
 {
     const uint32_t share = (length + trk_block_size() - 1) / trk_block_size();
@@ -58,7 +60,7 @@ struct trk_payload {
     uint32_t begin, end; /* in 64-bit words */
 };
 
-/* Walks the chains of headers and trailers. They cross if begin > end. */
+/* Skips all headers and trailers. If they overlap, the result has begin > end. */
 TRK_INLINE struct trk_payload trk_find_payload(const uint64_t *words, uint32_t length)
 {
     struct trk_payload payload = {1, length - 1};
@@ -72,24 +74,24 @@ TRK_INLINE struct trk_payload trk_find_payload(const uint64_t *words, uint32_t l
     return payload;
 }
 
-TRK_BLOCK_INLINE void trk_check_frame(const struct trk_event_view *work, struct trk_fed_fragment fragment,
+TRK_BLOCK_INLINE void trk_check_frame(const struct trk_event_view *view, struct trk_fed_fragment fragment,
                                       const uint64_t *words, struct trk_payload payload)
 {
     TRK_BLOCK_FOR (i, payload.begin)
         if (trk_fed_marker(words[i]) == TRK_FED_HEADER_MARKER &&
             trk_fed_header_source(words[i]) != fragment.fed_id)
-            trk_record_error(work, fragment.fed_id, TRK_FED_ERROR_HEADER, words[i], TRK_NO_DET_ID);
+            trk_record_error(view, fragment.fed_id, TRK_FED_ERROR_HEADER, words[i], TRK_NO_DET_ID);
     TRK_BLOCK_FOR (i, fragment.length - payload.end) {
         const uint64_t trailer = words[payload.end + i];
         if (trk_fed_marker(trailer) != TRK_FED_TRAILER_MARKER)
-            trk_record_error(work, fragment.fed_id, TRK_FED_ERROR_TRAILER, trailer, TRK_NO_DET_ID);
+            trk_record_error(view, fragment.fed_id, TRK_FED_ERROR_TRAILER, trailer, TRK_NO_DET_ID);
         else if (trk_fed_trailer_length(trailer) != fragment.length)
-            trk_record_error(work, fragment.fed_id, TRK_FED_ERROR_LENGTH, trailer, TRK_NO_DET_ID);
+            trk_record_error(view, fragment.fed_id, TRK_FED_ERROR_LENGTH, trailer, TRK_NO_DET_ID);
     }
 }
 
 /* Records the faults of the framing, and returns the payload: empty if the fragment is dropped. */
-TRK_BLOCK_INLINE struct trk_payload trk_open_fragment(const struct trk_event_view *work,
+TRK_BLOCK_INLINE struct trk_payload trk_open_fragment(const struct trk_event_view *view,
                                                       struct trk_fed_fragment fragment, const uint64_t *words,
                                                       uint32_t *crc_sum)
 {
@@ -98,16 +100,16 @@ TRK_BLOCK_INLINE struct trk_payload trk_open_fragment(const struct trk_event_vie
     uint32_t fault = fragment.length == 0 ? TRK_FED_ERROR_REPEATED_FED : TRK_FED_ERROR_FRAMING;
     if (fragment.length >= 2) {
         const struct trk_payload payload = trk_find_payload(words, fragment.length);
-        if (trk_fed_trailer_crc_modified(last) || (work->model->settings.unpacking.check_crc &&
+        if (trk_fed_trailer_crc_modified(last) || (view->params->settings.unpacking.check_crc &&
                                                    !trk_crc_is_right(words, fragment.length, crc_sum))) {
             fault = TRK_FED_ERROR_CRC;
         } else if (payload.begin <= payload.end) {
-            trk_check_frame(work, fragment, words, payload);
+            trk_check_frame(view, fragment, words, payload);
             return payload;
         }
     }
     if (trk_thread_index() == 0)
-        trk_record_error(work, fragment.fed_id, fault, last, TRK_NO_DET_ID);
+        trk_record_error(view, fragment.fed_id, fault, last, TRK_NO_DET_ID);
     return nothing;
 }
 
@@ -133,9 +135,9 @@ TRK_INLINE uint32_t trk_reported_error(uint32_t word, bool link_is_cabled)
 }
 
 /* For a word that names no cabled ROC. The module to blame is the one on ROC 1 of its link. */
-TRK_BLOCK_INLINE void trk_record_stray_word(const struct trk_event_view *work, uint32_t fed_id, uint32_t word)
+TRK_BLOCK_INLINE void trk_record_stray_word(const struct trk_event_view *view, uint32_t fed_id, uint32_t word)
 {
-    const struct trk_conditions *conditions = &work->model->conditions;
+    const struct trk_conditions *conditions = &view->params->conditions;
     const uint32_t link = trk_word_link(word) - 1;
     const struct trk_roc *first =
         link < TRK_LINKS_PER_FED ? conditions->feds[fed_id - TRK_FIRST_FED].rocs[link] : NULL;
@@ -144,11 +146,11 @@ TRK_BLOCK_INLINE void trk_record_stray_word(const struct trk_event_view *work, u
     if (trk_word_roc(word) >= TRK_FED_ERROR_CHANNEL_DISABLED)
         type = trk_reported_error(word, cabled);
     if (type != 0)
-        trk_record_error(work, fed_id, type, word,
+        trk_record_error(view, fed_id, type, word,
                          cabled ? conditions->modules[first->module].det_id : TRK_NO_DET_ID);
 }
 
-/* Not cabled if the word names no ROC. */
+/* Returns a ROC without TRK_ROC_CABLED if the word names none. */
 TRK_INLINE struct trk_roc trk_roc_of_word(const struct trk_fed *fed, uint32_t word)
 {
     const uint32_t link = trk_word_link(word) - 1, roc_on_link = trk_word_roc(word) - 1;
@@ -181,11 +183,11 @@ TRK_INLINE bool trk_is_dead_or_noisy(const struct trk_gains *gains, uint32_t ped
     return (pedestal_code == gains->dead_code) | (pedestal_code == gains->noisy_code);
 }
 
-TRK_INLINE uint32_t trk_calibrate(const struct trk_pixel_parameters *model, uint32_t word, uint32_t roc_flags,
-                                  int32_t gain_code, int32_t pedestal_code)
+TRK_INLINE uint32_t trk_calibrate(const struct trk_pixel_parameters *params, uint32_t word,
+                                  uint32_t roc_flags, int32_t gain_code, int32_t pedestal_code)
 {
-    const struct trk_gains *gains = &model->conditions.gains;
-    const struct trk_charge_settings first = model->settings.layer_1, others = model->settings.other_layers;
+    const struct trk_gains *gains = &params->conditions.gains;
+    const struct trk_charge_settings first = params->settings.layer_1, others = params->settings.other_layers;
     const bool layer_1 = roc_flags & TRK_ROC_LAYER_1;
     const float gain = (float)gain_code * gains->gain_step + gains->lowest_gain;
     const float pedestal = (float)pedestal_code * gains->pedestal_step + gains->lowest_pedestal;
@@ -195,28 +197,28 @@ TRK_INLINE uint32_t trk_calibrate(const struct trk_pixel_parameters *model, uint
     return (uint32_t)(int32_t)trk_clamp(electrons, 100, UINT16_MAX);
 }
 
-TRK_BLOCK_INLINE enum trk_word_kind trk_unpack_word(const struct trk_event_view *work, uint32_t fed_id,
-                                                    uint32_t word, struct trk_digi *pixel)
+TRK_BLOCK_INLINE enum trk_word_kind trk_unpack_word(const struct trk_event_view *view, uint32_t fed_id,
+                                                    uint32_t word, struct trk_digi *digi)
 {
-    const struct trk_conditions *conditions = &work->model->conditions;
+    const struct trk_conditions *conditions = &view->params->conditions;
     const struct trk_roc roc = trk_roc_of_word(&conditions->feds[fed_id - TRK_FIRST_FED], word);
     if (!(roc.flags & TRK_ROC_CABLED)) {
         if (word != 0) /* filler */
-            trk_record_stray_word(work, fed_id, word);
+            trk_record_stray_word(view, fed_id, word);
         return TRK_WORD_NO_PIXEL;
     }
-    if (roc.flags & TRK_ROC_BAD && work->model->settings.unpacking.drop_bad_rocs)
+    if (roc.flags & TRK_ROC_BAD && view->params->settings.unpacking.drop_bad_rocs)
         return TRK_WORD_MASKED;
-    pixel->key = trk_key_of_word(word, roc.flags, roc.module_in_fed, roc.first_column);
-    if (pixel->key == TRK_NONE) {
-        trk_record_error(work, fed_id, TRK_FED_ERROR_PIXEL_ADDRESS, word,
+    digi->key = trk_key_of_word(word, roc.flags, roc.module_in_fed, roc.first_column);
+    if (digi->key == TRK_NONE) {
+        trk_record_error(view, fed_id, TRK_FED_ERROR_PIXEL_ADDRESS, word,
                          conditions->modules[roc.module].det_id);
         return TRK_WORD_NO_PIXEL;
     }
-    const struct trk_gain_code code = trk_gain_code_of(&conditions->gains, roc.module, pixel->key);
+    const struct trk_gain_code code = trk_gain_code_of(&conditions->gains, roc.module, digi->key);
     if (trk_is_dead_or_noisy(&conditions->gains, code.pedestal))
         return TRK_WORD_MASKED;
-    pixel->charge_electrons = trk_calibrate(work->model, word, roc.flags, code.gain, code.pedestal);
+    digi->charge_electrons = trk_calibrate(view->params, word, roc.flags, code.gain, code.pedestal);
     return TRK_WORD_PIXEL;
 }
 

@@ -5,7 +5,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-#define MIN_HITS 4 /* triplets are selected for pointing at the configured beam, which would bias the fit */
+#define MIN_HITS                                                                                             \
+    4 /* three-hit tracks are selected for pointing at the configured beam, which biases the fit */
 #define MIN_PT_GEV 0.9F
 #define MIN_VERTEX_TRACKS 5
 #define BEAM_WIDTH_CM 0.002F

@@ -29,8 +29,7 @@ enum {
 
 extern const struct trk_series trk_pixel_series[TRK_PIXEL_SERIES_COUNT];
 
-/* Starts zeroed. Totals count every event; histograms and the beam fit see one event in each sampling period.
- */
+/* Starts zeroed. Totals count every event; histograms and the beam fit see only sampled events. */
 struct trk_pixel_monitor {
     uint64_t tracks, vertices;
     uint64_t module_hits[TRK_MODULES];

@@ -12,12 +12,12 @@ static int compare_errors(const void *left, const void *right)
     return (a->word > b->word) - (a->word < b->word);
 }
 
-void trk_pixel_deliver(const struct trk_result_header *outcome, uint8_t *bytes, struct trk_batch_event *event)
+void trk_pixel_deliver(const struct trk_result_header *header, uint8_t *bytes, struct trk_batch_event *event)
 {
-    event->status = outcome->status;
-    event->cause = outcome->cause;
+    event->status = header->status;
+    event->cause = header->cause;
     for (int product = 0; product < TRK_PIXEL_PRODUCTS; product++) {
-        const size_t size = outcome->product_bytes[product];
+        const size_t size = header->product_bytes[product];
         event->products[product] = (struct trk_bytes){size > 0 ? bytes : NULL, size};
         if (product == TRK_PRODUCT_ERRORS && size > 0)
             qsort(bytes + TRK_PRODUCT_HEAD_BYTES,

@@ -1,45 +1,46 @@
-/* Doublets: pairs of hits that could lie on a track from the beam, and where in the grid to look for them. */
+/* A doublet is a pair of hits that could lie on a track from the beam. Each middle hit looks for partners in
+ * a phi window of every zr bin that it can reach, and cuts on dr, z0, pT and cluster sizes. */
 #ifndef RECO_PIXEL_SEEDING_DOUBLETS_H
 #define RECO_PIXEL_SEEDING_DOUBLETS_H
 
 #include "reco/pixel/event/event_view.h"
 
-/* A run of the grid. It goes on at the ring's beginning if it reaches the ring's end. */
+/* A range of grid indices. If it crosses phi = 0, the indices from wrap_at on are lowered by wrap_by. */
 struct trk_window {
     uint32_t begin, count;
-    uint32_t ring_end, ring_size;
+    uint32_t wrap_at, wrap_by;
 };
 
-TRK_INLINE bool trk_may_reach(struct trk_point middle, bool outwards, struct trk_rz_bounds box,
+TRK_INLINE bool trk_may_reach(struct trk_space_point middle, bool outwards, struct trk_rz_bounds bounds,
                               float max_z0_cm, float max_dr_cm)
 {
     const struct trk_rz_bounds here = {middle.r_cm, middle.r_cm, middle.z_cm, middle.z_cm};
-    return outwards ? trk_boxes_may_pair(here, box, max_z0_cm, max_dr_cm)
-                    : trk_boxes_may_pair(box, here, max_z0_cm, max_dr_cm);
+    return outwards ? trk_bounds_may_pair(here, bounds, max_z0_cm, max_dr_cm)
+                    : trk_bounds_may_pair(bounds, here, max_z0_cm, max_dr_cm);
 }
 
-/* For a search whose box the hit may reach. `ends` are those of the grid's cells. */
+/* The hit's window in one search. `ends` holds the end index of each phi bin. */
 TRK_BLOCK_INLINE struct trk_window trk_window_of(const uint32_t *ends, const struct trk_search *search,
-                                                 struct trk_point middle)
+                                                 struct trk_space_point middle)
 {
     struct trk_window window = {0, 0, TRK_NONE, 0};
-    const uint32_t low = (uint16_t)(middle.phi_units - search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;
-    const uint32_t high = (uint16_t)(middle.phi_units + search->max_dphi_units) / TRK_PHI_UNITS_PER_CELL;
-    window.begin = trk_bin_begin(ends, search->first_cell + low);
+    const uint32_t low = (uint16_t)(middle.phi_units - search->max_dphi_units) / TRK_PHI_UNITS_PER_BIN;
+    const uint32_t high = (uint16_t)(middle.phi_units + search->max_dphi_units) / TRK_PHI_UNITS_PER_BIN;
+    window.begin = trk_bin_begin(ends, search->first_bin + low);
     if (high < low) {
-        window.ring_end = ends[search->first_cell + TRK_CELLS_PER_RING - 1];
-        window.ring_size = window.ring_end - trk_bin_begin(ends, search->first_cell);
+        window.wrap_at = ends[search->first_bin + TRK_PHI_BINS - 1];
+        window.wrap_by = window.wrap_at - trk_bin_begin(ends, search->first_bin);
     }
-    window.count = ends[search->first_cell + high] + window.ring_size - window.begin;
+    window.count = ends[search->first_bin + high] + window.wrap_by - window.begin;
     return window;
 }
 
-TRK_INLINE uint32_t trk_wrap_in_ring(uint32_t place, uint32_t ring_end, uint32_t ring_size)
+TRK_INLINE uint32_t trk_wrap_in_phi(uint32_t index, uint32_t wrap_at, uint32_t wrap_by)
 {
-    return place < ring_end ? place : place - ring_size;
+    return index < wrap_at ? index : index - wrap_by;
 }
 
-/* Bounds the work of linking at one middle hit. */
+/* An upper bound on the triplet candidates of one middle hit. */
 TRK_INLINE uint64_t trk_triplet_candidates(uint32_t inner_neighbours, uint32_t outer_neighbours)
 {
     return (uint64_t)(inner_neighbours + 1) * (outer_neighbours + 1);
@@ -50,21 +51,21 @@ struct trk_common_cuts {
     float max_z0_cm, least_diameter_squared_cm2, size_per_slope;
 };
 
-TRK_INLINE struct trk_common_cuts trk_common_cuts_of(const struct trk_pixel_parameters *model)
+TRK_INLINE struct trk_common_cuts trk_common_cuts_of(const struct trk_pixel_parameters *params)
 {
-    const struct trk_common_cuts cuts = {model->settings.doublets.max_z0_cm,
-                                         model->least_diameter_squared_cm2, model->size_per_slope};
+    const struct trk_common_cuts cuts = {params->settings.doublets.max_z0_cm,
+                                         params->least_diameter_squared_cm2, params->size_per_slope};
     return cuts;
 }
 
-/* A point with every field 32 bits wide, as vector instructions like it. */
+/* A space point with 32-bit fields, for vector instructions. */
 struct trk_doublet_end {
     float r_cm, z_cm;
     uint32_t phi_fraction; /* of a turn, times 2^32 */
     float size_y;
 };
 
-TRK_INLINE struct trk_doublet_end trk_end_at(struct trk_point point)
+TRK_INLINE struct trk_doublet_end trk_end_at(struct trk_space_point point)
 {
     const struct trk_doublet_end end = {point.r_cm, point.z_cm, (uint32_t)point.phi_units << 16,
                                         (float)point.size_y};

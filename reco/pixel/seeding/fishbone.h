@@ -6,17 +6,17 @@
 
 #include "reco/pixel/event/event_view.h"
 
-TRK_INLINE struct trk_doublet trk_doublet_at(const struct trk_event_view *work, uint32_t index)
+TRK_INLINE struct trk_doublet trk_doublet_at(const struct trk_event_view *view, uint32_t index)
 {
-    return work->link_doublets[index / 2].halves[index % 2];
+    return view->triplet_doublets[index / 2].halves[index % 2];
 }
 
-TRK_INLINE uint32_t trk_inner_module(const struct trk_event_view *work, uint32_t doublet)
+TRK_INLINE uint32_t trk_inner_module(const struct trk_event_view *view, uint32_t doublet)
 {
-    return work->hits[work->links[doublet / 2].hits[doublet % 2]].module;
+    return view->hits[view->triplets[doublet / 2].hits[doublet % 2]].module;
 }
 
-TRK_INLINE bool trk_is_shorter_twin(struct trk_doublet theirs, struct trk_doublet ours)
+TRK_INLINE bool trk_is_shorter_duplicate(struct trk_doublet theirs, struct trk_doublet ours)
 {
     const float least_cosine_squared = 0.99999F;
     const float our_cm2 = trk_dot(ours.inwards_cm, ours.inwards_cm),
@@ -26,12 +26,12 @@ TRK_INLINE bool trk_is_shorter_twin(struct trk_doublet theirs, struct trk_double
     return parallel & (their_cm2 < our_cm2);
 }
 
-/* For a shorter twin. True if it has killed ours. */
-TRK_INLINE bool trk_kill_by_twin(const struct trk_event_view *work, uint32_t twin, uint32_t ours)
+/* Kills our doublet if the shorter one starts on another module. Returns whether it did. */
+TRK_INLINE bool trk_kill_duplicate(const struct trk_event_view *view, uint32_t shorter, uint32_t ours)
 {
-    const bool kills = trk_inner_module(work, twin) != trk_inner_module(work, ours);
+    const bool kills = trk_inner_module(view, shorter) != trk_inner_module(view, ours);
     if (kills)
-        work->link_flags[ours / 2].killed[ours % 2] = true;
+        view->triplet_flags[ours / 2].killed[ours % 2] = true;
     return kills;
 }
 

@@ -4,7 +4,7 @@
 
 #include "reco/pixel/event/event_view.h"
 
-/* The event must be within its limit of links for each hit. */
-void trk_cpu_fishbone(const struct trk_event_view *work);
+/* The event must be within its limit of triplets for each hit. */
+void trk_cpu_fishbone(const struct trk_event_view *view);
 
 #endif

@@ -1,5 +1,6 @@
-/* The cellular automaton: links between doublets, the fishbone, and chains of links
- * (A. Bocci et al., Front. Big Data 3 (2020) 601728). A doublet exists only as part of its links. */
+/* A triplet is two doublets that share their middle hit. Its hits must be aligned in r-z, and their circle in
+ * x-y must be wide enough and pass near the beam (A. Bocci et al., Front. Big Data 3 (2020) 601728). Doublets
+ * are stored only as parts of triplets. */
 #ifndef RECO_PIXEL_SEEDING_TRIPLETS_H
 #define RECO_PIXEL_SEEDING_TRIPLETS_H
 
@@ -11,17 +12,16 @@ struct trk_step {
     float dr_cm, dz_cm;
 } __attribute__((aligned(8)));
 
-TRK_INLINE struct trk_step trk_step_between(struct trk_point inner, struct trk_point outer)
+TRK_INLINE struct trk_step trk_step_between(struct trk_space_point inner, struct trk_space_point outer)
 {
     const struct trk_step step = {outer.r_cm - inner.r_cm, outer.z_cm - inner.z_cm};
     return step;
 }
 
-TRK_INLINE float trk_max_kink(const struct trk_pixel_parameters *model, struct trk_point middle)
+TRK_INLINE float trk_max_kink(const struct trk_pixel_parameters *params, struct trk_space_point middle)
 {
-    const struct trk_socket_settings *links = &model->settings.links;
-    return trk_point_layer(middle) < TRK_BARREL_LAYERS ? links->max_kink_barrel_rad
-                                                       : links->max_kink_disk_rad;
+    const struct trk_triplet_settings *cuts = &params->settings.triplets;
+    return trk_layer_of(middle) < TRK_BARREL_LAYERS ? cuts->max_kink_barrel_rad : cuts->max_kink_disk_rad;
 }
 
 /* Whether the middle hit is off the line of the other two by at most max_kink times their distance in r. */
@@ -40,7 +40,7 @@ TRK_INLINE struct trk_xy trk_hit_xy(const struct trk_hit *hit)
 }
 
 /* Lists a doublet at its outer hit, and returns how many were there before. */
-TRK_BLOCK_INLINE uint32_t trk_list_doublet(const struct trk_event_view *work, uint32_t index,
+TRK_BLOCK_INLINE uint32_t trk_list_doublet(const struct trk_event_view *view, uint32_t index,
                                            const struct trk_hit *inner, const struct trk_hit *outer,
                                            struct trk_hit_triplets *at_outer)
 {
@@ -48,57 +48,60 @@ TRK_BLOCK_INLINE uint32_t trk_list_doublet(const struct trk_event_view *work, ui
         {inner->x_cm - outer->x_cm, inner->y_cm - outer->y_cm, inner->z_cm - outer->z_cm},
         trk_exchange(&at_outer->first_doublet, index),
     };
-    work->link_doublets[index / 2].halves[index % 2] = doublet;
+    view->triplet_doublets[index / 2].halves[index % 2] = doublet;
     return trk_fetch_add(&at_outer->doublet_count, 1);
 }
 
-/* Three aligned hits across the beam, and how near to it their circle must come. */
-struct trk_triple_xy {
+/* A triplet candidate in x-y, with its cut on the distance from the beam. */
+struct trk_triplet_xy {
     struct trk_xy inner_cm, middle_cm, outer_cm;
     float max_tip_cm;
 };
 
-TRK_INLINE struct trk_triple_xy trk_triple_xy_of(const struct trk_event_view *work, struct trk_point inner,
-                                                 struct trk_point middle, struct trk_point outer)
+TRK_INLINE struct trk_triplet_xy trk_triplet_xy_of(const struct trk_event_view *view,
+                                                   struct trk_space_point inner,
+                                                   struct trk_space_point middle,
+                                                   struct trk_space_point outer)
 {
-    const struct trk_socket_settings *cuts = &work->model->settings.links;
+    const struct trk_triplet_settings *cuts = &view->params->settings.triplets;
     const float for_layer_1_cm = cuts->max_tip_layer_1_cm, for_others_cm = cuts->max_tip_cm;
-    const struct trk_triple_xy triple = {trk_hit_xy(&work->hits[trk_point_hit(inner)]),
-                                         trk_hit_xy(&work->hits[trk_point_hit(middle)]),
-                                         trk_hit_xy(&work->hits[trk_point_hit(outer)]),
-                                         trk_point_layer(inner) == 0 ? for_layer_1_cm : for_others_cm};
-    return triple;
+    const struct trk_triplet_xy candidate = {trk_hit_xy(&view->hits[trk_hit_of(inner)]),
+                                             trk_hit_xy(&view->hits[trk_hit_of(middle)]),
+                                             trk_hit_xy(&view->hits[trk_hit_of(outer)]),
+                                             trk_layer_of(inner) == 0 ? for_layer_1_cm : for_others_cm};
+    return candidate;
 }
 
-/* Whether their circle is wide enough and comes near the beam, which makes them a link. */
-TRK_INLINE bool trk_passes_beam(struct trk_triple_xy triple, float max_curvature_per_cm)
+/* Whether the circle through the three hits is wide enough and passes near the beam. */
+TRK_INLINE bool trk_passes_beam(struct trk_triplet_xy candidate, float max_curvature_per_cm)
 {
     const struct trk_xy beam = {0, 0};
-    const struct trk_circle circle = trk_circle_through(triple.inner_cm, triple.middle_cm, triple.outer_cm);
-    const float tip_cm = trk_circle_foot(&circle, beam).offset_cm;
-    return fabsf(circle.curvature_per_cm) <= max_curvature_per_cm && fabsf(tip_cm) < triple.max_tip_cm;
+    const struct trk_circle circle =
+        trk_circle_through(candidate.inner_cm, candidate.middle_cm, candidate.outer_cm);
+    const float tip_cm = trk_closest_approach(&circle, beam).offset_cm;
+    return fabsf(circle.curvature_per_cm) <= max_curvature_per_cm && fabsf(tip_cm) < candidate.max_tip_cm;
 }
 
-/* Returns how many links the busiest of its hits now has, or TRK_NONE if there is no room for it. */
-TRK_BLOCK_INLINE uint32_t trk_add_triplet(const struct trk_event_view *work, struct trk_point inner,
-                                          struct trk_point middle, struct trk_point outer)
+/* Returns the most triplets that its middle or outer hit now has, or TRK_NONE if there is no room. */
+TRK_BLOCK_INLINE uint32_t trk_add_triplet(const struct trk_event_view *view, struct trk_space_point inner,
+                                          struct trk_space_point middle, struct trk_space_point outer)
 {
-    struct trk_triplet link = {{trk_point_hit(inner), trk_point_hit(middle), trk_point_hit(outer)}, TRK_NONE};
-    const struct trk_hit hits[3] = {work->hits[link.hits[0]], work->hits[link.hits[1]],
-                                    work->hits[link.hits[2]]};
-    const uint32_t index = trk_fetch_add(&work->state->counts.links, 1);
-    if (index >= work->capacities.links)
+    struct trk_triplet triplet = {{trk_hit_of(inner), trk_hit_of(middle), trk_hit_of(outer)}, TRK_NONE};
+    const struct trk_hit hits[3] = {view->hits[triplet.hits[0]], view->hits[triplet.hits[1]],
+                                    view->hits[triplet.hits[2]]};
+    const uint32_t index = trk_fetch_add(&view->state->counts.links, 1);
+    if (index >= view->capacities.triplets)
         return TRK_NONE;
-    struct trk_hit_triplets *at_middle = &work->hit_links[link.hits[1]],
-                            *at_outer = &work->hit_links[link.hits[2]];
-    link.next = trk_exchange(&at_middle->first_link, index);
-    const uint32_t most = trk_max_u32(trk_list_doublet(work, 2 * index, &hits[0], &hits[1], at_middle),
-                                      trk_list_doublet(work, 2 * index + 1, &hits[1], &hits[2], at_outer));
-    const struct trk_socket_flags flags = {
+    struct trk_hit_triplets *at_middle = &view->hit_triplets[triplet.hits[1]],
+                            *at_outer = &view->hit_triplets[triplet.hits[2]];
+    triplet.next = trk_exchange(&at_middle->first_triplet, index);
+    const uint32_t most = trk_max_u32(trk_list_doublet(view, 2 * index, &hits[0], &hits[1], at_middle),
+                                      trk_list_doublet(view, 2 * index + 1, &hits[1], &hits[2], at_outer));
+    const struct trk_triplet_flags flags = {
         {false, false},
-        (work->model->starting_pairs[trk_point_layer(inner)] >> trk_point_layer(middle) & 1U) != 0};
-    work->links[index] = link;
-    work->link_flags[index] = flags;
+        (view->params->starting_pairs[trk_layer_of(inner)] >> trk_layer_of(middle) & 1U) != 0};
+    view->triplets[index] = triplet;
+    view->triplet_flags[index] = flags;
     return most + 1;
 }
 

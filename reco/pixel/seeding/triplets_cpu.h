@@ -1,4 +1,4 @@
-/* The CPU's search for doublets and links. */
+/* The CPU's search for doublets and at_hit. */
 #ifndef RECO_PIXEL_SEEDING_TRIPLETS_CPU_H
 #define RECO_PIXEL_SEEDING_TRIPLETS_CPU_H
 
@@ -9,6 +9,6 @@ struct trk_triplet_scratch {
     float outer_dr_cm[TRK_MAX_NEIGHBOURS + TRK_SIMD_WIDTH], outer_dz_cm[TRK_MAX_NEIGHBOURS + TRK_SIMD_WIDTH];
 };
 
-void trk_cpu_find_triplets(const struct trk_event_view *work, struct trk_triplet_scratch *scratch);
+void trk_cpu_find_triplets(const struct trk_event_view *view, struct trk_triplet_scratch *scratch);
 
 #endif

@@ -1,23 +1,23 @@
-/* From candidates to the event's tracks and vertices, by one team.
+/* Selects an event's tracks and vertices from its candidates, with one block.
  *
- * Candidates of four hits or more are rarely fake, so they pick their hits first and make the vertices.
- * Triplets are mostly fake, and are then also judged by whether they come from one of those vertices. */
+ * Candidates of four hits or more are rarely fake, so they claim their hits first and make the vertices.
+ * Three-hit candidates are mostly fake, so they are also scored by whether they come from one of those
+ * vertices. */
 #ifndef RECO_PIXEL_SELECTION_SELECT_H
 #define RECO_PIXEL_SELECTION_SELECT_H
 
 #include "reco/pixel/selection/vertices.h"
 
-TRK_BLOCK_INLINE void trk_admit_long_tracks(const struct trk_event_view *work)
+TRK_BLOCK_INLINE void trk_admit_long_tracks(const struct trk_event_view *view)
 {
-    TRK_BLOCK_FOR (c, work->state->counts.candidates) {
-        const struct trk_hit_claim *bid = &work->bids[c];
-        if (bid->hit_count > 3 && trk_may_be_tight(work->model, &work->candidates[c], bid->score))
-            trk_enter_resolution(work, c);
+    TRK_BLOCK_FOR (c, view->state->counts.candidates) {
+        const struct trk_hit_claim *claim = &view->claims[c];
+        if (claim->hit_count > 3 && trk_may_be_tight(view->params, &view->candidates[c], claim->score))
+            trk_enter_resolution(view, c);
     }
 }
 
-/* For triplets, with the nearest vertex or NULL. Many collisions give no vertex, so its lack is only a doubt.
- */
+/* `vertex` is the nearest one, or NULL. Many collisions give no vertex, so having none is only a penalty. */
 TRK_INLINE float trk_vertex_score(const struct trk_track *track, const struct trk_vertex *vertex)
 {
     const float no_vertex = 6.6F;
@@ -29,68 +29,68 @@ TRK_INLINE float trk_vertex_score(const struct trk_track *track, const struct tr
                      TRK_SCORE_AT_VERTEX, no_vertex);
 }
 
-TRK_BLOCK_INLINE void trk_admit_prompt_triplets(const struct trk_event_view *work, uint32_t vertex_count)
+TRK_BLOCK_INLINE void trk_admit_three_hit_tracks(const struct trk_event_view *view, uint32_t vertex_count)
 {
-    TRK_BLOCK_FOR (c, work->state->counts.candidates) {
-        struct trk_hit_claim *bid = &work->bids[c];
-        if (bid->hit_count > 3)
+    TRK_BLOCK_FOR (c, view->state->counts.candidates) {
+        struct trk_hit_claim *claim = &view->claims[c];
+        if (claim->hit_count > 3)
             continue;
-        const struct trk_track *track = &work->candidates[c];
+        const struct trk_track *track = &view->candidates[c];
         const struct trk_vertex *nearest =
             vertex_count > 0
-                ? &work->vertices[trk_nearest_vertex(work->vertices, vertex_count, track->zip_cm)]
+                ? &view->vertices[trk_nearest_vertex(view->vertices, vertex_count, track->zip_cm)]
                 : NULL;
-        bid->score += trk_vertex_score(track, nearest);
-        if (trk_may_be_tight(work->model, track, bid->score))
-            trk_enter_resolution(work, c);
+        claim->score += trk_vertex_score(track, nearest);
+        if (trk_may_be_tight(view->params, track, claim->score))
+            trk_enter_resolution(view, c);
     }
 }
 
-TRK_BLOCK_INLINE void trk_admit_the_rest(const struct trk_event_view *work)
+TRK_BLOCK_INLINE void trk_admit_the_rest(const struct trk_event_view *view)
 {
-    TRK_BLOCK_FOR (c, work->state->counts.candidates)
-        if (work->bids[c].state == TRK_CLAIM_WAITING)
-            trk_enter_resolution(work, c);
+    TRK_BLOCK_FOR (c, view->state->counts.candidates)
+        if (view->claims[c].state == TRK_CLAIM_WAITING)
+            trk_enter_resolution(view, c);
 }
 
-TRK_BLOCK_INLINE void trk_number_vertices(const struct trk_event_view *work, uint32_t count)
+TRK_BLOCK_INLINE void trk_number_vertices(const struct trk_event_view *view, uint32_t count)
 {
     TRK_BLOCK_FOR (v, count)
-        trk_sort_add(work, v, -work->vertices[v].sum_pt2_gev2, v, -64, 0);
-    trk_sort_finish(work);
+        trk_sort_add(view, v, -view->vertices[v].sum_pt2_gev2, v, -64, 0);
+    trk_sort_finish(view);
     TRK_BLOCK_FOR (number, count)
-        work->vertex_numbers[work->order[number]] = number;
+        view->vertex_numbers[view->order[number]] = number;
 }
 
-/* Leaves the accepted candidates in work->order. A contest changes nothing that an earlier one accepted, so
- * the lower ones are only held if their tracks are wanted. */
-TRK_BLOCK_INLINE void trk_select_tracks(const struct trk_event_view *work)
+/* Leaves the accepted candidates in view->order. A lower quality never changes what a higher one accepted, so
+ * it is resolved only if its tracks are wanted. */
+TRK_BLOCK_INLINE void trk_select_tracks(const struct trk_event_view *view)
 {
-    const uint32_t least_quality = TRK_QUALITY_LOOSE + work->model->settings.min_quality;
+    const uint32_t least_quality = TRK_QUALITY_LOOSE + view->params->settings.min_quality;
     if (trk_thread_index() == 0)
-        work->team->entrants = work->team->bidders = work->team->items_to_sort = 0;
+        view->block->undecided = view->block->claimants = view->block->items_to_sort = 0;
     trk_block_sync();
-    trk_admit_long_tracks(work);
-    trk_resolve_ambiguities(work, TRK_QUALITY_HIGH_PURITY);
-    const uint32_t vertex_count = trk_find_vertices(work);
-    trk_number_vertices(work, vertex_count);
+    trk_admit_long_tracks(view);
+    trk_resolve_ambiguities(view, TRK_QUALITY_HIGH_PURITY);
+    const uint32_t vertex_count = trk_find_vertices(view);
+    trk_number_vertices(view, vertex_count);
     if (least_quality <= TRK_QUALITY_TIGHT) {
-        trk_admit_prompt_triplets(work, vertex_count);
-        trk_resolve_ambiguities(work, TRK_QUALITY_TIGHT);
+        trk_admit_three_hit_tracks(view, vertex_count);
+        trk_resolve_ambiguities(view, TRK_QUALITY_TIGHT);
     }
     if (least_quality <= TRK_QUALITY_LOOSE) {
-        trk_admit_the_rest(work);
-        trk_resolve_ambiguities(work, TRK_QUALITY_LOOSE);
+        trk_admit_the_rest(view);
+        trk_resolve_ambiguities(view, TRK_QUALITY_LOOSE);
     }
 
-    TRK_BLOCK_FOR (c, work->state->counts.candidates)
-        if (work->bids[c].state == TRK_CLAIM_ACCEPTED)
-            trk_sort_add(work, c, fabsf(work->candidates[c].q_over_pt_per_gev), work->bids[c].tie_break, 0,
+    TRK_BLOCK_FOR (c, view->state->counts.candidates)
+        if (view->claims[c].state == TRK_CLAIM_ACCEPTED)
+            trk_sort_add(view, c, fabsf(view->candidates[c].q_over_pt_per_gev), view->claims[c].tie_break, 0,
                          3);
-    const uint32_t track_count = trk_sort_finish(work);
+    const uint32_t track_count = trk_sort_finish(view);
     if (trk_thread_index() == 0) {
-        work->state->counts.tracks = track_count;
-        work->state->counts.vertices = vertex_count;
+        view->state->counts.tracks = track_count;
+        view->state->counts.vertices = vertex_count;
     }
 }
 

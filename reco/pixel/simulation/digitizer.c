@@ -25,7 +25,7 @@ struct deposit {
 
 struct trk_digitizer {
     const struct trk_conditions *conditions;
-    struct trk_propagator *navigator;
+    struct trk_propagator *propagator;
     struct trk_packer *packer;
     struct trk_buffer deposits;
     bool out_of_memory;
@@ -33,36 +33,36 @@ struct trk_digitizer {
 
 struct trk_digitizer *trk_digitizer_create(const struct trk_conditions *conditions)
 {
-    struct trk_digitizer *response = calloc(1, sizeof *response);
-    if (!response)
+    struct trk_digitizer *digitizer = calloc(1, sizeof *digitizer);
+    if (!digitizer)
         return NULL;
-    response->conditions = conditions;
-    response->navigator = trk_propagator_create(conditions);
-    response->packer = trk_packer_create(conditions);
-    if (response->navigator && response->packer)
-        return response;
-    trk_digitizer_destroy(response);
+    digitizer->conditions = conditions;
+    digitizer->propagator = trk_propagator_create(conditions);
+    digitizer->packer = trk_packer_create(conditions);
+    if (digitizer->propagator && digitizer->packer)
+        return digitizer;
+    trk_digitizer_destroy(digitizer);
     return NULL;
 }
 
-void trk_digitizer_destroy(struct trk_digitizer *response)
+void trk_digitizer_destroy(struct trk_digitizer *digitizer)
 {
-    if (!response)
+    if (!digitizer)
         return;
-    trk_propagator_destroy(response->navigator);
-    trk_packer_destroy(response->packer);
-    trk_buffer_free(&response->deposits);
-    free(response);
+    trk_propagator_destroy(digitizer->propagator);
+    trk_packer_destroy(digitizer->packer);
+    trk_buffer_free(&digitizer->deposits);
+    free(digitizer);
 }
 
-struct trk_packer *trk_digitizer_packer(struct trk_digitizer *response)
+struct trk_packer *trk_digitizer_packer(struct trk_digitizer *digitizer)
 {
-    return response->packer;
+    return digitizer->packer;
 }
 
-static double edge_cm(const struct trk_digitizer *response, int axis, int index)
+static double edge_cm(const struct trk_digitizer *digitizer, int axis, int index)
 {
-    return (double)response->conditions->pitch_cm[axis] *
+    return (double)digitizer->conditions->pitch_cm[axis] *
            (trk_pixel_edge(axis, index) - trk_sensor_half_pitches(axis));
 }
 
@@ -72,44 +72,44 @@ struct sharing {
     double share[2];
 };
 
-static struct sharing share_out(const struct trk_digitizer *response, int axis, double position_cm)
+static struct sharing share_out(const struct trk_digitizer *digitizer, int axis, double position_cm)
 {
     const int count = trk_pixel_count(axis);
-    const double half_cm = edge_cm(response, axis, count);
+    const double half_cm = edge_cm(digitizer, axis, count);
     if (fabs(position_cm) >= half_cm)
         return (struct sharing){0};
     int index = (int)((position_cm + half_cm) / (2 * half_cm) * count);
-    while (edge_cm(response, axis, index) > position_cm)
+    while (edge_cm(digitizer, axis, index) > position_cm)
         index--;
-    while (edge_cm(response, axis, index + 1) <= position_cm)
+    while (edge_cm(digitizer, axis, index + 1) <= position_cm)
         index++;
-    const double below_cm = position_cm - edge_cm(response, axis, index);
-    const double above_cm = edge_cm(response, axis, index + 1) - position_cm;
+    const double below_cm = position_cm - edge_cm(digitizer, axis, index);
+    const double above_cm = edge_cm(digitizer, axis, index + 1) - position_cm;
     const double gap = fmin(below_cm, above_cm) / DIFFUSION_CM;
     const double spilt = gap < 2.5 ? 0.5 * erfc(gap * M_SQRT1_2) : 0;
     const int neighbour = below_cm < above_cm ? index - 1 : index + 1;
     return (struct sharing){{index, neighbour}, {1 - spilt, neighbour >= 0 && neighbour < count ? spilt : 0}};
 }
 
-static void deposit(struct trk_digitizer *response, struct trk_sim_hit *mark, const int index[2],
+static void deposit(struct trk_digitizer *digitizer, struct trk_sim_hit *sim_hit, const int index[2],
                     double electrons)
 {
-    const struct deposit new = {mark->crossing.module << 17 | (uint32_t)index[1] << 8 | (uint32_t)index[0],
-                                (float)electrons};
+    const struct deposit new = {
+        sim_hit->intersection.module << 17 | (uint32_t)index[1] << 8 | (uint32_t)index[0], (float)electrons};
     for (int axis = 0; axis < 2; axis++) {
-        mark->low_cm[axis] = fmin(mark->low_cm[axis], edge_cm(response, axis, index[axis]));
-        mark->high_cm[axis] = fmax(mark->high_cm[axis], edge_cm(response, axis, index[axis] + 1));
+        sim_hit->low_cm[axis] = fmin(sim_hit->low_cm[axis], edge_cm(digitizer, axis, index[axis]));
+        sim_hit->high_cm[axis] = fmax(sim_hit->high_cm[axis], edge_cm(digitizer, axis, index[axis] + 1));
     }
     /* Most segments fall on a pixel that one just before them reached; adding up now shortens the sort. */
-    struct deposit *all = (struct deposit *)response->deposits.data;
-    const size_t count = response->deposits.size / sizeof new;
+    struct deposit *all = (struct deposit *)digitizer->deposits.data;
+    const size_t count = digitizer->deposits.size / sizeof new;
     for (size_t back = 1; back <= 4 && back <= count; back++)
         if (all[count - back].key == new.key) {
             all[count - back].electrons += new.electrons;
             return;
         }
-    if (!trk_buffer_append(&response->deposits, &new, sizeof new))
-        response->out_of_memory = true;
+    if (!trk_buffer_append(&digitizer->deposits, &new, sizeof new))
+        digitizer->out_of_memory = true;
 }
 
 /* Moyal's form of the Landau peak, and knock-on electrons for the tail that it lacks. */
@@ -122,27 +122,28 @@ static double ionisation_electrons(double path_cm, struct trk_random *random)
     return electrons;
 }
 
-static void ionise(struct trk_digitizer *response, struct trk_sim_hit *mark, double cosine,
+static void ionise(struct trk_digitizer *digitizer, struct trk_sim_hit *sim_hit, double cosine,
                    struct trk_random *random)
 {
-    const struct trk_crossing *crossing = &mark->crossing;
-    const struct trk_module *module = &response->conditions->modules[crossing->module];
+    const struct trk_intersection *intersection = &sim_hit->intersection;
+    const struct trk_module *module = &digitizer->conditions->modules[intersection->module];
     const double path_cm = module->thickness_cm / cosine;
     const int segments = (int)ceil(path_cm / SEGMENT_CM);
     for (int segment = 0; segment < segments; segment++) {
         const double depth = (segment + 0.5) / segments - 0.5; /* in thicknesses from the middle plane */
-        const double along_cm = depth * copysign(path_cm, crossing->direction[2]);
+        const double along_cm = depth * copysign(path_cm, intersection->direction[2]);
         const double electrons = ionisation_electrons(path_cm / segments, random);
         struct sharing sharing[2];
         for (int axis = 0; axis < 2; axis++)
-            sharing[axis] = share_out(response, axis,
-                                      crossing->position_cm[axis] + along_cm * crossing->direction[axis] -
-                                          module->lorentz_width_cm[axis] * (depth + 0.5));
+            sharing[axis] =
+                share_out(digitizer, axis,
+                          intersection->position_cm[axis] + along_cm * intersection->direction[axis] -
+                              module->lorentz_width_cm[axis] * (depth + 0.5));
         for (int corner = 0; corner < 4; corner++) {
             const int index[2] = {sharing[0].index[corner / 2], sharing[1].index[corner % 2]};
             const double share = sharing[0].share[corner / 2] * sharing[1].share[corner % 2];
             if (share > 0)
-                deposit(response, mark, index, electrons * share);
+                deposit(digitizer, sim_hit, index, electrons * share);
         }
     }
 }
@@ -166,19 +167,19 @@ static bool pass_material(struct trk_helix *helix, double cosine, struct trk_ran
     return left_gev > LEAST_MOMENTUM_GEV;
 }
 
-void trk_digitizer_add_particle(struct trk_digitizer *response, struct trk_helix helix,
-                                struct trk_random *random, struct trk_sim_track *trace)
+void trk_digitizer_add_particle(struct trk_digitizer *digitizer, struct trk_helix helix,
+                                struct trk_random *random, struct trk_sim_track *sim_track)
 {
-    struct trk_crossing crossing;
+    struct trk_intersection intersection;
     bool flying = true;
-    trace->count = 0;
-    while (flying && trace->count < TRK_MAX_SIM_HITS &&
-           trk_next_crossing(response->navigator, &helix, &crossing)) {
-        const double cosine = fmax(fabs(crossing.direction[2]), LEAST_COSINE);
-        struct trk_sim_hit *mark = &trace->marks[trace->count++];
-        const double *at_cm = crossing.position_cm;
-        *mark = (struct trk_sim_hit){crossing, helix, {at_cm[0], at_cm[1]}, {at_cm[0], at_cm[1]}};
-        ionise(response, mark, cosine, random);
+    sim_track->count = 0;
+    while (flying && sim_track->count < TRK_MAX_SIM_HITS &&
+           trk_propagate(digitizer->propagator, &helix, &intersection)) {
+        const double cosine = fmax(fabs(intersection.direction[2]), LEAST_COSINE);
+        struct trk_sim_hit *sim_hit = &sim_track->sim_hits[sim_track->count++];
+        const double *at_cm = intersection.position_cm;
+        *sim_hit = (struct trk_sim_hit){intersection, helix, {at_cm[0], at_cm[1]}, {at_cm[0], at_cm[1]}};
+        ionise(digitizer, sim_hit, cosine, random);
         flying = pass_material(&helix, cosine, random);
     }
 }
@@ -205,11 +206,11 @@ static uint8_t adc_for(const struct trk_conditions *conditions, struct trk_fired
     return (uint8_t)fmin(fmax(round(pulse / gain + pedestal), 0), UINT8_MAX);
 }
 
-bool trk_digitizer_read_out(struct trk_digitizer *response, uint64_t event_number, struct trk_random *random,
+bool trk_digitizer_read_out(struct trk_digitizer *digitizer, uint64_t event_number, struct trk_random *random,
                             struct trk_buffer *body, struct trk_error *error)
 {
-    struct deposit *deposits = (struct deposit *)response->deposits.data;
-    const size_t count = response->deposits.size / sizeof *deposits;
+    struct deposit *deposits = (struct deposit *)digitizer->deposits.data;
+    const size_t count = digitizer->deposits.size / sizeof *deposits;
     if (count > 0)
         qsort(deposits, count, sizeof *deposits, by_key);
     for (size_t i = 0; i < count;) {
@@ -218,13 +219,13 @@ bool trk_digitizer_read_out(struct trk_digitizer *response, uint64_t event_numbe
         for (; i < count && deposits[i].key == key; i++)
             electrons += deposits[i].electrons;
         struct trk_fired_pixel pixel = {.module = key >> 17, .column = key >> 8 & 0x1FFU, .row = key & 0xFFU};
-        pixel.adc = adc_for(response->conditions, pixel, electrons);
+        pixel.adc = adc_for(digitizer->conditions, pixel, electrons);
         if (electrons >= THRESHOLD_ELECTRONS)
-            trk_packer_add_pixel(response->packer, pixel);
+            trk_packer_add_pixel(digitizer->packer, pixel);
     }
-    const bool complete = !response->out_of_memory;
-    response->deposits.size = 0;
-    response->out_of_memory = false;
-    return trk_packer_finish(response->packer, event_number, body, error) &&
+    const bool complete = !digitizer->out_of_memory;
+    digitizer->deposits.size = 0;
+    digitizer->out_of_memory = false;
+    return trk_packer_finish(digitizer->packer, event_number, body, error) &&
            (complete || trk_fail(error, "no memory to simulate an event"));
 }

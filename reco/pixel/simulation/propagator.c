@@ -74,23 +74,23 @@ static int cell_number(int x, int y, int z)
 }
 
 /* Counts the module in each cell near it or, once there is room for the lists, enters it from their ends. */
-static void enter_module(struct trk_propagator *navigator, uint32_t index)
+static void enter_module(struct trk_propagator *propagator, uint32_t index)
 {
-    const struct trk_module *module = &navigator->conditions->modules[index];
+    const struct trk_module *module = &propagator->conditions->modules[index];
     int low[3];
     int high[3];
     for (int i = 0; i < 3; i++) {
-        double reach_cm = STEP_CM / 2 + fabsf(module->axes[0][i]) * navigator->half_size_cm[0] +
-                          fabsf(module->axes[1][i]) * navigator->half_size_cm[1];
+        double reach_cm = STEP_CM / 2 + fabsf(module->axes[0][i]) * propagator->half_size_cm[0] +
+                          fabsf(module->axes[1][i]) * propagator->half_size_cm[1];
         low[i] = (int)fmax(cell_on_axis(i, module->centre_cm[i] - reach_cm), 0);
         high[i] = (int)fmin(cell_on_axis(i, module->centre_cm[i] + reach_cm), cells_on_axis[i] - 1);
     }
     for (int z = low[2]; z <= high[2]; z++)
         for (int y = low[1]; y <= high[1]; y++)
             for (int x = low[0]; x <= high[0]; x++) {
-                uint32_t *first = &navigator->first[cell_number(x, y, z)];
-                if (navigator->modules)
-                    navigator->modules[--*first] = (uint16_t)index;
+                uint32_t *first = &propagator->first[cell_number(x, y, z)];
+                if (propagator->modules)
+                    propagator->modules[--*first] = (uint16_t)index;
                 else
                     ++*first;
             }
@@ -98,31 +98,31 @@ static void enter_module(struct trk_propagator *navigator, uint32_t index)
 
 struct trk_propagator *trk_propagator_create(const struct trk_conditions *conditions)
 {
-    struct trk_propagator *navigator = calloc(1, sizeof *navigator);
-    if (!navigator)
+    struct trk_propagator *propagator = calloc(1, sizeof *propagator);
+    if (!propagator)
         return NULL;
-    navigator->conditions = conditions;
+    propagator->conditions = conditions;
     for (int axis = 0; axis < 2; axis++)
-        navigator->half_size_cm[axis] = (double)conditions->pitch_cm[axis] * trk_sensor_half_pitches(axis);
+        propagator->half_size_cm[axis] = (double)conditions->pitch_cm[axis] * trk_sensor_half_pitches(axis);
     for (uint32_t module = 0; module < TRK_MODULES; module++)
-        enter_module(navigator, module);
+        enter_module(propagator, module);
     for (int cell = 1; cell <= CELLS; cell++)
-        navigator->first[cell] += navigator->first[cell - 1];
-    navigator->modules = calloc(navigator->first[CELLS] + 1, sizeof *navigator->modules);
-    if (!navigator->modules) {
-        free(navigator);
+        propagator->first[cell] += propagator->first[cell - 1];
+    propagator->modules = calloc(propagator->first[CELLS] + 1, sizeof *propagator->modules);
+    if (!propagator->modules) {
+        free(propagator);
         return NULL;
     }
     for (uint32_t module = 0; module < TRK_MODULES; module++)
-        enter_module(navigator, module);
-    return navigator;
+        enter_module(propagator, module);
+    return propagator;
 }
 
-void trk_propagator_destroy(struct trk_propagator *navigator)
+void trk_propagator_destroy(struct trk_propagator *propagator)
 {
-    if (navigator)
-        free(navigator->modules);
-    free(navigator);
+    if (propagator)
+        free(propagator->modules);
+    free(propagator);
 }
 
 static double local_direction(const struct trk_module *module, int axis, const double vector[3])
@@ -139,7 +139,7 @@ static double local_position(const struct trk_module *module, int axis, const do
 }
 
 /* How far along one step the sensor is crossed; INFINITY if it is not. */
-static double path_to_sensor(const struct trk_propagator *navigator, const struct trk_module *module,
+static double path_to_sensor(const struct trk_propagator *propagator, const struct trk_module *module,
                              const struct trk_helix *start, const struct trk_helix *end)
 {
     const double before_cm = local_position(module, 2, start->position_cm);
@@ -151,8 +151,8 @@ static double path_to_sensor(const struct trk_propagator *navigator, const struc
         const struct trk_helix at = trk_helix_moved(start, path_cm);
         const double height_cm = local_position(module, 2, at.position_cm);
         if (fabs(height_cm) < 1e-7) {
-            bool inside = fabs(local_position(module, 0, at.position_cm)) < navigator->half_size_cm[0] &&
-                          fabs(local_position(module, 1, at.position_cm)) < navigator->half_size_cm[1];
+            bool inside = fabs(local_position(module, 0, at.position_cm)) < propagator->half_size_cm[0] &&
+                          fabs(local_position(module, 1, at.position_cm)) < propagator->half_size_cm[1];
             return inside && path_cm >= 0 ? path_cm : INFINITY;
         }
         path_cm -= height_cm / local_direction(module, 2, at.direction);
@@ -173,18 +173,18 @@ static int cell_at(const double position_cm[3])
 }
 
 static void describe(const struct trk_module *module, const struct trk_helix *helix,
-                     struct trk_crossing *crossing)
+                     struct trk_intersection *intersection)
 {
     for (int axis = 0; axis < 3; axis++)
-        crossing->direction[axis] = local_direction(module, axis, helix->direction);
+        intersection->direction[axis] = local_direction(module, axis, helix->direction);
     for (int axis = 0; axis < 2; axis++)
-        crossing->position_cm[axis] = local_position(module, axis, helix->position_cm);
+        intersection->position_cm[axis] = local_position(module, axis, helix->position_cm);
 }
 
-bool trk_next_crossing(const struct trk_propagator *navigator, struct trk_helix *helix,
-                       struct trk_crossing *crossing)
+bool trk_propagate(const struct trk_propagator *propagator, struct trk_helix *helix,
+                   struct trk_intersection *intersection)
 {
-    const struct trk_module *modules = navigator->conditions->modules;
+    const struct trk_module *modules = propagator->conditions->modules;
     struct trk_helix start = trk_helix_moved(helix, LEAVING_CM);
     for (int step = 0; step < MAX_STEPS; step++) {
         const struct trk_helix middle = trk_helix_moved(&start, STEP_CM / 2);
@@ -193,16 +193,16 @@ bool trk_next_crossing(const struct trk_propagator *navigator, struct trk_helix 
         if (cell < 0)
             return false;
         double nearest_cm = INFINITY;
-        for (uint32_t i = navigator->first[cell]; i < navigator->first[cell + 1]; i++) {
-            double path_cm = path_to_sensor(navigator, &modules[navigator->modules[i]], &start, &end);
+        for (uint32_t i = propagator->first[cell]; i < propagator->first[cell + 1]; i++) {
+            double path_cm = path_to_sensor(propagator, &modules[propagator->modules[i]], &start, &end);
             if (path_cm < nearest_cm) {
                 nearest_cm = path_cm;
-                crossing->module = navigator->modules[i];
+                intersection->module = propagator->modules[i];
             }
         }
         if (nearest_cm < INFINITY) {
             *helix = trk_helix_moved(&start, nearest_cm);
-            describe(&modules[crossing->module], helix, crossing);
+            describe(&modules[intersection->module], helix, intersection);
             return true;
         }
         start = end;

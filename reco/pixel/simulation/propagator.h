@@ -11,7 +11,7 @@ struct trk_helix {
     double q_over_p_per_gev;
 };
 
-struct trk_crossing {
+struct trk_intersection {
     uint32_t module;
     double position_cm[2]; /* local, in the sensor's middle plane */
     double direction[3];   /* local */
@@ -25,10 +25,10 @@ struct trk_propagator;
 
 /* NULL if memory ran out. The conditions must outlive it. */
 struct trk_propagator *trk_propagator_create(const struct trk_conditions *conditions);
-void trk_propagator_destroy(struct trk_propagator *navigator);
+void trk_propagator_destroy(struct trk_propagator *propagator);
 
-/* Moves the helix to the next sensor that it crosses. False if it leaves the detector or circles in vain. */
-bool trk_next_crossing(const struct trk_propagator *navigator, struct trk_helix *helix,
-                       struct trk_crossing *crossing);
+/* Moves the helix to the next sensor that it crosses. False if it leaves the detector or only loops. */
+bool trk_propagate(const struct trk_propagator *propagator, struct trk_helix *helix,
+                   struct trk_intersection *intersection);
 
 #endif

@@ -9,7 +9,7 @@ enum {
     TRACKS_PER_VERTEX = 25,
 };
 
-static void add_vertex(struct trk_digitizer *response, const struct trk_beam_spot *beam, double z_cm,
+static void add_vertex(struct trk_digitizer *digitizer, const struct trk_beam_spot *beam, double z_cm,
                        struct trk_random *random)
 {
     const double vertex_cm[3] = {beam->position_cm[0], beam->position_cm[1], beam->position_cm[2] + z_cm};
@@ -17,9 +17,9 @@ static void add_vertex(struct trk_digitizer *response, const struct trk_beam_spo
         const double pt_gev = 0.6 + 2 * trk_random_exponential(random);
         const double eta = trk_random_between(random, -2.4, 2.4);
         const double phi_rad = trk_random_between(random, -M_PI, M_PI);
-        struct trk_sim_track trace;
-        trk_digitizer_add_particle(response, trk_helix_from(vertex_cm, pt_gev, eta, phi_rad, i % 2 ? 1 : -1),
-                                   random, &trace);
+        struct trk_sim_track sim_track;
+        trk_digitizer_add_particle(digitizer, trk_helix_from(vertex_cm, pt_gev, eta, phi_rad, i % 2 ? 1 : -1),
+                                   random, &sim_track);
     }
 }
 
@@ -45,14 +45,14 @@ static void add_faults(struct trk_packer *packer, struct trk_random *random)
 bool trk_pixel_warm_up_event(const struct trk_conditions *conditions, uint32_t seed, struct trk_buffer *body,
                              struct trk_error *error)
 {
-    struct trk_digitizer *response = trk_digitizer_create(conditions);
-    if (!response)
+    struct trk_digitizer *digitizer = trk_digitizer_create(conditions);
+    if (!digitizer)
         return trk_fail(error, "no memory for the warm-up event");
     struct trk_random random = trk_random_start(seed, 0);
     for (int i = 0; i < VERTICES; i++)
-        add_vertex(response, &conditions->beam, 3 * (i + trk_random_unit(&random) / 2) - 5, &random);
-    add_faults(trk_digitizer_packer(response), &random);
-    bool ok = trk_digitizer_read_out(response, seed, &random, body, error);
-    trk_digitizer_destroy(response);
+        add_vertex(digitizer, &conditions->beam, 3 * (i + trk_random_unit(&random) / 2) - 5, &random);
+    add_faults(trk_digitizer_packer(digitizer), &random);
+    bool ok = trk_digitizer_read_out(digitizer, seed, &random, body, error);
+    trk_digitizer_destroy(digitizer);
     return ok;
 }

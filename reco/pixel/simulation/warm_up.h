@@ -1,4 +1,4 @@
-/* A small event for any conditions, to prove a back end before it takes data. */
+/* A small event for any conditions, to test a back end before it takes data. */
 #ifndef RECO_PIXEL_SIMULATION_WARM_UP_H
 #define RECO_PIXEL_SIMULATION_WARM_UP_H
 

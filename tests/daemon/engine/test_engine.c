@@ -102,7 +102,7 @@ TestOnBothBackends(engine, a_run_makes_what_was_asked_for_and_leaves_the_input)
     cr_assert(rig.batch->stage_count > 1 && rig.batch->busy_ns > 0);
 }
 
-static void expect_made_by(const struct outcome *outcome, const struct trk_setup *setup)
+static void expect_made_by(const struct event_result *outcome, const struct trk_setup *setup)
 {
     const struct trk_result_record expected = trk_setup_result(setup, TRK_STATUS_OK);
     struct trk_section section;
@@ -122,7 +122,7 @@ static struct trk_setup *replace_setup(void)
 TestOnBothBackends(engine, setups_may_change_from_batch_to_batch)
 {
     struct trk_setup *setups[3];
-    struct outcome first[3];
+    struct event_result first[3];
     rig_start(backend);
     const struct trk_bytes body = simulated_event(5, 1);
     rig.settings.min_hits = 4;
@@ -132,7 +132,7 @@ TestOnBothBackends(engine, setups_may_change_from_batch_to_batch)
     setups[2] = rig.setup;
     for (int i = 0; i < 6; i++) {
         rig.setup = setups[i % 3];
-        const struct outcome outcome = run_ok(body);
+        const struct event_result outcome = run_ok(body);
         expect_made_by(&outcome, rig.setup);
         first[i % 3] = i < 3 ? outcome : first[i % 3];
         expect_same_bytes(&outcome, &first[i % 3]);
@@ -172,7 +172,7 @@ TestOnBothBackends(engine, a_setup_is_loaded_and_used_while_another_stream_runs)
     rig.options.streams = 2;
     rig_start(backend);
     const struct trk_bytes body = simulated_event(10, 1);
-    const struct outcome expected = run_ok(body);
+    const struct event_result expected = run_ok(body);
     struct trk_setup *old_setup = rig.setup;
     struct driver driver = {old_setup, trk_batch_create(rig.engine, &error), false};
     pthread_t thread;
@@ -180,9 +180,9 @@ TestOnBothBackends(engine, a_setup_is_loaded_and_used_while_another_stream_runs)
               pthread_create(&thread, NULL, drive_stream_1, &driver) == 0);
     rig.settings.min_hits = 4;
     replace_setup();
-    const struct outcome changed = run_ok(body);
+    const struct event_result changed = run_ok(body);
     cr_assert(pthread_join(thread, NULL) == 0 && driver.ok);
-    const struct outcome meanwhile = outcome_of(&driver.batch->events[0]);
+    const struct event_result meanwhile = result_of(&driver.batch->events[0]);
     expect_same_bytes(&meanwhile, &expected);
     cr_assert_lt(changed.counts.tracks, expected.counts.tracks);
     trk_batch_destroy(driver.batch);

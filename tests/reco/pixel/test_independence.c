@@ -35,7 +35,7 @@ TestOnBothBackends(independence, the_order_of_words_and_fragments_changes_nothin
 {
     rig_start(backend);
     const struct trk_bytes body = noisy_event(30, 1);
-    const struct outcome in_order = run_ok(body);
+    const struct event_result in_order = run_ok(body);
     cr_assert(in_order.counts.vertices > 5 && in_order.counts.errors > 0 &&
               in_order.counts.repeated_pixels > 0);
     size_t count = 0;
@@ -44,7 +44,7 @@ TestOnBothBackends(independence, the_order_of_words_and_fragments_changes_nothin
         shuffle(fragments, count, sizeof *fragments);
         for (size_t i = 0; i < count; i++)
             shuffle(fragments[i].words + 1, 2 * (fragments[i].count - 2), sizeof(uint32_t));
-        const struct outcome shuffled = run_ok(event_of(fragments, count));
+        const struct event_result shuffled = run_ok(event_of(fragments, count));
         expect_same_bytes(&in_order, &shuffled);
     }
 }
@@ -61,15 +61,15 @@ TestOnBothBackends(independence, an_event_may_come_in_shares_among_unknown_secti
         cr_assert(trk_buffer_append_section(&joined, 0x1FF, 3, 1, "new") &&
                   trk_buffer_append(&joined, share.data, share.size));
     }
-    const struct outcome whole = run_ok(body);
-    const struct outcome shared = run_ok(trk_buffer_bytes(&joined));
+    const struct event_result whole = run_ok(body);
+    const struct event_result shared = run_ok(trk_buffer_bytes(&joined));
     expect_same_bytes(&whole, &shared);
     trk_buffer_free(&joined);
 }
 
 enum {
     EVENTS = 7,
-    LANES = 3,
+    STREAMS = 3,
 };
 
 /* Good, empty, malformed and oversized events. */
@@ -102,19 +102,19 @@ static void *run_twice(void *argument)
 
 TestOnBothBackends(independence, batches_and_streams_change_nothing)
 {
-    rig.options.streams = LANES;
+    rig.options.streams = STREAMS;
     rig_start(backend);
     struct trk_bytes bodies[EVENTS];
-    struct outcome alone[EVENTS];
+    struct event_result alone[EVENTS];
     make_mixed_events(bodies);
     for (int i = 0; i < EVENTS; i++)
         alone[i] = run_body(bodies[i]);
     cr_assert(alone[3].counts.tracks > 50 && alone[5].status == TRK_STATUS_MALFORMED &&
               alone[6].counts.hits == 1);
 
-    struct stream_run runs[LANES];
-    pthread_t threads[LANES];
-    for (uint32_t stream = 0; stream < LANES; stream++) {
+    struct stream_run runs[STREAMS];
+    pthread_t threads[STREAMS];
+    for (uint32_t stream = 0; stream < STREAMS; stream++) {
         runs[stream] =
             (struct stream_run){.stream = stream, .batch = trk_batch_create(rig.engine, &runs[stream].error)};
         for (uint32_t i = 0; i < EVENTS; i++)
@@ -122,11 +122,11 @@ TestOnBothBackends(independence, batches_and_streams_change_nothing)
                       trk_batch_add(runs[stream].batch, bodies[i * (stream + 2) % EVENTS]));
         cr_assert_eq(pthread_create(&threads[stream], NULL, run_twice, &runs[stream]), 0);
     }
-    for (uint32_t stream = 0; stream < LANES; stream++) {
+    for (uint32_t stream = 0; stream < STREAMS; stream++) {
         pthread_join(threads[stream], NULL);
         cr_assert(runs[stream].ok, "%s", runs[stream].error.text);
         for (uint32_t i = 0; i < EVENTS; i++) {
-            const struct outcome together = outcome_of(&runs[stream].batch->events[i]);
+            const struct event_result together = result_of(&runs[stream].batch->events[i]);
             expect_same_bytes(&alone[i * (stream + 2) % EVENTS], &together);
         }
         trk_batch_destroy(runs[stream].batch);
@@ -138,7 +138,7 @@ Test(independence, the_back_end_changes_nothing)
     require_gpu();
     rig_start(TRK_BACKEND_CPU);
     struct trk_bytes bodies[EVENTS];
-    struct outcome on_cpu[EVENTS];
+    struct event_result on_cpu[EVENTS];
     make_mixed_events(bodies);
     bodies[0] = noisy_event(200, 9);
     for (int i = 0; i < EVENTS; i++)
@@ -146,7 +146,7 @@ Test(independence, the_back_end_changes_nothing)
     rig_stop();
     rig_start(TRK_BACKEND_CUDA);
     for (int i = 0; i < EVENTS; i++) {
-        const struct outcome on_gpu = run_body(bodies[i]);
+        const struct event_result on_gpu = run_body(bodies[i]);
         expect_same_bytes(&on_cpu[i], &on_gpu);
     }
 }
@@ -158,7 +158,7 @@ TestOnBothBackends(independence, the_batch_size_changes_nothing_for_fragments_of
         LENGTHS = 16
     };
     struct trk_bytes bodies[LENGTHS];
-    struct outcome alone[LENGTHS];
+    struct event_result alone[LENGTHS];
     rig_start(backend);
     for (uint32_t i = 0, pixels = 500; i < LENGTHS; i++, pixels += pixels / 4) {
         for (uint32_t p = 0; p < pixels; p++)
@@ -170,7 +170,7 @@ TestOnBothBackends(independence, the_batch_size_changes_nothing_for_fragments_of
     }
     for (uint32_t size = 2; size <= 8; size *= 4)
         for (uint32_t first = 0; first < LENGTHS; first += size) {
-            const struct outcome *together = run_batch(&bodies[first], size);
+            const struct event_result *together = run_batch(&bodies[first], size);
             for (uint32_t i = 0; i < size; i++)
                 expect_same_bytes(&alone[first + i], &together[i]);
         }

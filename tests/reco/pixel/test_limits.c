@@ -30,13 +30,13 @@ static const struct limit {
 _Static_assert(TRK_COUNT_OF(limits) * sizeof(uint32_t) == sizeof(struct trk_pixel_limits),
                "a limit has no test");
 
-static uint32_t count_of(const struct outcome *outcome, const struct limit *limit)
+static uint32_t count_of(const struct event_result *result, const struct limit *limit)
 {
-    return *(const uint32_t *)((const uint8_t *)&outcome->counts + limit->count_offset);
+    return *(const uint32_t *)((const uint8_t *)&result->counts + limit->count_offset);
 }
 
 /* All but the record that holds the hash of the settings. */
-static void expect_same_product(const struct outcome *a, const struct outcome *b, int product)
+static void expect_same_product(const struct event_result *a, const struct event_result *b, int product)
 {
     const size_t start = sizeof(struct trk_section_header) + sizeof(struct trk_result_record);
     const struct trk_bytes ours = a->products[product], theirs = b->products[product];
@@ -45,38 +45,38 @@ static void expect_same_product(const struct outcome *a, const struct outcome *b
               "product %d differs", product);
 }
 
-static void expect_unchanged(const struct outcome *outcome, const struct outcome *unlimited)
+static void expect_unchanged(const struct event_result *result, const struct event_result *unlimited)
 {
-    cr_assert_eq(outcome->status, TRK_STATUS_OK, "status %u, cause %u", outcome->status, outcome->cause);
+    cr_assert_eq(result->status, TRK_STATUS_OK, "status %u, cause %u", result->status, result->cause);
     for (int product = 0; product < TRK_MAX_PRODUCTS; product++)
-        expect_same_product(outcome, unlimited, product);
+        expect_same_product(result, unlimited, product);
 }
 
-static void expect_over(const struct outcome *outcome, uint16_t cause)
+static void expect_over(const struct event_result *result, uint16_t cause)
 {
-    cr_assert(outcome->status == TRK_STATUS_OVER_LIMIT && outcome->cause == cause,
-              "status %u and cause %u, not cause %u", outcome->status, outcome->cause, cause);
-    cr_assert(outcome->counts.tracks == 0 && outcome->counts.vertices == 0);
+    cr_assert(result->status == TRK_STATUS_OVER_LIMIT && result->cause == cause,
+              "status %u and cause %u, not cause %u", result->status, result->cause, cause);
+    cr_assert(result->counts.tracks == 0 && result->counts.vertices == 0);
 }
 
 /* What the stages before the limit made is kept, and those after it count nothing. */
-static void expect_stopped_by(const struct limit *limit, const struct outcome *outcome,
-                              const struct outcome *unlimited)
+static void expect_stopped_by(const struct limit *limit, const struct event_result *result,
+                              const struct event_result *unlimited)
 {
-    expect_over(outcome, limit->cause);
-    cr_assert_str_eq(trk_pipeline_named("pixel")->cause_text(outcome->status, outcome->cause), limit->key);
+    expect_over(result, limit->cause);
+    cr_assert_str_eq(trk_pipeline_named("pixel")->cause_text(result->status, result->cause), limit->key);
     if (limit->cause >= TRK_LIMIT_HITS)
-        expect_same_product(outcome, unlimited, 2);
+        expect_same_product(result, unlimited, 2);
     if (limit->cause >= TRK_LIMIT_TRACKING_HITS)
-        expect_same_product(outcome, unlimited, 1);
+        expect_same_product(result, unlimited, 1);
     for (const struct limit *other = limits; other < limits + TRK_COUNT_OF(limits); other++) {
         if (other->cause == TRK_LIMIT_TRACKING_HITS) /* it has no count of its own */
             continue;
         uint32_t expected = other == limit ? *limit->setting + 1 : 0;
         if (other < limit || other->cause == TRK_LIMIT_WORDS)
             expected = count_of(unlimited, other);
-        cr_assert_eq(count_of(outcome, other), expected, "over %s, %s reads %u, not %u", limit->key,
-                     other->key, count_of(outcome, other), expected);
+        cr_assert_eq(count_of(result, other), expected, "over %s, %s reads %u, not %u", limit->key,
+                     other->key, count_of(result, other), expected);
     }
 }
 
@@ -98,7 +98,7 @@ TestOnBothBackends(limits, each_admits_its_own_count_and_no_more)
 {
     rig_start(backend);
     const struct trk_bytes bodies[] = {small_event(), event_with_an_error_word(20), small_event()};
-    const struct outcome *unlimited = run_batch(bodies, 3);
+    const struct event_result *unlimited = run_batch(bodies, 3);
     cr_assert(unlimited[0].counts.tracks > 0 && unlimited[1].counts.errors > 0);
     for (const struct limit *limit = limits; limit < limits + TRK_COUNT_OF(limits); limit++) {
         const uint32_t highest = *limit->setting, count = count_of(&unlimited[1], limit);
@@ -106,13 +106,13 @@ TestOnBothBackends(limits, each_admits_its_own_count_and_no_more)
         for (size_t i = 0; i < TRK_COUNT_OF(values); i++) {
             *limit->setting = values[i];
             rig_reload();
-            const struct outcome *outcomes = run_batch(bodies, 3);
+            const struct event_result *results = run_batch(bodies, 3);
             if (values[i] == count)
-                expect_unchanged(&outcomes[1], &unlimited[1]);
+                expect_unchanged(&results[1], &unlimited[1]);
             else
-                expect_stopped_by(limit, &outcomes[1], &unlimited[1]);
-            expect_unchanged(&outcomes[0], &unlimited[0]);
-            expect_unchanged(&outcomes[2], &unlimited[2]);
+                expect_stopped_by(limit, &results[1], &unlimited[1]);
+            expect_unchanged(&results[0], &unlimited[0]);
+            expect_unchanged(&results[2], &unlimited[2]);
         }
         *limit->setting = highest;
     }
@@ -122,13 +122,13 @@ TestOnBothBackends(limits, the_earliest_that_is_passed_is_the_cause)
 {
     rig_start(backend);
     const struct trk_bytes bodies[] = {small_event(), event_of(NULL, 0)};
-    const struct outcome *unlimited = run_batch(bodies, 2);
+    const struct event_result *unlimited = run_batch(bodies, 2);
     for (size_t i = TRK_COUNT_OF(limits); i-- > 0;) {
         *limits[i].setting = 0;
         rig_reload();
-        const struct outcome *outcomes = run_batch(bodies, 2);
-        expect_stopped_by(&limits[i], &outcomes[0], &unlimited[0]);
-        expect_unchanged(&outcomes[1], &unlimited[1]);
+        const struct event_result *results = run_batch(bodies, 2);
+        expect_stopped_by(&limits[i], &results[0], &unlimited[0]);
+        expect_unchanged(&results[1], &unlimited[1]);
     }
 }
 
@@ -161,11 +161,11 @@ TestOnBothBackends(limits, the_most_words_are_read_in_full)
         fire_module(B4 + 32 * i, 1);
     const struct trk_bytes body = packed_event();
     const struct trk_bytes bodies[] = {padded(body, TRK_MAX_WORDS), padded(body, TRK_MAX_WORDS + 2)};
-    const struct outcome *outcomes = run_batch(bodies, 2);
-    cr_assert(outcomes[0].status == TRK_STATUS_OK && outcomes[0].counts.words == TRK_MAX_WORDS);
-    cr_assert(outcomes[0].counts.pixels == modules * module_pixels && outcomes[0].counts.hits == modules);
-    expect_over(&outcomes[1], TRK_LIMIT_WORDS);
-    cr_assert(outcomes[1].counts.words == TRK_MAX_WORDS + 2 && outcomes[1].counts.pixels == 0);
+    const struct event_result *results = run_batch(bodies, 2);
+    cr_assert(results[0].status == TRK_STATUS_OK && results[0].counts.words == TRK_MAX_WORDS);
+    cr_assert(results[0].counts.pixels == modules * module_pixels && results[0].counts.hits == modules);
+    expect_over(&results[1], TRK_LIMIT_WORDS);
+    cr_assert(results[1].counts.words == TRK_MAX_WORDS + 2 && results[1].counts.pixels == 0);
 }
 
 /* Lone pixels all over the outermost barrel layer. */
@@ -184,29 +184,29 @@ TestOnBothBackends(limits, the_most_hits_are_kept_and_the_most_tracking_hits_tra
     const struct trk_bytes bodies[] = {event_of_hits(TRK_MAX_TRACKING_HITS),
                                        event_of_hits(TRK_MAX_TRACKING_HITS + 1), event_of_hits(TRK_MAX_HITS),
                                        event_of_hits(TRK_MAX_HITS + 1)};
-    const struct outcome *outcomes = run_batch(bodies, 4);
-    cr_assert(outcomes[0].status == TRK_STATUS_OK && outcomes[0].counts.hits == TRK_MAX_TRACKING_HITS);
-    expect_over(&outcomes[1], TRK_LIMIT_TRACKING_HITS);
-    cr_assert_eq(outcomes[1].counts.hits, TRK_MAX_TRACKING_HITS + 1);
-    expect_over(&outcomes[2], TRK_LIMIT_TRACKING_HITS);
-    cr_assert_eq(outcomes[2].counts.hits, TRK_MAX_HITS);
-    expect_over(&outcomes[3], TRK_LIMIT_HITS);
+    const struct event_result *results = run_batch(bodies, 4);
+    cr_assert(results[0].status == TRK_STATUS_OK && results[0].counts.hits == TRK_MAX_TRACKING_HITS);
+    expect_over(&results[1], TRK_LIMIT_TRACKING_HITS);
+    cr_assert_eq(results[1].counts.hits, TRK_MAX_TRACKING_HITS + 1);
+    expect_over(&results[2], TRK_LIMIT_TRACKING_HITS);
+    cr_assert_eq(results[2].counts.hits, TRK_MAX_HITS);
+    expect_over(&results[3], TRK_LIMIT_HITS);
 }
 
 TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
 {
     rig_start(backend);
-    const struct trk_sim_track trace = shoot(2, 100, 0.1, 1, 1);
+    const struct trk_sim_track sim_track = shoot(2, 100, 0.1, 1, 1);
     const struct trk_bytes neighbour = packed_event();
     const uint32_t steps[] = {2, 7}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_HIT_TRIPLES};
     for (size_t i = 0; i < TRK_COUNT_OF(steps); i++) {
-        for (uint32_t mark = 0; mark < trace.count; mark++)
-            fire_module(trace.marks[mark].crossing.module, steps[i]);
+        for (uint32_t sim_hit = 0; sim_hit < sim_track.count; sim_hit++)
+            fire_module(sim_track.sim_hits[sim_hit].intersection.module, steps[i]);
         const struct trk_bytes bodies[] = {packed_event(), neighbour};
-        const struct outcome *outcomes = run_batch(bodies, 2);
-        expect_over(&outcomes[0], causes[i]);
-        cr_assert_eq(outcomes[0].counts.hits, outcomes[0].counts.pixels);
-        cr_assert_not_null(track_on(&outcomes[1], &trace));
+        const struct event_result *results = run_batch(bodies, 2);
+        expect_over(&results[0], causes[i]);
+        cr_assert_eq(results[0].counts.hits, results[0].counts.pixels);
+        cr_assert_not_null(track_on(&results[1], &sim_track));
     }
 }
 
@@ -214,9 +214,9 @@ TestOnBothBackends(limits, pile_up_500_keeps_its_hits)
 {
     rig_start(backend);
     const struct trk_bytes body = simulated_event(500, 1);
-    const struct outcome *outcome = run_batch(&body, 1);
-    expect_over(outcome, TRK_LIMIT_TRACKING_HITS);
-    cr_assert_gt(outcome->counts.hits, TRK_MAX_TRACKING_HITS);
+    const struct event_result *result = run_batch(&body, 1);
+    expect_over(result, TRK_LIMIT_TRACKING_HITS);
+    cr_assert_gt(result->counts.hits, TRK_MAX_TRACKING_HITS);
 }
 
 /* On the GPU, one outgrows its share of the hits and the other that of a later stage. */
@@ -237,14 +237,14 @@ TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_
         shoot(1, 50, 0.2 + 0.01 * trk_random_gaussian(&rig.random),
               i % 12 * 0.5 + 0.03 * trk_random_gaussian(&rig.random), 1);
     bodies[DENSE] = packed_event();
-    const struct outcome *outcomes = run_batch(bodies, EVENTS);
-    cr_assert(outcomes[CROWDED].counts.hits > 50000 && outcomes[DENSE].counts.hits < 10000);
-    cr_assert_gt(outcomes[DENSE].counts.candidates, 4 * TRK_MAX_CANDIDATES / EVENTS, "only %u",
-                 outcomes[DENSE].counts.candidates);
+    const struct event_result *results = run_batch(bodies, EVENTS);
+    cr_assert(results[CROWDED].counts.hits > 50000 && results[DENSE].counts.hits < 10000);
+    cr_assert_gt(results[DENSE].counts.candidates, 4 * TRK_MAX_CANDIDATES / EVENTS, "only %u",
+                 results[DENSE].counts.candidates);
     for (int i = 0; i < EVENTS; i++) {
-        const struct outcome alone = run_ok(bodies[i]);
+        const struct event_result alone = run_ok(bodies[i]);
         cr_assert_gt(alone.counts.tracks, 0);
-        expect_same_bytes(&outcomes[i], &alone);
+        expect_same_bytes(&results[i], &alone);
     }
 }
 
@@ -258,9 +258,9 @@ TestOnBothBackends(limits, results_may_be_larger_than_the_pinned_output)
     for (size_t i = 0; i < TRK_COUNT_OF(hits); i++)
         bodies[i] = event_of_hits(hits[i]);
     for (int round = 0; round < 2; round++) {
-        const struct outcome *outcomes = run_batch(bodies, TRK_COUNT_OF(hits));
-        cr_assert_gt(outcomes[2].products[1].size, rig.batch->store->output_bytes);
+        const struct event_result *results = run_batch(bodies, TRK_COUNT_OF(hits));
+        cr_assert_gt(results[2].products[1].size, rig.batch->store->output_bytes);
         for (size_t i = 0; i < TRK_COUNT_OF(hits); i++)
-            cr_assert(outcomes[i].status == TRK_STATUS_OK && outcomes[i].counts.hits == hits[i]);
+            cr_assert(results[i].status == TRK_STATUS_OK && results[i].counts.hits == hits[i]);
     }
 }

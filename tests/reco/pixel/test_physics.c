@@ -24,10 +24,11 @@ static bool owns(const struct trk_truth *truth, const struct trk_true_particle *
 {
     const double margin_cm = 0.01;
     for (uint32_t i = 0; i < particle->sim_hit_count; i++) {
-        const struct trk_sim_hit *mark = &truth->sim_hits[particle->first_sim_hit + i];
-        if (mark->crossing.module == hit->module && hit->x_local_cm > mark->low_cm[0] - margin_cm &&
-            hit->x_local_cm < mark->high_cm[0] + margin_cm && hit->y_local_cm > mark->low_cm[1] - margin_cm &&
-            hit->y_local_cm < mark->high_cm[1] + margin_cm)
+        const struct trk_sim_hit *sim_hit = &truth->sim_hits[particle->first_sim_hit + i];
+        if (sim_hit->intersection.module == hit->module && hit->x_local_cm > sim_hit->low_cm[0] - margin_cm &&
+            hit->x_local_cm < sim_hit->high_cm[0] + margin_cm &&
+            hit->y_local_cm > sim_hit->low_cm[1] - margin_cm &&
+            hit->y_local_cm < sim_hit->high_cm[1] + margin_cm)
             return true;
     }
     return false;
@@ -69,12 +70,12 @@ static void add_pulls(struct tally *tally, const struct trk_track *track,
     tally->pull_count += tally->pull_count < MOST_PULLS - 1;
 }
 
-static void add_tracks(struct tally *tally, const struct trk_truth *truth, const struct outcome *outcome)
+static void add_tracks(struct tally *tally, const struct trk_truth *truth, const struct event_result *result)
 {
     bool *found = rig_allocate(truth->particle_count, sizeof *found);
-    for (const struct trk_track *track = outcome->tracks; track < outcome->tracks + outcome->counts.tracks;
+    for (const struct trk_track *track = result->tracks; track < result->tracks + result->counts.tracks;
          track++) {
-        const struct trk_true_particle *particle = match(truth, outcome->hits, track);
+        const struct trk_true_particle *particle = match(truth, result->hits, track);
         const bool hard = fabsf(track->q_over_pt_per_gev) * MIN_PT_GEV < 1;
         tally->tracks += hard;
         tally->fakes += hard && !particle;
@@ -91,12 +92,13 @@ static void add_tracks(struct tally *tally, const struct trk_truth *truth, const
     }
 }
 
-static void add_vertices(struct tally *tally, const struct trk_truth *truth, const struct outcome *outcome)
+static void add_vertices(struct tally *tally, const struct trk_truth *truth,
+                         const struct event_result *result)
 {
-    for (uint32_t v = 0; v < outcome->counts.vertices; v++) {
+    for (uint32_t v = 0; v < result->counts.vertices; v++) {
         bool real = false;
         for (uint32_t c = 0; c < truth->collision_count; c++)
-            real |= fabs(outcome->vertices[v].z_cm - truth->collision_z_cm[c]) < 0.03;
+            real |= fabs(result->vertices[v].z_cm - truth->collision_z_cm[c]) < 0.03;
         tally->vertices++;
         tally->fake_vertices += !real;
     }
@@ -112,9 +114,9 @@ static struct tally *measure(struct trk_event_recipe recipe, uint32_t events)
         body.size = 0;
         cr_assert(simulator && trk_simulate_event(simulator, &recipe, number, &body, &error));
         const struct trk_truth truth = trk_simulator_truth(simulator);
-        const struct outcome outcome = run_ok(trk_buffer_bytes(&body));
-        add_tracks(tally, &truth, &outcome);
-        add_vertices(tally, &truth, &outcome);
+        const struct event_result result = run_ok(trk_buffer_bytes(&body));
+        add_tracks(tally, &truth, &result);
+        add_vertices(tally, &truth, &result);
     }
     trk_buffer_free(&body);
     trk_simulator_destroy(simulator);

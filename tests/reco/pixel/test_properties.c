@@ -43,11 +43,11 @@ static void expect_inverse(void)
         pixels[i].adc = 100 + trk_random_below(&rig.random, 156);
         trk_packer_add_pixel(rig.packer, pixels[i]);
     }
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.hits == COUNT && outcome.counts.errors == 0);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.hits == COUNT && result.counts.errors == 0);
     for (uint32_t i = 0; i < COUNT; i++) {
         const struct trk_fired_pixel pixel = pixels[i];
-        const struct trk_hit *hit = &outcome.hits[i];
+        const struct trk_hit *hit = &result.hits[i];
         const int charge = (int)electrons_for(pixel.module, pixel.row, pixel.column, pixel.adc);
         if (hit->module != pixel.module || abs((int)hit->charge_electrons - charge) > 1 ||
             fabs(hit->x_local_cm - pixel_centre_cm(pixel.module, 0, pixel.row)) > 1e-5 ||
@@ -157,7 +157,7 @@ static void fire_patch(struct sensor *sensor, uint32_t max_side)
     }
 }
 
-static void compare_sensor(struct sensor *sensor, const struct outcome *outcome,
+static void compare_sensor(struct sensor *sensor, const struct event_result *result,
                            struct trk_pixel_counts *seen)
 {
     for (int i = 0; i < TRK_MODULE_ROWS * TRK_MODULE_COLUMNS; i++) {
@@ -169,8 +169,8 @@ static void compare_sensor(struct sensor *sensor, const struct outcome *outcome,
         seen->pixels += cluster.pixels;
         if (cluster.electrons <= (sensor->module < B2 ? 2000 : 4000))
             continue;
-        if (seen->hits == outcome->counts.hits ||
-            !hit_fits(&outcome->hits[seen->hits++], sensor->module, &cluster))
+        if (seen->hits == result->counts.hits ||
+            !hit_fits(&result->hits[seen->hits++], sensor->module, &cluster))
             cr_assert_fail("module %u: the cluster from row %d, column %d", sensor->module, at.row,
                            at.column);
     }
@@ -191,12 +191,12 @@ TestOnBothBackends(properties, clusters_are_those_of_a_flood_fill)
             sensors[i].module = fed->modules[i == 0 ? round % 3 / 2 : fed->module_count - SENSORS + i];
             fire_patch(&sensors[i], round % 5 == 0 ? TRK_MODULE_COLUMNS : 60);
         }
-        const struct outcome outcome = run_ok(packed_event());
+        const struct event_result result = run_ok(packed_event());
         struct trk_pixel_counts seen = {0};
         for (uint32_t i = 0; i < SENSORS; i++)
-            compare_sensor(&sensors[i], &outcome, &seen);
-        cr_assert(seen.pixels == outcome.counts.pixels && seen.clusters == outcome.counts.clusters &&
-                      seen.hits == outcome.counts.hits,
+            compare_sensor(&sensors[i], &result, &seen);
+        cr_assert(seen.pixels == result.counts.pixels && seen.clusters == result.counts.clusters &&
+                      seen.hits == result.counts.hits,
                   "round %u", round);
     }
 }

@@ -110,8 +110,8 @@ Test(simulator, truth_is_given_at_the_closest_approach_to_a_displaced_beam)
         const double start_cm[3] = {beam_cm[0] + p->tip_cm * sin(p->phi_rad),
                                     beam_cm[1] - p->tip_cm * cos(p->phi_rad), beam_cm[2] + p->zip_cm};
         struct trk_helix helix = trk_helix_from(start_cm, p->pt_gev, p->eta, p->phi_rad, p->charge);
-        struct trk_crossing crossing;
-        cr_assert(trk_next_crossing(navigator, &helix, &crossing));
+        struct trk_intersection intersection;
+        cr_assert(trk_propagate(navigator, &helix, &intersection));
         for (int i = 0; i < 3; i++)
             cr_assert_float_eq(helix.position_cm[i], truth.sim_hits[p->first_sim_hit].arrival.position_cm[i],
                                1e-5);

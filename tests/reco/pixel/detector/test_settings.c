@@ -50,11 +50,11 @@ static void take_settings(const char *path)
     rig_reload();
 }
 
-static uint32_t count_tracks(const struct outcome *outcome, enum trk_quality quality)
+static uint32_t count_tracks(const struct event_result *result, enum trk_quality quality)
 {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < outcome->counts.tracks; i++)
-        count += outcome->tracks[i].quality == quality;
+    for (uint32_t i = 0; i < result->counts.tracks; i++)
+        count += result->tracks[i].quality == quality;
     return count;
 }
 
@@ -62,7 +62,7 @@ TestOnBothBackends(settings, the_examples_select_what_they_say)
 {
     rig_start(backend);
     const struct trk_bytes body = simulated_event(30, 1);
-    const struct outcome *usual = run_batch(&body, 1);
+    const struct event_result *usual = run_batch(&body, 1);
     cr_assert(count_tracks(usual, TRK_QUALITY_TIGHT) > 0 && count_tracks(usual, TRK_QUALITY_LOOSE) == 0);
 
     take_settings("config/quadruplets.yaml");

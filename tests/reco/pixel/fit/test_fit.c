@@ -35,12 +35,12 @@ TestOnBothBackends(fit, is_that_of_dense_least_squares)
         shoot(3, 1000, 0.08 * i - 2.4, 0.7 * i, -1);
     }
     const struct trk_bytes bodies[] = {packed_event(), simulated_event(40, 1)};
-    const struct outcome *outcomes = run_batch(bodies, TRK_COUNT_OF(bodies));
+    const struct event_result *results = run_batch(bodies, TRK_COUNT_OF(bodies));
     uint32_t by_hit_count[TRK_TRACK_MAX_HITS + 1] = {0};
-    for (const struct outcome *outcome = outcomes; outcome < outcomes + TRK_COUNT_OF(bodies); outcome++)
-        for (uint32_t i = 0; i < outcome->counts.tracks; i++) {
-            expect_plain_fit(outcome->hits, &outcome->tracks[i]);
-            by_hit_count[outcome->tracks[i].hit_count]++;
+    for (const struct event_result *result = results; result < results + TRK_COUNT_OF(bodies); result++)
+        for (uint32_t i = 0; i < result->counts.tracks; i++) {
+            expect_plain_fit(result->hits, &result->tracks[i]);
+            by_hit_count[result->tracks[i].hit_count]++;
         }
     cr_assert(by_hit_count[3] > 100 && by_hit_count[4] > 100 && by_hit_count[5] > 10 && by_hit_count[6] > 0);
 }

@@ -24,10 +24,10 @@ TestOnBothBackends(pixels, one_that_packs_to_zero_is_still_a_pixel)
     rig_start(backend);
     fire(0, 0, 0, 0);
     fire(0, 1, 1, BRIGHT);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.pixels == 2 && outcome.counts.clusters == 1 && outcome.counts.hits == 1);
-    cr_assert_leq(abs((int)(outcome.hits[0].charge_electrons - 100 - electrons_for(0, 1, 1, BRIGHT))), 1);
-    cr_assert(outcome.hits[0].size_x < 0 && outcome.hits[0].size_y < 0, "it touches both edges");
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.pixels == 2 && result.counts.clusters == 1 && result.counts.hits == 1);
+    cr_assert_leq(abs((int)(result.hits[0].charge_electrons - 100 - electrons_for(0, 1, 1, BRIGHT))), 1);
+    cr_assert(result.hits[0].size_x < 0 && result.hits[0].size_y < 0, "it touches both edges");
 }
 
 TestOnBothBackends(pixels, charge_saturates_at_65535)
@@ -49,9 +49,9 @@ TestOnBothBackends(pixels, the_charge_cut_depends_on_the_layer)
             adc++;
         fire(modules[i], 10, 10, adc - 1);
         fire(modules[i], 20, 20, adc);
-        const struct outcome outcome = run_ok(packed_event());
-        cr_assert(outcome.counts.clusters == 2 && outcome.counts.hits == 1);
-        expect_charge(&outcome.hits[0], 1, adc);
+        const struct event_result result = run_ok(packed_event());
+        cr_assert(result.counts.clusters == 2 && result.counts.hits == 1);
+        expect_charge(&result.hits[0], 1, adc);
     }
 }
 
@@ -69,10 +69,10 @@ TestOnBothBackends(pixels, every_copy_of_a_repeat_is_dropped_wherever_it_stands)
                 if (i < PIXELS)
                     fire(B2, 30, 40 + i, BRIGHT);
             }
-            const struct outcome outcome = run_ok(packed_event());
-            cr_assert(outcome.counts.pixels == PIXELS - 1 && outcome.counts.repeated_pixels == 2);
-            cr_assert_eq(outcome.counts.hits, 1);
-            expect_charge(&outcome.hits[0], PIXELS - 1, BRIGHT);
+            const struct event_result result = run_ok(packed_event());
+            cr_assert(result.counts.pixels == PIXELS - 1 && result.counts.repeated_pixels == 2);
+            cr_assert_eq(result.counts.hits, 1);
+            expect_charge(&result.hits[0], PIXELS - 1, BRIGHT);
         }
 }
 
@@ -83,9 +83,8 @@ TestOnBothBackends(pixels, a_dropped_repeat_joins_nothing)
     fire(B2, 30, 42, BRIGHT);
     for (uint32_t copy = 0; copy < 70000; copy++)
         fire(B2, 30, 41, copy % 256);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.hits == 2 && outcome.counts.pixels == 2 &&
-              outcome.counts.repeated_pixels == 70000);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.hits == 2 && result.counts.pixels == 2 && result.counts.repeated_pixels == 70000);
 }
 
 TestOnBothBackends(pixels, a_module_of_repeats_has_no_clusters)
@@ -94,9 +93,9 @@ TestOnBothBackends(pixels, a_module_of_repeats_has_no_clusters)
     for (int copy = 0; copy < 3; copy++)
         fire_block(B2, 20, 20, 1);
     fire(B2 + 1, 0, 0, BRIGHT);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.repeated_pixels == 1200 && outcome.counts.clusters == 1);
-    cr_assert_eq(outcome.hits[0].module, B2 + 1);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.repeated_pixels == 1200 && result.counts.clusters == 1);
+    cr_assert_eq(result.hits[0].module, B2 + 1);
 }
 
 static void mark_module_bad(uint32_t module)
@@ -116,9 +115,9 @@ TestOnBothBackends(pixels, masked_ones_cost_their_neighbours_nothing)
     rig_start(backend);
     fire_block(on_one_fed[0], 160, 200, 1);
     fire_block(on_one_fed[1], 10, 10, 2);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.masked_pixels == 32000 && outcome.counts.errors == 0);
-    cr_assert(outcome.counts.hits == 25 && outcome.hits[0].module == on_one_fed[1]);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.masked_pixels == 32000 && result.counts.errors == 0);
+    cr_assert(result.counts.hits == 25 && result.hits[0].module == on_one_fed[1]);
 }
 
 TestOnBothBackends(pixels, dead_and_noisy_columns_are_masked)
@@ -130,9 +129,9 @@ TestOnBothBackends(pixels, dead_and_noisy_columns_are_masked)
         fire(DISK, 79, column, BRIGHT);
         fire(DISK, 80, column, BRIGHT);
     }
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.masked_pixels == 2 && outcome.counts.hits == 2);
-    cr_assert(outcome.hits[0].x_local_cm > 0 && outcome.hits[1].x_local_cm < 0);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.masked_pixels == 2 && result.counts.hits == 2);
+    cr_assert(result.hits[0].x_local_cm > 0 && result.hits[1].x_local_cm < 0);
 }
 
 TestOnBothBackends(pixels, a_module_is_clustered_up_to_all_its_pixels)
@@ -141,9 +140,9 @@ TestOnBothBackends(pixels, a_module_is_clustered_up_to_all_its_pixels)
     const uint32_t columns[] = {26, 48, TRK_MODULE_COLUMNS}; /* 4,160, 7,680 and 66,560 pixels */
     for (size_t i = 0; i < TRK_COUNT_OF(columns); i++) {
         fire_block(B1 + 3, TRK_MODULE_ROWS, columns[i], 1);
-        const struct outcome outcome = run_ok(packed_event());
-        cr_assert(outcome.counts.pixels == TRK_MODULE_ROWS * columns[i] && outcome.counts.hits == 1);
-        expect_charge(&outcome.hits[0], outcome.counts.pixels, BRIGHT);
+        const struct event_result result = run_ok(packed_event());
+        cr_assert(result.counts.pixels == TRK_MODULE_ROWS * columns[i] && result.counts.hits == 1);
+        expect_charge(&result.hits[0], result.counts.pixels, BRIGHT);
     }
 }
 
@@ -154,11 +153,10 @@ TestOnBothBackends(pixels, a_full_module_of_saturated_pixels_does_not_wrap)
     rig_start(backend);
     for (uint32_t i = 0; i < TRK_MODULE_ROWS * TRK_MODULE_COLUMNS; i++)
         fire(B2, i % TRK_MODULE_ROWS, i / TRK_MODULE_ROWS, 255);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_eq(outcome.counts.hits, 1);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_eq(result.counts.hits, 1);
     /* The true sum is 2^32 and a little. */
-    cr_assert_geq(outcome.hits[0].charge_electrons, 1U << 31, "%u electrons",
-                  outcome.hits[0].charge_electrons);
+    cr_assert_geq(result.hits[0].charge_electrons, 1U << 31, "%u electrons", result.hits[0].charge_electrons);
 }
 
 TestOnBothBackends(pixels, a_module_holds_any_number_of_clusters)
@@ -167,8 +165,8 @@ TestOnBothBackends(pixels, a_module_holds_any_number_of_clusters)
     const uint32_t columns[] = {28, 74, TRK_MODULE_COLUMNS}; /* 1,120, 2,960 and 16,640 clusters */
     for (size_t i = 0; i < TRK_COUNT_OF(columns); i++) {
         fire_block(DISK, TRK_MODULE_ROWS, columns[i], 2);
-        const struct outcome outcome = run_ok(packed_event());
-        cr_assert(outcome.counts.clusters == 40 * columns[i] && outcome.counts.hits == 40 * columns[i]);
+        const struct event_result result = run_ok(packed_event());
+        cr_assert(result.counts.clusters == 40 * columns[i] && result.counts.hits == 40 * columns[i]);
     }
 }
 
@@ -189,11 +187,11 @@ TestOnBothBackends(pixels, a_module_that_comes_in_runs_is_clustered_once)
     for (uint32_t column = 50; column < 54; column++)
         for (int i = 0; i < 3; i++)
             fire(on_one_fed[i], 79 + column % 2, column, BRIGHT);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_eq(outcome.counts.hits, 3);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_eq(result.counts.hits, 3);
     for (int i = 0; i < 3; i++) {
-        cr_assert_eq(outcome.hits[i].module, on_one_fed[i]);
-        expect_charge(&outcome.hits[i], 4, BRIGHT);
+        cr_assert_eq(result.hits[i].module, on_one_fed[i]);
+        expect_charge(&result.hits[i], 4, BRIGHT);
     }
 }
 
@@ -202,6 +200,6 @@ TestOnBothBackends(pixels, more_than_300000_words_are_all_read)
     rig_start(backend);
     for (uint32_t module = 0; module < TRK_MODULES; module++)
         fire_block(module, 14, 14, 1);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.pixels == 196 * TRK_MODULES && outcome.counts.hits == TRK_MODULES);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.pixels == 196 * TRK_MODULES && result.counts.hits == TRK_MODULES);
 }

@@ -28,7 +28,7 @@ static uint32_t link_in_layer(uint32_t layer)
     return link + 1;
 }
 
-static struct outcome run_words(const uint32_t *words, size_t count)
+static struct event_result run_words(const uint32_t *words, size_t count)
 {
     const struct fragment fragment = framed(FED, words, count);
     return run_ok(event_of(&fragment, 1));
@@ -36,14 +36,13 @@ static struct outcome run_words(const uint32_t *words, size_t count)
 
 static void expect_record(uint32_t word, uint32_t type, uint32_t det_id)
 {
-    const struct outcome outcome = run_words(&word, 1);
-    cr_assert_eq(outcome.counts.pixels + outcome.counts.masked_pixels, 0, "0x%08X became a pixel", word);
-    cr_assert_eq(outcome.counts.errors, type != SKIPPED, "0x%08X gave %u errors", word,
-                 outcome.counts.errors);
+    const struct event_result result = run_words(&word, 1);
+    cr_assert_eq(result.counts.pixels + result.counts.masked_pixels, 0, "0x%08X became a pixel", word);
+    cr_assert_eq(result.counts.errors, type != SKIPPED, "0x%08X gave %u errors", word, result.counts.errors);
     const struct trk_fed_error expected = {word, det_id, FED, (uint16_t)type};
-    cr_assert(type == SKIPPED || memcmp(outcome.errors, &expected, sizeof expected) == 0,
-              "0x%08X gave type %u on 0x%08X, not %u on 0x%08X", word, outcome.errors[0].type,
-              outcome.errors[0].det_id, type, det_id);
+    cr_assert(type == SKIPPED || memcmp(result.errors, &expected, sizeof expected) == 0,
+              "0x%08X gave type %u on 0x%08X, not %u on 0x%08X", word, result.errors[0].type,
+              result.errors[0].det_id, type, det_id);
 }
 
 TestOnBothBackends(error_words, each_type_goes_to_the_module_on_its_link)
@@ -89,9 +88,9 @@ TestOnBothBackends(error_words, a_time_out_is_one_record_for_its_two_words)
     rig_start(backend);
     const uint32_t link = link_in_layer(3);
     const uint32_t words[] = {trk_word(link, 29, 1U << 20 | 0x101), trk_word(link, 29, 0x101)};
-    const struct outcome outcome = run_words(words, 2);
-    cr_assert(outcome.counts.errors == 1 && outcome.errors[0].word == words[0]);
-    cr_assert_eq(outcome.errors[0].det_id, det_id_on(link, 1));
+    const struct event_result result = run_words(words, 2);
+    cr_assert(result.counts.errors == 1 && result.errors[0].word == words[0]);
+    cr_assert_eq(result.errors[0].det_id, det_id_on(link, 1));
 }
 
 #define GOOD_PLACE (5U << 16 | 40U << 8 | BRIGHT) /* valid in both encodings */
@@ -132,8 +131,8 @@ TestOnBothBackends(error_words, an_address_beyond_the_chip_is_error_37)
     const uint32_t last_valid[] = {trk_word(inner, 2, 51U << 15 | 79U << 8 | BRIGHT),
                                    trk_word(outer, 8, 25U << 16 | 161U << 8 | BRIGHT),
                                    trk_word(outer, 8, 2U << 8 | BRIGHT)};
-    const struct outcome outcome = run_words(last_valid, 3);
-    cr_assert(outcome.counts.hits == 3 && outcome.counts.errors == 0);
+    const struct event_result result = run_words(last_valid, 3);
+    cr_assert(result.counts.hits == 3 && result.counts.errors == 0);
 }
 
 TestOnBothBackends(error_words, none_is_carried_to_the_next_event)
@@ -141,10 +140,10 @@ TestOnBothBackends(error_words, none_is_carried_to_the_next_event)
     rig_start(backend);
     const uint32_t pixel = trk_word(1, 1, GOOD_PLACE);
     const uint32_t faulty[] = {trk_word(1, 31, 0), trk_word(2, 28, 1), pixel};
-    const struct outcome first = run_words(&pixel, 1);
+    const struct event_result first = run_words(&pixel, 1);
     cr_assert_eq(first.counts.errors, 0);
     cr_assert_eq(run_words(faulty, 3).counts.errors, 2);
-    const struct outcome third = run_words(&pixel, 1);
+    const struct event_result third = run_words(&pixel, 1);
     expect_same_bytes(&first, &third);
 }
 
@@ -161,10 +160,10 @@ TestOnBothBackends(error_words, a_flood_is_kept_whole_and_sorted)
         trk_packer_add_word(rig.packer,
                             (struct trk_fed_word){fed_id, trk_word(1 + i % 9, types[i % 2], detail)});
     }
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_eq(outcome.counts.errors, COUNT);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_eq(result.counts.errors, COUNT);
     for (uint64_t i = 0, last = 0; i < COUNT; i++) {
-        const struct trk_fed_error *error = &outcome.errors[i];
+        const struct trk_fed_error *error = &result.errors[i];
         const uint64_t key = (uint64_t)error->fed_id << 48 | (uint64_t)error->type << 32 | error->word;
         if (key < last)
             cr_assert_fail("record %u is out of order", (unsigned)i);

@@ -12,30 +12,29 @@ static struct fragment one_pixel(uint32_t module)
 }
 
 /* Beside a good fragment of another FED, which must not suffer. */
-static struct outcome run_with_neighbour(struct fragment fragment)
+static struct event_result run_with_neighbour(struct fragment fragment)
 {
     const struct fragment both[] = {fragment, one_pixel(DISK)};
-    const struct outcome outcome = run_ok(event_of(both, 2));
-    cr_assert(outcome.counts.hits > 0 && outcome.hits[outcome.counts.hits - 1].module == DISK);
-    return outcome;
+    const struct event_result result = run_ok(event_of(both, 2));
+    cr_assert(result.counts.hits > 0 && result.hits[result.counts.hits - 1].module == DISK);
+    return result;
 }
 
 static void expect_fragment_error(struct fragment fragment, uint32_t type, uint64_t word, bool still_read)
 {
-    const struct outcome outcome = run_with_neighbour(fragment);
-    cr_assert_eq(outcome.counts.errors, 1, "%u errors instead of one of type %u", outcome.counts.errors,
-                 type);
-    cr_assert_eq(outcome.errors[0].type, type, "type %u instead of %u", outcome.errors[0].type, type);
-    cr_assert_eq(outcome.errors[0].fed_id, fragment.fed_id);
-    cr_assert_eq(outcome.errors[0].det_id, TRK_NO_DET_ID);
-    cr_assert(word == 0 || outcome.errors[0].word == word);
-    cr_assert_eq(outcome.counts.hits, 1U + still_read);
+    const struct event_result result = run_with_neighbour(fragment);
+    cr_assert_eq(result.counts.errors, 1, "%u errors instead of one of type %u", result.counts.errors, type);
+    cr_assert_eq(result.errors[0].type, type, "type %u instead of %u", result.errors[0].type, type);
+    cr_assert_eq(result.errors[0].fed_id, fragment.fed_id);
+    cr_assert_eq(result.errors[0].det_id, TRK_NO_DET_ID);
+    cr_assert(word == 0 || result.errors[0].word == word);
+    cr_assert_eq(result.counts.hits, 1U + still_read);
 }
 
 static void expect_read_cleanly(struct fragment fragment)
 {
-    const struct outcome outcome = run_with_neighbour(fragment);
-    cr_assert(outcome.counts.hits == 2 && outcome.counts.errors == 0);
+    const struct event_result result = run_with_neighbour(fragment);
+    cr_assert(result.counts.hits == 2 && result.counts.errors == 0);
 }
 
 TestOnBothBackends(framing, empty_events_give_empty_results)
@@ -55,9 +54,9 @@ TestOnBothBackends(framing, foreign_feds_are_counted_and_not_read)
     const uint32_t ids[] = {0, 40, 1199, 1210, 1349, 1350, 4096, 0x10000 + 1200, UINT32_MAX};
     for (size_t i = 0; i < TRK_COUNT_OF(ids); i++) {
         const uint32_t word = word_for(B1, 10, 20, BRIGHT).word;
-        const struct outcome outcome = run_with_neighbour(framed(ids[i], &word, 1));
-        cr_assert(outcome.counts.hits == 1 && outcome.counts.ignored_fragments == 1 &&
-                      outcome.counts.errors == 0,
+        const struct event_result result = run_with_neighbour(framed(ids[i], &word, 1));
+        cr_assert(result.counts.hits == 1 && result.counts.ignored_fragments == 1 &&
+                      result.counts.errors == 0,
                   "FED %u", ids[i]);
     }
 }
@@ -121,10 +120,10 @@ TestOnBothBackends(framing, a_checked_crc_catches_any_flipped_bit)
     for (size_t i = 0; i < count; i++)
         fragments[i].words[1 + trk_random_below(&rig.random, fragments[i].count - 2)] ^= 1ULL
                                                                                          << (16 + i % 16);
-    const struct outcome outcome = run_ok(event_of(fragments, count));
-    cr_assert(outcome.counts.pixels == 0 && outcome.counts.errors == count);
+    const struct event_result result = run_ok(event_of(fragments, count));
+    cr_assert(result.counts.pixels == 0 && result.counts.errors == count);
     for (size_t i = 0; i < count; i++)
-        cr_assert(outcome.errors[i].type == 39 && outcome.errors[i].fed_id == fragments[i].fed_id);
+        cr_assert(result.errors[i].type == 39 && result.errors[i].fed_id == fragments[i].fed_id);
 }
 
 TestOnBothBackends(framing, several_headers_and_trailers_are_not_payload)
@@ -144,12 +143,12 @@ TestOnBothBackends(framing, no_room_for_header_and_trailer_is_error_41)
     uint64_t lone[] = {header};
     uint64_t all_headers[] = {header | more, trk_fed_trailer(2, 0)};
     uint64_t all_trailers[] = {header, trk_fed_trailer(2, 0) | more};
-    uint64_t crossing[] = {header | more, header | more, trk_fed_trailer(4, 0) | more,
-                           trk_fed_trailer(4, 0) | more};
+    uint64_t intersection[] = {header | more, header | more, trk_fed_trailer(4, 0) | more,
+                               trk_fed_trailer(4, 0) | more};
     expect_fragment_error((struct fragment){1200, 1, lone}, 41, 0, false);
     expect_fragment_error((struct fragment){1200, 2, all_headers}, 41, 0, false);
     expect_fragment_error((struct fragment){1200, 2, all_trailers}, 41, 0, false);
-    expect_fragment_error((struct fragment){1200, 4, crossing}, 41, 0, false);
+    expect_fragment_error((struct fragment){1200, 4, intersection}, 41, 0, false);
 }
 
 TestOnBothBackends(framing, filler_is_skipped_wherever_it_stands)
@@ -168,8 +167,8 @@ TestOnBothBackends(framing, every_copy_of_a_repeated_fed_is_dropped)
     const struct fragment second = framed(first.fed_id, &other, 1);
     const struct fragment one_way[] = {first, one_pixel(DISK), second};
     const struct fragment other_way[] = {second, first, one_pixel(DISK)};
-    const struct outcome a = run_ok(event_of(one_way, 3));
-    const struct outcome b = run_ok(event_of(other_way, 3));
+    const struct event_result a = run_ok(event_of(one_way, 3));
+    const struct event_result b = run_ok(event_of(other_way, 3));
     cr_assert(a.counts.hits == 1 && a.hits[0].module == DISK && a.counts.errors > 0);
     for (uint32_t i = 0; i < a.counts.errors; i++)
         cr_assert(a.errors[i].type == 42 && a.errors[i].fed_id == first.fed_id);
@@ -181,8 +180,8 @@ TestOnBothBackends(framing, an_empty_copy_of_a_fed_is_no_repeat)
     rig_start(backend);
     const struct fragment full = one_pixel(B1);
     const struct fragment copies[] = {{.fed_id = full.fed_id}, full, {.fed_id = full.fed_id}};
-    const struct outcome outcome = run_ok(event_of(copies, 3));
-    cr_assert(outcome.counts.hits == 1 && outcome.counts.errors == 0);
+    const struct event_result result = run_ok(event_of(copies, 3));
+    cr_assert(result.counts.hits == 1 && result.counts.errors == 0);
 }
 
 static uint16_t status_with(struct trk_bytes good, size_t offset, uint32_t value)

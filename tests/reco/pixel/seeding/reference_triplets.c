@@ -61,10 +61,10 @@ static bool is_doublet(const struct trk_layer_pair *pair, const struct point *in
            sizes_fit(pair, inner, outer, leeway);
 }
 
-static bool is_link(const struct point *inner, const struct point *middle, const struct point *outer,
-                    int leeway)
+static bool is_triplet(const struct point *inner, const struct point *middle, const struct point *outer,
+                       int leeway)
 {
-    const struct trk_socket_settings *cuts = &rig.settings.links;
+    const struct trk_triplet_settings *cuts = &rig.settings.triplets;
     const double dr_cm = outer->r_cm - inner->r_cm, dz_cm = outer->z_cm - inner->z_cm;
     const double off_line_cm =
         fabs((middle->r_cm - inner->r_cm) * dz_cm - (middle->z_cm - inner->z_cm) * dr_cm) /
@@ -80,7 +80,7 @@ static bool is_link(const struct point *inner, const struct point *middle, const
            at_most(fabs(cabs(centre_cm) - radius_cm), max_tip_cm, leeway);
 }
 
-static uint32_t count_links(const struct point *points, uint32_t count, int leeway)
+static uint32_t count_triplets(const struct point *space_points, uint32_t count, int leeway)
 {
     const struct trk_layer_pair *pairs[TRK_LAYERS][TRK_LAYERS] = {{NULL}};
     for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++) {
@@ -88,32 +88,34 @@ static uint32_t count_links(const struct point *points, uint32_t count, int leew
         pairs[pair->inner][pair->outer] = pair;
     }
     uint32_t *inners = rig_allocate(count, sizeof *inners), links = 0;
-    for (const struct point *middle = points; middle < points + count; middle++) {
+    for (const struct point *middle = space_points; middle < space_points + count; middle++) {
         uint32_t inner_count = 0;
         for (uint32_t i = 0; i < count; i++)
-            if (is_doublet(pairs[points[i].layer][middle->layer], &points[i], middle, leeway))
+            if (is_doublet(pairs[space_points[i].layer][middle->layer], &space_points[i], middle, leeway))
                 inners[inner_count++] = i;
-        for (const struct point *outer = points; inner_count > 0 && outer < points + count; outer++)
+        for (const struct point *outer = space_points; inner_count > 0 && outer < space_points + count;
+             outer++)
             if (is_doublet(pairs[middle->layer][outer->layer], middle, outer, leeway))
                 for (uint32_t i = 0; i < inner_count; i++)
-                    links += is_link(&points[inners[i]], middle, outer, leeway);
+                    links += is_triplet(&space_points[inners[i]], middle, outer, leeway);
     }
     return links;
 }
 
-struct link_count count_links_plainly(const struct trk_hit *hits, uint32_t hit_count)
+struct triplet_count count_triplets_plainly(const struct trk_hit *hits, uint32_t hit_count)
 {
-    struct point *points = rig_allocate(hit_count, sizeof *points);
+    struct point *space_points = rig_allocate(hit_count, sizeof *space_points);
     for (uint32_t i = 0; i < hit_count; i++) {
         const double complex xy_cm = xy_of(&hits[i]);
         const double units = carg(xy_cm) * UNITS_PER_RAD;
-        points[i] = (struct point){xy_cm,
-                                   cabs(xy_cm),
-                                   hits[i].z_cm,
-                                   hits[i].size_y,
-                                   (int)(units - ROUNDING_UNITS),
-                                   (int)(units + ROUNDING_UNITS),
-                                   rig.conditions.modules[hits[i].module].layer};
+        space_points[i] = (struct point){xy_cm,
+                                         cabs(xy_cm),
+                                         hits[i].z_cm,
+                                         hits[i].size_y,
+                                         (int)(units - ROUNDING_UNITS),
+                                         (int)(units + ROUNDING_UNITS),
+                                         rig.conditions.modules[hits[i].module].layer};
     }
-    return (struct link_count){count_links(points, hit_count, -1), count_links(points, hit_count, 1)};
+    return (struct triplet_count){count_triplets(space_points, hit_count, -1),
+                                  count_triplets(space_points, hit_count, 1)};
 }

@@ -5,11 +5,11 @@
 #include "tests/reco/pixel/fixture/fixture.h"
 
 /* A link that is within rounding of a cut is possible but not certain. */
-struct link_count {
+struct triplet_count {
     uint32_t certain, possible;
 };
 
 /* With the rig's settings and conditions. */
-struct link_count count_links_plainly(const struct trk_hit *hits, uint32_t hit_count);
+struct triplet_count count_triplets_plainly(const struct trk_hit *hits, uint32_t hit_count);
 
 #endif

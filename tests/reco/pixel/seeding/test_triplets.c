@@ -7,10 +7,10 @@ static void expect_links_of_the_reference(double pileup, uint32_t events, uint32
 {
     uint32_t links = 0, doubtful = 0;
     for (uint32_t number = 1; number <= events; number++) {
-        const struct outcome outcome = run_ok(simulated_event(pileup, number));
-        const struct link_count expected = count_links_plainly(outcome.hits, outcome.counts.hits);
-        cr_assert(outcome.counts.links >= expected.certain && outcome.counts.links <= expected.possible,
-                  "event %u has %u links, not %u to %u", number, outcome.counts.links, expected.certain,
+        const struct event_result result = run_ok(simulated_event(pileup, number));
+        const struct triplet_count expected = count_triplets_plainly(result.hits, result.counts.hits);
+        cr_assert(result.counts.links >= expected.certain && result.counts.links <= expected.possible,
+                  "event %u has %u links, not %u to %u", number, result.counts.links, expected.certain,
                   expected.possible);
         links += expected.certain;
         doubtful += expected.possible - expected.certain;
@@ -37,7 +37,7 @@ static void open_every_window(void)
                 (inner - TRK_BARREL_LAYERS) / 3 == (outer - TRK_BARREL_LAYERS) / 3)
                 doublets->layer_pairs[doublets->layer_pair_count++] =
                     (struct trk_layer_pair){inner, outer, 0.5F, -100, 100, 100, 0, 1023, 1023, 1023, false};
-    rig.settings.links = (struct trk_socket_settings){0.01F, 0.015F, 0.15F, 0.5F, 1, false};
+    rig.settings.triplets = (struct trk_triplet_settings){0.01F, 0.015F, 0.15F, 0.5F, 1, false};
 }
 
 TestOnBothBackends(links, are_those_of_all_pairs)

@@ -18,25 +18,25 @@ static void publish_from(enum trk_quality quality)
 }
 
 /* Central particles that miss the beam by `tip_cm`. */
-static struct trk_bytes fan(double tip_cm, struct trk_sim_track *traces)
+static struct trk_bytes fan(double tip_cm, struct trk_sim_track *sim_tracks)
 {
     for (int i = 0; i < PARTICLES; i++) {
         const double phi_rad = 2 * M_PI * i / PARTICLES;
         const double start_cm[3] = {tip_cm * sin(phi_rad), -tip_cm * cos(phi_rad), 2};
-        trk_digitizer_add_particle(rig.response,
+        trk_digitizer_add_particle(rig.digitizer,
                                    trk_helix_from(start_cm, 3, 0.03 * i - 0.6, phi_rad, i % 2 * 2 - 1),
-                                   &rig.random, &traces[i]);
+                                   &rig.random, &sim_tracks[i]);
     }
     return packed_event();
 }
 
 static int count_found(double tip_cm, uint32_t hit_count, enum trk_quality quality)
 {
-    struct trk_sim_track traces[PARTICLES];
-    const struct outcome outcome = run_ok(fan(tip_cm, traces));
+    struct trk_sim_track sim_tracks[PARTICLES];
+    const struct event_result result = run_ok(fan(tip_cm, sim_tracks));
     int found = 0;
     for (int i = 0; i < PARTICLES; i++) {
-        const struct trk_track *track = track_on(&outcome, &traces[i]);
+        const struct trk_track *track = track_on(&result, &sim_tracks[i]);
         found += track && track->hit_count == hit_count && track->quality == quality &&
                  fabs(track->tip_cm - tip_cm) < 0.03;
     }
@@ -59,19 +59,20 @@ TestOnBothBackends(selection, a_displaced_quadruplet_is_published_by_default)
     cr_assert_geq(count_found(-0.1, 4, TRK_QUALITY_HIGH_PURITY), MOST);
 }
 
-TestOnBothBackends(selection, a_prompt_triplet_is_tight_and_a_displaced_one_loose)
+TestOnBothBackends(selection, a_prompt_three_hit_track_is_tight_and_a_displaced_one_loose)
 {
-    struct trk_sim_track traces[PARTICLES];
+    struct trk_sim_track sim_tracks[PARTICLES];
     switch_off_layer_4();
     rig_start(backend);
     cr_assert_geq(count_found(0, 3, TRK_QUALITY_TIGHT), MOST);
-    cr_assert_eq(run_ok(fan(0.1, traces)).counts.tracks, 0);
+    cr_assert_eq(run_ok(fan(0.1, sim_tracks)).counts.tracks, 0);
     publish_from(TRK_QUALITY_LOOSE);
     cr_assert_geq(count_found(0.1, 3, TRK_QUALITY_LOOSE), MOST);
 }
 
 /* `some` must have those tracks of `all` that have this quality or better, and the same vertices. */
-static void expect_subset(const struct outcome *some, const struct outcome *all, enum trk_quality quality)
+static void expect_subset(const struct event_result *some, const struct event_result *all,
+                          enum trk_quality quality)
 {
     struct trk_track *expected = rig_allocate(all->counts.tracks, sizeof *expected);
     uint32_t count = 0;
@@ -88,11 +89,11 @@ TestOnBothBackends(selection, min_quality_only_leaves_tracks_out)
 {
     rig_start(backend);
     const struct trk_bytes body = simulated_event(50, 1);
-    const struct outcome *tight = run_batch(&body, 1);
+    const struct event_result *tight = run_batch(&body, 1);
     publish_from(TRK_QUALITY_HIGH_PURITY);
-    const struct outcome *pure = run_batch(&body, 1);
+    const struct event_result *pure = run_batch(&body, 1);
     publish_from(TRK_QUALITY_LOOSE);
-    const struct outcome *loose = run_batch(&body, 1);
+    const struct event_result *loose = run_batch(&body, 1);
     expect_subset(tight, loose, TRK_QUALITY_TIGHT);
     expect_subset(pure, loose, TRK_QUALITY_HIGH_PURITY);
     for (uint32_t i = 0; i < tight->counts.tracks; i++)
@@ -107,19 +108,19 @@ TestOnBothBackends(selection, min_hits_is_the_length_of_the_shortest_track)
     const struct trk_bytes body = simulated_event(30, 1);
     for (rig.settings.min_hits = 3; rig.settings.min_hits <= 5; rig.settings.min_hits++) {
         rig_reload();
-        const struct outcome outcome = run_ok(body);
+        const struct event_result result = run_ok(body);
         uint32_t shortest = UINT32_MAX;
-        for (uint32_t i = 0; i < outcome.counts.tracks; i++)
-            shortest = outcome.tracks[i].hit_count < shortest ? outcome.tracks[i].hit_count : shortest;
+        for (uint32_t i = 0; i < result.counts.tracks; i++)
+            shortest = result.tracks[i].hit_count < shortest ? result.tracks[i].hit_count : shortest;
         cr_assert_eq(shortest, rig.settings.min_hits);
     }
 }
 
-static uint32_t marks_in_layer(const struct trk_sim_track *trace, uint32_t layer)
+static uint32_t sim_hits_in_layer(const struct trk_sim_track *sim_track, uint32_t layer)
 {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < trace->count; i++)
-        count += rig.conditions.modules[trace->marks[i].crossing.module].layer == layer;
+    for (uint32_t i = 0; i < sim_track->count; i++)
+        count += rig.conditions.modules[sim_track->sim_hits[i].intersection.module].layer == layer;
     return count;
 }
 
@@ -128,17 +129,18 @@ static uint32_t marks_in_layer(const struct trk_sim_track *trace, uint32_t layer
 static struct trk_bytes particle_through(bool overlap)
 {
     for (int trial = 0; trial < 1000; trial++) {
-        const struct trk_sim_track trace = shoot(3, 50, 0, trk_random_between(&rig.random, -M_PI, M_PI), 1);
+        const struct trk_sim_track sim_track =
+            shoot(3, 50, 0, trk_random_between(&rig.random, -M_PI, M_PI), 1);
         const struct trk_bytes body = packed_event();
-        if (trace.count == 4U + overlap && marks_in_layer(&trace, 1) == 1U + overlap &&
-            marks_in_layer(&trace, 0) == 1 && marks_in_layer(&trace, 2) == 1)
+        if (sim_track.count == 4U + overlap && sim_hits_in_layer(&sim_track, 1) == 1U + overlap &&
+            sim_hits_in_layer(&sim_track, 0) == 1 && sim_hits_in_layer(&sim_track, 2) == 1)
             return body;
     }
     cr_assert_fail("no particle took that path");
     return packed_event();
 }
 
-TestOnBothBackends(selection, the_fishbone_drops_the_twins_that_overlaps_make)
+TestOnBothBackends(selection, the_fishbone_drops_the_duplicates_that_overlaps_make)
 {
     enum {
         EVENTS = 8
@@ -148,10 +150,10 @@ TestOnBothBackends(selection, the_fishbone_drops_the_twins_that_overlaps_make)
     rig_start(backend);
     for (int i = 0; i < EVENTS; i++)
         bodies[i] = particle_through(i > 0);
-    const struct outcome *with = run_batch(bodies, EVENTS);
-    rig.settings.links.fishbone = false;
+    const struct event_result *with = run_batch(bodies, EVENTS);
+    rig.settings.triplets.fishbone = false;
     rig_reload();
-    const struct outcome *without = run_batch(bodies, EVENTS);
+    const struct event_result *without = run_batch(bodies, EVENTS);
     for (int i = 0; i < EVENTS; i++) {
         cr_assert_eq(with[i].counts.links, without[i].counts.links);
         cr_assert(with[i].counts.tracks == 1 && with[i].tracks[0].hit_count == 4 &&
@@ -162,11 +164,11 @@ TestOnBothBackends(selection, the_fishbone_drops_the_twins_that_overlaps_make)
     }
 }
 
-static uint32_t most_hits_shared(const struct outcome *outcome)
+static uint32_t most_hits_shared(const struct event_result *result)
 {
     uint32_t most = 0;
-    for (const struct trk_track *a = outcome->tracks; a < outcome->tracks + outcome->counts.tracks; a++)
-        for (const struct trk_track *b = outcome->tracks; b < a; b++) {
+    for (const struct trk_track *a = result->tracks; a < result->tracks + result->counts.tracks; a++)
+        for (const struct trk_track *b = result->tracks; b < a; b++) {
             uint32_t shared = 0;
             for (uint32_t i = 0; i < a->hit_count; i++)
                 for (uint32_t j = 0; j < b->hit_count; j++)
@@ -182,7 +184,7 @@ TestOnBothBackends(selection, no_two_tracks_share_more_hits_than_allowed)
     rig_start(backend);
     const struct trk_bytes body = simulated_event(50, 2);
     for (uint32_t allowed = 0; allowed <= 1; allowed++) {
-        rig.settings.triplets.max_shared_hits = rig.settings.quadruplets.max_shared_hits = allowed;
+        rig.settings.three_hit_tracks.max_shared_hits = rig.settings.quadruplets.max_shared_hits = allowed;
         rig_reload();
         cr_assert_eq(most_hits_shared(run_batch(&body, 1)), allowed);
     }
@@ -194,12 +196,12 @@ TestOnBothBackends(selection, tracks_and_vertices_come_hardest_first)
     rig_start(backend);
     for (int v = 2; v >= 0; v--)
         shoot_vertex(z_cm[v], 12, pt_gev[v]);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert(outcome.counts.vertices == 3 && outcome.counts.tracks >= 33);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert(result.counts.vertices == 3 && result.counts.tracks >= 33);
     for (int v = 0; v < 3; v++)
-        cr_assert_float_eq(outcome.vertices[v].z_cm, z_cm[v], 0.02);
-    for (uint32_t i = 0; i < outcome.counts.tracks; i++) {
-        const struct trk_track *track = &outcome.tracks[i];
+        cr_assert_float_eq(result.vertices[v].z_cm, z_cm[v], 0.02);
+    for (uint32_t i = 0; i < result.counts.tracks; i++) {
+        const struct trk_track *track = &result.tracks[i];
         cr_assert(track->vertex >= (i > 0 ? track[-1].vertex : 0));
         cr_assert_float_eq(track->zip_cm, z_cm[track->vertex], 0.1);
     }
@@ -216,7 +218,7 @@ TestOnBothBackends(selection, collisions_300_um_apart_are_two_vertices_and_one_i
         const double z_cm = trk_random_between(&rig.random, -5, 5);
         shoot_vertex(z_cm, 20, 3);
         shoot_vertex(z_cm + 0.03, 15, 2);
-        const struct outcome two = run_ok(packed_event());
+        const struct event_result two = run_ok(packed_event());
         separated += two.counts.vertices == 2 && fabs(two.vertices[0].z_cm - z_cm) < 0.008 &&
                      fabs(two.vertices[1].z_cm - z_cm - 0.03) < 0.008;
         shoot_vertex(z_cm, 35, 2);
@@ -225,10 +227,10 @@ TestOnBothBackends(selection, collisions_300_um_apart_are_two_vertices_and_one_i
     cr_assert(separated >= TRIALS - 2 && whole >= TRIALS - 2, "%d separated, %d whole", separated, whole);
 }
 
-TestOnBothBackends(selection, vertices_may_outnumber_the_room_in_a_team_s_memory)
+TestOnBothBackends(selection, vertices_may_outnumber_the_room_in_a_block_s_memory)
 {
     enum {
-        COLLISIONS = TRK_BLOCK_COMPONENTS * 9 / 8
+        COLLISIONS = TRK_BLOCK_PROTO_VERTICES * 9 / 8
     };
     const double first_z_cm = -11, spacing_cm = 22.0 / COLLISIONS;
     rig_start(backend);
@@ -236,10 +238,10 @@ TestOnBothBackends(selection, vertices_may_outnumber_the_room_in_a_team_s_memory
         for (int i = 0; i < 4; i++)
             shoot(first_z_cm + v * spacing_cm, 10, trk_random_between(&rig.random, -0.7, 0.7),
                   trk_random_between(&rig.random, -M_PI, M_PI), i % 2 * 2 - 1);
-    const struct outcome outcome = run_ok(packed_event());
+    const struct event_result result = run_ok(packed_event());
     uint32_t in_place = 0;
-    for (uint32_t v = 0; v < outcome.counts.vertices; v++)
-        in_place += fabs(remainder(outcome.vertices[v].z_cm - first_z_cm, spacing_cm)) < 0.006;
-    cr_assert(in_place > TRK_BLOCK_COMPONENTS && outcome.counts.vertices <= COLLISIONS, "%u of %u", in_place,
-              outcome.counts.vertices);
+    for (uint32_t v = 0; v < result.counts.vertices; v++)
+        in_place += fabs(remainder(result.vertices[v].z_cm - first_z_cm, spacing_cm)) < 0.006;
+    cr_assert(in_place > TRK_BLOCK_PROTO_VERTICES && result.counts.vertices <= COLLISIONS, "%u of %u",
+              in_place, result.counts.vertices);
 }

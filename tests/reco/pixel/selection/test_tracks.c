@@ -23,9 +23,9 @@ TestOnBothBackends(tracks, both_charges_are_treated_alike)
     uint32_t found[2] = {0};
     for (int i = 0; i < 80; i++) {
         const int charge = i % 2 * 2 - 1;
-        const struct trk_sim_track trace = shoot(1, 0.8, 0.3, 0.0785 * i, charge);
-        const struct outcome outcome = run_ok(packed_event());
-        const struct trk_track *track = track_on(&outcome, &trace);
+        const struct trk_sim_track sim_track = shoot(1, 0.8, 0.3, 0.0785 * i, charge);
+        const struct event_result result = run_ok(packed_event());
+        const struct trk_track *track = track_on(&result, &sim_track);
         found[i % 2] += track && fabs(track->q_over_pt_per_gev - charge / 0.8) < 0.2;
     }
     cr_assert(found[0] >= 36 && found[1] >= 36, "%u and %u of 40", found[0], found[1]);
@@ -36,18 +36,18 @@ TestOnBothBackends(tracks, hit_numbers_go_beyond_16_bits)
     enum {
         PARTICLES = 20
     };
-    struct trk_sim_track traces[PARTICLES];
+    struct trk_sim_track sim_tracks[PARTICLES];
     rig_start(backend);
     for (uint32_t module = B4; module < DISK; module++)
         for (uint32_t i = 0; i < 136; i++)
             fire(module, 10 + 18 * (i % 8), 10 + 24 * (i / 8), BRIGHT);
     for (int i = 0; i < PARTICLES; i++)
-        traces[i] = shoot(0, 3, -2.2, 0.3 * i, 1);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_gt(outcome.counts.hits, 136 * (DISK - B4));
+        sim_tracks[i] = shoot(0, 3, -2.2, 0.3 * i, 1);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_gt(result.counts.hits, 136 * (DISK - B4));
     int found = 0;
     for (int i = 0; i < PARTICLES; i++) {
-        const struct trk_track *track = track_on(&outcome, &traces[i]);
+        const struct trk_track *track = track_on(&result, &sim_tracks[i]);
         found += track && track->hits[track->hit_count - 1] > UINT16_MAX;
     }
     cr_assert_geq(found, PARTICLES - 2, "%d found", found);
@@ -62,9 +62,9 @@ TestOnBothBackends(tracks, more_than_32768_ntuplets_lose_no_track)
             shoot(1, 50, eta, jet / 2.0 + 0.03 * trk_random_gaussian(&rig.random), 1);
         }
     const struct trk_sim_track last = shoot(1, 3, -2.2, -1, 1);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_gt(outcome.counts.ntuplets, 32768, "only %u n-tuplets", outcome.counts.ntuplets);
-    cr_assert_not_null(track_on(&outcome, &last));
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_gt(result.counts.ntuplets, 32768, "only %u n-tuplets", result.counts.ntuplets);
+    cr_assert_not_null(track_on(&result, &last));
 }
 
 /* One module of each barrel layer near the positive x axis, and those opposite them. */
@@ -102,13 +102,13 @@ TestOnBothBackends(tracks, hits_exactly_in_line_are_fitted)
     rig_start(backend);
     for (uint32_t row = 78; row <= 79; row++) { /* beside the beam, then through it */
         fire_straight_line(on_x_axis[0], row);
-        const struct outcome outcome = run_ok(packed_event());
-        cr_assert(outcome.counts.hits == 4 && outcome.hits[0].z_cm == outcome.hits[3].z_cm);
-        cr_assert_float_eq(outcome.hits[0].y_cm, outcome.hits[3].y_cm, 1e-7);
-        cr_assert(outcome.counts.tracks == 1 && outcome.tracks[0].hit_count == 4, "row %u", row);
-        cr_assert_float_eq(outcome.tracks[0].q_over_pt_per_gev, 0, 1e-3);
-        cr_assert_float_eq(outcome.tracks[0].tip_cm, -outcome.hits[0].y_cm, 1e-4);
-        cr_assert_float_eq(outcome.tracks[0].zip_cm, outcome.hits[0].z_cm, 1e-4);
+        const struct event_result result = run_ok(packed_event());
+        cr_assert(result.counts.hits == 4 && result.hits[0].z_cm == result.hits[3].z_cm);
+        cr_assert_float_eq(result.hits[0].y_cm, result.hits[3].y_cm, 1e-7);
+        cr_assert(result.counts.tracks == 1 && result.tracks[0].hit_count == 4, "row %u", row);
+        cr_assert_float_eq(result.tracks[0].q_over_pt_per_gev, 0, 1e-3);
+        cr_assert_float_eq(result.tracks[0].tip_cm, -result.hits[0].y_cm, 1e-4);
+        cr_assert_float_eq(result.tracks[0].zip_cm, result.hits[0].z_cm, 1e-4);
     }
 }
 
@@ -119,9 +119,9 @@ TestOnBothBackends(tracks, a_chain_of_six_hits_is_fitted)
     rig_start(backend);
     int fitted = 0;
     for (int i = 0; i < 60; i++) {
-        const struct trk_sim_track trace = shoot(-19, 5, asinh(4.15), 0.1 * i, 1);
-        const struct outcome outcome = run_ok(packed_event());
-        const struct trk_track *track = track_on(&outcome, &trace);
+        const struct trk_sim_track sim_track = shoot(-19, 5, asinh(4.15), 0.1 * i, 1);
+        const struct event_result result = run_ok(packed_event());
+        const struct trk_track *track = track_on(&result, &sim_track);
         if (!track || track->hit_count < 6)
             continue;
         fitted++;
@@ -138,11 +138,11 @@ TestOnBothBackends(tracks, a_vertex_of_tracks_that_agree_exactly_has_a_finite_er
     rig_start(backend);
     fire_straight_line(on_x_axis[0], 79);
     fire_straight_line(on_x_axis[1], 79);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_eq(outcome.counts.tracks, 2);
-    cr_assert_float_eq(outcome.tracks[0].zip_cm, outcome.tracks[1].zip_cm, 1e-6);
-    cr_assert(outcome.counts.vertices == 1 && outcome.tracks[0].vertex == 0 && outcome.tracks[1].vertex == 0);
-    cr_assert(outcome.vertices[0].z_error_cm > 1e-4F && outcome.vertices[0].z_error_cm < 0.05F);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_eq(result.counts.tracks, 2);
+    cr_assert_float_eq(result.tracks[0].zip_cm, result.tracks[1].zip_cm, 1e-6);
+    cr_assert(result.counts.vertices == 1 && result.tracks[0].vertex == 0 && result.tracks[1].vertex == 0);
+    cr_assert(result.vertices[0].z_error_cm > 1e-4F && result.vertices[0].z_error_cm < 0.05F);
 }
 
 TestOnBothBackends(tracks, close_vertices_are_told_apart)
@@ -150,10 +150,10 @@ TestOnBothBackends(tracks, close_vertices_are_told_apart)
     rig_start(backend);
     shoot_vertex(2, 30, 5);
     shoot_vertex(2.06, 30, 4);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_eq(outcome.counts.vertices, 2, "%u vertices", outcome.counts.vertices);
-    cr_assert_float_eq(outcome.vertices[0].z_cm, 2, 0.005);
-    cr_assert_float_eq(outcome.vertices[1].z_cm, 2.06, 0.005);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_eq(result.counts.vertices, 2, "%u vertices", result.counts.vertices);
+    cr_assert_float_eq(result.vertices[0].z_cm, 2, 0.005);
+    cr_assert_float_eq(result.vertices[1].z_cm, 2.06, 0.005);
 }
 
 TestOnBothBackends(tracks, vertices_of_more_than_512_tracks_are_told_apart)
@@ -161,9 +161,9 @@ TestOnBothBackends(tracks, vertices_of_more_than_512_tracks_are_told_apart)
     rig_start(backend);
     shoot_vertex(2, 800, 5);
     shoot_vertex(2.06, 800, 4);
-    const struct outcome outcome = run_ok(packed_event());
-    cr_assert_geq(outcome.counts.vertices, 2);
-    cr_assert(outcome.vertices[0].track_count > 512 && outcome.vertices[1].track_count > 512,
-              "%u and %u tracks", outcome.vertices[0].track_count, outcome.vertices[1].track_count);
-    cr_assert_float_eq(fabsf(outcome.vertices[0].z_cm - outcome.vertices[1].z_cm), 0.06, 0.005);
+    const struct event_result result = run_ok(packed_event());
+    cr_assert_geq(result.counts.vertices, 2);
+    cr_assert(result.vertices[0].track_count > 512 && result.vertices[1].track_count > 512,
+              "%u and %u tracks", result.vertices[0].track_count, result.vertices[1].track_count);
+    cr_assert_float_eq(fabsf(result.vertices[0].z_cm - result.vertices[1].z_cm), 0.06, 0.005);
 }

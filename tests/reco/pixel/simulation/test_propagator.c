@@ -4,11 +4,11 @@
 #include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/simulation/propagator.h"
 
-TestSuite(crossing, .timeout = 120);
+TestSuite(propagator, .timeout = 120);
 
 static struct trk_conditions conditions;
 
-Test(crossing, a_positive_charge_turns_clockwise_on_its_radius)
+Test(propagator, a_positive_charge_turns_clockwise_on_its_radius)
 {
     const double origin_cm[3] = {0, 0, 0};
     const double radius_cm = 87.522;
@@ -46,10 +46,10 @@ static bool crosses(const struct trk_module *module, const struct trk_helix *pat
     return false;
 }
 
-Test(crossing, finds_the_modules_that_a_full_search_finds)
+Test(propagator, finds_the_modules_that_a_full_search_finds)
 {
     trk_conditions_ideal(&conditions);
-    struct trk_propagator *navigator = trk_propagator_create(&conditions);
+    struct trk_propagator *propagator = trk_propagator_create(&conditions);
     struct trk_random random = trk_random_start(5, 0);
     uint32_t total = 0;
     for (int particle = 0; particle < 60; particle++) {
@@ -63,14 +63,15 @@ Test(crossing, finds_the_modules_that_a_full_search_finds)
             path[i] = trk_helix_moved(&helix, (double)i);
 
         bool found[TRK_MODULES] = {false};
-        for (struct trk_crossing crossing; trk_next_crossing(navigator, &helix, &crossing); total++) {
-            found[crossing.module] = true;
-            cr_assert_float_eq(local(&conditions.modules[crossing.module], 2, &helix), 0, 1e-6);
+        for (struct trk_intersection intersection; trk_propagate(propagator, &helix, &intersection);
+             total++) {
+            found[intersection.module] = true;
+            cr_assert_float_eq(local(&conditions.modules[intersection.module], 2, &helix), 0, 1e-6);
         }
         for (uint32_t module = 0; module < TRK_MODULES; module++)
             if (found[module] != crosses(&conditions.modules[module], path, TRK_COUNT_OF(path)))
                 cr_assert_fail("particle %d, module %u", particle, module);
     }
     cr_assert_gt(total, 4 * 60);
-    trk_propagator_destroy(navigator);
+    trk_propagator_destroy(propagator);
 }
