@@ -3,7 +3,8 @@
 enum {
     MIDDLE_SHIFT = 8 /* above a search's index */
 };
-static_assert(TRK_MAX_SEARCHES + TRK_SIMD_WIDTH <= 1 << MIDDLE_SHIFT, "an index must fit below the owner");
+static_assert(TRK_MAX_SEARCHES + TRK_SIMD_WIDTH <= 1 << MIDDLE_SHIFT,
+              "an index must fit below the middle hit");
 
 /* A bit for each search from `first` on that the middle hit may reach. */
 TRK_INLINE uint32_t test_searches(const struct trk_search_soa *searches, size_t first,

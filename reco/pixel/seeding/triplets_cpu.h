@@ -1,4 +1,4 @@
-/* The CPU's search for doublets and at_hit. */
+/* The CPU's search for doublets and triplets. */
 #ifndef RECO_PIXEL_SEEDING_TRIPLETS_CPU_H
 #define RECO_PIXEL_SEEDING_TRIPLETS_CPU_H
 
