@@ -35,7 +35,7 @@ enum {
     TRK_LEAST_SCRATCH_WORDS = 1024,
     /* Repeated pixels can make a hash chain very long, so larger fragments drop them before any lookup. */
     TRK_MOST_UNCHECKED_PIXELS = 8192,
-    TRK_REUSED_BYTES_PER_WORD = 10, /* at `edgess` */
+    TRK_REUSED_BYTES_PER_WORD = 10, /* at `clusters` */
     TRK_SCRATCH_BYTES_PER_WORD = 4 * sizeof(uint32_t) + sizeof(uint16_t) + TRK_REUSED_BYTES_PER_WORD,
 };
 

@@ -125,7 +125,7 @@ struct trk_event_view {
 
     struct trk_hit *hits;
     struct trk_space_point *space_points; /* by hit */
-    struct trk_space_point *grid;         /* by cell */
+    struct trk_space_point *grid;         /* by bin */
     struct trk_hit_triplets *hit_triplets;
     uint64_t *best_claims;  /* by hit */
     uint32_t *track_of_hit; /* the first accepted track to take each, or TRK_NONE */
@@ -136,7 +136,7 @@ struct trk_event_view {
     struct trk_ntuplet *ntuplets;
     struct trk_track *candidates; /* with hit indices for numbers */
     struct trk_hit_claim *claims;
-    uint32_t *undecided, *claimants; /* of a contest's round */
+    uint32_t *undecided, *claimants; /* in a round of ambiguity resolution */
 
     struct trk_sort_item *unsorted, *binned;
     uint32_t *order;
