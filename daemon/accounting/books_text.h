@@ -1,6 +1,5 @@
 /* Books in words, for the log, `trackctl status` and `trackctl tail`. */
-#ifndef DAEMON_ACCOUNTING_BOOKS_TEXT_H
-#define DAEMON_ACCOUNTING_BOOKS_TEXT_H
+#pragma once
 
 #include <jansson.h>
 #include <stdio.h>
@@ -14,5 +13,3 @@ void trk_print_balance(FILE *file, const struct trk_books *books, enum trk_level
 void trk_print_summary(FILE *file, uint32_t run, uint32_t lumi_section, const struct trk_summary *summary);
 /* A new object with the counts, which the caller owns. */
 json_t *trk_summary_json(const struct trk_summary *summary);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Several runs may be open at once, because inputs are not in step and one message with a corrupt run number
  * must not end the real run. */
-#ifndef DAEMON_ACCOUNTING_RUNS_H
-#define DAEMON_ACCOUNTING_RUNS_H
+#pragma once
 
 #include "daemon/accounting/section_counters.h"
 
@@ -61,5 +60,3 @@ const struct trk_run *trk_runs_current(const struct trk_runs *runs);
 /* Returns the index of the message's channel, adding it if needed; TRK_MAX_RUN_CHANNELS if there is no room.
  */
 uint32_t trk_run_channel(struct trk_run *run, uint32_t input, const struct trk_header *header);
-
-#endif

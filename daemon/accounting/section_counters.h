@@ -2,8 +2,7 @@
  *
  * Each message or event in flight holds a reference to them. The section tracker first seals them, so that no
  * new reference can be taken, and closes the section when the last is released. The counts then balance. */
-#ifndef DAEMON_ACCOUNTING_SECTION_COUNTERS_H
-#define DAEMON_ACCOUNTING_SECTION_COUNTERS_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -68,5 +67,3 @@ static inline void trk_drop_event(const struct trk_event_metadata *metadata, enu
     metadata->counters->counts.dropped_for[reason]++;
     trk_section_counters_release(metadata->counters);
 }
-
-#endif

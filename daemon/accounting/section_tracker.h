@@ -2,8 +2,7 @@
  * each section runs on. The caller supplies the time. Any thread may call it.
  *
  * Data outside a run is counted as run 0, section 0. */
-#ifndef DAEMON_ACCOUNTING_SECTION_TRACKER_H
-#define DAEMON_ACCOUNTING_SECTION_TRACKER_H
+#pragma once
 
 #include "daemon/accounting/section_counters.h"
 #include "daemon/base/stats.h"
@@ -72,5 +71,3 @@ bool trk_section_tracker_uses(struct trk_section_tracker *tracker, const struct 
 void trk_section_tracker_position(struct trk_section_tracker *tracker, uint32_t *run, uint32_t *lumi_section);
 /* Fills in the run, the totals, the counts of sections and runs, and the hashes. */
 void trk_section_tracker_read_stats(struct trk_section_tracker *tracker, struct trk_daemon_stats *stats);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sources that one input has heard. Its thread writes; any may read. Start from {0}. */
-#ifndef DAEMON_ACCOUNTING_SOURCES_H
-#define DAEMON_ACCOUNTING_SOURCES_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -27,5 +26,3 @@ struct trk_source *trk_sources_find(struct trk_sources *sources, const struct tr
 void trk_sources_merge(const struct trk_sources *sources, struct trk_daemon_stats *stats);
 
 uint64_t trk_age_ns(uint64_t then_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state shared by section_tracker.c, which opens sections, and section_closing.c, which closes them. */
-#ifndef DAEMON_ACCOUNTING_TRACKER_STATE_H
-#define DAEMON_ACCOUNTING_TRACKER_STATE_H
+#pragma once
 
 #include "daemon/accounting/runs.h"
 #include "daemon/accounting/section_tracker.h"
@@ -45,5 +44,3 @@ static inline bool trk_section_is_open(const struct trk_section_state *section)
 
 void trk_section_seal(struct trk_section_state *section, enum trk_closing closed_by);
 struct trk_summary trk_section_summary(const struct trk_section_state *section);
-
-#endif

@@ -1,6 +1,5 @@
 /* Lines on standard error, with their priority if that is the journal. Any thread may log. */
-#ifndef DAEMON_BASE_LOG_H
-#define DAEMON_BASE_LOG_H
+#pragma once
 
 #include <stdint.h>
 #include <syslog.h>
@@ -28,5 +27,3 @@ void trk_log_limited(struct trk_log_limit *limit, int priority, const char *form
         static struct trk_log_limit limit_of_this_line = {.burst = 3};                                       \
         trk_log_limited(&limit_of_this_line, LOG_WARNING, __VA_ARGS__);                                      \
     } while (0)
-
-#endif

@@ -1,6 +1,5 @@
 /* What the threads of the data path have in common. */
-#ifndef DAEMON_BASE_PATH_STATE_H
-#define DAEMON_BASE_PATH_STATE_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -48,5 +47,3 @@ struct trk_path_state {
     struct trk_live_histogram batch_time;
     struct trk_live_histogram latency;
 };
-
-#endif

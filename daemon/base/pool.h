@@ -1,6 +1,5 @@
 /* A fixed number of items of one size, for one thread at a time. */
-#ifndef DAEMON_BASE_POOL_H
-#define DAEMON_BASE_POOL_H
+#pragma once
 
 #include <assert.h>
 #include <stdbool.h>
@@ -38,5 +37,3 @@ static inline void trk_pool_give(struct trk_pool *pool, void *item)
     memcpy(item, &pool->freed, sizeof pool->freed);
     pool->freed = item;
 }
-
-#endif

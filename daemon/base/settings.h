@@ -1,6 +1,5 @@
 /* The daemon's own settings. The pipeline's are a table of its own, under the pipeline's name. */
-#ifndef DAEMON_BASE_SETTINGS_H
-#define DAEMON_BASE_SETTINGS_H
+#pragma once
 
 #include "reco/api/batch.h"
 #include "reco/base/error.h"
@@ -143,5 +142,3 @@ bool trk_endpoint_check(const char *endpoint, struct trk_error *error);
 
 /* The PATH of ipc://PATH, or NULL. */
 const char *trk_endpoint_ipc_path(const char *endpoint);
-
-#endif

@@ -1,6 +1,5 @@
 /* A snapshot of the daemon's statistics. Counters run from the daemon's start and never fall. */
-#ifndef DAEMON_BASE_STATS_H
-#define DAEMON_BASE_STATS_H
+#pragma once
 
 #include "daemon/base/settings.h"
 #include "trackd/books.h"
@@ -104,5 +103,3 @@ struct trk_daemon_stats {
 
 /* Fills in a snapshot. Any thread may call it; it does not hold up the data. */
 typedef void trk_stats_reader(void *context, struct trk_daemon_stats *stats);
-
-#endif

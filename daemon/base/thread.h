@@ -1,6 +1,5 @@
 /* Threads, and waits on the monotonic clock. On Linux, mutexes and conditions need not be destroyed. */
-#ifndef DAEMON_BASE_THREAD_H
-#define DAEMON_BASE_THREAD_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -49,5 +48,3 @@ void trk_condition_wait_until(struct trk_condition *condition, pthread_mutex_t *
 
 void trk_sleep_until(uint64_t deadline_ns);
 void trk_sleep_ns(uint64_t duration_ns);
-
-#endif

@@ -6,8 +6,7 @@
  * taken only when a batch changes state. A batch closes when it is full, when an event needs another setup,
  * or when a stream is idle and the timer has run out. So batches are small while the engine keeps up and grow
  * with load. */
-#ifndef DAEMON_BATCH_BATCHER_H
-#define DAEMON_BATCH_BATCHER_H
+#pragma once
 
 #include <sys/queue.h>
 
@@ -74,5 +73,3 @@ void trk_batcher_freeze(struct trk_batcher *batcher,
 /* How long inputs have waited for a free batch, in all; and whether one does now. */
 uint64_t trk_batcher_blocked_ns(struct trk_batcher *batcher, bool *blocked);
 void trk_batcher_read_stats(struct trk_batcher *batcher, struct trk_daemon_stats *stats);
-
-#endif

@@ -1,7 +1,6 @@
 /* The batch stage has one worker thread for each of the engine's streams. A worker takes the oldest waiting
  * batch, runs it, saves any refused events, and queues the batch on every output. */
-#ifndef DAEMON_BATCH_RUN_ON_ENGINE_H
-#define DAEMON_BATCH_RUN_ON_ENGINE_H
+#pragma once
 
 #include "daemon/batch/batcher.h"
 #include "daemon/dump/dump_writer.h"
@@ -27,5 +26,3 @@ bool trk_workers_check(struct trk_workers *workers, uint64_t elapsed_ns, struct 
 
 /* Stops the batches, logs the numbers of the events that have no result, and saves them as a recording. */
 void trk_save_in_flight(struct trk_batcher *batcher, const struct trk_path_state *state, const char *folder);
-
-#endif

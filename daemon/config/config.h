@@ -1,6 +1,5 @@
 /* A configuration file: the daemon's keys, `pipeline`, and the pipeline's settings under its name. */
-#ifndef DAEMON_CONFIG_CONFIG_H
-#define DAEMON_CONFIG_CONFIG_H
+#pragma once
 
 #include <stdio.h>
 
@@ -30,5 +29,3 @@ void trk_config_print(const struct trk_config *config, FILE *out);
 
 /* Writes the tables of docs/configuration.md. */
 void trk_config_print_reference(FILE *out);
-
-#endif

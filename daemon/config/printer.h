@@ -1,6 +1,5 @@
 /* Writes settings as YAML, and their tables as Markdown. */
-#ifndef DAEMON_CONFIG_PRINTER_H
-#define DAEMON_CONFIG_PRINTER_H
+#pragma once
 
 #include <stdio.h>
 
@@ -14,5 +13,3 @@ void trk_print_flow_mapping(const struct trk_setting *table, const void *values,
 
 /* A table of the top-level values, then a section for each group and list. */
 void trk_print_reference(const struct trk_setting *table, FILE *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Fills a struct from a YAML document, as a table of settings says. */
-#ifndef DAEMON_CONFIG_READER_H
-#define DAEMON_CONFIG_READER_H
+#pragma once
 
 #include <stdint.h>
 #include <yaml.h>
@@ -45,5 +44,3 @@ bool trk_read_settings(struct trk_reading *reading, const uint8_t *bytes, size_t
  * or the nearest in spelling. */
 bool trk_fail_unknown_key(const struct trk_setting *root, const struct trk_setting *table, const char *key,
                           struct trk_error *error);
-
-#endif

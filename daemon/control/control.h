@@ -1,7 +1,6 @@
 /* The control socket: a Unix socket of packets. A client sends one word and gets one answer, which is "ok" or
  * "failed", a line feed, and text for the user. Only the daemon's user and group may connect. */
-#ifndef DAEMON_CONTROL_CONTROL_H
-#define DAEMON_CONTROL_CONTROL_H
+#pragma once
 
 #include <stdio.h>
 
@@ -60,5 +59,3 @@ bool trk_control_path_of_only_daemon(struct trk_control_path *path, struct trk_e
 /* What `trackctl status` shows. `page_url` is empty without a status page. */
 void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const char *page_url);
 void trk_print_status_json(FILE *file, const struct trk_daemon_stats *stats, const char *page_url);
-
-#endif

@@ -1,6 +1,5 @@
 /* Dump files are recordings named KIND-DATE-PID-N.rec, in one folder. */
-#ifndef DAEMON_DUMP_DUMP_FILE_H
-#define DAEMON_DUMP_DUMP_FILE_H
+#pragma once
 
 #include <limits.h>
 
@@ -35,5 +34,3 @@ struct trk_event_head {
 
 struct trk_event_head trk_event_head(const struct trk_event_metadata *metadata, uint16_t pipeline,
                                      uint64_t body_bytes);
-
-#endif

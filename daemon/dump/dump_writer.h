@@ -1,7 +1,6 @@
 /* Saves refused events on disk, under a quota. A separate thread writes, so a slow or full disk never blocks
  * the data path; an event that does not fit is only counted. Any thread may call it. */
-#ifndef DAEMON_DUMP_DUMP_WRITER_H
-#define DAEMON_DUMP_DUMP_WRITER_H
+#pragma once
 
 #include "daemon/accounting/section_counters.h"
 #include "daemon/base/stats.h"
@@ -24,5 +23,3 @@ void trk_dump_writer_keep_message(struct trk_dump_writer *writer, struct trk_byt
                                   const struct trk_setup *setup);
 
 void trk_dump_writer_read_stats(struct trk_dump_writer *writer, struct trk_daemon_stats *stats);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * An engine has streams: CUDA streams, or CPU workspaces. The caller runs each stream from one thread, one
  * batch at a time. A batch has one owner at a time. Destroy setups and batches before their engine. */
-#ifndef DAEMON_ENGINE_ENGINE_H
-#define DAEMON_ENGINE_ENGINE_H
+#pragma once
 
 #include "reco/api/batch.h"
 
@@ -55,5 +54,3 @@ bool trk_engine_run(struct trk_engine *engine, uint32_t stream, const struct trk
 
 /* Writes the bins of one of the pipeline's series. Any thread may call this at any time. */
 void trk_engine_read_series(struct trk_engine *engine, uint32_t series, double *bins);
-
-#endif

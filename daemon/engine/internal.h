@@ -1,6 +1,5 @@
 /* What the engine's files share. */
-#ifndef DAEMON_ENGINE_INTERNAL_H
-#define DAEMON_ENGINE_INTERNAL_H
+#pragma once
 
 #include <pthread.h>
 
@@ -34,5 +33,3 @@ bool trk_engine_use_device(const struct trk_engine *engine, struct trk_error *er
 bool trk_engine_run_unmonitored(struct trk_engine *engine, uint32_t stream,
                                 const struct trk_run_context *context, struct trk_batch *batch,
                                 struct trk_error *error);
-
-#endif

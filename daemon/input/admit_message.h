@@ -1,7 +1,6 @@
 /* Checks a received message, counts it in its luminosity section, and passes its fragments on. Private to
  * input/. */
-#ifndef DAEMON_INPUT_ADMIT_MESSAGE_H
-#define DAEMON_INPUT_ADMIT_MESSAGE_H
+#pragma once
 
 #include "daemon/accounting/sources.h"
 #include "daemon/base/thread.h"
@@ -37,5 +36,3 @@ struct trk_input {
 void trk_admit_message(struct trk_input *input);
 /* Counts a message as dropped, and logs why. */
 void trk_drop_message(struct trk_input *input, enum trk_drop_reason reason, const char *why);
-
-#endif

@@ -4,8 +4,7 @@
  * Fragments stay in their ZeroMQ messages. Finished events wait in one queue, and any idle input thread
  * copies them into a batch. If the thread that received the last fragment did that, the slowest input would
  * do all the copying. */
-#ifndef DAEMON_INPUT_EVENT_BUILDER_H
-#define DAEMON_INPUT_EVENT_BUILDER_H
+#pragma once
 
 #include <sys/queue.h>
 #include <zmq.h>
@@ -82,5 +81,3 @@ struct trk_built_event *trk_builder_take(struct trk_builder *builder);
 void trk_builder_release(struct trk_builder *builder, struct trk_built_event *event);
 
 void trk_builder_read_stats(struct trk_builder *builder, struct trk_daemon_stats *stats);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one copy of the raw data: from the messages that it came in to a batch. For input threads. */
-#ifndef DAEMON_INPUT_FILL_BATCH_H
-#define DAEMON_INPUT_FILL_BATCH_H
+#pragma once
 
 #include "daemon/accounting/section_tracker.h"
 #include "daemon/base/path_state.h"
@@ -30,5 +29,3 @@ bool trk_fill_with_built_event(struct trk_input_stage *stage);
 /* For a thread that must wait: copies a finished event if there is one, or else sleeps briefly. Updates the
  * heartbeat, so that the watchdog does not fire. */
 void trk_fill_while_waiting(struct trk_input_stage *stage, _Atomic uint64_t *heartbeat_ns);
-
-#endif

@@ -1,8 +1,7 @@
 /* The input stage. Each input has a socket and a thread. The thread checks each message, counts it in its
  * luminosity section, and copies its events into a batch. Events that come in fragments go through the event
  * builder first. */
-#ifndef DAEMON_INPUT_INPUT_H
-#define DAEMON_INPUT_INPUT_H
+#pragma once
 
 #include "daemon/input/fill_batch.h"
 #include "daemon/net/socket.h"
@@ -19,5 +18,3 @@ void trk_input_close(struct trk_input *input);
 uint64_t trk_input_heartbeat_ns(const struct trk_input *input);
 /* Appends the input, and merges its sources into the list. */
 void trk_input_read_stats(const struct trk_input *input, struct trk_daemon_stats *stats);
-
-#endif

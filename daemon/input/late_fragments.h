@@ -1,8 +1,7 @@
 /* Recognises and counts fragments that arrive after their event was finished. If the event had timed out, the
  * fragment is late; if it was complete, the fragment is a duplicate. The event builder calls this under its
  * lock. */
-#ifndef DAEMON_INPUT_LATE_FRAGMENTS_H
-#define DAEMON_INPUT_LATE_FRAGMENTS_H
+#pragma once
 
 #include "daemon/accounting/section_counters.h"
 
@@ -48,5 +47,3 @@ static inline bool trk_drop_if_late(const struct trk_event_history *history, str
     counts->dropped_for[event->incomplete ? TRK_DROP_LATE : TRK_DROP_DUPLICATE]++;
     return true;
 }
-
-#endif

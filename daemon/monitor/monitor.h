@@ -1,6 +1,5 @@
 /* Serves Prometheus metrics and the status page over HTTP, from a thread of its own. */
-#ifndef DAEMON_MONITOR_MONITOR_H
-#define DAEMON_MONITOR_MONITOR_H
+#pragma once
 
 #include "daemon/base/settings.h"
 #include "daemon/base/stats.h"
@@ -30,5 +29,3 @@ struct trk_url {
 
 /* A listening TCP socket, or -1. */
 int trk_http_listen(const struct trk_http_settings *settings, struct trk_url *url, struct trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The data that the monitor shows, and the writers of its metrics and its page. */
-#ifndef DAEMON_MONITOR_SNAPSHOT_H
-#define DAEMON_MONITOR_SNAPSHOT_H
+#pragma once
 
 #include <stdio.h>
 
@@ -57,5 +56,3 @@ struct trk_baseline {
 /* The JSON that page/page.js draws. Histograms and maps count from the baseline. */
 void trk_print_page_data(const struct trk_snapshot *snapshot, const struct trk_history *history,
                          const struct trk_baseline *baseline, FILE *out);
-
-#endif

@@ -1,7 +1,6 @@
 /* CURVE keys as Z85 text. A key file has one key a line; blank lines and lines that start with # are skipped,
  * and so is whatever follows a key after a space. */
-#ifndef DAEMON_NET_KEYS_H
-#define DAEMON_NET_KEYS_H
+#pragma once
 
 #include "daemon/base/settings.h"
 
@@ -30,5 +29,3 @@ bool trk_zap_handler_guard(struct trk_zap_handler *handler, void *socket, struct
                            struct trk_error *error);
 /* The context must have been shut down. Takes NULL. */
 void trk_zap_handler_stop(struct trk_zap_handler *handler);
-
-#endif

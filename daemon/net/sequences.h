@@ -1,6 +1,5 @@
 /* Follows the sequence numbers that arrive on one socket, for each source and topic. */
-#ifndef DAEMON_NET_SEQUENCES_H
-#define DAEMON_NET_SEQUENCES_H
+#pragma once
 
 #include "trackd/codec.h"
 
@@ -35,5 +34,3 @@ uint64_t trk_sequences_expect(struct trk_sequences *sequences, uint32_t place, u
 /* Likewise for a message that has come. */
 uint64_t trk_sequences_receive(struct trk_sequences *sequences, uint32_t place,
                                const struct trk_header *header);
-
-#endif

@@ -1,8 +1,7 @@
 /* ZeroMQ data sockets, each with its own I/O thread. Beyond what libzmq does, endpoints are checked, every
  * wait and linger has a limit, CURVE has an allow-list, and a connection that libzmq abandons is made again.
  */
-#ifndef DAEMON_NET_SOCKET_H
-#define DAEMON_NET_SOCKET_H
+#pragma once
 
 #include <stdatomic.h>
 #include <zmq.h>
@@ -79,5 +78,3 @@ bool trk_socket_subscribe(struct trk_socket *socket, const uint32_t *slots, uint
 
 /* Answers the STREAM_END with this header, on a SUB socket. */
 void trk_socket_send_receipt(struct trk_socket *socket, const struct trk_header *end, uint64_t messages);
-
-#endif

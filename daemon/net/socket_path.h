@@ -1,7 +1,6 @@
 /* Locks the path of a Unix socket. Without the lock, binding would take over a path in use or replace a plain
  * file. */
-#ifndef DAEMON_NET_SOCKET_PATH_H
-#define DAEMON_NET_SOCKET_PATH_H
+#pragma once
 
 #include "reco/base/error.h"
 
@@ -9,5 +8,3 @@
 int trk_socket_path_claim(const char *path, struct trk_error *error);
 /* Removes the socket and its lock. Does nothing for -1. */
 void trk_socket_path_release(const char *path, int claim);
-
-#endif

@@ -1,6 +1,5 @@
 /* Whether an XPUB socket has a subscriber for one topic. Start from {type, slot}. */
-#ifndef DAEMON_NET_TOPIC_H
-#define DAEMON_NET_TOPIC_H
+#pragma once
 
 #include "trackd/codec.h"
 
@@ -21,5 +20,3 @@ bool trk_subscription_receive(void *socket, int flags, struct trk_subscription *
 
 /* True if the subscription concerns this topic. */
 bool trk_topic_update(struct trk_topic *topic, const struct trk_subscription *subscription);
-
-#endif

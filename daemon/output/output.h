@@ -1,8 +1,7 @@
 /* The output stage. Each output has a socket and a thread. The thread takes its share of every finished
  * batch, chosen by group and prescale, and sends one message for each event and product. It also sends the
  * summaries of closed sections. */
-#ifndef DAEMON_OUTPUT_OUTPUT_H
-#define DAEMON_OUTPUT_OUTPUT_H
+#pragma once
 
 #include "daemon/accounting/section_tracker.h"
 #include "daemon/base/path_state.h"
@@ -47,5 +46,3 @@ void trk_output_queue_closed(struct trk_output *output, const struct trk_closed 
 uint64_t trk_output_heartbeat_ns(const struct trk_output *output);
 /* Appends the output. */
 void trk_output_read_stats(const struct trk_output *output, struct trk_daemon_stats *stats);
-
-#endif

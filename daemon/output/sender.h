@@ -1,7 +1,6 @@
 /* An output's socket: numbers its messages, knows who listens, keeps to the byte budget, and blocks or drops.
  * For the output's thread, but any may read the counters. */
-#ifndef DAEMON_OUTPUT_SENDER_H
-#define DAEMON_OUTPUT_SENDER_H
+#pragma once
 
 #include "daemon/base/path_state.h"
 #include "daemon/net/socket.h"
@@ -63,5 +62,3 @@ struct trk_outgoing {
 };
 
 enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * It runs on threads of its own. One further thread drives it by ticks, and makes every call here but
  * trk_data_path_read_stats. */
-#ifndef DAEMON_SERVICE_DATA_PATH_H
-#define DAEMON_SERVICE_DATA_PATH_H
+#pragma once
 
 #include "daemon/accounting/section_tracker.h"
 
@@ -42,5 +41,3 @@ void trk_data_path_drain(struct trk_data_path *path);
 struct trk_section_tracker *trk_data_path_tracker(const struct trk_data_path *path);
 /* All but the counts of reloads. */
 void trk_data_path_read_stats(struct trk_data_path *path, struct trk_daemon_stats *stats);
-
-#endif

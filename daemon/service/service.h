@@ -1,6 +1,5 @@
 /* The daemon's life: check the configuration, start, serve signals and the control socket, drain. */
-#ifndef DAEMON_SERVICE_SERVICE_H
-#define DAEMON_SERVICE_SERVICE_H
+#pragma once
 
 #include "daemon/config/config.h"
 #include "daemon/engine/engine.h"
@@ -44,5 +43,3 @@ void trk_print_memory_plan(const struct trk_config *config, FILE *file);
 
 /* Confines the calling thread, and so those that it starts, to the configured CPUs. */
 bool trk_apply_cpus(const struct trk_daemon_settings *settings, struct trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The engine's access to the GPU. In a build without nvcc, absent.c makes these calls fail. */
-#ifndef GPU_BASE_DEVICE_H
-#define GPU_BASE_DEVICE_H
+#pragma once
 
 #include "reco/api/backend.h"
 
@@ -17,5 +16,3 @@ bool trk_device_use(const struct trk_device *device, struct trk_error *error);
 
 void *trk_pinned_allocate(uint64_t bytes, struct trk_error *error);
 void trk_pinned_free(void *memory);
-
-#endif

@@ -1,6 +1,5 @@
 /* The CUDA runtime as every pipeline uses it: checked calls and a timed stream. */
-#ifndef GPU_BASE_RUNTIME_CUH
-#define GPU_BASE_RUNTIME_CUH
+#pragma once
 
 #include <cuda_runtime.h>
 
@@ -31,5 +30,3 @@ void trk_stream_stage(trk_stream *stream, const char *name);
 
 /* Waits for the queued work, reports any launch that failed, and adds the stage times to the batch. */
 bool trk_stream_finish(trk_stream *stream, trk_batch *batch, trk_error *error);
-
-#endif

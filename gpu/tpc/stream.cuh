@@ -1,6 +1,5 @@
 /* A stream of the TPC's CUDA back end, and the steps that the stages implement for it. */
-#ifndef GPU_TPC_STREAM_CUH
-#define GPU_TPC_STREAM_CUH
+#pragma once
 
 #include "gpu/base/runtime.cuh"
 
@@ -29,5 +28,3 @@ void trk_tpc_cuda_fill_map(trk_tpc_stream *stream, trk_tpc_fragment fragment);
 void trk_tpc_cuda_find_noisy_pads(trk_tpc_stream *stream, uint32_t bins);
 void trk_tpc_cuda_find_clusters(trk_tpc_stream *stream, trk_tpc_fragment fragment);
 bool trk_tpc_cuda_write_clusters(trk_tpc_stream *stream, trk_tpc_cluster *clusters, trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a pipeline and its back ends implement for the engine. */
-#ifndef RECO_API_BACKEND_H
-#define RECO_API_BACKEND_H
+#pragma once
 
 #include "reco/api/batch.h"
 
@@ -53,5 +52,3 @@ struct trk_pipeline_methods {
 
 /* Adds to the batch's time for the stage of this name, which must be a string constant. */
 void trk_batch_time_stage(struct trk_batch *batch, const char *name, uint64_t elapsed_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* A batch of events with its results, and the options that it is run with. */
-#ifndef RECO_API_BATCH_H
-#define RECO_API_BATCH_H
+#pragma once
 
 #include "reco/api/pipeline.h"
 #include "reco/base/buffer.h"
@@ -58,5 +57,3 @@ struct trk_batch {
     uint32_t stage_count;
     struct trk_batch_store *store; /* holds the results; private to the engine */
 };
-
-#endif

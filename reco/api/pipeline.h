@@ -1,6 +1,5 @@
 /* What a detector's reconstruction tells the daemon about itself. */
-#ifndef RECO_API_PIPELINE_H
-#define RECO_API_PIPELINE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -70,5 +69,3 @@ extern const struct trk_pipeline *const trk_pipelines[];
 /* NULL if there is none. */
 const struct trk_pipeline *trk_pipeline_named(const char *name);
 const struct trk_pipeline *trk_pipeline_with_id(uint16_t wire_id);
-
-#endif

@@ -1,6 +1,5 @@
 /* Shorthand for the rows of a settings table. Define OWNER as the struct that the table describes. */
-#ifndef RECO_API_SETTING_ROWS_H
-#define RECO_API_SETTING_ROWS_H
+#pragma once
 
 #define AT(field) .offset = offsetof(OWNER, field)
 #define LENGTH(field) (sizeof((OWNER *)0)->field / sizeof((OWNER *)0)->field[0])
@@ -23,5 +22,3 @@
 #define LIST(field, count, table)                                                                            \
     .type = TRK_SETTING_LIST, AT(field), .capacity = LENGTH(field), .count_offset = offsetof(OWNER, count),  \
     .item_bytes = sizeof((OWNER *)0)->field[0], .members = (table)
-
-#endif

@@ -1,7 +1,6 @@
 /* Tables that describe a struct of settings. One table drives parsing, defaults, printing, hashing and the
  * reference page. A table ends with a row whose key is NULL. */
-#ifndef RECO_API_SETTINGS_H
-#define RECO_API_SETTINGS_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -77,5 +76,3 @@ bool trk_setting_equal(const struct trk_setting *setting, const void *values, co
 
 /* Depends on keys and values alone, not on the struct's layout. */
 uint64_t trk_settings_hash(const struct trk_setting *table, const void *values);
-
-#endif

@@ -1,7 +1,6 @@
 /* Cuts one block of memory, on the host or the device, into arrays.
  * With a NULL base it only adds up, so the code that lays a workspace out also gives its size. */
-#ifndef RECO_BASE_ARENA_H
-#define RECO_BASE_ARENA_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -22,5 +21,3 @@ static inline void *trk_arena_take(struct trk_arena *arena, size_t bytes)
 /* Points `pointer` at room for `count` of what it points to. */
 #define TRK_ARENA_ARRAY(arena, pointer, count)                                                               \
     ((pointer) = (__typeof__(pointer))trk_arena_take(arena, sizeof *(pointer) * (size_t)(count)))
-
-#endif

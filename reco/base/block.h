@@ -2,8 +2,7 @@
  *
  * The whole block must call the functions that synchronise. On the GPU a block is whole warps and the updates
  * below are atomic. On the CPU they are plain, because a workspace belongs to one thread. */
-#ifndef RECO_BASE_BLOCK_H
-#define RECO_BASE_BLOCK_H
+#pragma once
 
 #include "reco/base/exact_math.h"
 
@@ -189,5 +188,3 @@ TRK_BLOCK_INLINE uint32_t trk_bin_begin(const uint32_t *ends, uint32_t bin)
 {
     return bin > 0 ? ends[bin - 1] : 0;
 }
-
-#endif

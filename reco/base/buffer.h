@@ -1,6 +1,5 @@
 /* Bytes on the heap that grow as needed. Start from {0}. */
-#ifndef RECO_BASE_BUFFER_H
-#define RECO_BASE_BUFFER_H
+#pragma once
 
 #include "trackd/codec.h"
 
@@ -17,5 +16,3 @@ bool trk_buffer_append_section(struct trk_buffer *buffer, uint32_t type, uint32_
                                uint64_t record_count, const void *records);
 struct trk_bytes trk_buffer_bytes(const struct trk_buffer *buffer);
 void trk_buffer_free(struct trk_buffer *buffer);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef RECO_BASE_CLOCK_H
-#define RECO_BASE_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -25,5 +24,3 @@ static inline uint64_t trk_wall_ns(void)
 {
     return trk_clock_ns(CLOCK_REALTIME);
 }
-
-#endif

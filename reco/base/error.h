@@ -1,6 +1,5 @@
 /* Why a call failed, in words for the user. */
-#ifndef RECO_BASE_ERROR_H
-#define RECO_BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,5 +13,3 @@ bool trk_fail(struct trk_error *error, const char *format, ...) __attribute__((f
 
 /* Returns zeroed memory, or NULL with the error "no memory for WHAT". */
 void *trk_allocate(size_t bytes, const char *what, struct trk_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Functions that give the same bits on every processor, unlike those of libm and CUDA: they use only
  * IEEE addition, multiplication, division and square root. */
-#ifndef RECO_BASE_EXACT_MATH_H
-#define RECO_BASE_EXACT_MATH_H
+#pragma once
 
 #include <float.h>
 #include <math.h>
@@ -98,5 +97,3 @@ TRK_INLINE float trk_rough_log(float x)
     const float exponent = (float)((int32_t)(bits >> 23) - 127);
     return 0.69314718F * (exponent + fraction + 0.3466F * fraction * (1 - fraction));
 }
-
-#endif

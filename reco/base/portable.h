@@ -1,6 +1,5 @@
 /* What lets one copy of the arithmetic compile as C and as CUDA. */
-#ifndef RECO_BASE_PORTABLE_H
-#define RECO_BASE_PORTABLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,5 +29,3 @@
 #endif
 
 #define TRK_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded random numbers for simulations and tests: the SplitMix64 of Steele, Lea and Flood. */
-#ifndef RECO_BASE_RANDOM_H
-#define RECO_BASE_RANDOM_H
+#pragma once
 
 #include <math.h>
 #include <stdint.h>
@@ -64,5 +63,3 @@ static inline uint32_t trk_random_poisson(struct trk_random *random, double mean
     }
     return count;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Structures of arrays (SoA) for TRK_SIMD_WIDTH items. A loop over their lanes compiles to vector
  * instructions if it touches only such arrays and has no inner loop left after unrolling. */
-#ifndef RECO_BASE_SIMD_H
-#define RECO_BASE_SIMD_H
+#pragma once
 
 #include <assert.h>
 #include <stddef.h>
@@ -82,5 +81,3 @@ TRK_INLINE uint32_t trk_list_lanes(uint32_t *list, uint32_t first, uint32_t bits
         for (size_t w = 0; w < TRK_COUNT_OF(one.words); w++)                                                 \
             soa->words[w][lane] = one.words[w];                                                              \
     }
-
-#endif

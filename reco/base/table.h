@@ -9,8 +9,7 @@
  *     return trk_table_close(table);
  *
  * The first failure is written to `error` with the file, line and column, and ends the loop. */
-#ifndef RECO_BASE_TABLE_H
-#define RECO_BASE_TABLE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -56,5 +55,3 @@ uint64_t trk_table_unsigned(struct trk_table *table, uint32_t column, uint64_t m
 /* Records the caller's own objection to a cell, unless there was a failure before. Returns false. */
 bool trk_table_fail(struct trk_table *table, uint32_t column, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-#endif

@@ -1,6 +1,5 @@
 /* The CMS pixel pipeline: FED fragments in; tracks, vertices, hits and unpacking errors out. */
-#ifndef RECO_PIXEL_PIPELINE_H
-#define RECO_PIXEL_PIPELINE_H
+#pragma once
 
 #include "reco/api/backend.h"
 
@@ -8,5 +7,3 @@
 
 extern const struct trk_pipeline trk_pixel_pipeline;
 extern const struct trk_backend trk_pixel_cpu_backend;
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs each frame of a batch through the stages, in the same way for both back ends. */
-#ifndef RECO_TPC_STREAM_H
-#define RECO_TPC_STREAM_H
+#pragma once
 
 #include "reco/tpc/event/workspace.h"
 #include "reco/tpc/output/result.h"
@@ -35,5 +34,3 @@ struct trk_tpc_stream {
 /* The `run` of both back ends. */
 bool trk_tpc_run_batch(void *opaque, const struct trk_run_context *context, struct trk_batch *batch,
                        struct trk_error *error);
-
-#endif

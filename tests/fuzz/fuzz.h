@@ -1,6 +1,5 @@
 /* What a fuzz target provides, and what it may use. `tests/fuzz/run NAME` builds and runs one. */
-#ifndef TESTS_FUZZ_FUZZ_H
-#define TESTS_FUZZ_FUZZ_H
+#pragma once
 
 #include <assert.h>
 
@@ -27,5 +26,3 @@ struct trk_buffer fuzz_pixel_event(uint32_t tracks);
 /* A whole message of one event. */
 void fuzz_append_message(struct trk_buffer *buffer, const struct trk_header *header,
                          const struct trk_event *event);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs one test body on both back ends. */
-#ifndef TESTS_SUPPORT_BACKENDS_H
-#define TESTS_SUPPORT_BACKENDS_H
+#pragma once
 
 #include <criterion/criterion.h>
 
@@ -25,5 +24,3 @@ const char *require_test_data(const char *name);
         suite##_##name##_body(TRK_BACKEND_CUDA);                                                             \
     }                                                                                                        \
     static void suite##_##name##_body(enum trk_backend_kind backend)
-
-#endif

@@ -1,6 +1,5 @@
 /* Conditions as the five files of a folder, so that tests can have any conditions, good or broken. */
-#ifndef TESTS_SUPPORT_CONDITIONS_FILES_H
-#define TESTS_SUPPORT_CONDITIONS_FILES_H
+#pragma once
 
 #include "reco/base/buffer.h"
 #include "reco/pixel/detector/conditions.h"
@@ -21,5 +20,3 @@ struct trk_buffer encode_conditions_file(const struct trk_conditions *conditions
 
 /* The folder must exist. */
 bool write_conditions_folder(const struct trk_conditions *conditions, const char *folder);
-
-#endif

@@ -1,6 +1,5 @@
 /* Files in a folder that belongs to one test and goes when the test ends. Failures fail the test. */
-#ifndef TESTS_SUPPORT_SCRATCH_H
-#define TESTS_SUPPORT_SCRATCH_H
+#pragma once
 
 #include <stddef.h>
 
@@ -14,5 +13,3 @@ const char *scratch_write(const char *name, const void *data, size_t bytes);
 /* A zero follows the bytes. */
 struct trk_bytes scratch_read(const char *name);
 const char *scratch_text(const char *name);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a pipeline provides to trackctl: its file format, its simulator and its result writers. A "bare" file
  * is one in the detector's own format, such as raw.bin, and not a recording. */
-#ifndef TOOLS_API_PIPELINE_TOOLS_H
-#define TOOLS_API_PIPELINE_TOOLS_H
+#pragma once
 
 #include <stdio.h>
 
@@ -82,5 +81,3 @@ static inline const struct trk_pipeline *trk_tools_pipeline(const struct trk_pip
 {
     return trk_pipeline_named(tools->name);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The subcommands. Each gets its own name as argv[0] and returns the exit code. */
-#ifndef TOOLS_CLI_COMMANDS_H
-#define TOOLS_CLI_COMMANDS_H
+#pragma once
 
 int trk_command_reco(int argc, char **argv);
 int trk_command_simulate(int argc, char **argv);
@@ -14,5 +13,3 @@ int trk_command_status(int argc, char **argv);
 int trk_command_reload(int argc, char **argv);
 int trk_command_drain(int argc, char **argv);
 int trk_command_keygen(int argc, char **argv);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs the daemon's engine in `reco`, `show` and `bench`: set up from flags and a configuration file, with
  * one batch for each stream. */
-#ifndef TOOLS_CLI_ENGINE_HANDLE_H
-#define TOOLS_CLI_ENGINE_HANDLE_H
+#pragma once
 
 #include "daemon/engine/engine.h"
 #include "tools/cli/options.h"
@@ -42,5 +41,3 @@ void trk_engine_handle_close(struct trk_engine_handle *handle);
 typedef bool trk_stream_work(void *context, uint32_t stream, struct trk_error *error);
 bool trk_engine_handle_run(const struct trk_engine_handle *handle, trk_stream_work *work, void *context,
                            struct trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Command lines, described by tables that also give --help. */
-#ifndef TOOLS_CLI_OPTIONS_H
-#define TOOLS_CLI_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -54,5 +53,3 @@ const char *trk_peek_option(const char *name, int argc, char **argv);
 /* Prints "trackctl COMMAND: MESSAGE" on standard error and returns `exit_code`. */
 int trk_complain(const char *command, int exit_code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-#endif

@@ -1,6 +1,5 @@
 /* One self-erasing line of progress on standard error, if that is a terminal. For one thread. */
-#ifndef TOOLS_CLI_PROGRESS_H
-#define TOOLS_CLI_PROGRESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,5 +16,3 @@ struct trk_progress trk_progress_start(const char *unit);
 void trk_progress_update(struct trk_progress *progress, uint64_t done, double fraction);
 /* Erases the line: at the end, or before printing something else. */
 void trk_progress_clear(struct trk_progress *progress);
-
-#endif

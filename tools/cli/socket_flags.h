@@ -1,6 +1,5 @@
 /* What the commands that open data sockets share: their options, and stopping on a signal. */
-#ifndef TOOLS_CLI_SOCKET_FLAGS_H
-#define TOOLS_CLI_SOCKET_FLAGS_H
+#pragma once
 
 #include "daemon/net/socket.h"
 #include "tools/cli/options.h"
@@ -24,5 +23,3 @@ bool trk_open_requested_socket(struct trk_socket *socket, struct trk_context *co
 /* After this call, the first SIGINT or SIGTERM only sets a flag; a second one kills. */
 void trk_catch_interrupts(void);
 bool trk_interrupted(void);
-
-#endif

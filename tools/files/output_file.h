@@ -1,6 +1,5 @@
 /* Files that the tools write, with errors that name them. */
-#ifndef TOOLS_FILES_OUTPUT_FILE_H
-#define TOOLS_FILES_OUTPUT_FILE_H
+#pragma once
 
 #include <jansson.h>
 #include <limits.h>
@@ -28,5 +27,3 @@ bool trk_output_close(struct trk_output_file *file, struct trk_error *error);
 /* Writes `value` and a line end, and frees it. `flags` are Jansson's. False on failure, as for a NULL value.
  */
 bool trk_put_json(FILE *file, json_t *value, size_t flags, struct trk_error *error);
-
-#endif

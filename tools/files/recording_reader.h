@@ -1,7 +1,6 @@
 /* The raw events of a recording, read from the front with bounded memory. A capture may hold an event in
  * several messages, from several sources or in parts; those are joined if they lie near each other. */
-#ifndef TOOLS_FILES_RECORDING_READER_H
-#define TOOLS_FILES_RECORDING_READER_H
+#pragma once
 
 #include "tools/api/pipeline_tools.h"
 
@@ -21,5 +20,3 @@ enum trk_read trk_recording_reader_next(struct trk_recording_reader *reader, str
 
 /* Whether the file has turned out to end inside a message. */
 bool trk_recording_reader_cut_short(const struct trk_recording_reader *reader);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes the results of any pipeline as CSV files, JSON or text. Each call takes one event of one RECO, HITS
  * or ERRS message, so an event's products may arrive apart and in any order. */
-#ifndef TOOLS_FILES_RESULTS_H
-#define TOOLS_FILES_RESULTS_H
+#pragma once
 
 #include "tools/api/pipeline_tools.h"
 #include "tools/files/row.h"
@@ -38,5 +37,3 @@ bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const s
                    struct trk_error *error);
 /* Accepts NULL. False if the files could not be completed. */
 bool trk_csv_close(struct trk_csv *csv, struct trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* One record as a CSV row or as a JSON object, so that a table's columns are listed and computed once. */
-#ifndef TOOLS_FILES_ROW_H
-#define TOOLS_FILES_ROW_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ void trk_row_list(struct trk_row *row, const uint32_t *values, uint32_t count);
 /* `text` must need no quoting or escaping. */
 void trk_row_text(struct trk_row *row, const char *text);
 void trk_row_end(struct trk_row *row);
-
-#endif

@@ -1,5 +1,4 @@
-#ifndef TOOLS_FILES_STREAM_READ_H
-#define TOOLS_FILES_STREAM_READ_H
+#pragma once
 
 #include "tools/api/pipeline_tools.h"
 
@@ -7,5 +6,3 @@
  * If the file ends first, appends what there is, sets the error and returns END. */
 enum trk_read trk_stream_read(FILE *stream, uint64_t bytes, struct trk_buffer *buffer,
                               struct trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads the raw events of a recording, or of a pipeline's bare file such as raw.bin. */
-#ifndef TOOLS_PIPELINES_RAW_FILE_H
-#define TOOLS_PIPELINES_RAW_FILE_H
+#pragma once
 
 #include "tools/pipelines/registry.h"
 
@@ -35,5 +34,3 @@ struct trk_sample {
 bool trk_sample_load(struct trk_sample *sample, const char *path, const char *pipeline_name,
                      uint64_t max_events, struct trk_error *error);
 void trk_sample_free(struct trk_sample *sample);
-
-#endif

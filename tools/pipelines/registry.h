@@ -1,10 +1,7 @@
 /* Finds a pipeline's tools by name or by wire id. A NULL name gives the default pipeline's. */
-#ifndef TOOLS_PIPELINES_REGISTRY_H
-#define TOOLS_PIPELINES_REGISTRY_H
+#pragma once
 
 #include "tools/api/pipeline_tools.h"
 
 const struct trk_pipeline_tools *trk_tools_named(const char *name, struct trk_error *error);
 const struct trk_pipeline_tools *trk_tools_with_id(uint16_t wire_id, struct trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The pixel pipeline's implementation of tools/api/pipeline_tools.h, which describes each function. */
-#ifndef TOOLS_PIXEL_PIXEL_TOOLS_H
-#define TOOLS_PIXEL_PIXEL_TOOLS_H
+#pragma once
 
 #include "tools/api/pipeline_tools.h"
 
@@ -17,5 +16,3 @@ void *trk_pixel_simulation_open(const struct trk_simulation *request, struct trk
 bool trk_pixel_simulation_next(void *opaque, uint64_t event_number, struct trk_buffer *body,
                                struct trk_error *error);
 bool trk_pixel_simulation_close(void *opaque, struct trk_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Proton-proton collisions for any conditions, with their truth. The generator is a toy: it gives about the
  * multiplicities, spectra and occupancy of the LHC, and nothing of the physics behind them. */
-#ifndef TOOLS_PIXEL_SIMULATOR_H
-#define TOOLS_PIXEL_SIMULATOR_H
+#pragma once
 
 #include "reco/pixel/simulation/digitizer.h"
 
@@ -40,5 +39,3 @@ bool trk_simulate_event(struct trk_simulator *simulator, const struct trk_event_
 
 /* The truth of the last event; valid until the next one. */
 struct trk_truth trk_simulator_truth(const struct trk_simulator *simulator);
-
-#endif

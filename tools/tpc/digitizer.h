@@ -2,8 +2,7 @@
  * but without field distortions, common mode or ion tails.
  *
  * x points outward along the sector's centre line, y across the pads; times are in bins. */
-#ifndef TOOLS_TPC_DIGITIZER_H
-#define TOOLS_TPC_DIGITIZER_H
+#pragma once
 
 #include "reco/base/buffer.h"
 #include "reco/base/random.h"
@@ -47,5 +46,3 @@ void trk_tpc_digitizer_ionise(struct trk_tpc_digitizer *digitizer, const struct 
 bool trk_tpc_digitizer_advance(struct trk_tpc_digitizer *digitizer, double start_bin);
 /* Reads out all the rest below `end_bin`. */
 bool trk_tpc_digitizer_finish(struct trk_tpc_digitizer *digitizer, int32_t end_bin);
-
-#endif

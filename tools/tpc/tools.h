@@ -1,6 +1,5 @@
 /* The TPC pipeline's part of trackctl. */
-#ifndef TOOLS_TPC_TOOLS_H
-#define TOOLS_TPC_TOOLS_H
+#pragma once
 
 #include "reco/tpc/simulation/raw_writer.h"
 #include "tools/api/pipeline_tools.h"
@@ -23,5 +22,3 @@ void *trk_tpc_simulator_open(const struct trk_simulation *simulation, struct trk
 bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buffer *body,
                             struct trk_error *error);
 bool trk_tpc_simulator_close(void *opaque, struct trk_error *error);
-
-#endif

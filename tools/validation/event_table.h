@@ -2,8 +2,7 @@
  *
  * The file may be in any order, as `trackctl tail --csv` writes events when they arrive. So its rows are
  * parsed once into a temporary file, and only the place of each event stays in memory. */
-#ifndef TOOLS_VALIDATION_EVENT_TABLE_H
-#define TOOLS_VALIDATION_EVENT_TABLE_H
+#pragma once
 
 #include <limits.h>
 #include <stdio.h>
@@ -36,5 +35,3 @@ uint64_t trk_event_table_peek(const struct trk_event_table *table);
 /* Fills `records`, with nothing if the file lacks the event. `event` must not exceed what peek returns. */
 bool trk_event_table_read(struct trk_event_table *table, uint64_t event, struct trk_error *error);
 void trk_event_table_close(struct trk_event_table *table);
-
-#endif

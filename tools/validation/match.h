@@ -3,8 +3,7 @@
  * A particle owns the hits that it made, and a merged cluster has several owners. A track matches the
  * particle that owns most of its hits, if that is at least three and at least 75% of them. Otherwise it is
  * fake. */
-#ifndef TOOLS_VALIDATION_MATCH_H
-#define TOOLS_VALIDATION_MATCH_H
+#pragma once
 
 #include "reco/base/buffer.h"
 
@@ -50,5 +49,3 @@ void trk_sort_hit_owners(struct trk_buffer *owners);
  * the nearest in q/pT wins. */
 size_t trk_match_track(const struct trk_buffer *owners, const struct trk_truth_particle *particles,
                        const uint32_t *hits, size_t hit_count, double qoverpt);
-
-#endif

@@ -1,7 +1,6 @@
 /* Adds up efficiencies, fake rates and residuals, one event at a time. docs/physics.md defines the figures.
  */
-#ifndef TOOLS_VALIDATION_SCORES_H
-#define TOOLS_VALIDATION_SCORES_H
+#pragma once
 
 #include "tools/validation/match.h"
 
@@ -87,5 +86,3 @@ double trk_scores_binned_width(struct trk_scores *scores, enum trk_residual resi
                                enum trk_score_axis axis, int bin);
 
 void trk_scores_free(struct trk_scores *scores);
-
-#endif

@@ -1,6 +1,5 @@
 /* The pixel kernels. Each stage spans a whole batch, and none needs the host in between. */
-#ifndef GPU_PIXEL_EVENT_LAUNCH_CUH
-#define GPU_PIXEL_EVENT_LAUNCH_CUH
+#pragma once
 
 #include "gpu/base/runtime.cuh"
 
@@ -84,5 +83,3 @@ void trk_queue_ntuplets(const trk_launch &launch, trk_stream *stream);
 void trk_queue_fit(const trk_launch &launch, trk_stream *stream);
 void trk_queue_selection(const trk_launch &launch, trk_stream *stream);
 void trk_queue_output(const trk_launch &launch, trk_stream *stream);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernels that unpack FED fragments and cluster them into hits. */
-#ifndef GPU_PIXEL_HITS_CLUSTERS_CUH
-#define GPU_PIXEL_HITS_CLUSTERS_CUH
+#pragma once
 
 #include "gpu/pixel/input/fragment_jobs.cuh"
 
@@ -10,5 +9,3 @@ bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_
 /* `jobs` is the device's copy of the list from trk_plan_hits. */
 void trk_queue_hits(const trk_launch &launch, const trk_hit_plan &plan, const trk_fragment_job *jobs,
                     trk_stream *stream);
-
-#endif

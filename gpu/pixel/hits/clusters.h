@@ -8,8 +8,7 @@
  *   5. For a tile of hits at a time, find each cluster's first and last row and column, and their charge.
  *
  * Every sum is of integers, so the order of the words changes nothing. */
-#ifndef GPU_PIXEL_HITS_CLUSTERS_H
-#define GPU_PIXEL_HITS_CLUSTERS_H
+#pragma once
 
 #include "reco/pixel/hits/cpe.h"
 #include "reco/pixel/input/unpack.h"
@@ -388,5 +387,3 @@ TRK_BLOCK_INLINE void trk_cluster_fragment(const struct trk_event_view *view,
         }
     }
 }
-
-#endif

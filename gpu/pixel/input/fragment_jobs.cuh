@@ -1,7 +1,6 @@
 /* The host makes one job of each FED fragment in a batch, and groups the jobs into size classes. Each class
  * is one launch of the kernel in gpu/pixel/hits, which unpacks and clusters in one pass. */
-#ifndef GPU_PIXEL_INPUT_FRAGMENT_JOBS_CUH
-#define GPU_PIXEL_INPUT_FRAGMENT_JOBS_CUH
+#pragma once
 
 #include "gpu/pixel/event/launch.cuh"
 
@@ -28,5 +27,3 @@ struct trk_hit_plan {
 /* Lists the fragments by class, and returns their number. `inputs` and `jobs` are on the host. */
 uint32_t trk_plan_hits(trk_hit_plan *plan, const trk_event_input *inputs, uint32_t event_count,
                        trk_fragment_job *jobs);
-
-#endif

@@ -1,6 +1,5 @@
 /* The framing of a FED fragment, its CRC, and the fields of its 32-bit payload words. */
-#ifndef RECO_PIXEL_CMS_FED_FORMAT_H
-#define RECO_PIXEL_CMS_FED_FORMAT_H
+#pragma once
 
 #include "reco/base/portable.h"
 
@@ -107,5 +106,3 @@ TRK_INLINE uint32_t trk_word(uint32_t link, uint32_t roc, uint32_t low_21_bits)
 {
     return link << 26 | roc << 21 | low_21_bits;
 }
-
-#endif

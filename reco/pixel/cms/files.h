@@ -1,6 +1,5 @@
 /* What the readers of the conditions files and the ideal detector share. */
-#ifndef RECO_PIXEL_CMS_FILES_H
-#define RECO_PIXEL_CMS_FILES_H
+#pragma once
 
 #include "reco/pixel/cms/conditions.h"
 #include "trackd/codec.h"
@@ -29,5 +28,3 @@ bool trk_list_fed_modules(struct trk_fed *fed);
 
 /* The first module of each layer, then TRK_MODULES. */
 extern const uint32_t trk_first_module_of_layer[TRK_LAYERS + 1];
-
-#endif

@@ -1,7 +1,6 @@
 /* The CMS Phase-1 pixel detector: cabling, gains, module geometry and beam spot.
  * The struct holds no pointer, so one copy takes it to the GPU. */
-#ifndef RECO_PIXEL_DETECTOR_CONDITIONS_H
-#define RECO_PIXEL_DETECTOR_CONDITIONS_H
+#pragma once
 
 #include "reco/base/error.h"
 #include "reco/base/portable.h"
@@ -86,5 +85,3 @@ struct trk_conditions {
     struct trk_fed feds[TRK_FEDS]; /* by FED id - TRK_FIRST_FED */
     struct trk_gains gains;
 };
-
-#endif

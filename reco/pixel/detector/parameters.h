@@ -1,7 +1,6 @@
 /* Conditions and settings, and the tables that follow from them. It holds no pointer, so one copy takes it to
  * the GPU. */
-#ifndef RECO_PIXEL_DETECTOR_PARAMETERS_H
-#define RECO_PIXEL_DETECTOR_PARAMETERS_H
+#pragma once
 
 #include "reco/base/exact_math.h"
 #include "reco/pixel/detector/conditions.h"
@@ -92,5 +91,3 @@ struct trk_pixel_parameters {
 
 /* Fills in the tables from the conditions and settings. The other members must be zero. */
 void trk_pixel_parameters_derive(struct trk_pixel_parameters *params);
-
-#endif

@@ -1,6 +1,5 @@
 /* The pixel grid of one sensor. Axis 0 is local x (rows), axis 1 is local y (columns). */
-#ifndef RECO_PIXEL_DETECTOR_SENSOR_H
-#define RECO_PIXEL_DETECTOR_SENSOR_H
+#pragma once
 
 #include "reco/pixel/detector/conditions.h"
 
@@ -38,5 +37,3 @@ TRK_INLINE float trk_beam_frame(const struct trk_conditions *conditions, const s
     return module->centre_cm[coordinate] + x_cm * module->axes[0][coordinate] +
            y_cm * module->axes[1][coordinate] - conditions->beam.position_cm[coordinate];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The pixel pipeline's settings. settings.c describes each. */
-#ifndef RECO_PIXEL_DETECTOR_SETTINGS_H
-#define RECO_PIXEL_DETECTOR_SETTINGS_H
+#pragma once
 
 #include "reco/api/settings.h"
 
@@ -101,5 +100,3 @@ extern const struct trk_setting trk_pixel_setting_table[];
 
 /* Checks that the layer pairs lead outwards and do not repeat. */
 bool trk_pixel_settings_check(const struct trk_pixel_settings *settings, struct trk_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Circles in the transverse plane, in a form that stays exact as they straighten
  * (V. Karimaki, NIM A 305 (1991) 187). */
-#ifndef RECO_PIXEL_EVENT_CIRCLE_H
-#define RECO_PIXEL_EVENT_CIRCLE_H
+#pragma once
 
 #include "reco/base/exact_math.h"
 
@@ -65,5 +64,3 @@ TRK_INLINE struct trk_approach trk_closest_approach(const struct trk_circle *cir
         copysignf(chord_cm * trk_arc_over_chord(0.5F * k * chord_cm), trk_xy_dot(circle->tangent, step));
     return closest;
 }
-
-#endif

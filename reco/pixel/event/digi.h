@@ -1,6 +1,5 @@
 /* A digi is one calibrated pixel. The input stage makes digis, and the hits stage clusters them. */
-#ifndef RECO_PIXEL_EVENT_DIGI_H
-#define RECO_PIXEL_EVENT_DIGI_H
+#pragma once
 
 #include "reco/base/portable.h"
 
@@ -24,5 +23,3 @@ struct trk_digi {
     uint32_t key;
     uint32_t charge_electrons;
 };
-
-#endif

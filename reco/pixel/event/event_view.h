@@ -3,8 +3,7 @@
  * Hits, triplets, n-tuplets and candidates lie in the order in which threads happened to make them. No result
  * may depend on that order, so ties are broken by a hit's published number. The published counts and the
  * settings keys call triplets "links", and triplet candidates "hit_triples". */
-#ifndef RECO_PIXEL_EVENT_EVENT_VIEW_H
-#define RECO_PIXEL_EVENT_EVENT_VIEW_H
+#pragma once
 
 #include "reco/base/block.h"
 #include "reco/base/exact_math.h"
@@ -193,5 +192,3 @@ TRK_INLINE uint16_t trk_limit_passed(const struct trk_event_view *view, enum trk
         return TRK_LIMIT_CANDIDATES;
     return 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Where an event's FED fragments lie in its batch. */
-#ifndef RECO_PIXEL_EVENT_INPUT_INDEX_H
-#define RECO_PIXEL_EVENT_INPUT_INDEX_H
+#pragma once
 
 #include "reco/pixel/detector/conditions.h"
 
@@ -19,5 +18,3 @@ struct trk_event_input {
     uint32_t fragment_count;
     struct trk_fed_fragment fragments[TRK_FEDS];
 };
-
-#endif

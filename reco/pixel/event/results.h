@@ -1,6 +1,5 @@
 /* An event's final status and counts, and the sizes of its products. */
-#ifndef RECO_PIXEL_EVENT_RESULTS_H
-#define RECO_PIXEL_EVENT_RESULTS_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 #include "reco/pixel/event/input_index.h"
@@ -86,5 +85,3 @@ TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *vi
             TRK_PRODUCT_HEAD_BYTES + n->errors * sizeof(struct trk_fed_error);
     return header;
 }
-
-#endif

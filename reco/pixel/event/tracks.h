@@ -1,6 +1,5 @@
 /* What the fit, selection and output stages all need to know about tracks. */
-#ifndef RECO_PIXEL_EVENT_TRACKS_H
-#define RECO_PIXEL_EVENT_TRACKS_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 
@@ -42,5 +41,3 @@ TRK_INLINE uint32_t trk_nearest_vertex(const struct trk_vertex *vertices, uint32
     }
     return low;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A workspace holds one event at the limits, or several smaller ones in equal shares. */
-#ifndef RECO_PIXEL_EVENT_WORKSPACE_H
-#define RECO_PIXEL_EVENT_WORKSPACE_H
+#pragma once
 
 #include "reco/base/arena.h"
 #include "reco/pixel/event/event_view.h"
@@ -51,5 +50,3 @@ TRK_INLINE struct trk_event_view trk_view_of_event(struct trk_event_view view, u
     view.candidates = (struct trk_track *)__builtin_assume_aligned(view.candidates, 8);
     return view;
 }
-
-#endif

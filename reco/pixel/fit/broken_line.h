@@ -5,8 +5,7 @@
  * layer; in the bending plane a change of curvature joins them. Only small offsets enter the normal
  * equations, which is why floats suffice, and nothing divides by the curvature, so straight tracks need no
  * special case. Loops have fixed bounds so that the GPU keeps the arrays in registers. */
-#ifndef RECO_PIXEL_FIT_BROKEN_LINE_H
-#define RECO_PIXEL_FIT_BROKEN_LINE_H
+#pragma once
 
 #include "reco/pixel/event/circle.h"
 #include "reco/pixel/event/tracks.h"
@@ -297,5 +296,3 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *params, struct 
     track->line_covariance[2] = line.offset_offset;
     track->chi2_per_dof = (circle.chi2 + line.chi2) / (float)(2 * n - 5);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns an n-tuplet into a candidate: a fitted track with a score that is low if it looks real. */
-#ifndef RECO_PIXEL_FIT_CANDIDATE_H
-#define RECO_PIXEL_FIT_CANDIDATE_H
+#pragma once
 
 #include <assert.h>
 
@@ -62,5 +61,3 @@ TRK_BLOCK_INLINE void trk_add_candidate(const struct trk_event_view *view, const
     view->candidates[place] = track;
     view->claims[place] = claim;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* How the fit and the score read an n-tuplet's hits. A GPU thread loads them as it goes. The CPU first
  * gathers several n-tuplets' hits into a structure of arrays, so that the same code vectorises. */
-#ifndef RECO_PIXEL_FIT_FIT_INPUT_H
-#define RECO_PIXEL_FIT_FIT_INPUT_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 
@@ -67,6 +66,4 @@ TRK_INLINE struct trk_fit_hit trk_hit_to_fit(struct trk_fit_input input, int i)
 {
     return trk_fit_hit_get(&input.hits[i], input.lane);
 }
-#endif
-
 #endif

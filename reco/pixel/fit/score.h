@@ -2,8 +2,7 @@
  * scores 0 is as likely fake as real. Each term is a penalty for one sign of a fake; docs/physics.md says how
  * the weights were found. The terms are capped, so that one merged or broken cluster cannot lose a real
  * track. */
-#ifndef RECO_PIXEL_FIT_SCORE_H
-#define RECO_PIXEL_FIT_SCORE_H
+#pragma once
 
 #include "reco/pixel/fit/broken_line.h"
 
@@ -83,5 +82,3 @@ TRK_INLINE float trk_track_score(const struct trk_event_view *view, struct trk_f
         score += 0.47F * trk_min(trk_square(track->tip_cm) / track->circle_covariance[3], 16);
     return score;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Clustering on the CPU. It gives the same hits as gpu/pixel/hits/clusters.h, in the same order. */
-#ifndef RECO_PIXEL_HITS_CLUSTERS_CPU_H
-#define RECO_PIXEL_HITS_CLUSTERS_CPU_H
+#pragma once
 
 #include "reco/pixel/event/digi.h"
 #include "reco/pixel/event/event_view.h"
@@ -26,5 +25,3 @@ struct trk_cpu_cluster_scratch {
  * conditions of `next_fed_id`. */
 void trk_cpu_find_hits(const struct trk_event_view *view, struct trk_cpu_cluster_scratch *scratch,
                        uint32_t unpacked, uint32_t fed_id, uint32_t next_fed_id);
-
-#endif

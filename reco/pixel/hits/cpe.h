@@ -1,8 +1,7 @@
 /* The generic cluster parameter estimator (CPE) of CMS turns a cluster into a hit. Along each axis it takes
  * the cluster's centre, corrects for Lorentz drift, and shifts it by the charge asymmetry of the two
  * edges. */
-#ifndef RECO_PIXEL_HITS_CPE_H
-#define RECO_PIXEL_HITS_CPE_H
+#pragma once
 
 #include "reco/pixel/detector/sensor.h"
 #include "reco/pixel/event/digi.h"
@@ -119,5 +118,3 @@ TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *view, uint32_t 
     view->space_points[index] = point;
     trk_fetch_add(&view->state->bin_ends[trk_grid_bin_of(point)], 1);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Numbers an event's hits and sorts them into the grid. */
-#ifndef RECO_PIXEL_HITS_GRID_H
-#define RECO_PIXEL_HITS_GRID_H
+#pragma once
 
 #include "reco/pixel/hits/cpe.h"
 
@@ -21,5 +20,3 @@ TRK_BLOCK_INLINE void trk_place_hit(const struct trk_event_view *view, uint32_t 
     view->best_claims[hit] = 0;
     view->track_of_hit[hit] = TRK_NONE;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds an event's fragments, on the host. */
-#ifndef RECO_PIXEL_INPUT_FED_INDEX_H
-#define RECO_PIXEL_INPUT_FED_INDEX_H
+#pragma once
 
 #include "reco/api/batch.h"
 #include "reco/pixel/event/event_view.h"
@@ -8,5 +7,3 @@
 
 void trk_pixel_index_event(const struct trk_pixel_parameters *params, const struct trk_batch *batch,
                            uint32_t event, struct trk_event_input *input);
-
-#endif

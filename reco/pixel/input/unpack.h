@@ -1,8 +1,7 @@
 /* Unpacks a FED fragment into digis and error records, by the rules of CMSSW. The headers and trailers are
  * checked first. The cabling map then gives each 32-bit word's module, row and column, and the gain table
  * turns its ADC value into electrons. */
-#ifndef RECO_PIXEL_INPUT_UNPACK_H
-#define RECO_PIXEL_INPUT_UNPACK_H
+#pragma once
 
 #include "reco/pixel/cms/fed_format.h"
 #include "reco/pixel/event/digi.h"
@@ -221,5 +220,3 @@ TRK_BLOCK_INLINE enum trk_word_kind trk_unpack_word(const struct trk_event_view 
     digi->charge_electrons = trk_calibrate(view->params, word, roc.flags, code.gain, code.pedestal);
     return TRK_WORD_PIXEL;
 }
-
-#endif

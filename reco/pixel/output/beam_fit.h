@@ -1,6 +1,5 @@
 /* The beam's position from recent tracks and vertices. Start from {0}. */
-#ifndef RECO_PIXEL_OUTPUT_BEAM_FIT_H
-#define RECO_PIXEL_OUTPUT_BEAM_FIT_H
+#pragma once
 
 #include "reco/pixel/detector/conditions.h"
 #include "trackd/pixel.h"
@@ -30,5 +29,3 @@ void trk_beam_fit_add_vertex(struct trk_beam_fit *fit, const struct trk_beam_spo
 
 /* x, y and z in the detector's frame; NaN where the samples do not fix them. */
 void trk_beam_fit_solve(const struct trk_beam_fit *fit, double position_cm[3]);
-
-#endif

@@ -1,6 +1,5 @@
 /* The pixel pipeline's counters and histograms, taken on the host from finished batches. */
-#ifndef RECO_PIXEL_OUTPUT_MONITOR_H
-#define RECO_PIXEL_OUTPUT_MONITOR_H
+#pragma once
 
 #include "reco/api/batch.h"
 #include "reco/pixel/event/results.h"
@@ -44,5 +43,3 @@ struct trk_pixel_monitor {
 void trk_pixel_observe(struct trk_pixel_monitor *monitor, const struct trk_conditions *conditions,
                        const struct trk_batch *batch);
 void trk_pixel_read_series(const void *monitor, uint32_t series, double *bins);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes an event's products in wire layout, with hits and vertices under their published numbers. */
-#ifndef RECO_PIXEL_OUTPUT_PRODUCTS_H
-#define RECO_PIXEL_OUTPUT_PRODUCTS_H
+#pragma once
 
 #include "reco/api/batch.h"
 #include "reco/pixel/event/results.h"
@@ -106,5 +105,3 @@ TRK_BLOCK_INLINE void trk_add_monitor_counts(const struct trk_event_view *view,
 
 /* On the host: hands the products at `bytes` to the event. */
 void trk_pixel_deliver(const struct trk_result_header *header, uint8_t *bytes, struct trk_batch_event *event);
-
-#endif

@@ -1,7 +1,6 @@
 /* A doublet is a pair of hits that could lie on a track from the beam. Each middle hit looks for partners in
  * a phi window of every zr bin that it can reach, and cuts on dr, z0, pT and cluster sizes. */
-#ifndef RECO_PIXEL_SEEDING_DOUBLETS_H
-#define RECO_PIXEL_SEEDING_DOUBLETS_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 
@@ -96,5 +95,3 @@ TRK_INLINE bool trk_is_doublet(const struct trk_doublet_cuts *cuts, struct trk_c
     const bool outer_fits = predicted_times_dr <= (outer_size + cuts->max_outer_size_deficit) * dr_cm;
     return in_range & from_beam & ((inner_size <= 0) | inner_fits) & ((outer_size <= 0) | outer_fits);
 }
-
-#endif

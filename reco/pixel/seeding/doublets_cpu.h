@@ -1,8 +1,7 @@
 /* The CPU's seeding. It finds the doublets of a few middle hits at a time in three steps: the searches that
  * each hit may reach, the ranges of its neighbours in the grid, and the doublets among those. Each step is
  * one long loop that fills a list for the next, because each short loop would cost a mispredicted branch. */
-#ifndef RECO_PIXEL_SEEDING_DOUBLETS_CPU_H
-#define RECO_PIXEL_SEEDING_DOUBLETS_CPU_H
+#pragma once
 
 #include "reco/base/simd.h"
 #include "reco/pixel/seeding/doublets.h"
@@ -56,5 +55,3 @@ void trk_doublet_search_start_zr_bin(struct trk_doublet_search *search, const st
  * lists their doublets. If the event is over a limit it lists none and returns false. */
 bool trk_doublet_search_run(struct trk_doublet_search *search, const struct trk_event_view *view,
                             uint32_t first, uint32_t middle_count);
-
-#endif

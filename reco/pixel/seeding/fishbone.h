@@ -1,8 +1,7 @@
 /* The fishbone removes duplicate doublets, which arise where overlapping modules give a track two hits in one
  * layer. A doublet is killed if a shorter, parallel one from another module ends on the same hit. A killed
  * doublet can still kill others, so the order of the tests does not matter. */
-#ifndef RECO_PIXEL_SEEDING_FISHBONE_H
-#define RECO_PIXEL_SEEDING_FISHBONE_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 
@@ -34,5 +33,3 @@ TRK_INLINE bool trk_kill_duplicate(const struct trk_event_view *view, uint32_t s
         view->triplet_flags[ours / 2].killed[ours % 2] = true;
     return kills;
 }
-
-#endif

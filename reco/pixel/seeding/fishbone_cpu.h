@@ -1,10 +1,7 @@
 /* The CPU's loop for the fishbone of pixel/automaton.h. */
-#ifndef RECO_PIXEL_SEEDING_FISHBONE_CPU_H
-#define RECO_PIXEL_SEEDING_FISHBONE_CPU_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 
 /* The event must be within its limit of triplets for each hit. */
 void trk_cpu_fishbone(const struct trk_event_view *view);
-
-#endif

@@ -1,7 +1,6 @@
 /* The cellular automaton. Two triplets connect if the outer doublet of one is the inner doublet of the other.
  * A depth-first search from each triplet that may start a track lists the chains, or n-tuplets. */
-#ifndef RECO_PIXEL_SEEDING_NTUPLETS_H
-#define RECO_PIXEL_SEEDING_NTUPLETS_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 
@@ -55,5 +54,3 @@ TRK_BLOCK_INLINE void trk_grow_ntuplets(const struct trk_event_view *view, uint3
         chain.hits[length++] = view->triplets[l].hits[2];
     }
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* A triplet is two doublets that share their middle hit. Its hits must be aligned in r-z, and their circle in
  * x-y must be wide enough and pass near the beam (A. Bocci et al., Front. Big Data 3 (2020) 601728). Doublets
  * are stored only as parts of triplets. */
-#ifndef RECO_PIXEL_SEEDING_TRIPLETS_H
-#define RECO_PIXEL_SEEDING_TRIPLETS_H
+#pragma once
 
 #include "reco/pixel/event/circle.h"
 #include "reco/pixel/event/event_view.h"
@@ -104,5 +103,3 @@ TRK_BLOCK_INLINE uint32_t trk_add_triplet(const struct trk_event_view *view, str
     view->triplet_flags[index] = flags;
     return most + 1;
 }
-
-#endif

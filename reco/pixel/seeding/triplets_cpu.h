@@ -1,6 +1,5 @@
 /* The CPU's search for doublets and triplets. */
-#ifndef RECO_PIXEL_SEEDING_TRIPLETS_CPU_H
-#define RECO_PIXEL_SEEDING_TRIPLETS_CPU_H
+#pragma once
 
 #include "reco/pixel/seeding/doublets_cpu.h"
 
@@ -10,5 +9,3 @@ struct trk_triplet_scratch {
 };
 
 void trk_cpu_find_triplets(const struct trk_event_view *view, struct trk_triplet_scratch *scratch);
-
-#endif

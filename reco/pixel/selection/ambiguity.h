@@ -3,8 +3,7 @@
  * A candidate is a duplicate if accepted tracks hold too many of its hits. Otherwise it claims its free hits,
  * and is accepted if it has the best claim on all of them; if not, it tries again in the next round. Only an
  * accepted track ever removes another, so the result does not depend on thread order. */
-#ifndef RECO_PIXEL_SELECTION_AMBIGUITY_H
-#define RECO_PIXEL_SELECTION_AMBIGUITY_H
+#pragma once
 
 #include "reco/pixel/event/tracks.h"
 
@@ -115,5 +114,3 @@ TRK_BLOCK_INLINE void trk_resolve_ambiguities(const struct trk_event_view *view,
             trk_settle_claim(view, view->claimants[i], round, quality);
     }
 }
-
-#endif

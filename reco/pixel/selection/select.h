@@ -3,8 +3,7 @@
  * Candidates of four hits or more are rarely fake, so they claim their hits first and make the vertices.
  * Three-hit candidates are mostly fake, so they are also scored by whether they come from one of those
  * vertices. */
-#ifndef RECO_PIXEL_SELECTION_SELECT_H
-#define RECO_PIXEL_SELECTION_SELECT_H
+#pragma once
 
 #include "reco/pixel/selection/vertices.h"
 
@@ -93,5 +92,3 @@ TRK_BLOCK_INLINE void trk_select_tracks(const struct trk_event_view *view)
         view->state->counts.vertices = vertex_count;
     }
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Sorts tracks or vertices with one block: a counting sort into bins, then a rank sort within each. */
-#ifndef RECO_PIXEL_SELECTION_SORT_H
-#define RECO_PIXEL_SELECTION_SORT_H
+#pragma once
 
 #include "reco/pixel/event/event_view.h"
 
@@ -39,5 +38,3 @@ TRK_BLOCK_INLINE uint32_t trk_sort_finish(const struct trk_event_view *view)
     trk_block_sync();
     return count;
 }
-
-#endif

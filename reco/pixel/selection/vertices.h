@@ -3,8 +3,7 @@
  * Every peak in the track density seeds a proto-vertex. In each pass a track is shared among the
  * proto-vertices around it, and each moves to the weighted mean of its tracks. Two neighbours merge when one
  * explains their tracks almost as well. The sums are in fixed point, so their order does not matter. */
-#ifndef RECO_PIXEL_SELECTION_VERTICES_H
-#define RECO_PIXEL_SELECTION_VERTICES_H
+#pragma once
 
 #include "reco/pixel/selection/ambiguity.h"
 #include "reco/pixel/selection/sort.h"
@@ -304,5 +303,3 @@ TRK_BLOCK_INLINE uint32_t trk_find_vertices(const struct trk_event_view *view)
     with_own_sums.proto_sums = view->block->proto_sums;
     return trk_fit_mixture(&with_own_sums, track_count, seed_count);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Simulates the detector's response to charged particles: scattering, ionisation, drift, diffusion, noise,
  * thresholds and the ADC. It serves the warm-up event, the simulator and tests. */
-#ifndef RECO_PIXEL_SIMULATION_DIGITIZER_H
-#define RECO_PIXEL_SIMULATION_DIGITIZER_H
+#pragma once
 
 #include "reco/base/random.h"
 #include "reco/pixel/simulation/packer.h"
@@ -38,5 +37,3 @@ struct trk_packer *trk_digitizer_packer(struct trk_digitizer *digitizer);
 /* Appends the event's body, and starts the next event. */
 bool trk_digitizer_read_out(struct trk_digitizer *digitizer, uint64_t event_number, struct trk_random *random,
                             struct trk_buffer *body, struct trk_error *error);
-
-#endif

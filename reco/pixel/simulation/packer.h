@@ -1,6 +1,5 @@
 /* Turns fired pixels into FED words, fragments and event bodies: the inverse of the unpacker. */
-#ifndef RECO_PIXEL_SIMULATION_PACKER_H
-#define RECO_PIXEL_SIMULATION_PACKER_H
+#pragma once
 
 #include "reco/base/buffer.h"
 #include "reco/pixel/detector/conditions.h"
@@ -34,5 +33,3 @@ bool trk_packer_finish(struct trk_packer *packer, uint64_t event_number, struct 
 
 /* Sets the first and last of a fragment's words, two or more, to its header and its trailer with the CRC. */
 void trk_frame_fragment(uint64_t *words, size_t count, uint32_t fed_id, uint64_t event_number);
-
-#endif

@@ -1,6 +1,5 @@
 /* Follows a charged particle's helix from one sensor to the next. For simulation, on the host. */
-#ifndef RECO_PIXEL_SIMULATION_PROPAGATOR_H
-#define RECO_PIXEL_SIMULATION_PROPAGATOR_H
+#pragma once
 
 #include "reco/pixel/detector/conditions.h"
 
@@ -30,5 +29,3 @@ void trk_propagator_destroy(struct trk_propagator *propagator);
 /* Moves the helix to the next sensor that it crosses. False if it leaves the detector or only loops. */
 bool trk_propagate(const struct trk_propagator *propagator, struct trk_helix *helix,
                    struct trk_intersection *intersection);
-
-#endif

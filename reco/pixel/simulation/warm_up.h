@@ -1,6 +1,5 @@
 /* A small event for any conditions, to test a back end before it takes data. */
-#ifndef RECO_PIXEL_SIMULATION_WARM_UP_H
-#define RECO_PIXEL_SIMULATION_WARM_UP_H
+#pragma once
 
 #include "reco/base/buffer.h"
 #include "reco/pixel/detector/conditions.h"
@@ -8,5 +7,3 @@
 /* Appends an event body with about a hundred tracks from a few vertices, and some error words. */
 bool trk_pixel_warm_up_event(const struct trk_conditions *conditions, uint32_t seed, struct trk_buffer *body,
                              struct trk_error *error);
-
-#endif

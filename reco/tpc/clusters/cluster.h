@@ -7,8 +7,7 @@
  * Offsets are (a, b): a pads and b time bins. Ring 1 is the 8 cells around a cell, ring 2 the 16 around
  * those. Each function takes pointers to its cell in an image with `stride` cells in a time bin and enough
  * margin. */
-#ifndef RECO_TPC_CLUSTERS_CLUSTER_H
-#define RECO_TPC_CLUSTERS_CLUSTER_H
+#pragma once
 
 #include <math.h>
 
@@ -196,5 +195,3 @@ TRK_INLINE struct trk_tpc_cluster trk_tpc_pack(struct trk_tpc_moments sums, uint
     };
     return cluster;
 }
-
-#endif

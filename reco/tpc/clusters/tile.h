@@ -15,8 +15,7 @@
  * The lists keep the order of the cells, so a tile's clusters are ordered by the time bin of their peaks.
  * Each tile reserves space in the pool when it finishes. Once the pool is full, clusters are only counted,
  * and the frame is refused. */
-#ifndef RECO_TPC_CLUSTERS_TILE_H
-#define RECO_TPC_CLUSTERS_TILE_H
+#pragma once
 
 #include "reco/base/block.h"
 #include "reco/base/exact_math.h"
@@ -224,5 +223,3 @@ TRK_BLOCK_INLINE void trk_tpc_find_in_tile(struct trk_tpc_tile *tile, const stru
     if (trk_thread_index() == 0)
         view->tile_clusters[(fragment.first_tile + index) * TRK_TPC_ROWS + row] = range;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The pad plane of one sector of the ALICE TPC. All sectors are alike. */
-#ifndef RECO_TPC_DETECTOR_GEOMETRY_H
-#define RECO_TPC_DETECTOR_GEOMETRY_H
+#pragma once
 
 #include "reco/base/portable.h"
 #include "trackd/tpc.h"
@@ -51,5 +50,3 @@ TRK_INLINE struct trk_tpc_rows trk_tpc_endpoint_rows(const struct trk_tpc_geomet
     struct trk_tpc_rows rows = {first + endpoint * (count / 2), (count + endpoint) / 2};
     return rows;
 }
-
-#endif

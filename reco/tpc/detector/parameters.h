@@ -1,6 +1,5 @@
 /* The TPC pipeline's settings and conditions, and the form in which both back ends read them. */
-#ifndef RECO_TPC_DETECTOR_PARAMETERS_H
-#define RECO_TPC_DETECTOR_PARAMETERS_H
+#pragma once
 
 #include "reco/api/settings.h"
 #include "reco/tpc/detector/geometry.h"
@@ -67,5 +66,3 @@ void *trk_tpc_parameters_create(const void *settings, const char *gains_path, ui
 /* Sets the gains of the pads that the file lists; the others get 1. The geometry must be set, and the gains
  * zero. */
 bool trk_tpc_gains_read(struct trk_tpc_parameters *parameters, const char *path, struct trk_error *error);
-
-#endif

@@ -4,8 +4,7 @@
  *     input:     chunks of digits and pages -> counts and time ranges -> a fragment's charge map
  *     clusters:  charge map -> cluster pool, tile by tile
  *     output:    cluster pool -> rows in the order of their peaks -> sorted rows */
-#ifndef RECO_TPC_EVENT_FRAME_VIEW_H
-#define RECO_TPC_EVENT_FRAME_VIEW_H
+#pragma once
 
 #include "reco/tpc/detector/parameters.h"
 
@@ -89,5 +88,3 @@ struct trk_tpc_frame_view {
     struct trk_tpc_cluster *gathered;
     uint32_t cluster_capacity; /* of `pool` and of `gathered` */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Sizes and places the arrays of a frame view in a stream's memory. */
-#ifndef RECO_TPC_EVENT_WORKSPACE_H
-#define RECO_TPC_EVENT_WORKSPACE_H
+#pragma once
 
 #include "reco/api/batch.h"
 #include "reco/base/arena.h"
@@ -28,5 +27,3 @@ static inline void trk_tpc_lay_out(struct trk_tpc_frame_view *view, struct trk_a
     TRK_ARENA_ARRAY(arena, view->pool, view->cluster_capacity);
     TRK_ARENA_ARRAY(arena, view->gathered, view->cluster_capacity);
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Only the chunks that overlap the fragment are read, so input that is sorted by time is read about twice in
  * all; any other order gives the same map more slowly. Each charge is multiplied by its pad's gain. A cell
  * with several digits keeps the largest charge, so the order of the threads does not matter. */
-#ifndef RECO_TPC_INPUT_CHARGE_MAP_H
-#define RECO_TPC_INPUT_CHARGE_MAP_H
+#pragma once
 
 #include "reco/tpc/input/index.h"
 
@@ -98,5 +97,3 @@ TRK_BLOCK_INLINE void trk_tpc_fill_from_chunk(const struct trk_tpc_frame_view *v
     else
         trk_tpc_fill_from_page(view, fragment, &chunk);
 }
-
-#endif

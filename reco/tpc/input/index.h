@@ -1,7 +1,6 @@
 /* Indexes the input, for C and CUDA: checks every digit and page once, counts the bad ones, and records the
  * time bins that each chunk covers. */
-#ifndef RECO_TPC_INPUT_INDEX_H
-#define RECO_TPC_INPUT_INDEX_H
+#pragma once
 
 #include <float.h>
 
@@ -93,5 +92,3 @@ TRK_BLOCK_INLINE void trk_tpc_index_page(const struct trk_tpc_frame_view *view, 
     for (uint32_t slice = page.first_bin / TRK_TPC_SLICE_BINS; slice * TRK_TPC_SLICE_BINS < end_bin; slice++)
         summary->busy_slices[slice] = 1;
 }
-
-#endif

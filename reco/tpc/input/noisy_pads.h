@@ -1,7 +1,6 @@
 /* Finds noisy pads, for C and CUDA. A pad is noisy if, at the start of the frame, it has charge in too many
  * bins or too many bins in a row, and never as much as a real signal. */
-#ifndef RECO_TPC_INPUT_NOISY_PADS_H
-#define RECO_TPC_INPUT_NOISY_PADS_H
+#pragma once
 
 #include "reco/base/block.h"
 #include "reco/base/exact_math.h"
@@ -22,5 +21,3 @@ TRK_BLOCK_INLINE bool trk_tpc_is_noisy(const struct trk_tpc_cuts *cuts, struct t
     return history.largest_charge < cuts->signal_charge &&
            (history.busy_bins >= cuts->noisy_busy_bins || history.longest_run_bins >= cuts->noisy_run_bins);
 }
-
-#endif

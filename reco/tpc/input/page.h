@@ -6,8 +6,7 @@
  *
  * trk_tpc_page_check is safe on any TRK_TPC_PAGE_BYTES bytes. The functions that walk records and rows
  * require a page that has passed it. */
-#ifndef RECO_TPC_INPUT_PAGE_H
-#define RECO_TPC_INPUT_PAGE_H
+#pragma once
 
 #include "reco/tpc/detector/geometry.h"
 
@@ -246,5 +245,3 @@ TRK_INLINE struct trk_tpc_page trk_tpc_page_check(const uint8_t *bytes,
         page.status = TRK_TPC_PAGE_BROKEN;
     return page;
 }
-
-#endif

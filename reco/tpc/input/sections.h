@@ -1,7 +1,6 @@
 /* The first step of the input stage, on the host: checks a frame's sections and divides their digits and
  * pages into chunks, which the later steps handle in parallel. */
-#ifndef RECO_TPC_INPUT_SECTIONS_H
-#define RECO_TPC_INPUT_SECTIONS_H
+#pragma once
 
 #include "reco/tpc/event/frame_view.h"
 #include "trackd/codec.h"
@@ -10,5 +9,3 @@
  */
 uint16_t trk_tpc_list_chunks(struct trk_tpc_frame_view *view, struct trk_tpc_chunk *chunks,
                              struct trk_bytes body);
-
-#endif

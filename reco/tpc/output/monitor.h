@@ -1,6 +1,5 @@
 /* The TPC pipeline's counters and histograms, taken on the host from finished results. */
-#ifndef RECO_TPC_OUTPUT_MONITOR_H
-#define RECO_TPC_OUTPUT_MONITOR_H
+#pragma once
 
 #include "reco/api/batch.h"
 #include "trackd/tpc.h"
@@ -24,5 +23,3 @@ extern const struct trk_series trk_tpc_series_table[TRK_TPC_SERIES_COUNT];
 
 void trk_tpc_observe(void *monitor, const void *parameters, const struct trk_batch *batch);
 void trk_tpc_read_series(const void *monitor, uint32_t series, double *bins);
-
-#endif

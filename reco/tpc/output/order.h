@@ -3,8 +3,7 @@
  * Gathered tile after tile, a row's clusters are in the order of their peaks' time bins. A cluster lies
  * within two bins of its peak, so the row is nearly sorted. Each cluster finds its sorted index by counting
  * the few neighbours that are on its wrong side. */
-#ifndef RECO_TPC_OUTPUT_ORDER_H
-#define RECO_TPC_OUTPUT_ORDER_H
+#pragma once
 
 #include "reco/base/block.h"
 #include "reco/tpc/event/frame_view.h"
@@ -73,5 +72,3 @@ TRK_BLOCK_INLINE void trk_tpc_sort_row(const struct trk_tpc_frame_view *view, ui
          i += block_count * trk_block_size())
         sorted[first + trk_tpc_sorted_index(view->gathered + first, count, i)] = view->gathered[first + i];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes and reads the body of a TPC result. */
-#ifndef RECO_TPC_OUTPUT_RESULT_H
-#define RECO_TPC_OUTPUT_RESULT_H
+#pragma once
 
 #include "reco/api/backend.h"
 #include "trackd/tpc.h"
@@ -42,5 +41,3 @@ struct trk_tpc_cursor {
 
 /* Moves the cursor to the next cluster; false after the last. */
 bool trk_tpc_next_cluster(const struct trk_tpc_result *result, struct trk_tpc_cursor *cursor);
-
-#endif

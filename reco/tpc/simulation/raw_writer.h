@@ -1,6 +1,5 @@
 /* Makes raw TPC events, for the simulator, the warm-up and tests. */
-#ifndef RECO_TPC_SIMULATION_RAW_WRITER_H
-#define RECO_TPC_SIMULATION_RAW_WRITER_H
+#pragma once
 
 #include "reco/base/buffer.h"
 #include "reco/base/error.h"
@@ -37,5 +36,3 @@ bool trk_tpc_write_frame(struct trk_buffer *body, struct trk_tpc_frame frame, st
 /* A small frame with every kind of cluster and a noisy pad; the seed also picks the format. */
 bool trk_tpc_warm_up_event(const void *parameters, uint32_t seed, struct trk_buffer *body,
                            struct trk_error *error);
-
-#endif

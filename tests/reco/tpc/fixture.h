@@ -1,6 +1,5 @@
 /* An engine for the TPC pipeline with one batch, and the means to write frames for it. */
-#ifndef TESTS_RECO_TPC_FIXTURE_H
-#define TESTS_RECO_TPC_FIXTURE_H
+#pragma once
 
 #include "reco/tpc/detector/parameters.h"
 #include "reco/tpc/output/result.h"
@@ -43,5 +42,3 @@ const struct trk_batch_event *fixture_run(struct fixture *fixture);
 struct trk_tpc_result fixture_find(struct fixture *fixture, enum trk_tpc_format format);
 void fixture_expect_refusal(struct fixture *fixture, enum trk_status status, enum trk_tpc_cause cause,
                             const char *words);
-
-#endif

@@ -1,6 +1,5 @@
 /* A plain, slow cluster finder that shares no arithmetic with the real one: whole rows, no fragments. */
-#ifndef TESTS_RECO_TPC_REFERENCE_H
-#define TESTS_RECO_TPC_REFERENCE_H
+#pragma once
 
 #include "tests/reco/tpc/fixture.h"
 
@@ -17,5 +16,3 @@ struct reference reference_find(struct trk_tpc_digits digits, const struct trk_t
 /* Names the first difference. */
 void expect_as_reference(const struct trk_tpc_result *result, const struct reference *expected,
                          const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs the real trackctl in the test's scratch folder, and reads what it wrote. */
-#ifndef TESTS_TOOLS_TRACKCTL_TRACKCTL_H
-#define TESTS_TOOLS_TRACKCTL_TRACKCTL_H
+#pragma once
 
 #include <criterion/criterion.h>
 #include <string.h>
@@ -23,5 +22,3 @@ size_t count_of(const char *text, const char *piece);
 const char *csv_field(const char *csv, const char *column, size_t row);
 
 #define expect_text(text, piece) cr_assert_not_null(strstr(text, piece), "no '%s' in:\n%.600s", piece, text)
-
-#endif

@@ -1,6 +1,5 @@
 /* The parts of `trackctl bench`. Each measures, then adds its figures to the report. */
-#ifndef TOOLS_TRACKCTL_BENCH_BENCH_H
-#define TOOLS_TRACKCTL_BENCH_BENCH_H
+#pragma once
 
 #include <jansson.h>
 
@@ -70,5 +69,3 @@ bool bench_latency(struct bench *bench, struct trk_error *error);
 bool bench_sweep(struct bench *bench, struct trk_error *error);
 bool bench_sockets(struct bench *bench, struct trk_error *error);
 bool bench_socket_latency(struct bench *bench, struct trk_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* replay -> trackd -> tail: three processes joined over loopback TCP. The daemon stays up between runs. */
-#ifndef TOOLS_TRACKCTL_BENCH_LOOPBACK_H
-#define TOOLS_TRACKCTL_BENCH_LOOPBACK_H
+#pragma once
 
 #include <limits.h>
 #include <stddef.h>
@@ -69,5 +68,3 @@ bool loopback_run(struct loopback *loopback, uint64_t events, double rate_hz, do
 /* The mean time from receiving an event to sending its result, over all runs so far. */
 bool loopback_daemon_latency_ms(struct loopback *loopback, double *mean_ms, struct trk_error *error);
 double loopback_daemon_peak_mib(const struct loopback *loopback);
-
-#endif

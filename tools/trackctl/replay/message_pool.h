@@ -1,7 +1,6 @@
 /* The raw messages of one source. They are encoded once and sent without a copy; each pass over the sample
  * rewrites only the message headers and event records. */
-#ifndef TOOLS_TRACKCTL_REPLAY_MESSAGE_POOL_H
-#define TOOLS_TRACKCTL_REPLAY_MESSAGE_POOL_H
+#pragma once
 
 #include <stdatomic.h>
 #include <zmq.h>
@@ -54,5 +53,3 @@ struct trk_stamp {
  * offset. */
 bool trk_message_group_next(struct trk_message_group *group, size_t *offset, const struct trk_header *header,
                             const struct trk_stamp *stamps, zmq_msg_t *message);
-
-#endif

@@ -1,7 +1,6 @@
 /* The socket of one replayed source: knows which slots have a subscriber, never drops for a slow one, and
  * collects the receipts. For one thread at a time. */
-#ifndef TOOLS_TRACKCTL_REPLAY_SOURCE_SOCKET_H
-#define TOOLS_TRACKCTL_REPLAY_SOURCE_SOCKET_H
+#pragma once
 
 #include "daemon/net/topic.h"
 #include "tools/cli/socket_flags.h"
@@ -48,5 +47,3 @@ void trk_source_socket_idle(struct trk_source_socket *socket, uint64_t duration_
 
 /* Ends the stream; true if the receipts cover every message. */
 bool trk_source_socket_finish(struct trk_source_socket *socket);
-
-#endif

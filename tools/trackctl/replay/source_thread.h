@@ -1,6 +1,5 @@
 /* One source of `trackctl replay`: a thread that sends its events, or its share of every event, on time. */
-#ifndef TOOLS_TRACKCTL_REPLAY_SOURCE_THREAD_H
-#define TOOLS_TRACKCTL_REPLAY_SOURCE_THREAD_H
+#pragma once
 
 #include "daemon/base/thread.h"
 #include "tools/trackctl/replay/message_pool.h"
@@ -34,5 +33,3 @@ struct trk_source_thread {
 
 /* The thread's function; `argument` is a struct trk_source_thread. */
 void *trk_source_thread_run(void *argument);
-
-#endif

@@ -1,6 +1,5 @@
 /* Receives on every endpoint with a thread each, checks the messages and follows their sequence numbers. */
-#ifndef TOOLS_TRACKCTL_TAIL_SUBSCRIBER_H
-#define TOOLS_TRACKCTL_TAIL_SUBSCRIBER_H
+#pragma once
 
 #include "daemon/net/sequences.h"
 #include "tools/cli/socket_flags.h"
@@ -39,5 +38,3 @@ struct trk_subscriber {
  * after an error or the timeout. */
 bool trk_subscriber_run(const struct trk_subscriber *subscriber, uint64_t *malformed,
                         struct trk_error *error);
-
-#endif

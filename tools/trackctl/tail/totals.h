@@ -1,6 +1,5 @@
 /* What `trackctl tail` has seen, and its closing report. Start from {0}. */
-#ifndef TOOLS_TRACKCTL_TAIL_TOTALS_H
-#define TOOLS_TRACKCTL_TAIL_TOTALS_H
+#pragma once
 
 #include <jansson.h>
 #include <stdint.h>
@@ -34,5 +33,3 @@ struct trk_totals {
 void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part);
 void trk_totals_print(FILE *file, const struct trk_totals *totals);
 json_t *trk_totals_json(const struct trk_totals *totals);
-
-#endif

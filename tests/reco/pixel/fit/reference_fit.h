@@ -1,8 +1,7 @@
 /* The track fit the slow way: generalised least squares on dense matrices, in double precision. Scattering
  * enters as correlations between the hits, and the unknowns are the parameters at the beam. That is the
  * broken line's model, with none of its algebra. */
-#ifndef TESTS_RECO_PIXEL_FIT_REFERENCE_FIT_H
-#define TESTS_RECO_PIXEL_FIT_REFERENCE_FIT_H
+#pragma once
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
@@ -14,5 +13,3 @@ struct plain_fit {
 
 /* Takes only the hit numbers from the track. With the rig's settings and conditions. */
 struct plain_fit fit_plainly(const struct trk_hit *hits, const struct trk_track *track);
-
-#endif

@@ -1,6 +1,5 @@
 /* Doublets and links the slow way: every pair of hits, in double precision. */
-#ifndef TESTS_RECO_PIXEL_SEEDING_REFERENCE_TRIPLETS_H
-#define TESTS_RECO_PIXEL_SEEDING_REFERENCE_TRIPLETS_H
+#pragma once
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
@@ -11,5 +10,3 @@ struct triplet_count {
 
 /* With the rig's settings and conditions. */
 struct triplet_count count_triplets_plainly(const struct trk_hit *hits, uint32_t hit_count);
-
-#endif
