@@ -171,7 +171,7 @@ static const struct trk_setting triplets[] = {
     ROW("max_tip_cm", FLOAT, trk_triplet_settings, max_tip_cm, "0.25", 0, 3,
         "The same for any other first hit."),
     ROW("fishbone", BOOL, trk_triplet_settings, fishbone, "true", 0, 0,
-        "Remove the twin doublets of overlapping modules."),
+        "Remove the duplicate doublets of overlapping modules."),
     {0},
 };
 

@@ -1,4 +1,4 @@
-/* The CPU's loop for the fishbone of pixel/automaton.h. */
+/* The CPU's loop for the fishbone of fishbone.h. */
 #pragma once
 
 #include "reco/pixel/event/event_view.h"

@@ -4,7 +4,7 @@
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(engine, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(engine, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static struct trk_error error;
 
@@ -69,37 +69,39 @@ Test(engine, without_its_device_cuda_fails_and_auto_says_why_it_took_the_cpu)
     cr_assert_null(trk_engine_create(pixel(), &options, &error));
     const struct trk_error reason = error;
     options.backend = TRK_BACKEND_AUTO;
-    rig.engine = trk_engine_create(pixel(), &options, &error);
-    cr_assert_not_null(rig.engine, "%s", error.text);
-    cr_assert_eq(trk_engine_effective_options(rig.engine)->backend, TRK_BACKEND_CPU);
-    cr_assert(strlen(reason.text) > 0 && strstr(trk_engine_description(rig.engine), reason.text));
+    fixture.engine = trk_engine_create(pixel(), &options, &error);
+    cr_assert_not_null(fixture.engine, "%s", error.text);
+    cr_assert_eq(trk_engine_effective_options(fixture.engine)->backend, TRK_BACKEND_CPU);
+    cr_assert(strlen(reason.text) > 0 && strstr(trk_engine_description(fixture.engine), reason.text));
 }
 
 Test(engine, a_batch_is_full_by_events_or_by_bytes)
 {
     static const uint8_t zeros[64];
-    rig.options.capacity = (struct trk_batch_capacity){3, sizeof zeros};
-    rig_start(TRK_BACKEND_CPU);
-    cr_assert(trk_batch_add(rig.batch, (struct trk_bytes){zeros, 32}));
-    cr_assert_not(trk_batch_add(rig.batch, (struct trk_bytes){zeros, 40}));
-    cr_assert(trk_batch_add(rig.batch, (struct trk_bytes){zeros, 32}));
-    cr_assert(trk_batch_add(rig.batch, (struct trk_bytes){NULL, 0}));
-    cr_assert_not(trk_batch_add(rig.batch, (struct trk_bytes){NULL, 0}));
-    cr_assert_eq(rig.batch->event_count, 3);
+    fixture.options.capacity = (struct trk_batch_capacity){3, sizeof zeros};
+    fixture_start(TRK_BACKEND_CPU);
+    cr_assert(trk_batch_add(fixture.batch, (struct trk_bytes){zeros, 32}));
+    cr_assert_not(trk_batch_add(fixture.batch, (struct trk_bytes){zeros, 40}));
+    cr_assert(trk_batch_add(fixture.batch, (struct trk_bytes){zeros, 32}));
+    cr_assert(trk_batch_add(fixture.batch, (struct trk_bytes){NULL, 0}));
+    cr_assert_not(trk_batch_add(fixture.batch, (struct trk_bytes){NULL, 0}));
+    cr_assert_eq(fixture.batch->event_count, 3);
 }
 
 TestOnBothBackends(engine, a_run_makes_what_was_asked_for_and_leaves_the_input)
 {
-    rig.options.products = 1U << 2;
-    rig.options.time_stages = true;
-    rig_start(backend);
-    cr_assert(trk_engine_run(rig.engine, 0, rig.setup, rig.batch, &error), "an empty batch: %s", error.text);
+    fixture.options.products = 1U << 2;
+    fixture.options.time_stages = true;
+    fixture_start(backend);
+    cr_assert(trk_engine_run(fixture.engine, 0, fixture.setup, fixture.batch, &error), "an empty batch: %s",
+              error.text);
     const struct trk_bytes body = simulated_event(2, 1);
-    cr_assert(trk_batch_add(rig.batch, body) && trk_engine_run(rig.engine, 0, rig.setup, rig.batch, &error));
-    const struct trk_bytes *products = rig.batch->events[0].products;
+    cr_assert(trk_batch_add(fixture.batch, body) &&
+              trk_engine_run(fixture.engine, 0, fixture.setup, fixture.batch, &error));
+    const struct trk_bytes *products = fixture.batch->events[0].products;
     cr_assert(products[0].size > 0 && products[1].size == 0 && products[2].size > 0);
-    cr_assert_arr_eq(rig.batch->input, body.data, body.size);
-    cr_assert(rig.batch->stage_count > 1 && rig.batch->busy_ns > 0);
+    cr_assert_arr_eq(fixture.batch->input, body.data, body.size);
+    cr_assert(fixture.batch->stage_count > 1 && fixture.batch->busy_ns > 0);
 }
 
 static void expect_made_by(const struct event_result *outcome, const struct trk_setup *setup)
@@ -110,12 +112,12 @@ static void expect_made_by(const struct event_result *outcome, const struct trk_
     cr_assert_arr_eq(section.records, &expected, sizeof expected);
 }
 
-/* Keeps the rig's setup alive, and gives the rig a new one from its settings and conditions. */
+/* Keeps the fixture's setup alive, and gives the fixture a new one from its settings and conditions. */
 static struct trk_setup *replace_setup(void)
 {
-    struct trk_setup *setup = rig.setup;
-    rig.setup = NULL;
-    rig_reload();
+    struct trk_setup *setup = fixture.setup;
+    fixture.setup = NULL;
+    fixture_reload();
     return setup;
 }
 
@@ -123,17 +125,17 @@ TestOnBothBackends(engine, setups_may_change_from_batch_to_batch)
 {
     struct trk_setup *setups[3];
     struct event_result first[3];
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes body = simulated_event(5, 1);
-    rig.settings.min_hits = 4;
+    fixture.settings.min_hits = 4;
     setups[0] = replace_setup();
-    rig.conditions.beam.position_cm[2] += 1;
+    fixture.conditions.beam.position_cm[2] += 1;
     setups[1] = replace_setup();
-    setups[2] = rig.setup;
+    setups[2] = fixture.setup;
     for (int i = 0; i < 6; i++) {
-        rig.setup = setups[i % 3];
+        fixture.setup = setups[i % 3];
         const struct event_result outcome = run_ok(body);
-        expect_made_by(&outcome, rig.setup);
+        expect_made_by(&outcome, fixture.setup);
         first[i % 3] = i < 3 ? outcome : first[i % 3];
         expect_same_bytes(&outcome, &first[i % 3]);
     }
@@ -163,22 +165,22 @@ static void *drive_stream_1(void *opaque)
     struct trk_error own_error;
     driver->ok = true;
     for (int i = 0; driver->ok && i < 20; i++)
-        driver->ok = trk_engine_run(rig.engine, 1, driver->setup, driver->batch, &own_error);
+        driver->ok = trk_engine_run(fixture.engine, 1, driver->setup, driver->batch, &own_error);
     return NULL;
 }
 
 TestOnBothBackends(engine, a_setup_is_loaded_and_used_while_another_stream_runs)
 {
-    rig.options.streams = 2;
-    rig_start(backend);
+    fixture.options.streams = 2;
+    fixture_start(backend);
     const struct trk_bytes body = simulated_event(10, 1);
     const struct event_result expected = run_ok(body);
-    struct trk_setup *old_setup = rig.setup;
-    struct driver driver = {old_setup, trk_batch_create(rig.engine, &error), false};
+    struct trk_setup *old_setup = fixture.setup;
+    struct driver driver = {old_setup, trk_batch_create(fixture.engine, &error), false};
     pthread_t thread;
     cr_assert(driver.batch && trk_batch_add(driver.batch, body) &&
               pthread_create(&thread, NULL, drive_stream_1, &driver) == 0);
-    rig.settings.min_hits = 4;
+    fixture.settings.min_hits = 4;
     replace_setup();
     const struct event_result changed = run_ok(body);
     cr_assert(pthread_join(thread, NULL) == 0 && driver.ok);

@@ -4,7 +4,7 @@
 #include "reco/api/backend.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(warm_up, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(warm_up, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static struct trk_error error;
 
@@ -13,8 +13,8 @@ static double sum_of_counters(void)
     const struct trk_pipeline *pixel = trk_pipeline_named("pixel");
     double sum = 0;
     for (uint32_t s = 0; s < pixel->series_count; s++) {
-        double *bins = rig_allocate(pixel->series[s].bins, sizeof *bins);
-        trk_engine_read_series(rig.engine, s, bins);
+        double *bins = fixture_allocate(pixel->series[s].bins, sizeof *bins);
+        trk_engine_read_series(fixture.engine, s, bins);
         for (uint32_t i = 0; pixel->series[s].kind != TRK_SERIES_GAUGE && i < pixel->series[s].bins; i++)
             sum += bins[i];
     }
@@ -23,10 +23,10 @@ static double sum_of_counters(void)
 
 TestOnBothBackends(warm_up, passes_unseen_by_the_monitor)
 {
-    rig.options.streams = 2;
-    rig.options.capacity.events = 3; /* fewer than the warm-up has */
-    rig_start(backend);
-    cr_assert(trk_engine_warm_up(rig.engine, rig.setup, &error), "%s", error.text);
+    fixture.options.streams = 2;
+    fixture.options.capacity.events = 3; /* fewer than the warm-up has */
+    fixture_start(backend);
+    cr_assert(trk_engine_warm_up(fixture.engine, fixture.setup, &error), "%s", error.text);
     cr_assert_eq(sum_of_counters(), 0);
     run_ok(simulated_event(1, 1));
     cr_assert_gt(sum_of_counters(), 0);
@@ -34,9 +34,9 @@ TestOnBothBackends(warm_up, passes_unseen_by_the_monitor)
 
 Test(warm_up, says_when_a_batch_cannot_hold_its_event)
 {
-    rig.options.capacity.input_bytes = 64;
-    rig_start(TRK_BACKEND_CPU);
-    cr_assert_not(trk_engine_warm_up(rig.engine, rig.setup, &error));
+    fixture.options.capacity.input_bytes = 64;
+    fixture_start(TRK_BACKEND_CPU);
+    cr_assert_not(trk_engine_warm_up(fixture.engine, fixture.setup, &error));
     cr_assert_not_null(strstr(error.text, "a batch is too small"), "%s", error.text);
 }
 
@@ -64,13 +64,14 @@ Test(warm_up, names_the_stream_that_is_one_bit_off)
     pipeline.methods = &methods;
     runs_before_fault = 3; /* the reference, and streams 0 and 1 */
 
-    rig.options.backend = TRK_BACKEND_CPU;
-    rig.options.streams = 3;
-    rig.engine = trk_engine_create(&pipeline, &rig.options, &error);
-    rig.setup = trk_setup_create(&pipeline, NULL, NULL, &error);
-    cr_assert(rig.engine && rig.setup && trk_engine_load(rig.engine, rig.setup, &error), "%s", error.text);
-    const bool passed = trk_engine_warm_up(rig.engine, rig.setup, &error);
-    rig_stop(); /* while the pipeline is alive */
+    fixture.options.backend = TRK_BACKEND_CPU;
+    fixture.options.streams = 3;
+    fixture.engine = trk_engine_create(&pipeline, &fixture.options, &error);
+    fixture.setup = trk_setup_create(&pipeline, NULL, NULL, &error);
+    cr_assert(fixture.engine && fixture.setup && trk_engine_load(fixture.engine, fixture.setup, &error), "%s",
+              error.text);
+    const bool passed = trk_engine_warm_up(fixture.engine, fixture.setup, &error);
+    fixture_stop(); /* while the pipeline is alive */
     cr_assert_not(passed);
     cr_assert_str_eq(error.text, "the warm-up results of stream 2 (cpu) differ from the CPU's");
 }

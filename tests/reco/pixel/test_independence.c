@@ -4,14 +4,14 @@
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(independence, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(independence, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static void shuffle(void *items, size_t count, size_t item_bytes)
 {
     uint8_t *bytes = items;
     uint8_t held[sizeof(struct fragment)];
     for (size_t i = count; i > 1; i--) {
-        uint8_t *other = bytes + item_bytes * trk_random_below(&rig.random, (uint32_t)i);
+        uint8_t *other = bytes + item_bytes * trk_random_below(&fixture.random, (uint32_t)i);
         memcpy(held, other, item_bytes);
         memmove(other, bytes + item_bytes * (i - 1), item_bytes);
         memcpy(bytes + item_bytes * (i - 1), held, item_bytes);
@@ -25,7 +25,7 @@ static struct trk_bytes noisy_event(double pileup, uint64_t number)
     struct fragment *fragments = fragments_of(simulated_event(pileup, number), &count);
     for (size_t i = 0; i < count; i++)
         if (fragments[i].count > 20) {
-            fragments[i].words[3] = trk_random_bits(&rig.random);
+            fragments[i].words[3] = trk_random_bits(&fixture.random);
             fragments[i].words[7] = fragments[i].words[15];
         }
     return event_of(fragments, count);
@@ -33,7 +33,7 @@ static struct trk_bytes noisy_event(double pileup, uint64_t number)
 
 TestOnBothBackends(independence, the_order_of_words_and_fragments_changes_nothing)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes body = noisy_event(30, 1);
     const struct event_result in_order = run_ok(body);
     cr_assert(in_order.counts.vertices > 5 && in_order.counts.errors > 0 &&
@@ -51,7 +51,7 @@ TestOnBothBackends(independence, the_order_of_words_and_fragments_changes_nothin
 
 TestOnBothBackends(independence, an_event_may_come_in_shares_among_unknown_sections)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes body = noisy_event(5, 2);
     size_t count = 0;
     const struct fragment *fragments = fragments_of(body, &count);
@@ -96,14 +96,15 @@ static void *run_twice(void *argument)
     struct stream_run *run = argument;
     run->ok = true;
     for (int i = 0; i < 2; i++)
-        run->ok = run->ok && trk_engine_run(rig.engine, run->stream, rig.setup, run->batch, &run->error);
+        run->ok =
+            run->ok && trk_engine_run(fixture.engine, run->stream, fixture.setup, run->batch, &run->error);
     return NULL;
 }
 
 TestOnBothBackends(independence, batches_and_streams_change_nothing)
 {
-    rig.options.streams = STREAMS;
-    rig_start(backend);
+    fixture.options.streams = STREAMS;
+    fixture_start(backend);
     struct trk_bytes bodies[EVENTS];
     struct event_result alone[EVENTS];
     make_mixed_events(bodies);
@@ -115,8 +116,8 @@ TestOnBothBackends(independence, batches_and_streams_change_nothing)
     struct stream_run runs[STREAMS];
     pthread_t threads[STREAMS];
     for (uint32_t stream = 0; stream < STREAMS; stream++) {
-        runs[stream] =
-            (struct stream_run){.stream = stream, .batch = trk_batch_create(rig.engine, &runs[stream].error)};
+        runs[stream] = (struct stream_run){.stream = stream,
+                                           .batch = trk_batch_create(fixture.engine, &runs[stream].error)};
         for (uint32_t i = 0; i < EVENTS; i++)
             cr_assert(runs[stream].batch &&
                       trk_batch_add(runs[stream].batch, bodies[i * (stream + 2) % EVENTS]));
@@ -136,15 +137,15 @@ TestOnBothBackends(independence, batches_and_streams_change_nothing)
 Test(independence, the_back_end_changes_nothing)
 {
     require_gpu();
-    rig_start(TRK_BACKEND_CPU);
+    fixture_start(TRK_BACKEND_CPU);
     struct trk_bytes bodies[EVENTS];
     struct event_result on_cpu[EVENTS];
     make_mixed_events(bodies);
     bodies[0] = noisy_event(200, 9);
     for (int i = 0; i < EVENTS; i++)
         on_cpu[i] = run_body(bodies[i]);
-    rig_stop();
-    rig_start(TRK_BACKEND_CUDA);
+    fixture_stop();
+    fixture_start(TRK_BACKEND_CUDA);
     for (int i = 0; i < EVENTS; i++) {
         const struct event_result on_gpu = run_body(bodies[i]);
         expect_same_bytes(&on_cpu[i], &on_gpu);
@@ -159,11 +160,11 @@ TestOnBothBackends(independence, the_batch_size_changes_nothing_for_fragments_of
     };
     struct trk_bytes bodies[LENGTHS];
     struct event_result alone[LENGTHS];
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t i = 0, pixels = 500; i < LENGTHS; i++, pixels += pixels / 4) {
         for (uint32_t p = 0; p < pixels; p++)
-            fire(B3, trk_random_below(&rig.random, TRK_MODULE_ROWS), trk_random_below(&rig.random, 200),
-                 BRIGHT);
+            fire(B3, trk_random_below(&fixture.random, TRK_MODULE_ROWS),
+                 trk_random_below(&fixture.random, 200), BRIGHT);
         shoot_vertex(1, 10, 2);
         bodies[i] = packed_event();
         alone[i] = run_ok(bodies[i]);

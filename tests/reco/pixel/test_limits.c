@@ -4,11 +4,11 @@
 #include "reco/api/backend.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(limits, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(limits, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 #define LIMIT(key, cause, count)                                                                             \
     {                                                                                                        \
-#key, TRK_LIMIT_##cause, &rig.settings.limits.key, offsetof(struct trk_pixel_counts, count)          \
+#key, TRK_LIMIT_##cause, &fixture.settings.limits.key, offsetof(struct trk_pixel_counts, count)      \
     }
 
 static const struct limit {
@@ -96,7 +96,7 @@ static struct trk_bytes small_event(void)
 
 TestOnBothBackends(limits, each_admits_its_own_count_and_no_more)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes bodies[] = {small_event(), event_with_an_error_word(20), small_event()};
     const struct event_result *unlimited = run_batch(bodies, 3);
     cr_assert(unlimited[0].counts.tracks > 0 && unlimited[1].counts.errors > 0);
@@ -105,7 +105,7 @@ TestOnBothBackends(limits, each_admits_its_own_count_and_no_more)
         const uint32_t values[] = {count, count - 1, count / 2};
         for (size_t i = 0; i < TRK_COUNT_OF(values); i++) {
             *limit->setting = values[i];
-            rig_reload();
+            fixture_reload();
             const struct event_result *results = run_batch(bodies, 3);
             if (values[i] == count)
                 expect_unchanged(&results[1], &unlimited[1]);
@@ -120,12 +120,12 @@ TestOnBothBackends(limits, each_admits_its_own_count_and_no_more)
 
 TestOnBothBackends(limits, the_earliest_that_is_passed_is_the_cause)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes bodies[] = {small_event(), event_of(NULL, 0)};
     const struct event_result *unlimited = run_batch(bodies, 2);
     for (size_t i = TRK_COUNT_OF(limits); i-- > 0;) {
         *limits[i].setting = 0;
-        rig_reload();
+        fixture_reload();
         const struct event_result *results = run_batch(bodies, 2);
         expect_stopped_by(&limits[i], &results[0], &unlimited[0]);
         expect_unchanged(&results[1], &unlimited[1]);
@@ -146,7 +146,7 @@ static struct trk_bytes padded(struct trk_bytes body, uint32_t words)
     struct fragment *fragments = fragments_of(body, &count);
     for (size_t i = 1; i < count; i++)
         words -= 2 * fragments[i].count;
-    uint32_t *payload = rig_allocate(words, sizeof *payload);
+    uint32_t *payload = fixture_allocate(words, sizeof *payload);
     memcpy(payload, fragments[0].words + 1, (fragments[0].count - 2) * sizeof(uint64_t));
     fragments[0] = framed(fragments[0].fed_id, payload, words - 4);
     return event_of(fragments, count);
@@ -156,7 +156,7 @@ TestOnBothBackends(limits, the_most_words_are_read_in_full)
 {
     const uint32_t module_pixels = TRK_MODULE_ROWS * TRK_MODULE_COLUMNS,
                    modules = TRK_MAX_WORDS / module_pixels;
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t i = 0; i < modules; i++)
         fire_module(B4 + 32 * i, 1);
     const struct trk_bytes body = packed_event();
@@ -180,7 +180,7 @@ static struct trk_bytes event_of_hits(uint32_t hits)
 
 TestOnBothBackends(limits, the_most_hits_are_kept_and_the_most_tracking_hits_tracked)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes bodies[] = {event_of_hits(TRK_MAX_TRACKING_HITS),
                                        event_of_hits(TRK_MAX_TRACKING_HITS + 1), event_of_hits(TRK_MAX_HITS),
                                        event_of_hits(TRK_MAX_HITS + 1)};
@@ -195,7 +195,7 @@ TestOnBothBackends(limits, the_most_hits_are_kept_and_the_most_tracking_hits_tra
 
 TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_sim_track sim_track = shoot(2, 100, 0.1, 1, 1);
     const struct trk_bytes neighbour = packed_event();
     const uint32_t steps[] = {2, 7}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_HIT_TRIPLES};
@@ -212,7 +212,7 @@ TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
 
 TestOnBothBackends(limits, pile_up_500_keeps_its_hits)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes body = simulated_event(500, 1);
     const struct event_result *result = run_batch(&body, 1);
     expect_over(result, TRK_LIMIT_TRACKING_HITS);
@@ -228,14 +228,14 @@ TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_
         DENSE = EVENTS - 1
     };
     struct trk_bytes bodies[EVENTS];
-    rig.options.capacity.events = EVENTS;
-    rig_start(backend);
+    fixture.options.capacity.events = EVENTS;
+    fixture_start(backend);
     for (int i = 0; i < EVENTS; i++)
         bodies[i] = small_event();
     bodies[CROWDED] = simulated_event(200, 1);
     for (int i = 0; i < 1700; i++) /* narrow jets: few hits, but many ways to join them */
-        shoot(1, 50, 0.2 + 0.01 * trk_random_gaussian(&rig.random),
-              i % 12 * 0.5 + 0.03 * trk_random_gaussian(&rig.random), 1);
+        shoot(1, 50, 0.2 + 0.01 * trk_random_gaussian(&fixture.random),
+              i % 12 * 0.5 + 0.03 * trk_random_gaussian(&fixture.random), 1);
     bodies[DENSE] = packed_event();
     const struct event_result *results = run_batch(bodies, EVENTS);
     cr_assert(results[CROWDED].counts.hits > 50000 && results[DENSE].counts.hits < 10000);
@@ -253,13 +253,13 @@ TestOnBothBackends(limits, results_may_be_larger_than_the_pinned_output)
 {
     const uint32_t hits[] = {60000, 50000, 97000, 10};
     struct trk_bytes bodies[TRK_COUNT_OF(hits)];
-    rig.options.capacity = (struct trk_batch_capacity){TRK_COUNT_OF(hits), 1 << 20};
-    rig_start(backend);
+    fixture.options.capacity = (struct trk_batch_capacity){TRK_COUNT_OF(hits), 1 << 20};
+    fixture_start(backend);
     for (size_t i = 0; i < TRK_COUNT_OF(hits); i++)
         bodies[i] = event_of_hits(hits[i]);
     for (int round = 0; round < 2; round++) {
         const struct event_result *results = run_batch(bodies, TRK_COUNT_OF(hits));
-        cr_assert_gt(results[2].products[1].size, rig.batch->store->output_bytes);
+        cr_assert_gt(results[2].products[1].size, fixture.batch->store->output_bytes);
         for (size_t i = 0; i < TRK_COUNT_OF(hits); i++)
             cr_assert(results[i].status == TRK_STATUS_OK && results[i].counts.hits == hits[i]);
     }

@@ -5,7 +5,7 @@
 #include "tests/reco/pixel/fixture/fixture.h"
 #include "tools/pixel/simulator.h"
 
-TestSuite(physics, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(physics, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 #define MIN_PT_GEV 0.9
 #define MAX_ETA 2.5
@@ -72,7 +72,7 @@ static void add_pulls(struct tally *tally, const struct trk_track *track,
 
 static void add_tracks(struct tally *tally, const struct trk_truth *truth, const struct event_result *result)
 {
-    bool *found = rig_allocate(truth->particle_count, sizeof *found);
+    bool *found = fixture_allocate(truth->particle_count, sizeof *found);
     for (const struct trk_track *track = result->tracks; track < result->tracks + result->counts.tracks;
          track++) {
         const struct trk_true_particle *particle = match(truth, result->hits, track);
@@ -106,8 +106,8 @@ static void add_vertices(struct tally *tally, const struct trk_truth *truth,
 
 static struct tally *measure(struct trk_event_recipe recipe, uint32_t events)
 {
-    struct tally *tally = rig_allocate(1, sizeof *tally);
-    struct trk_simulator *simulator = trk_simulator_create(&rig.conditions, 7);
+    struct tally *tally = fixture_allocate(1, sizeof *tally);
+    struct trk_simulator *simulator = trk_simulator_create(&fixture.conditions, 7);
     struct trk_buffer body = {0};
     for (uint32_t number = 1; number <= events; number++) {
         struct trk_error error;
@@ -162,28 +162,28 @@ static void expect_floors_at_pile_up_50(void)
 
 TestOnBothBackends(physics, pile_up_50)
 {
-    rig_start(backend);
+    fixture_start(backend);
     expect_floors_at_pile_up_50();
 }
 
 TestOnBothBackends(physics, pile_up_50_around_a_displaced_beam)
 {
-    rig.conditions.beam.position_cm[0] = -0.15F;
-    rig.conditions.beam.position_cm[1] = 0.1F;
-    rig.conditions.beam.position_cm[2] = -2;
-    rig_start(backend);
+    fixture.conditions.beam.position_cm[0] = -0.15F;
+    fixture.conditions.beam.position_cm[1] = 0.1F;
+    fixture.conditions.beam.position_cm[2] = -2;
+    fixture_start(backend);
     expect_floors_at_pile_up_50();
 }
 
 TestOnBothBackends(physics, pile_up_200)
 {
-    rig_start(backend);
+    fixture_start(backend);
     expect_rates(measure((struct trk_event_recipe){.pileup = 200}, 1), 0.95, 0.16);
 }
 
 TestOnBothBackends(physics, muons_of_10_gev)
 {
-    rig_start(backend);
+    fixture_start(backend);
     struct tally *tally = measure((struct trk_event_recipe){.muons = 10, .muon_pt_gev = 10}, 100);
     expect_rates(tally, 0.98, 0.002);
     expect_pulls(tally, 0.7, 1.2); /* this simulator's hits are more precise than the fit assumes */

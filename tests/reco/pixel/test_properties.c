@@ -6,21 +6,21 @@
 #include "reco/pixel/detector/sensor.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(properties, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(properties, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static double pixel_centre_cm(uint32_t module, int axis, int index)
 {
     const double pitches = (trk_pixel_edge(axis, index) + trk_pixel_edge(axis, index + 1)) / 2.0;
-    return rig.conditions.modules[module].lorentz_shift_cm[axis] +
-           rig.conditions.pitch_cm[axis] * (pitches - (axis == 0 ? 81 : 216));
+    return fixture.conditions.modules[module].lorentz_shift_cm[axis] +
+           fixture.conditions.pitch_cm[axis] * (pitches - (axis == 0 ? 81 : 216));
 }
 
 static void vary_gains(void)
 {
     for (uint32_t module = 0; module < TRK_MODULES; module++)
         for (uint32_t i = 0; i < 2 * TRK_MODULE_COLUMNS; i++) {
-            const uint64_t bits = trk_random_bits(&rig.random);
-            rig.conditions.gains.codes[module][i / 2][i % 2] =
+            const uint64_t bits = trk_random_bits(&fixture.random);
+            fixture.conditions.gains.codes[module][i / 2][i % 2] =
                 (struct trk_gain_code){60 + bits % 32, 5 + (bits >> 8) % 16};
         }
 }
@@ -33,15 +33,15 @@ static void expect_inverse(void)
         BAND = TRK_MODULE_COLUMNS / PER_MODULE,
         COUNT = PER_MODULE * TRK_MODULES
     };
-    struct trk_fired_pixel *pixels = rig_allocate(COUNT, sizeof *pixels);
+    struct trk_fired_pixel *pixels = fixture_allocate(COUNT, sizeof *pixels);
     for (uint32_t i = 0; i < COUNT; i++) {
         pixels[i].module = i / PER_MODULE;
-        pixels[i].column = i % PER_MODULE * BAND + trk_random_below(&rig.random, BAND);
+        pixels[i].column = i % PER_MODULE * BAND + trk_random_below(&fixture.random, BAND);
         do
-            pixels[i].row = trk_random_below(&rig.random, TRK_MODULE_ROWS);
+            pixels[i].row = trk_random_below(&fixture.random, TRK_MODULE_ROWS);
         while (i > 0 && abs(pixels[i].row - pixels[i - 1].row) < 2);
-        pixels[i].adc = 100 + trk_random_below(&rig.random, 156);
-        trk_packer_add_pixel(rig.packer, pixels[i]);
+        pixels[i].adc = 100 + trk_random_below(&fixture.random, 156);
+        trk_packer_add_pixel(fixture.packer, pixels[i]);
     }
     const struct event_result result = run_ok(packed_event());
     cr_assert(result.counts.hits == COUNT && result.counts.errors == 0);
@@ -59,7 +59,7 @@ static void expect_inverse(void)
 TestOnBothBackends(properties, the_unpacker_inverts_the_packer)
 {
     vary_gains();
-    rig_start(backend);
+    fixture_start(backend);
     for (int round = 0; round < 5; round++)
         expect_inverse();
 }
@@ -67,10 +67,10 @@ TestOnBothBackends(properties, the_unpacker_inverts_the_packer)
 TestOnBothBackends(properties, the_unpacker_inverts_the_packer_on_the_real_cabling)
 {
     struct trk_error error;
-    cr_assert(trk_conditions_read(&rig.conditions, require_test_data("cms-open-data/conditions"), &error),
+    cr_assert(trk_conditions_read(&fixture.conditions, require_test_data("cms-open-data/conditions"), &error),
               "%s", error.text);
     vary_gains();
-    rig_start(backend);
+    fixture_start(backend);
     expect_inverse();
 }
 
@@ -128,7 +128,7 @@ static bool hit_fits(const struct trk_hit *hit, uint32_t module, const struct cl
     bool fits = hit->module == module && llabs(hit->charge_electrons - cluster->electrons) <= cluster->pixels;
     for (int axis = 0; axis < 2; axis++) {
         const bool on_edge = cluster->low[axis] == 0 || cluster->high[axis] == trk_pixel_count(axis) - 1;
-        const double slack_cm = rig.conditions.pitch_cm[axis] / 2;
+        const double slack_cm = fixture.conditions.pitch_cm[axis] / 2;
         fits = fits && (size[axis] < 0) == on_edge &&
                position_cm[axis] > pixel_centre_cm(module, axis, cluster->low[axis]) - slack_cm &&
                position_cm[axis] < pixel_centre_cm(module, axis, cluster->high[axis]) + slack_cm;
@@ -139,7 +139,7 @@ static bool hit_fits(const struct trk_hit *hit, uint32_t module, const struct cl
 /* A patch of random size, place and density; near 40% its clusters branch and wind the most. */
 static void fire_patch(struct sensor *sensor, uint32_t max_side)
 {
-    struct trk_random *random = &rig.random;
+    struct trk_random *random = &fixture.random;
     const uint32_t rows =
         1 + trk_random_below(random, max_side < TRK_MODULE_ROWS ? max_side : TRK_MODULE_ROWS);
     const uint32_t columns = 1 + trk_random_below(random, max_side);
@@ -181,11 +181,11 @@ TestOnBothBackends(properties, clusters_are_those_of_a_flood_fill)
     enum {
         SENSORS = 3
     };
-    rig_start(backend);
-    struct sensor *sensors = rig_allocate(SENSORS, sizeof *sensors);
+    fixture_start(backend);
+    struct sensor *sensors = fixture_allocate(SENSORS, sizeof *sensors);
     for (uint32_t round = 0; round < 40; round++) {
         /* Modules of one FED, and of layers that pair with none of the others, to keep tracking out of it. */
-        const struct trk_fed *fed = &rig.conditions.feds[round % 2 ? 0 : 96];
+        const struct trk_fed *fed = &fixture.conditions.feds[round % 2 ? 0 : 96];
         memset(sensors, 0, SENSORS * sizeof *sensors);
         for (uint32_t i = 0; i < SENSORS; i++) {
             sensors[i].module = fed->modules[i == 0 ? round % 3 / 2 : fed->module_count - SENSORS + i];

@@ -3,20 +3,21 @@
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(extreme_settings, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(extreme_settings, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 /* False if the settings are refused as a whole, which is a fair answer too. */
 static bool try_settings(struct trk_bytes body)
 {
     struct trk_error error;
-    struct trk_setup *usual = rig.setup;
-    struct trk_setup *changed = trk_setup_create(trk_pipeline_named("pixel"), &rig.settings, NULL, &error);
+    struct trk_setup *usual = fixture.setup;
+    struct trk_setup *changed =
+        trk_setup_create(trk_pipeline_named("pixel"), &fixture.settings, NULL, &error);
     if (!changed)
         return false;
-    cr_assert(trk_engine_load(rig.engine, changed, &error), "%s", error.text);
-    rig.setup = changed;
+    cr_assert(trk_engine_load(fixture.engine, changed, &error), "%s", error.text);
+    fixture.setup = changed;
     run_body(body);
-    rig.setup = usual;
+    fixture.setup = usual;
     trk_setup_destroy(changed);
     return true;
 }
@@ -48,10 +49,10 @@ static int try_extremes(const struct trk_setting *table, uint8_t *values, struct
 
 TestOnBothBackends(extreme_settings, each_number_at_both_ends_of_its_range)
 {
-    rig_start(backend);
+    fixture_start(backend);
     for (int i = 0; i < 24; i++)
         shoot(i % 2, 1 + i, 0.2 * (i - 12), 0.02 * i, 1);
     const struct trk_bytes body = packed_event();
     cr_assert_gt(run_ok(body).counts.vertices, 0);
-    cr_assert_gt(try_extremes(trk_pixel_setting_table, (uint8_t *)&rig.settings, body), 60);
+    cr_assert_gt(try_extremes(trk_pixel_setting_table, (uint8_t *)&fixture.settings, body), 60);
 }

@@ -5,7 +5,7 @@
 #include "daemon/config/config.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(settings, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(settings, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 Test(settings, a_bad_layer_pair_is_refused_by_name)
 {
@@ -35,8 +35,8 @@ Test(settings, a_bad_layer_pair_is_refused_by_name)
 Test(settings, a_setup_checks_layer_pairs_that_came_from_no_file)
 {
     struct trk_error error;
-    rig.settings.doublets.layer_pairs[1] = rig.settings.doublets.layer_pairs[0];
-    cr_assert_null(trk_setup_create(trk_pipeline_named("pixel"), &rig.settings, NULL, &error));
+    fixture.settings.doublets.layer_pairs[1] = fixture.settings.doublets.layer_pairs[0];
+    cr_assert_null(trk_setup_create(trk_pipeline_named("pixel"), &fixture.settings, NULL, &error));
     cr_assert_str_eq(error.text, "the layer pair B1, B2 is there twice");
 }
 
@@ -45,9 +45,9 @@ static void take_settings(const char *path)
     struct trk_error error;
     struct trk_config *config = trk_config_read(path, TRK_CONFIG_FOR_DAEMON, &error);
     cr_assert_not_null(config, "%s", error.text);
-    rig.settings = *(const struct trk_pixel_settings *)config->pipeline_settings;
+    fixture.settings = *(const struct trk_pixel_settings *)config->pipeline_settings;
     free(config);
-    rig_reload();
+    fixture_reload();
 }
 
 static uint32_t count_tracks(const struct event_result *result, enum trk_quality quality)
@@ -60,7 +60,7 @@ static uint32_t count_tracks(const struct event_result *result, enum trk_quality
 
 TestOnBothBackends(settings, the_examples_select_what_they_say)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes body = simulated_event(30, 1);
     const struct event_result *usual = run_batch(&body, 1);
     cr_assert(count_tracks(usual, TRK_QUALITY_TIGHT) > 0 && count_tracks(usual, TRK_QUALITY_LOOSE) == 0);
@@ -69,6 +69,6 @@ TestOnBothBackends(settings, the_examples_select_what_they_say)
     cr_assert_eq(run_batch(&body, 1)->counts.tracks, count_tracks(usual, TRK_QUALITY_HIGH_PURITY));
 
     take_settings("config/peer-selection.yaml");
-    cr_assert_eq(rig.settings.doublets.layer_pair_count, 19);
+    cr_assert_eq(fixture.settings.doublets.layer_pair_count, 19);
     cr_assert_gt(count_tracks(run_batch(&body, 1), TRK_QUALITY_LOOSE), 0);
 }

@@ -120,8 +120,8 @@ static double along(const float axis[3], double complex xy, double z)
 static void add_hit(const struct helix *helix, struct projection *bending, struct projection *straight,
                     const struct trk_hit *hit, int i)
 {
-    const struct trk_fit_settings *settings = &rig.settings.fit;
-    const struct trk_module *module = &rig.conditions.modules[hit->module];
+    const struct trk_fit_settings *settings = &fixture.settings.fit;
+    const struct trk_module *module = &fixture.conditions.modules[hit->module];
     const double complex left = left_at(helix, xy_of(hit)), ahead = -I * left;
     const double through = fmax(fabs(along(module->axes[2], ahead, helix->cot_theta)), 0.05);
     bending->value_cm[i] = helix->charge * (cabs(xy_of(hit) - helix->centre_cm) - helix->radius_cm);
@@ -153,9 +153,9 @@ struct plain_fit fit_plainly(const struct trk_hit *hits, const struct trk_track 
         bending.arc_cm[i] = straight.arc_cm[i] = arc_to(&helix, xy_of(&hits[track->hits[i]]));
     for (int i = 0; i < count; i++)
         add_hit(&helix, &bending, &straight, &hits[track->hits[i]], i);
-    const bool missed_layer_1 = rig.conditions.modules[first->module].layer > 0;
-    const double inner_material = rig.settings.fit.beam_pipe_radiation_lengths +
-                                  (missed_layer_1 ? rig.settings.fit.barrel_radiation_lengths : 0);
+    const bool missed_layer_1 = fixture.conditions.modules[first->module].layer > 0;
+    const double inner_material = fixture.settings.fit.beam_pipe_radiation_lengths +
+                                  (missed_layer_1 ? fixture.settings.fit.barrel_radiation_lengths : 0);
     scatter(&helix, &bending, &straight, fmin(INNER_MATERIAL_CM, bending.arc_cm[0]),
             inner_material * hypot(1, helix.cot_theta));
 

@@ -11,5 +11,5 @@ struct plain_fit {
     double chi2;
 };
 
-/* Takes only the hit numbers from the track. With the rig's settings and conditions. */
+/* Takes only the hit numbers from the track. With the fixture's settings and conditions. */
 struct plain_fit fit_plainly(const struct trk_hit *hits, const struct trk_track *track);

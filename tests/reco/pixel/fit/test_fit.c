@@ -1,7 +1,7 @@
 /* The single-precision broken line against dense least squares. */
 #include "tests/reco/pixel/fit/reference_fit.h"
 
-TestSuite(fit, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(fit, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static void expect_plain_fit(const struct trk_hit *hits, const struct trk_track *track)
 {
@@ -27,9 +27,9 @@ static void expect_plain_fit(const struct trk_hit *hits, const struct trk_track 
 
 TestOnBothBackends(fit, is_that_of_dense_least_squares)
 {
-    rig.settings.min_quality = 0;
-    rig.settings.doublets.max_z0_cm = rig.settings.quadruplets.max_zip_cm = 20;
-    rig_start(backend);
+    fixture.settings.min_quality = 0;
+    fixture.settings.doublets.max_z0_cm = fixture.settings.quadruplets.max_zip_cm = 20;
+    fixture_start(backend);
     for (int i = 0; i < 60; i++) { /* six hits, and nearly no curvature */
         shoot(-19, 5, asinh(4.15), 0.1 * i, 1);
         shoot(3, 1000, 0.08 * i - 2.4, 0.7 * i, -1);

@@ -6,14 +6,14 @@
 #include "reco/pixel/input/unpack_cpu.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(gpu_clusters, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(gpu_clusters, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static struct trk_event_view view_for(const struct trk_pixel_parameters *params)
 {
     const struct trk_capacities totals = {1U << 15, 1, 1, 1};
     struct trk_arena arena = {0};
     trk_workspace_lay_out(&arena, totals, 1);
-    arena = (struct trk_arena){rig_allocate(arena.used_bytes, 1), 0};
+    arena = (struct trk_arena){fixture_allocate(arena.used_bytes, 1), 0};
     struct trk_event_view view = trk_workspace_lay_out(&arena, totals, 1);
     view.params = params;
     view.capacities = totals;
@@ -25,10 +25,10 @@ static struct trk_pixel_counts expect_the_same_hits(const struct trk_pixel_param
 {
     static struct trk_cpu_cluster_scratch cpu_scratch;
     struct trk_event_input input;
-    rig.batch->event_count = 0;
-    cr_assert(trk_batch_add(rig.batch, body));
-    trk_pixel_index_event(params, rig.batch, 0, &input);
-    const uint64_t *words = (const uint64_t *)rig.batch->input;
+    fixture.batch->event_count = 0;
+    cr_assert(trk_batch_add(fixture.batch, body));
+    trk_pixel_index_event(params, fixture.batch, 0, &input);
+    const uint64_t *words = (const uint64_t *)fixture.batch->input;
 
     const struct trk_event_view cpu = view_for(params), gpu = view_for(params);
     for (uint32_t f = 0; f < input.fragment_count; f++) {
@@ -36,8 +36,8 @@ static struct trk_pixel_counts expect_the_same_hits(const struct trk_pixel_param
         trk_cpu_find_hits(&cpu, &cpu_scratch, digis, input.fragments[f].fed_id, TRK_FIRST_FED);
         const uint32_t capacity = trk_max_u32(2 * input.fragments[f].length, TRK_LEAST_SCRATCH_WORDS);
         struct trk_fragment_counters counters;
-        const struct trk_cluster_scratch scratch =
-            trk_cluster_scratch_in(rig_allocate(capacity, TRK_SCRATCH_BYTES_PER_WORD), capacity, &counters);
+        const struct trk_cluster_scratch scratch = trk_cluster_scratch_in(
+            fixture_allocate(capacity, TRK_SCRATCH_BYTES_PER_WORD), capacity, &counters);
         trk_cluster_fragment(&gpu, &scratch, input.fragments[f], words);
     }
     cr_assert_arr_eq(gpu.state, cpu.state, sizeof *cpu.state);
@@ -48,18 +48,18 @@ static struct trk_pixel_counts expect_the_same_hits(const struct trk_pixel_param
 
 Test(gpu_clusters, are_those_of_the_cpu)
 {
-    rig_start(TRK_BACKEND_CPU);
-    struct trk_pixel_parameters *params = rig_allocate(1, sizeof *params);
-    params->conditions = rig.conditions;
-    params->settings = rig.settings;
+    fixture_start(TRK_BACKEND_CPU);
+    struct trk_pixel_parameters *params = fixture_allocate(1, sizeof *params);
+    params->conditions = fixture.conditions;
+    params->settings = fixture.settings;
     trk_pixel_parameters_derive(params);
     cr_assert_gt(expect_the_same_hits(params, simulated_event(30, 1)).hits, 5000);
 
     /* From lone pixels to winding clusters, in no order and with repeats. */
     for (uint32_t pixels = 500; pixels <= 32000; pixels *= 2) {
         for (uint32_t i = 0; i < pixels; i++)
-            fire(i % 2 ? B1 : B3, trk_random_below(&rig.random, TRK_MODULE_ROWS),
-                 trk_random_below(&rig.random, 60), trk_random_below(&rig.random, 256));
+            fire(i % 2 ? B1 : B3, trk_random_below(&fixture.random, TRK_MODULE_ROWS),
+                 trk_random_below(&fixture.random, 60), trk_random_below(&fixture.random, 256));
         const struct trk_pixel_counts counts = expect_the_same_hits(params, packed_event());
         cr_assert(counts.repeated_pixels > 0 && counts.hits > 100 && counts.clusters < counts.pixels);
     }

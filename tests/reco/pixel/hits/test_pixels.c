@@ -3,7 +3,7 @@
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(pixels, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(pixels, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static void fire_block(uint32_t module, uint32_t rows, uint32_t columns, uint32_t step)
 {
@@ -21,7 +21,7 @@ static void expect_charge(const struct trk_hit *hit, uint32_t pixels, uint32_t a
 
 TestOnBothBackends(pixels, one_that_packs_to_zero_is_still_a_pixel)
 {
-    rig_start(backend);
+    fixture_start(backend);
     fire(0, 0, 0, 0);
     fire(0, 1, 1, BRIGHT);
     const struct event_result result = run_ok(packed_event());
@@ -32,8 +32,8 @@ TestOnBothBackends(pixels, one_that_packs_to_zero_is_still_a_pixel)
 
 TestOnBothBackends(pixels, charge_saturates_at_65535)
 {
-    rig.conditions.gains.codes[B3][20][0].gain = 253;
-    rig_start(backend);
+    fixture.conditions.gains.codes[B3][20][0].gain = 253;
+    fixture_start(backend);
     fire(B3, 10, 20, 255);
     fire(B3, 11, 20, 255);
     cr_assert_eq(run_ok(packed_event()).hits[0].charge_electrons, 2 * 65535);
@@ -41,7 +41,7 @@ TestOnBothBackends(pixels, charge_saturates_at_65535)
 
 TestOnBothBackends(pixels, the_charge_cut_depends_on_the_layer)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t modules[] = {B1, B2, DISK};
     for (size_t i = 0; i < TRK_COUNT_OF(modules); i++) {
         uint32_t adc = 0;
@@ -60,7 +60,7 @@ TestOnBothBackends(pixels, every_copy_of_a_repeat_is_dropped_wherever_it_stands)
     enum {
         PIXELS = 5
     };
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t repeated = 0; repeated < PIXELS; repeated += PIXELS - 1)
         for (uint32_t place = 0; place <= PIXELS; place++) {
             for (uint32_t i = 0; i <= PIXELS; i++) {
@@ -78,7 +78,7 @@ TestOnBothBackends(pixels, every_copy_of_a_repeat_is_dropped_wherever_it_stands)
 
 TestOnBothBackends(pixels, a_dropped_repeat_joins_nothing)
 {
-    rig_start(backend);
+    fixture_start(backend);
     fire(B2, 30, 40, BRIGHT);
     fire(B2, 30, 42, BRIGHT);
     for (uint32_t copy = 0; copy < 70000; copy++)
@@ -89,7 +89,7 @@ TestOnBothBackends(pixels, a_dropped_repeat_joins_nothing)
 
 TestOnBothBackends(pixels, a_module_of_repeats_has_no_clusters)
 {
-    rig_start(backend);
+    fixture_start(backend);
     for (int copy = 0; copy < 3; copy++)
         fire_block(B2, 20, 20, 1);
     fire(B2 + 1, 0, 0, BRIGHT);
@@ -102,7 +102,7 @@ static void mark_module_bad(uint32_t module)
 {
     for (uint32_t fed = 0; fed < TRK_FEDS; fed++)
         for (uint32_t slot = 0; slot < TRK_LINKS_PER_FED * TRK_ROCS_PER_LINK; slot++) {
-            struct trk_roc *roc = &rig.conditions.feds[fed].rocs[slot / 8][slot % 8];
+            struct trk_roc *roc = &fixture.conditions.feds[fed].rocs[slot / 8][slot % 8];
             if (roc->flags && roc->module == module)
                 roc->flags |= TRK_ROC_BAD;
         }
@@ -110,9 +110,9 @@ static void mark_module_bad(uint32_t module)
 
 TestOnBothBackends(pixels, masked_ones_cost_their_neighbours_nothing)
 {
-    const uint16_t *on_one_fed = rig.conditions.feds[0].modules;
+    const uint16_t *on_one_fed = fixture.conditions.feds[0].modules;
     mark_module_bad(on_one_fed[0]);
-    rig_start(backend);
+    fixture_start(backend);
     fire_block(on_one_fed[0], 160, 200, 1);
     fire_block(on_one_fed[1], 10, 10, 2);
     const struct event_result result = run_ok(packed_event());
@@ -122,9 +122,9 @@ TestOnBothBackends(pixels, masked_ones_cost_their_neighbours_nothing)
 
 TestOnBothBackends(pixels, dead_and_noisy_columns_are_masked)
 {
-    rig.conditions.gains.codes[DISK][7][0].pedestal = 255;
-    rig.conditions.gains.codes[DISK][9][1].pedestal = 254;
-    rig_start(backend);
+    fixture.conditions.gains.codes[DISK][7][0].pedestal = 255;
+    fixture.conditions.gains.codes[DISK][9][1].pedestal = 254;
+    fixture_start(backend);
     for (uint32_t column = 7; column <= 9; column += 2) {
         fire(DISK, 79, column, BRIGHT);
         fire(DISK, 80, column, BRIGHT);
@@ -136,7 +136,7 @@ TestOnBothBackends(pixels, dead_and_noisy_columns_are_masked)
 
 TestOnBothBackends(pixels, a_module_is_clustered_up_to_all_its_pixels)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t columns[] = {26, 48, TRK_MODULE_COLUMNS}; /* 4,160, 7,680 and 66,560 pixels */
     for (size_t i = 0; i < TRK_COUNT_OF(columns); i++) {
         fire_block(B1 + 3, TRK_MODULE_ROWS, columns[i], 1);
@@ -149,8 +149,9 @@ TestOnBothBackends(pixels, a_module_is_clustered_up_to_all_its_pixels)
 TestOnBothBackends(pixels, a_full_module_of_saturated_pixels_does_not_wrap)
 {
     for (uint32_t column = 0; column < TRK_MODULE_COLUMNS; column++)
-        rig.conditions.gains.codes[B2][column][0].gain = rig.conditions.gains.codes[B2][column][1].gain = 253;
-    rig_start(backend);
+        fixture.conditions.gains.codes[B2][column][0].gain =
+            fixture.conditions.gains.codes[B2][column][1].gain = 253;
+    fixture_start(backend);
     for (uint32_t i = 0; i < TRK_MODULE_ROWS * TRK_MODULE_COLUMNS; i++)
         fire(B2, i % TRK_MODULE_ROWS, i / TRK_MODULE_ROWS, 255);
     const struct event_result result = run_ok(packed_event());
@@ -161,7 +162,7 @@ TestOnBothBackends(pixels, a_full_module_of_saturated_pixels_does_not_wrap)
 
 TestOnBothBackends(pixels, a_module_holds_any_number_of_clusters)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t columns[] = {28, 74, TRK_MODULE_COLUMNS}; /* 1,120, 2,960 and 16,640 clusters */
     for (size_t i = 0; i < TRK_COUNT_OF(columns); i++) {
         fire_block(DISK, TRK_MODULE_ROWS, columns[i], 2);
@@ -172,7 +173,7 @@ TestOnBothBackends(pixels, a_module_holds_any_number_of_clusters)
 
 TestOnBothBackends(pixels, a_winding_cluster_is_one)
 {
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t column = TRK_MODULE_COLUMNS; column-- > 0;)
         for (uint32_t row = 0; row < TRK_MODULE_ROWS; row++)
             if (column % 2 == 0 || row == (column % 4 == 1 ? 0 : TRK_MODULE_ROWS - 1))
@@ -182,8 +183,8 @@ TestOnBothBackends(pixels, a_winding_cluster_is_one)
 
 TestOnBothBackends(pixels, a_module_that_comes_in_runs_is_clustered_once)
 {
-    rig_start(backend);
-    const uint16_t *on_one_fed = rig.conditions.feds[0].modules;
+    fixture_start(backend);
+    const uint16_t *on_one_fed = fixture.conditions.feds[0].modules;
     for (uint32_t column = 50; column < 54; column++)
         for (int i = 0; i < 3; i++)
             fire(on_one_fed[i], 79 + column % 2, column, BRIGHT);
@@ -197,7 +198,7 @@ TestOnBothBackends(pixels, a_module_that_comes_in_runs_is_clustered_once)
 
 TestOnBothBackends(pixels, more_than_300000_words_are_all_read)
 {
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t module = 0; module < TRK_MODULES; module++)
         fire_block(module, 14, 14, 1);
     const struct event_result result = run_ok(packed_event());

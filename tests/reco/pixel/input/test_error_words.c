@@ -3,7 +3,7 @@
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(error_words, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(error_words, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 enum {
     FED = 1200,
@@ -14,16 +14,17 @@ enum {
 /* The ideal cabling puts several modules on this FED, and leaves its last link free. */
 static uint32_t det_id_on(uint32_t link, uint32_t roc)
 {
-    const struct trk_roc *chip = &rig.conditions.feds[FED - TRK_FIRST_FED].rocs[link - 1][roc - 1];
-    return chip->flags ? rig.conditions.modules[chip->module].det_id : TRK_NO_DET_ID;
+    const struct trk_roc *chip = &fixture.conditions.feds[FED - TRK_FIRST_FED].rocs[link - 1][roc - 1];
+    return chip->flags ? fixture.conditions.modules[chip->module].det_id : TRK_NO_DET_ID;
 }
 
 /* The first link of a module in this layer. */
 static uint32_t link_in_layer(uint32_t layer)
 {
     uint32_t link = 0;
-    while (rig.conditions.modules[rig.conditions.feds[FED - TRK_FIRST_FED].rocs[link][0].module].layer !=
-           layer)
+    while (
+        fixture.conditions.modules[fixture.conditions.feds[FED - TRK_FIRST_FED].rocs[link][0].module].layer !=
+        layer)
         cr_assert_lt(++link, TRK_LINKS_PER_FED);
     return link + 1;
 }
@@ -47,7 +48,7 @@ static void expect_record(uint32_t word, uint32_t type, uint32_t det_id)
 
 TestOnBothBackends(error_words, each_type_goes_to_the_module_on_its_link)
 {
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t layer = 0; layer < TRK_BARREL_LAYERS; layer++) {
         const uint32_t link = link_in_layer(layer);
         const uint32_t module = det_id_on(link, 1);
@@ -63,7 +64,7 @@ TestOnBothBackends(error_words, each_type_goes_to_the_module_on_its_link)
 
 TestOnBothBackends(error_words, a_tbm_trailer_error_goes_by_its_state)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t link = link_in_layer(2);
     const uint32_t types[16] = {[1] = 40, [8] = 30};
     for (uint32_t state = 0; state < 16; state++)
@@ -72,7 +73,7 @@ TestOnBothBackends(error_words, a_tbm_trailer_error_goes_by_its_state)
 
 TestOnBothBackends(error_words, a_link_with_no_module_has_no_det_id)
 {
-    rig_start(backend);
+    fixture_start(backend);
     cr_assert_eq(det_id_on(UNUSED_LINK, 1), TRK_NO_DET_ID);
     const uint32_t links[] = {0, UNUSED_LINK, 49, 63};
     for (size_t i = 0; i < TRK_COUNT_OF(links); i++) {
@@ -85,7 +86,7 @@ TestOnBothBackends(error_words, a_link_with_no_module_has_no_det_id)
 
 TestOnBothBackends(error_words, a_time_out_is_one_record_for_its_two_words)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t link = link_in_layer(3);
     const uint32_t words[] = {trk_word(link, 29, 1U << 20 | 0x101), trk_word(link, 29, 0x101)};
     const struct event_result result = run_words(words, 2);
@@ -97,7 +98,7 @@ TestOnBothBackends(error_words, a_time_out_is_one_record_for_its_two_words)
 
 TestOnBothBackends(error_words, an_invalid_link_is_error_35)
 {
-    rig_start(backend);
+    fixture_start(backend);
     expect_record(trk_word(0, 1, GOOD_PLACE), 35, TRK_NO_DET_ID);
     for (uint32_t link = TRK_LINKS_PER_FED + 1; link < 64; link++)
         expect_record(trk_word(link, 1, GOOD_PLACE), 35, TRK_NO_DET_ID);
@@ -105,7 +106,7 @@ TestOnBothBackends(error_words, an_invalid_link_is_error_35)
 
 TestOnBothBackends(error_words, a_roc_beyond_its_link_is_error_36)
 {
-    rig_start(backend);
+    fixture_start(backend);
     expect_record(trk_word(UNUSED_LINK, 1, GOOD_PLACE), 36, TRK_NO_DET_ID);
     const uint32_t rocs_per_link[] = {2, 4, 8};
     for (uint32_t layer = 0; layer < TRK_COUNT_OF(rocs_per_link); layer++) {
@@ -120,7 +121,7 @@ TestOnBothBackends(error_words, a_roc_beyond_its_link_is_error_36)
 
 TestOnBothBackends(error_words, an_address_beyond_the_chip_is_error_37)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t inner = link_in_layer(0);
     const uint32_t outer = link_in_layer(2);
     expect_record(trk_word(inner, 2, 52U << 15 | BRIGHT), 37, det_id_on(inner, 2));
@@ -137,7 +138,7 @@ TestOnBothBackends(error_words, an_address_beyond_the_chip_is_error_37)
 
 TestOnBothBackends(error_words, none_is_carried_to_the_next_event)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t pixel = trk_word(1, 1, GOOD_PLACE);
     const uint32_t faulty[] = {trk_word(1, 31, 0), trk_word(2, 28, 1), pixel};
     const struct event_result first = run_words(&pixel, 1);
@@ -153,11 +154,11 @@ TestOnBothBackends(error_words, a_flood_is_kept_whole_and_sorted)
         COUNT = 50000
     };
     const uint32_t types[] = {28, 31};
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t i = 0; i < COUNT; i++) {
-        const uint32_t fed_id = FED + trk_random_below(&rig.random, 3);
-        const uint32_t detail = trk_random_below(&rig.random, 256);
-        trk_packer_add_word(rig.packer,
+        const uint32_t fed_id = FED + trk_random_below(&fixture.random, 3);
+        const uint32_t detail = trk_random_below(&fixture.random, 256);
+        trk_packer_add_word(fixture.packer,
                             (struct trk_fed_word){fed_id, trk_word(1 + i % 9, types[i % 2], detail)});
     }
     const struct event_result result = run_ok(packed_event());

@@ -3,7 +3,7 @@
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(framing, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(framing, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static struct fragment one_pixel(uint32_t module)
 {
@@ -39,7 +39,7 @@ static void expect_read_cleanly(struct fragment fragment)
 
 TestOnBothBackends(framing, empty_events_give_empty_results)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct fragment no_bytes = {.fed_id = 1200};
     const struct trk_bytes bodies[] = {{0}, event_of(NULL, 0), event_of(&no_bytes, 1), packed_event()};
     for (size_t i = 0; i < TRK_COUNT_OF(bodies); i++) {
@@ -50,7 +50,7 @@ TestOnBothBackends(framing, empty_events_give_empty_results)
 
 TestOnBothBackends(framing, foreign_feds_are_counted_and_not_read)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t ids[] = {0, 40, 1199, 1210, 1349, 1350, 4096, 0x10000 + 1200, UINT32_MAX};
     for (size_t i = 0; i < TRK_COUNT_OF(ids); i++) {
         const uint32_t word = word_for(B1, 10, 20, BRIGHT).word;
@@ -63,7 +63,7 @@ TestOnBothBackends(framing, foreign_feds_are_counted_and_not_read)
 
 TestOnBothBackends(framing, a_wrong_source_id_is_error_32)
 {
-    rig_start(backend);
+    fixture_start(backend);
     struct fragment fragment = one_pixel(B1);
     fragment.words[0] = trk_fed_header(fragment.fed_id + 1, 1);
     expect_fragment_error(fragment, 32, fragment.words[0], true);
@@ -71,7 +71,7 @@ TestOnBothBackends(framing, a_wrong_source_id_is_error_32)
 
 TestOnBothBackends(framing, a_first_word_without_its_marker_is_the_only_header)
 {
-    rig_start(backend);
+    fixture_start(backend);
     struct fragment fragment = one_pixel(B1);
     fragment.words[0] = (fragment.words[0] & UINT64_MAX >> 4) | TRK_FED_MORE_BIT;
     expect_read_cleanly(fragment);
@@ -79,7 +79,7 @@ TestOnBothBackends(framing, a_first_word_without_its_marker_is_the_only_header)
 
 TestOnBothBackends(framing, a_trailer_without_its_marker_is_error_33)
 {
-    rig_start(backend);
+    fixture_start(backend);
     struct fragment fragment = one_pixel(B1);
     fragment.words[2] ^= 1ULL << 60;
     expect_fragment_error(fragment, 33, fragment.words[2], true);
@@ -87,7 +87,7 @@ TestOnBothBackends(framing, a_trailer_without_its_marker_is_error_33)
 
 TestOnBothBackends(framing, a_wrong_length_is_error_34)
 {
-    rig_start(backend);
+    fixture_start(backend);
     struct fragment fragment = one_pixel(B1);
     fragment.words[2] = trk_fed_trailer(TRK_FED_24_BITS, 0);
     expect_fragment_error(fragment, 34, fragment.words[2], true);
@@ -95,7 +95,7 @@ TestOnBothBackends(framing, a_wrong_length_is_error_34)
 
 TestOnBothBackends(framing, the_crc_modified_bit_drops_the_fragment)
 {
-    rig_start(backend);
+    fixture_start(backend);
     struct fragment fragment = one_pixel(B1);
     fragment.words[2] |= TRK_FED_CRC_MODIFIED_BIT;
     expect_fragment_error(fragment, 39, fragment.words[2], false);
@@ -103,7 +103,7 @@ TestOnBothBackends(framing, the_crc_modified_bit_drops_the_fragment)
 
 TestOnBothBackends(framing, the_crc_is_not_checked_by_default)
 {
-    rig_start(backend);
+    fixture_start(backend);
     struct fragment fragment = one_pixel(B1);
     fragment.words[2] ^= 1U << 16;
     expect_read_cleanly(fragment);
@@ -111,15 +111,15 @@ TestOnBothBackends(framing, the_crc_is_not_checked_by_default)
 
 TestOnBothBackends(framing, a_checked_crc_catches_any_flipped_bit)
 {
-    rig.settings.unpacking.check_crc = true;
-    rig_start(backend);
+    fixture.settings.unpacking.check_crc = true;
+    fixture_start(backend);
     size_t count = 0;
     const struct trk_bytes body = simulated_event(10, 1);
     struct fragment *fragments = fragments_of(body, &count);
     cr_assert_eq(run_ok(body).counts.errors, 0);
     for (size_t i = 0; i < count; i++)
-        fragments[i].words[1 + trk_random_below(&rig.random, fragments[i].count - 2)] ^= 1ULL
-                                                                                         << (16 + i % 16);
+        fragments[i].words[1 + trk_random_below(&fixture.random, fragments[i].count - 2)] ^= 1ULL
+                                                                                             << (16 + i % 16);
     const struct event_result result = run_ok(event_of(fragments, count));
     cr_assert(result.counts.pixels == 0 && result.counts.errors == count);
     for (size_t i = 0; i < count; i++)
@@ -128,7 +128,7 @@ TestOnBothBackends(framing, a_checked_crc_catches_any_flipped_bit)
 
 TestOnBothBackends(framing, several_headers_and_trailers_are_not_payload)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct fragment plain = one_pixel(B1);
     uint64_t words[] = {plain.words[0] | TRK_FED_MORE_BIT, plain.words[0], plain.words[1],
                         trk_fed_trailer(5, 0), trk_fed_trailer(5, 0) | TRK_FED_MORE_BIT};
@@ -137,7 +137,7 @@ TestOnBothBackends(framing, several_headers_and_trailers_are_not_payload)
 
 TestOnBothBackends(framing, no_room_for_header_and_trailer_is_error_41)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint64_t header = trk_fed_header(1200, 1);
     const uint64_t more = TRK_FED_MORE_BIT;
     uint64_t lone[] = {header};
@@ -153,7 +153,7 @@ TestOnBothBackends(framing, no_room_for_header_and_trailer_is_error_41)
 
 TestOnBothBackends(framing, filler_is_skipped_wherever_it_stands)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_fed_word pixel = word_for(B1, 10, 20, BRIGHT);
     const uint32_t payload[] = {0, 0, 0, pixel.word, 0, 0};
     expect_read_cleanly(framed(pixel.fed_id, payload, TRK_COUNT_OF(payload)));
@@ -161,7 +161,7 @@ TestOnBothBackends(framing, filler_is_skipped_wherever_it_stands)
 
 TestOnBothBackends(framing, every_copy_of_a_repeated_fed_is_dropped)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t other = word_for(B1, 50, 50, BRIGHT).word;
     const struct fragment first = one_pixel(B1);
     const struct fragment second = framed(first.fed_id, &other, 1);
@@ -177,7 +177,7 @@ TestOnBothBackends(framing, every_copy_of_a_repeated_fed_is_dropped)
 
 TestOnBothBackends(framing, an_empty_copy_of_a_fed_is_no_repeat)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct fragment full = one_pixel(B1);
     const struct fragment copies[] = {{.fed_id = full.fed_id}, full, {.fed_id = full.fed_id}};
     const struct event_result result = run_ok(event_of(copies, 3));
@@ -186,14 +186,14 @@ TestOnBothBackends(framing, an_empty_copy_of_a_fed_is_no_repeat)
 
 static uint16_t status_with(struct trk_bytes good, size_t offset, uint32_t value)
 {
-    uint8_t *data = memcpy(rig_allocate(good.size, 1), good.data, good.size);
+    uint8_t *data = memcpy(fixture_allocate(good.size, 1), good.data, good.size);
     memcpy(data + offset, &value, sizeof value);
     return run_body((struct trk_bytes){data, good.size}).status;
 }
 
 TestOnBothBackends(framing, sections_that_contradict_each_other_are_malformed)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct fragment fragment = one_pixel(B1);
     const struct trk_bytes good = event_of(&fragment, 1);
     const size_t list = 0;

@@ -33,7 +33,8 @@ static bool sizes_fit(const struct trk_layer_pair *pair, const struct point *inn
                       int leeway)
 {
     const double slope = fabs(outer->z_cm - inner->z_cm) / (outer->r_cm - inner->r_cm);
-    const double predicted = 8 * slope * rig.conditions.modules[0].thickness_cm / rig.conditions.pitch_cm[1];
+    const double predicted =
+        8 * slope * fixture.conditions.modules[0].thickness_cm / fixture.conditions.pitch_cm[1];
     if (inner->size > 0 && (inner->size < pair->min_inner_size ||
                             !at_most(fabs(inner->size - predicted), pair->max_size_error + 0.5, leeway)))
         return false;
@@ -45,7 +46,7 @@ static bool sizes_fit(const struct trk_layer_pair *pair, const struct point *inn
 static bool is_doublet(const struct trk_layer_pair *pair, const struct point *inner,
                        const struct point *outer, int leeway)
 {
-    const struct trk_doublet_settings *cuts = &rig.settings.doublets;
+    const struct trk_doublet_settings *cuts = &fixture.settings.doublets;
     const double dr_cm = outer->r_cm - inner->r_cm;
     if (!pair || dr_cm <= 0 || dr_cm > pair->max_dr_cm + leeway * ROUNDING_CM ||
         inner->z_cm < pair->min_inner_z_cm || inner->z_cm > pair->max_inner_z_cm)
@@ -64,7 +65,7 @@ static bool is_doublet(const struct trk_layer_pair *pair, const struct point *in
 static bool is_triplet(const struct point *inner, const struct point *middle, const struct point *outer,
                        int leeway)
 {
-    const struct trk_triplet_settings *cuts = &rig.settings.triplets;
+    const struct trk_triplet_settings *cuts = &fixture.settings.triplets;
     const double dr_cm = outer->r_cm - inner->r_cm, dz_cm = outer->z_cm - inner->z_cm;
     const double off_line_cm =
         fabs((middle->r_cm - inner->r_cm) * dz_cm - (middle->z_cm - inner->z_cm) * dr_cm) /
@@ -83,11 +84,11 @@ static bool is_triplet(const struct point *inner, const struct point *middle, co
 static uint32_t count_triplets(const struct point *space_points, uint32_t count, int leeway)
 {
     const struct trk_layer_pair *pairs[TRK_LAYERS][TRK_LAYERS] = {{NULL}};
-    for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++) {
-        const struct trk_layer_pair *pair = &rig.settings.doublets.layer_pairs[i];
+    for (uint32_t i = 0; i < fixture.settings.doublets.layer_pair_count; i++) {
+        const struct trk_layer_pair *pair = &fixture.settings.doublets.layer_pairs[i];
         pairs[pair->inner][pair->outer] = pair;
     }
-    uint32_t *inners = rig_allocate(count, sizeof *inners), links = 0;
+    uint32_t *inners = fixture_allocate(count, sizeof *inners), links = 0;
     for (const struct point *middle = space_points; middle < space_points + count; middle++) {
         uint32_t inner_count = 0;
         for (uint32_t i = 0; i < count; i++)
@@ -104,7 +105,7 @@ static uint32_t count_triplets(const struct point *space_points, uint32_t count,
 
 struct triplet_count count_triplets_plainly(const struct trk_hit *hits, uint32_t hit_count)
 {
-    struct point *space_points = rig_allocate(hit_count, sizeof *space_points);
+    struct point *space_points = fixture_allocate(hit_count, sizeof *space_points);
     for (uint32_t i = 0; i < hit_count; i++) {
         const double complex xy_cm = xy_of(&hits[i]);
         const double units = carg(xy_cm) * UNITS_PER_RAD;
@@ -114,7 +115,7 @@ struct triplet_count count_triplets_plainly(const struct trk_hit *hits, uint32_t
                                          hits[i].size_y,
                                          (int)(units - ROUNDING_UNITS),
                                          (int)(units + ROUNDING_UNITS),
-                                         rig.conditions.modules[hits[i].module].layer};
+                                         fixture.conditions.modules[hits[i].module].layer};
     }
     return (struct triplet_count){count_triplets(space_points, hit_count, -1),
                                   count_triplets(space_points, hit_count, 1)};

@@ -8,5 +8,5 @@ struct triplet_count {
     uint32_t certain, possible;
 };
 
-/* With the rig's settings and conditions. */
+/* With the fixture's settings and conditions. */
 struct triplet_count count_triplets_plainly(const struct trk_hit *hits, uint32_t hit_count);

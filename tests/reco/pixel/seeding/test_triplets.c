@@ -1,7 +1,7 @@
 /* The grid and its windows must lose no link that a search of all pairs finds. */
 #include "tests/reco/pixel/seeding/reference_triplets.h"
 
-TestSuite(links, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(links, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 static void expect_links_of_the_reference(double pileup, uint32_t events, uint32_t least_links)
 {
@@ -21,7 +21,7 @@ static void expect_links_of_the_reference(double pileup, uint32_t events, uint32
 
 static void displace_beam(void)
 {
-    float *position_cm = rig.conditions.beam.position_cm;
+    float *position_cm = fixture.conditions.beam.position_cm;
     position_cm[0] = 0.4F;
     position_cm[1] = -0.3F;
     position_cm[2] = 2.5F;
@@ -29,7 +29,7 @@ static void displace_beam(void)
 
 static void open_every_window(void)
 {
-    struct trk_doublet_settings *doublets = &rig.settings.doublets;
+    struct trk_doublet_settings *doublets = &fixture.settings.doublets;
     *doublets = (struct trk_doublet_settings){.max_z0_cm = 30, .min_pt_gev = 0.1F};
     for (uint32_t outer = 1; outer < TRK_LAYERS; outer++)
         for (uint32_t inner = 0; inner < outer; inner++)
@@ -37,19 +37,19 @@ static void open_every_window(void)
                 (inner - TRK_BARREL_LAYERS) / 3 == (outer - TRK_BARREL_LAYERS) / 3)
                 doublets->layer_pairs[doublets->layer_pair_count++] =
                     (struct trk_layer_pair){inner, outer, 0.5F, -100, 100, 100, 0, 1023, 1023, 1023, false};
-    rig.settings.triplets = (struct trk_triplet_settings){0.01F, 0.015F, 0.15F, 0.5F, 1, false};
+    fixture.settings.triplets = (struct trk_triplet_settings){0.01F, 0.015F, 0.15F, 0.5F, 1, false};
 }
 
 TestOnBothBackends(links, are_those_of_all_pairs)
 {
-    rig_start(backend);
+    fixture_start(backend);
     expect_links_of_the_reference(12, 2, 2000);
 }
 
 TestOnBothBackends(links, are_those_of_all_pairs_around_a_displaced_beam)
 {
     displace_beam();
-    rig_start(backend);
+    fixture_start(backend);
     expect_links_of_the_reference(12, 2, 2000);
 }
 
@@ -57,25 +57,25 @@ TestOnBothBackends(links, are_those_of_all_pairs_with_every_window_wide)
 {
     displace_beam();
     open_every_window();
-    rig_start(backend);
+    fixture_start(backend);
     expect_links_of_the_reference(5, 2, 10000);
 }
 
 TestOnBothBackends(links, are_those_of_all_pairs_with_every_size_cut)
 {
-    for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++) {
-        rig.settings.doublets.layer_pairs[i].min_inner_size = 9;
-        rig.settings.doublets.layer_pairs[i].max_size_change = 12;
+    for (uint32_t i = 0; i < fixture.settings.doublets.layer_pair_count; i++) {
+        fixture.settings.doublets.layer_pairs[i].min_inner_size = 9;
+        fixture.settings.doublets.layer_pairs[i].max_size_change = 12;
     }
-    rig_start(backend);
+    fixture_start(backend);
     expect_links_of_the_reference(12, 1, 200);
 }
 
 /* Here the window, not the cut on pT, decides most doublets. */
 TestOnBothBackends(links, are_those_of_all_pairs_with_every_window_narrow)
 {
-    for (uint32_t i = 0; i < rig.settings.doublets.layer_pair_count; i++)
-        rig.settings.doublets.layer_pairs[i].max_dphi_rad = 0.025F;
-    rig_start(backend);
+    for (uint32_t i = 0; i < fixture.settings.doublets.layer_pair_count; i++)
+        fixture.settings.doublets.layer_pairs[i].max_dphi_rad = 0.025F;
+    fixture_start(backend);
     expect_links_of_the_reference(12, 2, 500);
 }

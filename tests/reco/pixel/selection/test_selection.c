@@ -4,7 +4,7 @@
 #include "reco/pixel/event/event_view.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(selection, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(selection, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 enum {
     PARTICLES = 40,
@@ -13,8 +13,8 @@ enum {
 
 static void publish_from(enum trk_quality quality)
 {
-    rig.settings.min_quality = quality - TRK_QUALITY_LOOSE;
-    rig_reload();
+    fixture.settings.min_quality = quality - TRK_QUALITY_LOOSE;
+    fixture_reload();
 }
 
 /* Central particles that miss the beam by `tip_cm`. */
@@ -23,9 +23,9 @@ static struct trk_bytes fan(double tip_cm, struct trk_sim_track *sim_tracks)
     for (int i = 0; i < PARTICLES; i++) {
         const double phi_rad = 2 * M_PI * i / PARTICLES;
         const double start_cm[3] = {tip_cm * sin(phi_rad), -tip_cm * cos(phi_rad), 2};
-        trk_digitizer_add_particle(rig.digitizer,
+        trk_digitizer_add_particle(fixture.digitizer,
                                    trk_helix_from(start_cm, 3, 0.03 * i - 0.6, phi_rad, i % 2 * 2 - 1),
-                                   &rig.random, &sim_tracks[i]);
+                                   &fixture.random, &sim_tracks[i]);
     }
     return packed_event();
 }
@@ -46,15 +46,15 @@ static int count_found(double tip_cm, uint32_t hit_count, enum trk_quality quali
 static void switch_off_layer_4(void)
 {
     for (uint32_t module = B4; module < DISK; module++) {
-        struct trk_gain_code(*columns)[2] = rig.conditions.gains.codes[module];
+        struct trk_gain_code(*columns)[2] = fixture.conditions.gains.codes[module];
         for (uint32_t column = 0; column < TRK_MODULE_COLUMNS; column++)
-            columns[column][0].pedestal = columns[column][1].pedestal = rig.conditions.gains.dead_code;
+            columns[column][0].pedestal = columns[column][1].pedestal = fixture.conditions.gains.dead_code;
     }
 }
 
 TestOnBothBackends(selection, a_displaced_quadruplet_is_published_by_default)
 {
-    rig_start(backend);
+    fixture_start(backend);
     cr_assert_geq(count_found(0.1, 4, TRK_QUALITY_HIGH_PURITY), MOST);
     cr_assert_geq(count_found(-0.1, 4, TRK_QUALITY_HIGH_PURITY), MOST);
 }
@@ -63,7 +63,7 @@ TestOnBothBackends(selection, a_prompt_three_hit_track_is_tight_and_a_displaced_
 {
     struct trk_sim_track sim_tracks[PARTICLES];
     switch_off_layer_4();
-    rig_start(backend);
+    fixture_start(backend);
     cr_assert_geq(count_found(0, 3, TRK_QUALITY_TIGHT), MOST);
     cr_assert_eq(run_ok(fan(0.1, sim_tracks)).counts.tracks, 0);
     publish_from(TRK_QUALITY_LOOSE);
@@ -74,7 +74,7 @@ TestOnBothBackends(selection, a_prompt_three_hit_track_is_tight_and_a_displaced_
 static void expect_subset(const struct event_result *some, const struct event_result *all,
                           enum trk_quality quality)
 {
-    struct trk_track *expected = rig_allocate(all->counts.tracks, sizeof *expected);
+    struct trk_track *expected = fixture_allocate(all->counts.tracks, sizeof *expected);
     uint32_t count = 0;
     for (uint32_t i = 0; i < all->counts.tracks; i++)
         if (all->tracks[i].quality >= quality)
@@ -87,7 +87,7 @@ static void expect_subset(const struct event_result *some, const struct event_re
 
 TestOnBothBackends(selection, min_quality_only_leaves_tracks_out)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const struct trk_bytes body = simulated_event(50, 1);
     const struct event_result *tight = run_batch(&body, 1);
     publish_from(TRK_QUALITY_HIGH_PURITY);
@@ -103,16 +103,16 @@ TestOnBothBackends(selection, min_quality_only_leaves_tracks_out)
 
 TestOnBothBackends(selection, min_hits_is_the_length_of_the_shortest_track)
 {
-    rig.settings.min_quality = 0;
-    rig_start(backend);
+    fixture.settings.min_quality = 0;
+    fixture_start(backend);
     const struct trk_bytes body = simulated_event(30, 1);
-    for (rig.settings.min_hits = 3; rig.settings.min_hits <= 5; rig.settings.min_hits++) {
-        rig_reload();
+    for (fixture.settings.min_hits = 3; fixture.settings.min_hits <= 5; fixture.settings.min_hits++) {
+        fixture_reload();
         const struct event_result result = run_ok(body);
         uint32_t shortest = UINT32_MAX;
         for (uint32_t i = 0; i < result.counts.tracks; i++)
             shortest = result.tracks[i].hit_count < shortest ? result.tracks[i].hit_count : shortest;
-        cr_assert_eq(shortest, rig.settings.min_hits);
+        cr_assert_eq(shortest, fixture.settings.min_hits);
     }
 }
 
@@ -120,7 +120,7 @@ static uint32_t sim_hits_in_layer(const struct trk_sim_track *sim_track, uint32_
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < sim_track->count; i++)
-        count += rig.conditions.modules[sim_track->sim_hits[i].intersection.module].layer == layer;
+        count += fixture.conditions.modules[sim_track->sim_hits[i].intersection.module].layer == layer;
     return count;
 }
 
@@ -130,7 +130,7 @@ static struct trk_bytes particle_through(bool overlap)
 {
     for (int trial = 0; trial < 1000; trial++) {
         const struct trk_sim_track sim_track =
-            shoot(3, 50, 0, trk_random_between(&rig.random, -M_PI, M_PI), 1);
+            shoot(3, 50, 0, trk_random_between(&fixture.random, -M_PI, M_PI), 1);
         const struct trk_bytes body = packed_event();
         if (sim_track.count == 4U + overlap && sim_hits_in_layer(&sim_track, 1) == 1U + overlap &&
             sim_hits_in_layer(&sim_track, 0) == 1 && sim_hits_in_layer(&sim_track, 2) == 1)
@@ -146,13 +146,13 @@ TestOnBothBackends(selection, the_fishbone_drops_the_duplicates_that_overlaps_ma
         EVENTS = 8
     };
     struct trk_bytes bodies[EVENTS];
-    rig.settings.min_quality = 0;
-    rig_start(backend);
+    fixture.settings.min_quality = 0;
+    fixture_start(backend);
     for (int i = 0; i < EVENTS; i++)
         bodies[i] = particle_through(i > 0);
     const struct event_result *with = run_batch(bodies, EVENTS);
-    rig.settings.triplets.fishbone = false;
-    rig_reload();
+    fixture.settings.triplets.fishbone = false;
+    fixture_reload();
     const struct event_result *without = run_batch(bodies, EVENTS);
     for (int i = 0; i < EVENTS; i++) {
         cr_assert_eq(with[i].counts.links, without[i].counts.links);
@@ -180,12 +180,13 @@ static uint32_t most_hits_shared(const struct event_result *result)
 
 TestOnBothBackends(selection, no_two_tracks_share_more_hits_than_allowed)
 {
-    rig.settings.min_quality = 0;
-    rig_start(backend);
+    fixture.settings.min_quality = 0;
+    fixture_start(backend);
     const struct trk_bytes body = simulated_event(50, 2);
     for (uint32_t allowed = 0; allowed <= 1; allowed++) {
-        rig.settings.three_hit_tracks.max_shared_hits = rig.settings.quadruplets.max_shared_hits = allowed;
-        rig_reload();
+        fixture.settings.three_hit_tracks.max_shared_hits = fixture.settings.quadruplets.max_shared_hits =
+            allowed;
+        fixture_reload();
         cr_assert_eq(most_hits_shared(run_batch(&body, 1)), allowed);
     }
 }
@@ -193,7 +194,7 @@ TestOnBothBackends(selection, no_two_tracks_share_more_hits_than_allowed)
 TestOnBothBackends(selection, tracks_and_vertices_come_hardest_first)
 {
     const double z_cm[] = {1, -4, 6}, pt_gev[] = {4, 2, 1};
-    rig_start(backend);
+    fixture_start(backend);
     for (int v = 2; v >= 0; v--)
         shoot_vertex(z_cm[v], 12, pt_gev[v]);
     const struct event_result result = run_ok(packed_event());
@@ -213,9 +214,9 @@ TestOnBothBackends(selection, collisions_300_um_apart_are_two_vertices_and_one_i
         TRIALS = 20
     };
     int separated = 0, whole = 0;
-    rig_start(backend);
+    fixture_start(backend);
     for (int trial = 0; trial < TRIALS; trial++) {
-        const double z_cm = trk_random_between(&rig.random, -5, 5);
+        const double z_cm = trk_random_between(&fixture.random, -5, 5);
         shoot_vertex(z_cm, 20, 3);
         shoot_vertex(z_cm + 0.03, 15, 2);
         const struct event_result two = run_ok(packed_event());
@@ -233,11 +234,11 @@ TestOnBothBackends(selection, vertices_may_outnumber_the_room_in_a_block_s_memor
         COLLISIONS = TRK_BLOCK_PROTO_VERTICES * 9 / 8
     };
     const double first_z_cm = -11, spacing_cm = 22.0 / COLLISIONS;
-    rig_start(backend);
+    fixture_start(backend);
     for (int v = 0; v < COLLISIONS; v++)
         for (int i = 0; i < 4; i++)
-            shoot(first_z_cm + v * spacing_cm, 10, trk_random_between(&rig.random, -0.7, 0.7),
-                  trk_random_between(&rig.random, -M_PI, M_PI), i % 2 * 2 - 1);
+            shoot(first_z_cm + v * spacing_cm, 10, trk_random_between(&fixture.random, -0.7, 0.7),
+                  trk_random_between(&fixture.random, -M_PI, M_PI), i % 2 * 2 - 1);
     const struct event_result result = run_ok(packed_event());
     uint32_t in_place = 0;
     for (uint32_t v = 0; v < result.counts.vertices; v++)

@@ -3,11 +3,11 @@
 
 #include "tests/reco/pixel/fixture/fixture.h"
 
-TestSuite(tracks, .init = rig_prepare, .fini = rig_finish, .timeout = 300);
+TestSuite(tracks, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
 
 TestOnBothBackends(tracks, hits_in_one_layer_make_no_tracks)
 {
-    rig_start(backend);
+    fixture_start(backend);
     const uint32_t layers[] = {B1, B4, DISK};
     for (size_t i = 0; i < TRK_COUNT_OF(layers); i++) {
         for (uint32_t module = 0; module < 96; module++)
@@ -19,7 +19,7 @@ TestOnBothBackends(tracks, hits_in_one_layer_make_no_tracks)
 
 TestOnBothBackends(tracks, both_charges_are_treated_alike)
 {
-    rig_start(backend);
+    fixture_start(backend);
     uint32_t found[2] = {0};
     for (int i = 0; i < 80; i++) {
         const int charge = i % 2 * 2 - 1;
@@ -37,7 +37,7 @@ TestOnBothBackends(tracks, hit_numbers_go_beyond_16_bits)
         PARTICLES = 20
     };
     struct trk_sim_track sim_tracks[PARTICLES];
-    rig_start(backend);
+    fixture_start(backend);
     for (uint32_t module = B4; module < DISK; module++)
         for (uint32_t i = 0; i < 136; i++)
             fire(module, 10 + 18 * (i % 8), 10 + 24 * (i / 8), BRIGHT);
@@ -55,11 +55,11 @@ TestOnBothBackends(tracks, hit_numbers_go_beyond_16_bits)
 
 TestOnBothBackends(tracks, more_than_32768_ntuplets_lose_no_track)
 {
-    rig_start(backend);
+    fixture_start(backend);
     for (int jet = 0; jet < 12; jet++)
         for (int i = 0; i < 80; i++) {
-            const double eta = 0.2 + 0.01 * trk_random_gaussian(&rig.random);
-            shoot(1, 50, eta, jet / 2.0 + 0.03 * trk_random_gaussian(&rig.random), 1);
+            const double eta = 0.2 + 0.01 * trk_random_gaussian(&fixture.random);
+            shoot(1, 50, eta, jet / 2.0 + 0.03 * trk_random_gaussian(&fixture.random), 1);
         }
     const struct trk_sim_track last = shoot(1, 3, -2.2, -1, 1);
     const struct event_result result = run_ok(packed_event());
@@ -75,7 +75,7 @@ static const uint32_t on_x_axis[2][TRK_BARREL_LAYERS] = {{B1 + 4, B2 + 4, B3 + 4
 static void align_with_x_axis(void)
 {
     for (int i = 0; i < 2 * TRK_BARREL_LAYERS; i++) {
-        struct trk_module *module = &rig.conditions.modules[on_x_axis[i % 2][i / 2]];
+        struct trk_module *module = &fixture.conditions.modules[on_x_axis[i % 2][i / 2]];
         const float radius_cm = hypotf(module->centre_cm[0], module->centre_cm[1]);
         const float sign = i % 2 ? -1 : 1;
         const float axes[3][3] = {{0, -sign, 0}, {0, 0, -1}, {sign, 0, 0}};
@@ -98,8 +98,8 @@ static void fire_straight_line(const uint32_t *modules, uint32_t row)
 TestOnBothBackends(tracks, hits_exactly_in_line_are_fitted)
 {
     align_with_x_axis();
-    rig.settings.min_quality = 0;
-    rig_start(backend);
+    fixture.settings.min_quality = 0;
+    fixture_start(backend);
     for (uint32_t row = 78; row <= 79; row++) { /* beside the beam, then through it */
         fire_straight_line(on_x_axis[0], row);
         const struct event_result result = run_ok(packed_event());
@@ -115,8 +115,8 @@ TestOnBothBackends(tracks, hits_exactly_in_line_are_fitted)
 /* Only a particle from far along the beam crosses three barrel layers and three disks. */
 TestOnBothBackends(tracks, a_chain_of_six_hits_is_fitted)
 {
-    rig.settings.doublets.max_z0_cm = rig.settings.quadruplets.max_zip_cm = 20;
-    rig_start(backend);
+    fixture.settings.doublets.max_z0_cm = fixture.settings.quadruplets.max_zip_cm = 20;
+    fixture_start(backend);
     int fitted = 0;
     for (int i = 0; i < 60; i++) {
         const struct trk_sim_track sim_track = shoot(-19, 5, asinh(4.15), 0.1 * i, 1);
@@ -134,8 +134,8 @@ TestOnBothBackends(tracks, a_chain_of_six_hits_is_fitted)
 TestOnBothBackends(tracks, a_vertex_of_tracks_that_agree_exactly_has_a_finite_error)
 {
     align_with_x_axis();
-    rig.settings.vertices.min_tracks = 2;
-    rig_start(backend);
+    fixture.settings.vertices.min_tracks = 2;
+    fixture_start(backend);
     fire_straight_line(on_x_axis[0], 79);
     fire_straight_line(on_x_axis[1], 79);
     const struct event_result result = run_ok(packed_event());
@@ -147,7 +147,7 @@ TestOnBothBackends(tracks, a_vertex_of_tracks_that_agree_exactly_has_a_finite_er
 
 TestOnBothBackends(tracks, close_vertices_are_told_apart)
 {
-    rig_start(backend);
+    fixture_start(backend);
     shoot_vertex(2, 30, 5);
     shoot_vertex(2.06, 30, 4);
     const struct event_result result = run_ok(packed_event());
@@ -158,7 +158,7 @@ TestOnBothBackends(tracks, close_vertices_are_told_apart)
 
 TestOnBothBackends(tracks, vertices_of_more_than_512_tracks_are_told_apart)
 {
-    rig_start(backend);
+    fixture_start(backend);
     shoot_vertex(2, 800, 5);
     shoot_vertex(2.06, 800, 4);
     const struct event_result result = run_ok(packed_event());
