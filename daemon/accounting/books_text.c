@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
-void trk_print_balance(FILE *file, const struct trk_books *books, enum trk_level level)
+void trk_print_balance(FILE *file, const struct trk_full_books *books, enum trk_level level)
 {
     uint64_t unnamed = books->dropped[level];
     fprintf(file, "%s %" PRIu64 " = %" PRIu64 " passed", trk_level_names[level], books->in[level],
             books->passed[level]);
-    for (int reason = 0; reason < TRK_DROP_REASON_COUNT; reason++)
-        if (trk_drop_reasons[reason].level == level && books->dropped_for[reason] > 0) {
-            fprintf(file, " + %" PRIu64 " %s", books->dropped_for[reason], trk_drop_reasons[reason].name);
+    for (int reason = 0; reason < TRK_KNOWN_DROP_REASONS; reason++)
+        if (trk_describe_drop(reason)->level == level && books->dropped_for[reason] > 0) {
+            fprintf(file, " + %" PRIu64 " %s", books->dropped_for[reason], trk_describe_drop(reason)->name);
             unnamed -= books->dropped_for[reason];
         }
     if (unnamed > 0)
@@ -25,7 +25,8 @@ static void print_if_any(FILE *file, uint64_t count, const char *what)
         fprintf(file, "; %" PRIu64 " %s", count, what);
 }
 
-void trk_print_summary(FILE *file, uint32_t run, uint32_t lumi_section, const struct trk_summary *summary)
+void trk_print_summary(FILE *file, uint32_t run, uint32_t lumi_section,
+                       const struct trk_full_summary *summary)
 {
     const struct trk_summary_record *record = &summary->record;
     if (run == 0)
@@ -58,7 +59,7 @@ static void set_level_count(json_t *object, int level, const char *suffix, uint6
     json_object_set_new(object, key, count_json(count));
 }
 
-json_t *trk_summary_json(const struct trk_summary *summary)
+json_t *trk_summary_json(const struct trk_full_summary *summary)
 {
     const struct trk_summary_record *record = &summary->record;
     json_t *object = json_object();
@@ -68,8 +69,8 @@ json_t *trk_summary_json(const struct trk_summary *summary)
         set_level_count(object, level, "dropped", summary->books.dropped[level]);
     }
     json_t *drops = json_object();
-    for (int reason = 0; reason < TRK_DROP_REASON_COUNT; reason++)
-        json_object_set_new(drops, trk_drop_reasons[reason].name,
+    for (int reason = 0; reason < TRK_KNOWN_DROP_REASONS; reason++)
+        json_object_set_new(drops, trk_describe_drop(reason)->name,
                             count_json(summary->books.dropped_for[reason]));
     json_object_set_new(object, "drops", drops);
     json_object_set_new(object, "announced_fragments", count_json(record->announced_fragments));

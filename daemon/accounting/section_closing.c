@@ -19,9 +19,9 @@ void trk_section_seal(struct trk_section_state *section, enum trk_closing closed
         section->run->first_unsealed_section = section->number + UINT64_C(1);
 }
 
-struct trk_summary trk_section_summary(const struct trk_section_state *section)
+struct trk_full_summary trk_section_summary(const struct trk_section_state *section)
 {
-    struct trk_summary summary = trk_section_counters_read(&section->counters);
+    struct trk_full_summary summary = trk_section_counters_read(&section->counters);
     summary.record.closed_by = section->closed_by;
     summary.record.flags = section->supplement ? TRK_SUMMARY_SUPPLEMENT : 0;
     for (uint32_t i = 0; section->run && i < section->run->channel_count + section->run->overflowed; i++)
@@ -135,7 +135,7 @@ static bool take_section(struct trk_section_tracker *tracker, struct trk_closed 
         closed->output_sent[i] = oldest->counters.counts.output_sent[i];
         closed->output_dropped[i] = oldest->counters.counts.output_dropped[i];
     }
-    trk_summary_add(&tracker->closed_totals, &closed->summary);
+    trk_full_summary_add(&tracker->closed_totals, &closed->summary);
     tracker->sections_closed += oldest->run != NULL;
     tracker->sections_closed_by_deadline += oldest->run && oldest->closed_by == TRK_CLOSED_BY_DEADLINE;
     oldest->serial = 0;

@@ -50,19 +50,19 @@ bool trk_section_counters_is_held(const struct trk_section_counters *counters)
     return (counters->state & HOLDERS) != 0;
 }
 
-struct trk_summary trk_section_counters_read(const struct trk_section_counters *counters)
+struct trk_full_summary trk_section_counters_read(const struct trk_section_counters *counters)
 {
     const struct trk_section_counts *counts = &counters->counts;
-    struct trk_summary summary = {.record = {
-                                      .upstream_lost = counts->upstream_lost,
-                                      .upstream_restarts = counts->upstream_restarts,
-                                      .incomplete_events = counts->incomplete_events,
-                                      .refused_events = counts->refused_events,
-                                  }};
-    struct trk_books *books = &summary.books;
-    for (int reason = 0; reason < TRK_DROP_REASON_COUNT; reason++) {
+    struct trk_full_summary summary = {.record = {
+                                           .upstream_lost = counts->upstream_lost,
+                                           .upstream_restarts = counts->upstream_restarts,
+                                           .incomplete_events = counts->incomplete_events,
+                                           .refused_events = counts->refused_events,
+                                       }};
+    struct trk_full_books *books = &summary.books;
+    for (int reason = 0; reason < TRK_KNOWN_DROP_REASONS; reason++) {
         books->dropped_for[reason] = counts->dropped_for[reason];
-        books->dropped[trk_drop_reasons[reason].level] += books->dropped_for[reason];
+        books->dropped[trk_describe_drop(reason)->level] += books->dropped_for[reason];
     }
     for (int level = 0; level < TRK_LEVEL_COUNT; level++) {
         books->passed[level] = counts->passed[level];

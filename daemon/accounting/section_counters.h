@@ -15,7 +15,7 @@
 struct trk_section_counts {
     _Atomic uint64_t in[TRK_LEVEL_COUNT]; /* raised before the item is passed on or dropped */
     _Atomic uint64_t passed[TRK_LEVEL_COUNT];
-    _Atomic uint64_t dropped_for[TRK_DROP_REASON_COUNT];
+    _Atomic uint64_t dropped_for[TRK_KNOWN_DROP_REASONS];
     _Atomic uint64_t upstream_lost;
     _Atomic uint64_t upstream_restarts;
     _Atomic uint64_t incomplete_events;
@@ -46,7 +46,7 @@ uint64_t trk_section_counters_generation(const struct trk_section_counters *coun
 void trk_section_counters_seal(struct trk_section_counters *counters);
 bool trk_section_counters_is_held(const struct trk_section_counters *counters);
 /* In the result, passed + dropped never exceeds in. The tracker and the outputs add their own fields. */
-struct trk_summary trk_section_counters_read(const struct trk_section_counters *counters);
+struct trk_full_summary trk_section_counters_read(const struct trk_section_counters *counters);
 
 /* What travels with an event from its input to the outputs. */
 struct trk_event_metadata {

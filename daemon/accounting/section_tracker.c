@@ -209,8 +209,8 @@ void trk_section_tracker_read_stats(struct trk_section_tracker *tracker, struct 
     stats->totals = tracker->closed_totals;
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
         if (tracker->sections[i].serial) {
-            struct trk_summary summary = trk_section_summary(&tracker->sections[i]);
-            trk_summary_add(&stats->totals, &summary);
+            struct trk_full_summary summary = trk_section_summary(&tracker->sections[i]);
+            trk_full_summary_add(&stats->totals, &summary);
         }
     struct trk_result_record result = trk_setup_result(tracker->setup, TRK_STATUS_OK);
     stats->settings_hash = result.settings_hash;

@@ -54,7 +54,7 @@ struct trk_closed {
     bool aborted; /* of a run */
     uint32_t run;
     uint32_t lumi_section;
-    struct trk_summary summary;
+    struct trk_full_summary summary;
     uint64_t output_sent[TRK_MAX_OUTPUTS];
     uint64_t output_dropped[TRK_MAX_OUTPUTS];
 };

@@ -30,7 +30,7 @@ struct trk_section_tracker {
     struct trk_runs runs;
     struct trk_section_state sections[TRK_MAX_OPEN_SECTIONS];
     uint64_t opened;
-    struct trk_summary closed_totals;
+    struct trk_full_summary closed_totals;
     uint64_t sections_closed;
     uint64_t sections_closed_by_deadline;
     uint64_t runs_aborted;
@@ -43,4 +43,4 @@ static inline bool trk_section_is_open(const struct trk_section_state *section)
 }
 
 void trk_section_seal(struct trk_section_state *section, enum trk_closing closed_by);
-struct trk_summary trk_section_summary(const struct trk_section_state *section);
+struct trk_full_summary trk_section_summary(const struct trk_section_state *section);

@@ -76,7 +76,7 @@ struct trk_daemon_stats {
     uint64_t runs_aborted;
     uint64_t stale_boundaries;
     /* Open sections included, so that in - passed - dropped is what is in flight. No output_* counts. */
-    struct trk_summary totals;
+    struct trk_full_summary totals;
 
     uint64_t building_events;
     uint64_t building_bytes;

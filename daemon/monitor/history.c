@@ -32,7 +32,7 @@ static struct trk_history_totals totals_of(const struct trk_daemon_stats *stats)
                                         .events = stats->totals.books.passed[TRK_LEVEL_EVENTS],
                                         .busy_ns = stats->engine_busy_ns,
                                         .latency = stats->latency};
-    for (int reason = 0; reason < TRK_DROP_REASON_COUNT; reason++)
+    for (int reason = 0; reason < TRK_KNOWN_DROP_REASONS; reason++)
         if (reason != TRK_DROP_PRESCALED) /* that is no loss */
             totals.drops += stats->totals.books.dropped_for[reason];
     for (uint32_t i = 0; i < stats->input_count; i++)

@@ -172,7 +172,7 @@ static void print_state(const struct trk_daemon_stats *stats, FILE *out)
     print_sample("batches", "queue", "publishing", stats->publishing_batches, out);
 }
 
-static void print_books(const struct trk_books *books, FILE *out)
+static void print_books(const struct trk_full_books *books, FILE *out)
 {
     print_head("received_total", "Messages, fragments and events that came in", out);
     for (int level = 0; level < TRK_LEVEL_COUNT; level++)
@@ -181,9 +181,9 @@ static void print_books(const struct trk_books *books, FILE *out)
     for (int level = 0; level < TRK_LEVEL_COUNT; level++)
         print_sample("passed_total", "level", trk_level_names[level], (double)books->passed[level], out);
     print_head("dropped_total", "Messages, fragments and events that were dropped", out);
-    for (int reason = 0; reason < TRK_DROP_REASON_COUNT; reason++)
+    for (int reason = 0; reason < TRK_KNOWN_DROP_REASONS; reason++)
         fprintf(out, "trackd_dropped_total{level=\"%s\",reason=\"%s\"} %" PRIu64 "\n",
-                trk_level_names[trk_drop_reasons[reason].level], trk_drop_reasons[reason].name,
+                trk_level_names[trk_describe_drop(reason)->level], trk_describe_drop(reason)->name,
                 books->dropped_for[reason]);
 }
 

@@ -43,7 +43,7 @@ static json_t *state_json(const struct trk_daemon_stats *stats)
                      stats->totals.record.refused_events);
 }
 
-static void add_books(json_t *page, const struct trk_books *books)
+static void add_books(json_t *page, const struct trk_full_books *books)
 {
     json_t *levels = add_array(page, "books");
     for (int i = 0; i < TRK_LEVEL_COUNT; i++)
@@ -51,10 +51,10 @@ static void add_books(json_t *page, const struct trk_books *books)
                               json_pack("{ss sI sI sI}", "level", trk_level_names[i], "in", books->in[i],
                                         "passed", books->passed[i], "dropped", books->dropped[i]));
     json_t *drops = add_array(page, "drops");
-    for (int i = 0; i < TRK_DROP_REASON_COUNT; i++)
-        json_array_append_new(drops,
-                              json_pack("{ss ss sI}", "level", trk_level_names[trk_drop_reasons[i].level],
-                                        "reason", trk_drop_reasons[i].name, "count", books->dropped_for[i]));
+    for (int i = 0; i < TRK_KNOWN_DROP_REASONS; i++)
+        json_array_append_new(drops, json_pack("{ss ss sI}", "level",
+                                               trk_level_names[trk_describe_drop(i)->level], "reason",
+                                               trk_describe_drop(i)->name, "count", books->dropped_for[i]));
 }
 
 static void add_sockets(json_t *page, const struct trk_daemon_stats *stats)
@@ -110,7 +110,7 @@ static json_t *series_json(const struct trk_series *series, const double *bins, 
 void trk_print_page_data(const struct trk_snapshot *snapshot, const struct trk_history *history,
                          const struct trk_baseline *baseline, FILE *out)
 {
-    const struct trk_books *books = &snapshot->stats.totals.books;
+    const struct trk_full_books *books = &snapshot->stats.totals.books;
     json_t *page = state_json(&snapshot->stats);
     add_books(page, books);
     add_sockets(page, &snapshot->stats);

@@ -169,10 +169,10 @@ static void send_closed(struct trk_output *output, const struct trk_closed *clos
     }
     uint8_t room[TRK_NOTICE_BYTES];
     struct trk_writer payload = {room, sizeof room, 0};
-    struct trk_summary summary = closed->summary;
+    struct trk_full_summary summary = closed->summary;
     summary.record.output_sent = closed->output_sent[output->index];
     summary.record.output_dropped = closed->output_dropped[output->index];
-    trk_write_summary(&payload, &summary);
+    trk_write_full_summary(&payload, &summary);
     trk_sender_send(&output->sender,
                     &(struct trk_outgoing){TRK_TOPIC_SUMMARIES, closed->run, closed->lumi_section,
                                            .pieces = {written(&payload)}});

@@ -128,8 +128,8 @@ static void log_closed(struct trk_data_path *path, const struct trk_closed *clos
                         closed->aborted ? "is closed as aborted: no source ended it" : "has ended");
         return;
     }
-    const struct trk_summary *summary = &closed->summary;
-    const struct trk_books *books = &summary->books;
+    const struct trk_full_summary *summary = &closed->summary;
+    const struct trk_full_books *books = &summary->books;
     bool troubled = books->dropped[TRK_LEVEL_MESSAGES] || books->dropped[TRK_LEVEL_FRAGMENTS] ||
                     books->dropped[TRK_LEVEL_EVENTS] > books->dropped_for[TRK_DROP_PRESCALED] ||
                     summary->record.upstream_lost || summary->record.incomplete_events ||

@@ -217,7 +217,7 @@ static bool run_until_drained(struct service *service)
 static void report_drained(struct service *service)
 {
     read_stats(service, &service->stats);
-    const struct trk_books *books = &service->stats.totals.books;
+    const struct trk_full_books *books = &service->stats.totals.books;
     uint64_t undelivered = 0;
     for (uint32_t i = 0; i < service->stats.output_count; i++)
         undelivered += service->stats.outputs[i].undelivered_events;

@@ -194,6 +194,23 @@ Test(golden, summary)
     cr_assert(trk_books_balance(&read.books));
 }
 
+Test(golden, a_later_drop_reason_balances_for_a_reader_that_does_not_know_it)
+{
+    const struct trk_full_summary sent = {
+        .books = {.in = {0, 0, 7}, .dropped = {0, 0, 7}, .dropped_for = {[TRK_DROP_FILTERED] = 7}}};
+    uint8_t buffer[TRK_NOTICE_BYTES];
+    struct trk_writer sections = {buffer, sizeof buffer, 0};
+    trk_write_full_summary(&sections, &sent);
+    struct trk_full_summary full;
+    struct trk_summary first_twelve;
+    cr_assert(trk_read_full_summary((struct trk_bytes){buffer, sections.size}, &full));
+    cr_assert(trk_read_summary((struct trk_bytes){buffer, sections.size}, &first_twelve));
+    cr_assert_arr_eq(&full, &sent, sizeof full);
+    cr_assert(first_twelve.books.dropped[TRK_LEVEL_EVENTS] == 7 && trk_books_balance(&first_twelve.books));
+    cr_assert_str_eq(trk_describe_drop(TRK_DROP_FILTERED)->name, "filtered");
+    cr_assert_str_eq(trk_describe_drop(TRK_MAX_DROP_REASONS)->name, "unknown");
+}
+
 Test(golden, recording)
 {
     struct trk_recording_header header = trk_recording_header(EVENT_TIME_NS + 2);

@@ -42,7 +42,7 @@ static struct {
     struct sink consumer, stalled;
     uint8_t *times_seen;
     uint64_t event_count, results, incomplete, summaries;
-    struct trk_summary total;
+    struct trk_full_summary total;
     uint64_t peak_bytes;
 } soak;
 
@@ -52,7 +52,7 @@ static void consume_one(void)
     if (!try_receive(sink))
         return;
     if (sink->header.type == TRK_TYPE_SUMMARY) {
-        trk_summary_add(&soak.total, &sink->summary);
+        trk_full_summary_add(&soak.total, &sink->summary);
         soak.summaries++;
     } else if (sink->header.type == TRK_TYPE_RESULTS) {
         uint64_t number = sink->event.record.number;
@@ -181,14 +181,14 @@ static void finish(void)
     expect_exit(&soak.node.program, 0);
     expect_exit(&soak.monitor, 0);
 
-    const struct trk_books *books = &soak.total.books;
+    const struct trk_full_books *books = &soak.total.books;
     for (enum trk_level level = 0; level < TRK_LEVEL_COUNT; level++) {
         trk_print_balance(stdout, books, level);
         putchar('\n');
     }
     printf("%" PRIu64 " summaries, %" PRIu64 " incomplete events; the inputs were blocked for %.0f s\n",
            soak.summaries, soak.incomplete, blocked_s);
-    cr_assert(trk_books_balance(books));
+    cr_assert(trk_full_books_balance(books));
     cr_assert(books->in[TRK_LEVEL_MESSAGES] == messages && books->in[TRK_LEVEL_FRAGMENTS] == fragments);
     cr_assert(books->passed[TRK_LEVEL_EVENTS] == soak.results && books->dropped[TRK_LEVEL_EVENTS] == 0);
     cr_assert_eq(soak.total.record.incomplete_events, soak.incomplete);

@@ -60,8 +60,13 @@ enum trk_drop_reason {
     TRK_DROP_OUTPUT_FULL = 9,
     TRK_DROP_SHUTDOWN = 10,
     TRK_DROP_PRESCALED = 11,
-    TRK_DROP_REASON_COUNT
+    TRK_DROP_REASON_COUNT, /* those above; the binary interface fixes this number */
+    /* Later reasons are counted by name only in struct trk_full_books. */
+    TRK_DROP_FILTERED = 12,
+    TRK_KNOWN_DROP_REASONS
 };
+
+#define TRK_MAX_DROP_REASONS 32
 
 struct trk_drop_description {
     const char *name;
@@ -71,6 +76,8 @@ struct trk_drop_description {
 
 extern const char *const trk_level_names[TRK_LEVEL_COUNT];
 extern const struct trk_drop_description trk_drop_reasons[TRK_DROP_REASON_COUNT];
+/* For any reason, the later ones too. One that this library does not know is named "unknown". */
+const struct trk_drop_description *trk_describe_drop(uint32_t reason);
 
 enum trk_closing {
     TRK_CLOSED_BY_COUNT = 1,
@@ -123,8 +130,21 @@ struct trk_summary {
     struct trk_books books;
 };
 
+/* The same, with room for the later drop reasons. */
+struct trk_full_books {
+    uint64_t in[TRK_LEVEL_COUNT];
+    uint64_t passed[TRK_LEVEL_COUNT];
+    uint64_t dropped[TRK_LEVEL_COUNT];
+    uint64_t dropped_for[TRK_MAX_DROP_REASONS];
+};
+
+struct trk_full_summary {
+    struct trk_summary_record record;
+    struct trk_full_books books;
+};
+
 /* Enough for a whole boundary or summary message of this version. */
-#define TRK_NOTICE_BYTES 512
+#define TRK_NOTICE_BYTES 1024
 
 /* True if in = passed + dropped at every level. */
 bool trk_books_balance(const struct trk_books *books);
@@ -139,6 +159,12 @@ void trk_write_summary(struct trk_writer *writer, const struct trk_summary *summ
 /* False if the payload lacks the sections. */
 bool trk_read_boundary(struct trk_bytes payload, struct trk_boundary_record *boundary);
 bool trk_read_summary(struct trk_bytes payload, struct trk_summary *summary);
+
+/* Each does the same as the function above without "full". */
+bool trk_full_books_balance(const struct trk_full_books *books);
+void trk_full_summary_add(struct trk_full_summary *total, const struct trk_full_summary *part);
+void trk_write_full_summary(struct trk_writer *writer, const struct trk_full_summary *summary);
+bool trk_read_full_summary(struct trk_bytes payload, struct trk_full_summary *summary);
 
 #ifdef __cplusplus
 }

@@ -51,7 +51,7 @@ Test(bad_input, is_counted_by_reason_and_skipped)
 
     stop_daemon(&node);
     receive(&sink, TRK_TYPE_SUMMARY);
-    const struct trk_books *books = &sink.summary.books;
+    const struct trk_full_books *books = &sink.summary.books;
     cr_assert(books->in[TRK_LEVEL_MESSAGES] == 506 && books->passed[TRK_LEVEL_EVENTS] == 2);
     cr_assert(books->dropped_for[TRK_DROP_MALFORMED] == 501 &&
               books->dropped_for[TRK_DROP_EXTRA_FRAMES] == 1);

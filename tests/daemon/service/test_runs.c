@@ -169,7 +169,8 @@ Test(runs, tail_fails_on_books_that_do_not_balance_and_reports_gaps)
     uint8_t room[TRK_NOTICE_BYTES];
     struct trk_writer writer = {room, sizeof room, 0};
     trk_write_header(&writer, &(struct trk_header){.type = TRK_TYPE_SUMMARY});
-    trk_write_summary(&writer, &(struct trk_summary){.books = {.in = {5, 5, 5}, .passed = {5, 5, 4}}});
+    trk_write_full_summary(&writer,
+                           &(struct trk_full_summary){.books = {.in = {5, 5, 5}, .passed = {5, 5, 4}}});
     trk_finish_message(&writer);
     send_bytes(&source, room, writer.size);
     send_boundary(&source, TRK_BOUNDARY_STREAM_END, 0);

@@ -24,10 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (trk_message_decode((struct trk_bytes){data, size}, &header, &payload) != TRK_DECODE_OK)
         return 0;
     struct trk_boundary_record boundary;
-    struct trk_summary summary;
+    struct trk_full_summary summary;
     trk_read_boundary(payload, &boundary);
-    if (trk_read_summary(payload, &summary))
-        trk_books_balance(&summary.books);
+    if (trk_read_full_summary(payload, &summary))
+        trk_full_books_balance(&summary.books);
 
     struct trk_error error;
     const struct trk_pipeline_tools *tools = trk_tools_with_id(header.pipeline, &error);
@@ -48,7 +48,7 @@ static void emit_notices(fuzz_seed_sink *emit)
     struct trk_writer writer = {.data = bytes, .capacity = sizeof bytes};
     trk_write_header(&writer, &(struct trk_header){0});
     trk_write_boundary(&writer, &(struct trk_boundary_record){0});
-    trk_write_summary(&writer, &(struct trk_summary){0});
+    trk_write_full_summary(&writer, &(struct trk_full_summary){0});
     if (!trk_finish_message(&writer))
         abort();
     emit((struct trk_bytes){bytes, writer.size});

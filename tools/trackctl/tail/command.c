@@ -166,7 +166,7 @@ static void report_crash(struct tail *tail, const struct trk_delivery *delivery)
 }
 
 static void print_summary(const struct request *request, const struct trk_header *header,
-                          const struct trk_summary *summary, bool balances)
+                          const struct trk_full_summary *summary, bool balances)
 {
     const struct trk_summary_record *record = &summary->record;
     if (request->summaries) {
@@ -191,9 +191,9 @@ static void print_summary(const struct request *request, const struct trk_header
 static void handle_summary(struct tail *tail, const struct trk_delivery *delivery)
 {
     struct trk_totals *totals = &tail->totals[delivery->endpoint];
-    struct trk_summary summary;
+    struct trk_full_summary summary;
     bool balances =
-        trk_read_summary(delivery->payload, &summary) && trk_books_balance(&summary.books) &&
+        trk_read_full_summary(delivery->payload, &summary) && trk_full_books_balance(&summary.books) &&
         summary.record.output_sent + summary.record.output_dropped <= summary.books.in[TRK_LEVEL_EVENTS];
     totals->summaries++;
     totals->unbalanced += !balances;
