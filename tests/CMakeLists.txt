@@ -1,4 +1,10 @@
-pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+if(NOT CMAKE_DISABLE_FIND_PACKAGE_Criterion)
+    pkg_check_modules(CRITERION IMPORTED_TARGET criterion)
+endif()
+if(NOT CRITERION_FOUND)
+    message(STATUS "Building without the tests (Criterion not found)")
+    return()
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${sources})

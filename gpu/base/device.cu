@@ -37,6 +37,19 @@ static bool is_selected(const device_names &names, const char *selector)
            strcasecmp(address, names.pci_address) == 0;
 }
 
+/* CUDA gives the same error for a missing driver as for an old one. */
+static bool explain_driver(trk_error *error)
+{
+    int version = 0;
+    cudaDriverGetVersion(&version);
+    char found[64] = "no NVIDIA driver is installed";
+    if (version > 0)
+        snprintf(found, sizeof found, "the NVIDIA driver is too old (for CUDA %d.%d)", version / 1000,
+                 version % 1000 / 10);
+    return trk_fail(error, "no usable GPU: %s; this build, with CUDA %d.%d, needs driver %d or later", found,
+                    CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, CUDART_VERSION >= 13000 ? 580 : 525);
+}
+
 bool trk_device_open(trk_device *device, const char *selector, trk_error *error)
 {
     /* CUDA reads these at its first call. They load all kernels at start-up, and give each stream its own
@@ -46,6 +59,8 @@ bool trk_device_open(trk_device *device, const char *selector, trk_error *error)
 
     int count = 0;
     cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaErrorInsufficientDriver)
+        return explain_driver(error);
     if (status != cudaSuccess)
         return trk_fail(error, "no usable GPU: %s", cudaGetErrorString(status));
     for (int index = 0; index < count; index++) {

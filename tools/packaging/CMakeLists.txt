@@ -1,4 +1,4 @@
-# What `cmake --install` and the Debian package hold, apart from libtrackd-proto.
+# What `cmake --install` and the two packages hold, apart from libtrackd-proto.
 
 set(root ${PROJECT_SOURCE_DIR})
 set(completions ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -12,7 +12,7 @@ install(DIRECTORY ${root}/config/ ${root}/proto/examples/ DESTINATION ${CMAKE_IN
         PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ${root}/docs TYPE DOC)
 install(FILES ${root}/README.md TYPE DOC OPTIONAL)
-install(FILES ${root}/LICENSE TYPE DOC RENAME copyright)
+install(FILES ${root}/LICENSE TYPE DOC)
 
 find_program(HELP2MAN help2man)
 if(NOT HELP2MAN)
@@ -28,18 +28,44 @@ elseif(NOT TRACKD_SANITIZE)
     install(DIRECTORY ${pages}/ TYPE MAN)
 endif()
 
-set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The trackd project")
+# CPack makes each kind of package whose tools are there.
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+find_program(RPMBUILD rpmbuild)
+set(CPACK_GENERATOR "")
+if(DPKG_SHLIBDEPS)
+    list(APPEND CPACK_GENERATOR DEB)
+endif()
+if(RPMBUILD)
+    list(APPEND CPACK_GENERATOR RPM)
+endif()
+set(TRACKD_MAINTAINER "The trackd project <trackd@example.org>" CACHE STRING "Who answers for the packages")
+set(CPACK_PACKAGE_CONTACT ${TRACKD_MAINTAINER})
+set(CPACK_PACKAGE_VENDOR ${TRACKD_MAINTAINER})
 set(CPACK_PACKAGE_DESCRIPTION
-    "trackd receives raw detector data over ZeroMQ, reconstructs it on a GPU or\non the CPU, and publishes the results. The package has the daemon, trackctl,\nand libtrackd-proto with its headers.")
+    "trackd receives raw detector data over ZeroMQ, reconstructs it on a GPU or\non the CPU, and publishes the results. The package has the daemon, trackctl,\nand the libraries for sources and readers with their headers.")
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/stage_deb.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/stage_package.cmake)
+set(CPACK_VERBATIM_VARIABLES ON)
+
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "systemd | systemd-standalone-sysusers | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
-set(CPACK_VERBATIM_VARIABLES ON)
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/control/*)
+
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_LICENSE Apache-2.0)
+set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+set(CPACK_RPM_PACKAGE_REQUIRES systemd)
+set(CPACK_PACKAGE_RELOCATABLE OFF)
+set(CPACK_RPM_USER_FILELIST "%config(noreplace) /etc/trackd/gpu0.yaml")
+set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/rpm/post)
+set(CPACK_RPM_PRE_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/rpm/preun)
+set(CPACK_RPM_POST_UNINSTALL_SCRIPT_FILE ${CMAKE_CURRENT_SOURCE_DIR}/rpm/postun)
+# Other packages own these folders, and rpm refuses a second owner with other permissions.
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/lib/systemd /usr/lib/systemd/system /usr/lib/sysusers.d
+    /usr/${CMAKE_INSTALL_LIBDIR}/cmake /usr/${CMAKE_INSTALL_LIBDIR}/pkgconfig /usr/share/man /usr/share/man/man1
+    /usr/share/man/man8 /usr/share/bash-completion /usr/${completions})
 include(CPack)

@@ -1,5 +1,6 @@
 """The installed Debian package, used from outside the source tree."""
 
+import ctypes.util
 import os
 import pwd
 import re
@@ -31,6 +32,28 @@ def test_the_unit_is_hardened():
     unit = "/usr/lib/systemd/system/trackd@.service"
     assert " OK " in run("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
     assert pwd.getpwnam("trackd").pw_shell.endswith("nologin")
+
+
+def test_the_unit_may_make_device_nodes_but_the_daemon_may_not():
+    lines = Path("/usr/lib/systemd/system/trackd@.service").read_text().splitlines()
+    assert {"DeviceAllow=char-nvidia* rwm", "CapabilityBoundingSet="} <= set(lines)
+
+
+def test_the_rpm_holds_what_the_deb_does_and_keeps_an_edited_configuration():
+    (rpm,) = (Path(__file__).parents[3] / "build").glob("trackd-*.rpm")
+    in_deb = {name for name in run("dpkg", "--listfiles", "trackd").split() if Path(name).is_file()}
+    missing = in_deb - set(run("rpm", "--query", "--package", "--list", rpm).split())
+    assert missing == {"/usr/share/doc/trackd/changelog.gz", "/usr/share/doc/trackd/copyright"}
+    flags = run("rpm", "--query", "--package", "--queryformat", "[%{FILEFLAGS:fflags} %{FILENAMES}\n]", rpm)
+    assert "cn /etc/trackd/gpu0.yaml" in flags.splitlines()
+    assert "systemd-sysusers trackd.conf" in run("rpm", "--query", "--package", "--scripts", rpm)
+
+
+@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="a driver is installed")
+def test_a_missing_driver_is_named_with_the_version_needed(sample):
+    command = ["trackctl", "reco", sample, "--backend", "cuda", "--csv", "results"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_S)
+    assert re.search(r"no NVIDIA driver is installed.*needs driver (525|580)", done.stderr)
 
 
 def test_the_packaged_configuration_is_valid_and_fails_loudly_without_a_gpu():
