@@ -1,4 +1,4 @@
-trackd_folder(reco/base LINKS m ${CSV_LIBRARY})
+trackd_folder(reco/base LINKS m ${CSV_LIBRARY} PkgConfig::ZLIB)
 trackd_folder(reco/api LINKS PkgConfig::XXHASH)
 
 trackd_folder(reco/pixel/detector USES reco/api)

@@ -20,11 +20,10 @@ enum {
 };
 
 struct trk_table {
-    const char *path;
     struct trk_error *error;
     bool failed;
 
-    FILE *file;
+    struct trk_input_file *file, own_file;
     iconv_t from_utf16; /* NULL for 8-bit text */
     char raw[BLOCK_BYTES], decoded[2 * BLOCK_BYTES];
     size_t undecoded_bytes;
@@ -58,8 +57,8 @@ bool trk_table_fail(struct trk_table *table, uint32_t column, const char *format
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
     if (column == NO_COLUMN)
-        return trk_fail(table->error, "%s:%" PRIu64 ": %s", table->path, table->line_number, cause);
-    return trk_fail(table->error, "%s:%" PRIu64 ": column %s: %s", table->path, table->line_number,
+        return trk_fail(table->error, "%s:%" PRIu64 ": %s", table->file->path, table->line_number, cause);
+    return trk_fail(table->error, "%s:%" PRIu64 ": column %s: %s", table->file->path, table->line_number,
                     table->columns[column].name, cause);
 }
 
@@ -67,9 +66,9 @@ static bool read_block(struct trk_table *table)
 {
     char *in = table->raw;
     size_t bytes = table->undecoded_bytes;
-    bytes += fread(in + bytes, 1, BLOCK_BYTES - bytes, table->file);
-    if (ferror(table->file))
-        return trk_table_fail(table, NO_COLUMN, "cannot read: %s", strerror(errno));
+    bytes += trk_input_file_read(table->file, in + bytes, BLOCK_BYTES - bytes);
+    if (table->file->failure)
+        return trk_table_fail(table, NO_COLUMN, "cannot read: %s", table->file->failure);
     bool is_first = !table->next;
     if (is_first && (memcmp(in, "\xFF\xFE", 2) == 0 || memcmp(in, "\xFE\xFF", 2) == 0)) {
         iconv_t converter = iconv_open("UTF-8", "UTF-16");
@@ -116,8 +115,8 @@ static bool read_line(struct trk_table *table)
     table->line[length] = '\0';
     if (length == 0 || table->failed)
         return false;
-    warnx("warning: %s:%" PRIu64 ": the last line has no line end; the file may be cut short", table->path,
-          table->line_number);
+    warnx("warning: %s:%" PRIu64 ": the last line has no line end; the file may be cut short",
+          table->file->path, table->line_number);
     return true;
 }
 
@@ -273,17 +272,12 @@ static bool find_header(struct trk_table *table, const struct trk_column *const 
                           names.text, TRK_TABLE_MAX_TITLE_LINES);
 }
 
-struct trk_table *trk_table_open_any(const char *path, const struct trk_column *const *layouts,
-                                     uint32_t *layout, struct trk_error *error)
+struct trk_table *trk_table_read(struct trk_input_file *file, const struct trk_column *const *layouts,
+                                 uint32_t *layout, struct trk_error *error)
 {
-    struct trk_table *table = calloc(1, sizeof *table);
-    FILE *file = table ? fopen(path, "re") : NULL;
-    if (!file) {
-        trk_fail(error, "cannot open %s: %s", path, strerror(errno));
-        free(table);
+    struct trk_table *table = trk_allocate(sizeof *table, "a table", error);
+    if (!table)
         return NULL;
-    }
-    table->path = path;
     table->error = error;
     table->file = file;
     csv_init(&table->parser, CSV_EMPTY_IS_NULL);
@@ -295,7 +289,18 @@ struct trk_table *trk_table_open_any(const char *path, const struct trk_column *
 
 struct trk_table *trk_table_open(const char *path, const struct trk_column *columns, struct trk_error *error)
 {
-    return trk_table_open_any(path, (const struct trk_column *[]){columns, NULL}, &(uint32_t){0}, error);
+    struct trk_input_file file;
+    if (!trk_input_file_open(&file, path, error))
+        return NULL;
+    struct trk_table *table =
+        trk_table_read(&file, (const struct trk_column *[]){columns, NULL}, &(uint32_t){0}, error);
+    if (!table) {
+        trk_input_file_close(&file);
+        return NULL;
+    }
+    table->own_file = file;
+    table->file = &table->own_file;
+    return table;
 }
 
 bool trk_table_next(struct trk_table *table)
@@ -324,7 +329,7 @@ bool trk_table_close(struct trk_table *table)
     if (table->from_utf16)
         iconv_close(table->from_utf16);
     csv_free(&table->parser);
-    (void)fclose(table->file);
+    trk_input_file_close(&table->own_file);
     free(table);
     return ok;
 }
@@ -347,11 +352,38 @@ static bool may_group_thousands(const char *text, const char *mark)
            strspn(mark + 1, "0123456789") == 3;
 }
 
+/* Reads a plain number such as -12.5, several times as fast as strtod and with the same result: the digits
+ * and the power of ten are exact, so the division is the only rounding. False for any other text. */
+static bool read_plain_number(const char *text, bool allow_point, double *value)
+{
+    static const double powers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const char *next = text + (*text == '-');
+    const char *point = NULL;
+    uint64_t digits = 0;
+    size_t count = 0;
+    for (;; next++) {
+        if (*next >= '0' && *next <= '9' && ++count < sizeof powers / sizeof *powers)
+            digits = 10 * digits + (uint64_t)(*next - '0');
+        else if (*next == '.' && allow_point && !point)
+            point = next;
+        else
+            break;
+    }
+    if (*next != '\0' || count == 0)
+        return false;
+    *value = (*text == '-' ? -1 : 1) * (double)digits / powers[point ? next - point - 1 : 0];
+    return true;
+}
+
 /* A long double holds every 64-bit integer exactly. */
 static long double read_number(struct trk_table *table, uint32_t column, long double min, long double max,
                                bool whole)
 {
     const char *text = trk_table_text(table, column);
+    double plain;
+    if (read_plain_number(text, !whole && !table->has_decimal_commas, &plain) && plain >= min && plain <= max)
+        return table->failed ? 0 : plain;
     char *end;
     long double value = whole ? strtold(text, &end) : strtod(text, &end);
     const char *comma = *end == ',' ? end : NULL;

@@ -13,7 +13,7 @@
 
 #include <stdint.h>
 
-#include "reco/base/error.h"
+#include "reco/base/input_file.h"
 
 enum {
     TRK_TABLE_MAX_ROW_BYTES = 65536,
@@ -31,10 +31,10 @@ struct trk_table;
 
 /* Finds the header; NULL on failure. `path`, `columns` and `error` must outlive the table. */
 struct trk_table *trk_table_open(const char *path, const struct trk_column *columns, struct trk_error *error);
-/* Takes several lists of columns, ending with NULL, and sets *layout to the first that the header satisfies.
- */
-struct trk_table *trk_table_open_any(const char *path, const struct trk_column *const *layouts,
-                                     uint32_t *layout, struct trk_error *error);
+/* Reads a file that is open, and stays the caller's. Takes several lists of columns, ending with NULL, and
+ * sets *layout to the first that the header satisfies. */
+struct trk_table *trk_table_read(struct trk_input_file *file, const struct trk_column *const *layouts,
+                                 uint32_t *layout, struct trk_error *error);
 
 /* Moves to the next row that is not empty. False at the end, after a failure, and for NULL. */
 bool trk_table_next(struct trk_table *table);

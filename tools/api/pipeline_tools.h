@@ -1,4 +1,4 @@
-/* What a pipeline provides to trackctl: its file format, its simulator and its result writers. A "bare" file
+/* What a pipeline provides to trackctl: its file formats, its simulator and its result writers. A "bare" file
  * is one in the detector's own format, such as raw.bin, and not a recording. */
 #pragma once
 
@@ -7,13 +7,8 @@
 #include "reco/api/pipeline.h"
 #include "reco/base/buffer.h"
 #include "reco/base/error.h"
+#include "tools/api/file_format.h"
 #include "tools/cli/options.h"
-
-enum trk_read {
-    TRK_READ_EVENT,
-    TRK_READ_END,
-    TRK_READ_FAILED,
-};
 
 /* One CSV file. Its first column is "event". A list of these ends with a NULL name. */
 struct trk_csv_table {
@@ -44,8 +39,8 @@ struct trk_simulator_tools {
 struct trk_pipeline_tools {
     const char *name; /* the pipeline's */
 
-    /* Appends the next event of a file that is not a recording. The caller names the file in the error. */
-    enum trk_read (*read_bare)(FILE *file, struct trk_buffer *body, struct trk_error *error);
+    /* The formats of bare files, in the order in which they are tried. The last takes any file. */
+    const struct trk_file_format *const *formats;
     /* Writes a simulated event to a bare file. If NULL, `simulate` writes a recording. */
     void (*write_bare)(FILE *file, struct trk_bytes body);
     struct trk_simulator_tools simulator;

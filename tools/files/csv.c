@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "tools/files/output_file.h"
@@ -66,6 +67,28 @@ static bool open_table(struct trk_output_file *file, const char *folder, const c
         return false;
     (void)fprintf(file->stream, "%s%s\n", columns, more_columns);
     return true;
+}
+
+static bool may_replace(const char *folder, const char *name, const char *input_path, bool has_events,
+                        struct trk_error *error)
+{
+    char path[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/%s.csv", folder, name);
+    if (!has_events && access(path, F_OK) == 0)
+        return trk_fail(error, "%s holds no event, so the results in %s are left as they are", input_path,
+                        folder);
+    return trk_output_spares_input(NULL, path, input_path, error);
+}
+
+bool trk_csv_check_folder(const struct trk_pipeline_tools *tools, const char *folder, const char *table_names,
+                          const char *input_path, bool has_events, struct trk_error *error)
+{
+    for (const struct trk_csv_table *table = tools->tables; table->name; table++)
+        if (is_listed(table_names, table->name) &&
+            !may_replace(folder, table->name, input_path, has_events, error))
+            return false;
+    return !is_listed(table_names, events_table) ||
+           may_replace(folder, events_table, input_path, has_events, error);
 }
 
 struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char *folder,

@@ -21,13 +21,31 @@ bool trk_make_folder(const char *path, struct trk_error *error)
     return true;
 }
 
+static bool join_path(char path[PATH_MAX], const char *folder, const char *name, struct trk_error *error)
+{
+    return snprintf(path, PATH_MAX, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) < PATH_MAX ||
+           trk_fail(error, "the path of %s is too long", name);
+}
+
+bool trk_output_spares_input(const char *folder, const char *name, const char *input_path,
+                             struct trk_error *error)
+{
+    char path[PATH_MAX];
+    struct stat output;
+    struct stat input;
+    if (!join_path(path, folder, name, error))
+        return false;
+    if (stat(path, &output) == 0 && stat(input_path, &input) == 0 && S_ISREG(input.st_mode) &&
+        output.st_dev == input.st_dev && output.st_ino == input.st_ino)
+        return trk_fail(error, "writing %s would destroy the input; choose another place", path);
+    return true;
+}
+
 bool trk_output_open(struct trk_output_file *file, const char *folder, const char *name,
                      struct trk_error *error)
 {
-    int length =
-        snprintf(file->path, sizeof file->path, "%s%s%s", folder ? folder : "", folder ? "/" : "", name);
-    if (length >= (int)sizeof file->path)
-        return trk_fail(error, "the path of %s is too long", name);
+    if (!join_path(file->path, folder, name, error))
+        return false;
     file->stream = fopen(file->path, "wbe");
     return file->stream || trk_fail(error, "cannot create %s: %s", file->path, strerror(errno));
 }

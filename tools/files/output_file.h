@@ -16,6 +16,10 @@ struct trk_output_file {
 /* Makes its parents too. */
 bool trk_make_folder(const char *path, struct trk_error *error);
 
+/* Fails if `name` in `folder` is the file at `input_path`, under any name. */
+bool trk_output_spares_input(const char *folder, const char *name, const char *input_path,
+                             struct trk_error *error);
+
 /* Creates or empties the file. With a NULL folder, `name` is the whole path. */
 bool trk_output_open(struct trk_output_file *file, const char *folder, const char *name,
                      struct trk_error *error);

@@ -2,21 +2,8 @@
  * several messages, from several sources or in parts; those are joined if they lie near each other. */
 #pragma once
 
-#include "tools/api/pipeline_tools.h"
+#include "tools/api/file_format.h"
 
-struct trk_recording_reader;
-
-/* Reads up to the first raw message. The stream stays the caller's. */
-struct trk_recording_reader *trk_recording_reader_open(FILE *stream, struct trk_error *error);
-void trk_recording_reader_close(struct trk_recording_reader *reader);
-
-/* 0 if the recording has no raw message. */
-uint16_t trk_recording_reader_pipeline(const struct trk_recording_reader *reader);
-
-/* `header` is that of the event's first message. A fault is reported after the events that precede it. */
-enum trk_read trk_recording_reader_next(struct trk_recording_reader *reader, struct trk_header *header,
-                                        struct trk_event *event, struct trk_buffer *body,
-                                        struct trk_error *error);
-
-/* Whether the file has turned out to end inside a message. */
-bool trk_recording_reader_cut_short(const struct trk_recording_reader *reader);
+/* Opening sets the header's pipeline, unless the recording has no message. An event's header is that of its
+ * first message. A fault is reported after the events that precede it. */
+extern const struct trk_file_format trk_recording_format;

@@ -28,6 +28,10 @@ void trk_result_write_text(FILE *file, const struct trk_pipeline_tools *tools,
 /* Whether this message type fills one of `table_names` (see trk_csv_open). */
 bool trk_tables_want(const struct trk_pipeline_tools *tools, const char *table_names, uint32_t message_type);
 
+/* Fails if trk_csv_open would destroy the input, or would replace tables although the input has no event. */
+bool trk_csv_check_folder(const struct trk_pipeline_tools *tools, const char *folder, const char *table_names,
+                          const char *input_path, bool has_events, struct trk_error *error);
+
 struct trk_csv;
 
 /* Creates the folder if needed. `table_names` is a list such as "events,tracks"; NULL means all. */

@@ -1,41 +1,73 @@
 #include "tools/pipelines/raw_file.h"
 
-#include <errno.h>
+#include <err.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "tools/files/recording_reader.h"
-#include "trackd/recording.h"
 
-struct trk_raw_file {
-    FILE *stream;
-    const char *path;
-    const struct trk_pipeline_tools *tools;
-    struct trk_recording_reader *recording; /* NULL for a bare file */
-    uint64_t file_bytes;                    /* 0 if unknown */
-    uint64_t events_read;
-    struct trk_header header;
-    struct trk_buffer body;
+enum {
+    MAX_WARNINGS = 10
 };
 
-/* Peeks at the magic number. This works on a pipe too, because glibc can unget several bytes. */
-static bool starts_as_recording(FILE *stream)
+struct trk_raw_file {
+    const struct trk_pipeline_tools *tools;
+    const struct trk_file_format *format;
+    struct trk_file_reader reader;
+    uint64_t events_read, damage_count;
+};
+
+static bool is_root_file(struct trk_input_file *file)
 {
-    uint8_t start[sizeof TRK_RECORDING_MAGIC - 1];
-    const size_t count = fread(start, 1, sizeof start, stream);
-    for (size_t i = count; i > 0; i--)
-        (void)ungetc(start[i - 1], stream);
-    return count == sizeof start && memcmp(start, TRK_RECORDING_MAGIC, sizeof start) == 0;
+    /* A table may start with these letters too, but not with the zero byte of the version after them. */
+    const struct trk_bytes start = trk_input_file_peek(file, sizeof "root");
+    return start.size == sizeof "root" && memcmp(start.data, "root", start.size) == 0;
 }
 
-static bool open_recording(struct trk_raw_file *raw, bool pipeline_is_given, struct trk_error *error)
+static bool is_archive(struct trk_input_file *file)
 {
-    raw->recording = trk_recording_reader_open(raw->stream, error);
-    if (!raw->recording)
+    static const char *const magics[] = {"PK\3\4", "\3757zXZ", "\x28\xB5\x2F\xFD", "BZh91AY&SY"};
+    for (size_t i = 0; i < sizeof magics / sizeof *magics; i++)
+        if (trk_file_starts_with(file, magics[i]))
+            return true;
+    return false;
+}
+
+static const struct trk_file_format *const common_formats[] = {
+    &trk_recording_format,
+    &(const struct trk_file_format){
+        is_root_file, .refusal =
+                          "this is a ROOT file, which trackctl does not read. For CMS data, convert it "
+                          "to FRD files with CMSSW's convertToRaw"},
+    &(const struct trk_file_format){
+        is_archive, .refusal =
+                        "this is a zip, xz, zstd or bzip2 file, and trackctl unpacks only gzip. Unpack "
+                        "it first, or save a spreadsheet as CSV"},
+    NULL,
+};
+
+static const struct trk_file_format *find_format(const struct trk_file_format *const *formats,
+                                                 struct trk_input_file *file)
+{
+    while (*formats && (*formats)->recognises && !(*formats)->recognises(file))
+        formats++;
+    return *formats;
+}
+
+static bool open_format(struct trk_raw_file *raw, bool pipeline_is_given, struct trk_error *error)
+{
+    struct trk_file_reader *reader = &raw->reader;
+    const struct trk_file_format *format = find_format(common_formats, &reader->file);
+    format = format ? format : find_format(raw->tools->formats, &reader->file);
+    if (format->refusal)
+        return trk_fail(error, "%s", format->refusal);
+    reader->state = trk_allocate(format->state_bytes + 1, "a reader", error);
+    if (!reader->state)
         return false;
-    const uint16_t pipeline = trk_recording_reader_pipeline(raw->recording);
+    raw->format = format;
+    if (format->open && !format->open(reader, error))
+        return false;
+    const uint16_t pipeline = reader->header.pipeline;
     const struct trk_pipeline_tools *tools = pipeline == 0 ? raw->tools : trk_tools_with_id(pipeline, error);
     if (tools && pipeline_is_given && tools != raw->tools)
         return trk_fail(error, "its events are for the %s pipeline, not %s", tools->name, raw->tools->name);
@@ -43,33 +75,26 @@ static bool open_recording(struct trk_raw_file *raw, bool pipeline_is_given, str
     return tools != NULL;
 }
 
-static bool open_stream(struct trk_raw_file *raw, const char *pipeline_name, struct trk_error *error)
+/* The errors of a table start with its path already. */
+static void name_file(const struct trk_raw_file *raw, struct trk_error *error)
 {
-    struct stat status;
-    raw->tools = trk_tools_named(pipeline_name, error);
-    if (!raw->tools)
-        return false;
-    raw->stream = fopen(raw->path, "rbe");
-    if (!raw->stream || fstat(fileno(raw->stream), &status) != 0)
-        return trk_fail(error, "cannot open %s: %s", raw->path, strerror(errno));
-    if (S_ISDIR(status.st_mode))
-        return trk_fail(error, "%s is a folder; name the file of raw events", raw->path);
-    raw->file_bytes = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
-    raw->header.type = TRK_TYPE_RAW;
-    return !starts_as_recording(raw->stream) || open_recording(raw, pipeline_name != NULL, error) ||
-           trk_fail(error, "%s: %s", raw->path, error->text);
+    const char *path = raw->reader.file.path;
+    if (strncmp(error->text, path, strlen(path)) != 0 || error->text[strlen(path)] != ':')
+        trk_fail(error, "%s: %s", path, error->text);
 }
 
 struct trk_raw_file *trk_raw_open(const char *path, const char *pipeline_name, struct trk_error *error)
 {
-    struct trk_raw_file *raw = calloc(1, sizeof *raw);
-    if (!raw) {
-        trk_fail(error, "no memory to read %s", path);
+    struct trk_raw_file *raw = trk_allocate(sizeof *raw, "a reader", error);
+    if (!raw)
         return NULL;
+    raw->reader.header.type = TRK_TYPE_RAW;
+    raw->tools = trk_tools_named(pipeline_name, error);
+    if (raw->tools && trk_input_file_open(&raw->reader.file, path, error)) {
+        if (open_format(raw, pipeline_name != NULL, error))
+            return raw;
+        name_file(raw, error);
     }
-    raw->path = path;
-    if (open_stream(raw, pipeline_name, error))
-        return raw;
     trk_raw_close(raw);
     return NULL;
 }
@@ -78,10 +103,11 @@ void trk_raw_close(struct trk_raw_file *raw)
 {
     if (!raw)
         return;
-    if (raw->stream)
-        (void)fclose(raw->stream);
-    trk_recording_reader_close(raw->recording);
-    trk_buffer_free(&raw->body);
+    if (raw->format && raw->format->close)
+        raw->format->close(raw->reader.state);
+    free(raw->reader.state);
+    trk_input_file_close(&raw->reader.file);
+    trk_buffer_free(&raw->reader.body);
     free(raw);
 }
 
@@ -92,36 +118,35 @@ const struct trk_pipeline_tools *trk_raw_tools(const struct trk_raw_file *raw)
 
 const struct trk_header *trk_raw_header(const struct trk_raw_file *raw)
 {
-    return &raw->header;
-}
-
-static enum trk_read next_recorded(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error)
-{
-    enum trk_read status = trk_recording_reader_next(raw->recording, &raw->header, event, &raw->body, error);
-    if (status == TRK_READ_FAILED)
-        trk_fail(error, "%s: %s", raw->path, error->text);
-    if (status == TRK_READ_END && trk_recording_reader_cut_short(raw->recording))
-        (void)fprintf(stderr,
-                      "trackctl: warning: %s is cut short; it was read up to its last whole message\n",
-                      raw->path);
-    return status;
+    return &raw->reader.header;
 }
 
 enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error)
 {
-    raw->body.size = 0;
-    if (raw->recording)
-        return next_recorded(raw, event, error);
-    enum trk_read status = raw->tools->read_bare(raw->stream, &raw->body, error);
-    if (status == TRK_READ_FAILED)
-        trk_fail(error, "%s: event %" PRIu64 ": %s", raw->path, raw->events_read + 1, error->text);
-    if (status == TRK_READ_EVENT)
-        *event = (struct trk_event){.record = {.number = ++raw->events_read, .part_count = 1},
-                                    .body = trk_buffer_bytes(&raw->body)};
-    return status;
+    struct trk_file_reader *reader = &raw->reader;
+    enum trk_read status = TRK_READ_DAMAGED;
+    while (status == TRK_READ_DAMAGED) {
+        reader->body.size = 0;
+        reader->record = (struct trk_event_record){.number = raw->events_read + 1, .part_count = 1};
+        status = raw->format->next(reader, error);
+        if (status == TRK_READ_FAILED || status == TRK_READ_DAMAGED)
+            name_file(raw, error);
+        if (status == TRK_READ_DAMAGED && raw->damage_count++ < MAX_WARNINGS)
+            warnx("warning: %s", error->text);
+    }
+    raw->events_read += status == TRK_READ_EVENT;
+    *event = (struct trk_event){reader->record, trk_buffer_bytes(&reader->body)};
+    return status == TRK_READ_END && !trk_raw_was_sound(raw, error) ? TRK_READ_FAILED : status;
+}
+
+bool trk_raw_was_sound(const struct trk_raw_file *raw, struct trk_error *error)
+{
+    return raw->damage_count == 0 ||
+           trk_fail(error, "%s: events damaged or lost: %" PRIu64 "; events read: %" PRIu64,
+                    raw->reader.file.path, raw->damage_count, raw->events_read);
 }
 
 double trk_raw_fraction(const struct trk_raw_file *raw)
 {
-    return raw->file_bytes > 0 ? (double)ftello(raw->stream) / (double)raw->file_bytes : -1;
+    return trk_input_file_fraction(&raw->reader.file);
 }

@@ -3,6 +3,8 @@
 
 #include "tools/pipelines/registry.h"
 
+#define TRK_RAW_FILE_HELP "A raw.bin, an FRD file, a table of digis or space points, or a recording"
+
 struct trk_raw_file;
 
 /* With a NULL `pipeline_name`, a recording names its own pipeline and a bare file gets the default one. The
@@ -12,11 +14,14 @@ void trk_raw_close(struct trk_raw_file *raw);
 
 const struct trk_pipeline_tools *trk_raw_tools(const struct trk_raw_file *raw);
 
-/* The body is valid until the next call. A bare file's events count from 1. A recording that is cut
- * short ends with a warning on standard error. */
+/* The body is valid until the next call. Events count from 1 in a file that has no numbers of its own. A
+ * damaged event that can be stepped over gets a warning on standard error, and the file then ends with FAILED
+ * in place of END. */
 enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error);
+/* False if an event has been damaged or lost so far. For callers that stop before the end. */
+bool trk_raw_was_sound(const struct trk_raw_file *raw, struct trk_error *error);
 
-/* The header of the last event's message. Its run and luminosity section are 0 in a bare file. */
+/* The header of the last event's message. Its run and luminosity section are 0 if the file has none. */
 const struct trk_header *trk_raw_header(const struct trk_raw_file *raw);
 
 /* The share of the file that has been read; negative if its size is unknown. */

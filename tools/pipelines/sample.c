@@ -15,7 +15,7 @@ static bool read_events(struct trk_sample *sample, struct trk_raw_file *raw, uin
             !trk_buffer_append(events, &event, sizeof event))
             return trk_fail(error, "the events do not fit in memory");
     }
-    return true;
+    return trk_raw_was_sound(raw, error);
 }
 
 bool trk_sample_load(struct trk_sample *sample, const char *path, const char *pipeline_name,

@@ -5,8 +5,12 @@
 
 extern const struct trk_pipeline_tools trk_pixel_tools;
 
-/* raw.bin holds, for each event, a count of fragments and then each one's FED id, size and bytes. */
-enum trk_read trk_raw_bin_read(FILE *file, struct trk_buffer *body, struct trk_error *error);
+extern const struct trk_file_format trk_frd_format, trk_streamer_format, trk_raw_bin_format;
+/* Appends a FED_LIST section with the records in `list`, and the FED_DATA section. */
+bool trk_append_fed_sections(struct trk_buffer *body, struct trk_bytes list, struct trk_bytes data,
+                             struct trk_error *error);
+uint32_t trk_crc32c(struct trk_bytes bytes);
+
 void trk_raw_bin_write(FILE *file, struct trk_bytes body);
 bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
 void trk_pixel_draw(FILE *file, uint64_t event_number, const struct trk_bytes *products);

@@ -218,9 +218,12 @@ static const struct trk_csv_table tables[] = {
     {0},
 };
 
+static const struct trk_file_format *const formats[] = {&trk_frd_format, &trk_streamer_format,
+                                                        &trk_raw_bin_format};
+
 const struct trk_pipeline_tools trk_pixel_tools = {
     .name = "pixel",
-    .read_bare = trk_raw_bin_read,
+    .formats = formats,
     .write_bare = trk_raw_bin_write,
     .simulator = {trk_pixel_simulation_options, sizeof(struct trk_event_recipe), trk_pixel_simulation_open,
                   trk_pixel_simulation_next, trk_pixel_simulation_close},

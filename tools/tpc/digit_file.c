@@ -1,4 +1,3 @@
-#include "tools/files/stream_read.h"
 #include "tools/tpc/tools.h"
 
 /* Takes the sector that most digits name, so that one corrupt digit cannot get all the others dropped. */
@@ -23,12 +22,16 @@ static bool write_body(const struct trk_buffer *content, struct trk_buffer *body
                                TRK_TPC_DIGITS, error);
 }
 
-enum trk_read trk_tpc_digit_file_read(FILE *file, struct trk_buffer *body, struct trk_error *error)
+static enum trk_read read_frame(struct trk_file_reader *reader, struct trk_error *error)
 {
+    if (trk_input_file_ended(&reader->file))
+        return TRK_READ_END;
     struct trk_buffer content = {0};
-    enum trk_read status = trk_stream_read(file, UINT64_MAX, &content, error);
-    if (status != TRK_READ_FAILED && content.size > 0)
-        status = write_body(&content, body, error) ? TRK_READ_EVENT : TRK_READ_FAILED;
+    trk_input_file_append(&reader->file, UINT64_MAX, &content);
+    const bool ok = reader->file.failure ? trk_fail(error, "%s", reader->file.failure)
+                                         : write_body(&content, &reader->body, error);
     trk_buffer_free(&content);
-    return status;
+    return ok ? TRK_READ_EVENT : TRK_READ_FAILED;
 }
+
+const struct trk_file_format trk_tpc_digit_format = {.next = read_frame};

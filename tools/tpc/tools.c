@@ -101,9 +101,11 @@ static const struct trk_csv_table tables[] = {
     {0},
 };
 
+static const struct trk_file_format *const formats[] = {&trk_tpc_digit_format};
+
 const struct trk_pipeline_tools trk_tpc_tools = {
     .name = "tpc",
-    .read_bare = trk_tpc_digit_file_read,
+    .formats = formats,
     .simulator = {trk_tpc_simulator_option_table, sizeof(struct trk_tpc_simulator_options),
                   trk_tpc_simulator_open, trk_tpc_simulator_next, trk_tpc_simulator_close},
     .split = split,

@@ -7,7 +7,7 @@
 extern const struct trk_pipeline_tools trk_tpc_tools;
 
 /* A bare file is the digits of one frame, of the sector that most of them name. */
-enum trk_read trk_tpc_digit_file_read(FILE *file, struct trk_buffer *body, struct trk_error *error);
+extern const struct trk_file_format trk_tpc_digit_format;
 
 struct trk_tpc_simulator_options {
     double occupancy;

@@ -20,7 +20,7 @@ struct request {
 #define AT(field) offsetof(struct request, field)
 
 static const struct trk_option options[] = {
-    {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), "A raw.bin or a recording", .required = true},
+    {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), TRK_RAW_FILE_HELP, .required = true},
     {"--csv", "DIR", TRK_OPTION_TEXT, AT(csv_folder), "Where the CSV files go", .required = true},
     {"--tables", "LIST", TRK_OPTION_TEXT, AT(tables), .help = "Write only these, such as events,tracks"},
     {"--events", "N", TRK_OPTION_U64, AT(max_events), "Stop after this many events", .min = 1},
@@ -53,7 +53,7 @@ struct reco {
     uint64_t turn;
     bool failed;
     struct trk_progress progress;
-    uint64_t events_written, events_not_ok, first_not_ok, input_faults;
+    uint64_t events_written, events_not_ok, first_not_ok, input_faults, events_incomplete;
     struct trk_result_record first_refusal;
 };
 
@@ -104,6 +104,7 @@ static bool write_event(struct reco *reco, const struct trk_batch_event *result,
         reco->first_refusal = record;
     }
     reco->events_written++;
+    reco->events_incomplete += (metadata.record.flags & TRK_EVENT_INCOMPLETE) != 0;
     reco->input_faults += reco->tools->count_faults(result->products[0]);
     for (uint32_t product = 0; product < pipeline->product_count; product++) {
         const struct trk_event event = {metadata.record,
@@ -152,6 +153,9 @@ static void report(const struct reco *reco)
         trk_complain("reco", 0,
                      "warning: %s: %" PRIu64 "; if that is many, check --conditions and --pipeline",
                      reco->tools->fault_name, reco->input_faults);
+    if (reco->events_incomplete > 0)
+        trk_complain("reco", 0, "warning: %" PRIu64 " of %" PRIu64 " events are incomplete",
+                     reco->events_incomplete, reco->events_written);
     if (reco->events_not_ok == 0)
         return;
     const char *cause = trk_cause_text(reco->tools, reco->first_refusal);
@@ -186,6 +190,8 @@ static bool reconstruct(const struct request *request, const struct trk_engine_f
     /* Earlier results are replaced only once the input and the engine have proved usable. */
     bool ok =
         (hold_event(&reco) || reco.state == TRK_READ_END || trk_fail(error, "%s", reco.read_error.text)) &&
+        trk_csv_check_folder(reco.tools, request->csv_folder, request->tables, request->raw_path,
+                             reco.holding, error) &&
         open_engine(&reco, flags, error);
     reco.csv = ok ? trk_csv_open(reco.tools, request->csv_folder, request->tables, error) : NULL;
     reco.progress = trk_progress_start("events");
@@ -195,9 +201,11 @@ static bool reconstruct(const struct request *request, const struct trk_engine_f
     ok = trk_csv_close(reco.csv, ok ? error : &later) && ok;
     if (ok)
         report(&reco);
+    ok = ok && (reco.state == TRK_READ_FAILED ? trk_fail(error, "%s", reco.read_error.text)
+                                              : trk_raw_was_sound(reco.raw, error));
     trk_engine_handle_close(&reco.handle);
     trk_raw_close(reco.raw);
-    return ok && (reco.state != TRK_READ_FAILED || trk_fail(error, "%s", reco.read_error.text));
+    return ok;
 }
 
 int trk_command_reco(int argc, char **argv)

@@ -18,7 +18,7 @@ struct request {
 #define AT(field) offsetof(struct request, field)
 
 static const struct trk_option options[] = {
-    {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), "A raw.bin or a recording", .required = true},
+    {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), TRK_RAW_FILE_HELP, .required = true},
     {"--event", "N", TRK_OPTION_U64, AT(event_number),
      .help = "The event's number (default: the file's first)"},
     {"--out", "FILE", TRK_OPTION_TEXT, AT(svg_path), .help = "The SVG file (default: standard output)"},
@@ -46,7 +46,8 @@ static bool write_picture(const struct request *request, const struct trk_pipeli
                           struct trk_error *error)
 {
     struct trk_output_file file = {0};
-    if (request->svg_path && !trk_output_open(&file, NULL, request->svg_path, error))
+    if (request->svg_path && !(trk_output_spares_input(NULL, request->svg_path, request->raw_path, error) &&
+                               trk_output_open(&file, NULL, request->svg_path, error)))
         return false;
     tools->draw(file.stream ? file.stream : stdout, event_number, result->products);
     if (result->status != TRK_STATUS_OK)
@@ -76,7 +77,7 @@ static bool show(struct trk_raw_file *raw, const struct request *request,
         trk_engine_run(handle.engine, 0, handle.setup, batch, error) &&
         write_picture(request, tools, event.record.number, &batch->events[0], error);
     trk_engine_handle_close(&handle);
-    return ok;
+    return ok && trk_raw_was_sound(raw, error);
 }
 
 int trk_command_show(int argc, char **argv)

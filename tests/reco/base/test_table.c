@@ -134,8 +134,9 @@ Test(table, tables_are_told_apart_by_their_header)
     static const struct trk_column other[] = {{.name = "id"}, {.name = "adc"}, {0}};
     const struct trk_column *const layouts[] = {columns, other, NULL};
     uint32_t layout;
-    struct trk_table *table =
-        trk_table_open_any(scratch_write("t.csv", "adc id\n9 1\n", 11), layouts, &layout, &error);
+    static struct trk_input_file file;
+    cr_assert(trk_input_file_open(&file, scratch_write("t.csv", "adc id\n9 1\n", 11), &error));
+    struct trk_table *table = trk_table_read(&file, layouts, &layout, &error);
     cr_assert(trk_table_next(table));
     cr_expect_eq(layout, 1);
     cr_expect_eq(trk_table_unsigned(table, 1, 255), 9);

@@ -1,12 +1,13 @@
 #include <stdio.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "tests/tools/trackctl/trackctl.h"
 #include "tools/pipelines/raw_file.h"
 #include "trackd/pixel.h"
 #include "trackd/recording.h"
 
-static uint8_t bytes[1 << 20];
+static uint8_t bytes[1 << 24];
 static size_t size;
 static struct trk_error error;
 
@@ -84,21 +85,80 @@ Test(raw_file, a_recording_s_sources_and_parts_are_joined)
     expect_last(raw, TRK_READ_END);
 }
 
-Test(raw_file, pieces_are_joined_within_a_window_of_1024_events)
+Test(raw_file, pieces_are_joined_within_a_window_and_a_later_one_is_a_failure)
 {
-    for (uint64_t others = 1022; others <= 1023; others++) {
+    cr_assert_not_null(freopen(scratch_path("warnings"), "w", stderr));
+    for (uint64_t others = 65534; others <= 65535; others++) {
+        const bool is_late = others == 65535;
         start_recording();
         for (uint64_t number = 1; number <= 1 + others; number++)
             record_whole(number);
         record((struct trk_header){.source_id = 1}, (struct trk_event_record){.number = 1}, 2);
         struct trk_raw_file *raw = open_file(NULL);
-        expect_event(raw, 1, others == 1022 ? 12 : 1);
+        expect_event(raw, 1, is_late ? 1 : 12);
         for (uint64_t number = 2; number <= 1 + others; number++)
             expect_event(raw, number, number);
-        if (others == 1023)
-            expect_event(raw, 1, 2);
-        expect_last(raw, TRK_READ_END);
+        if (is_late)
+            cr_assert_eq(expect_event(raw, 1, 2).record.flags, TRK_EVENT_INCOMPLETE);
+        expect_last(raw, is_late ? TRK_READ_FAILED : TRK_READ_END);
     }
+    expect_text(error.text, "events damaged or lost: 1;");
+}
+
+Test(raw_file, no_flipped_bit_of_a_length_passes_for_a_file_cut_short)
+{
+    record_whole(1);
+    const size_t second = size;
+    record_whole(2);
+    const size_t section = size - sizeof(uint64_t) - sizeof(struct trk_section_header);
+    record_whole(3);
+    const struct {
+        size_t offset, bytes;
+    } lengths[] = {
+        {offsetof(struct trk_recording_header, header_bytes), 4},
+        {second + offsetof(struct trk_header, header_bytes), 2},
+        {second + offsetof(struct trk_header, payload_bytes), 8},
+        {section + offsetof(struct trk_section_header, record_bytes), 12},
+    };
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++)
+        for (size_t bit = 0; bit < 8 * lengths[i].bytes; bit++) {
+            struct trk_sample sample;
+            bytes[lengths[i].offset + bit / 8] ^= 1U << bit % 8;
+            if (trk_sample_load(&sample, scratch_write("file", bytes, size), NULL, 0, &error))
+                cr_assert_eq(sample.event_count, 3, "bit %zu of length %zu", bit, i);
+            trk_sample_free(&sample);
+            bytes[lengths[i].offset + bit / 8] ^= 1U << bit % 8;
+        }
+}
+
+Test(raw_file, files_of_other_programs_are_named)
+{
+    static const char root[] = "root\0\0\xF4\x30";
+    static const char streamer[] = "\1\x10\x27\1\0\13";
+    cr_assert_null(trk_raw_open(scratch_write("a", root, sizeof root), NULL, &error));
+    expect_text(error.text, "a: this is a ROOT file");
+    cr_assert_null(trk_raw_open(scratch_write("b", streamer, sizeof streamer), NULL, &error));
+    expect_text(error.text, "streamer file");
+    cr_assert_null(trk_raw_open(scratch_write("c", "PK\3\4....", 8), "tpc", &error));
+    expect_text(error.text, "Unpack it first");
+    record((struct trk_header){.type = TRK_TYPE_RESULTS}, (struct trk_event_record){.number = 1}, 1);
+    cr_assert_null(open_file(NULL));
+    expect_text(error.text, "holds results");
+}
+
+Test(raw_file, a_gzip_file_is_unpacked_and_one_cut_short_fails)
+{
+    record_whole(1);
+    gzFile packed = gzopen(scratch_path("packed"), "wb");
+    cr_assert(gzwrite(packed, bytes, size) == (int)size && gzclose(packed) == Z_OK);
+    const struct trk_bytes whole = scratch_read("packed");
+    for (size_t cut = 0; cut <= 1; cut++) {
+        struct trk_raw_file *raw =
+            trk_raw_open(scratch_write("file", whole.data, whole.size - cut), NULL, &error);
+        expect_event(raw, 1, 1);
+        expect_last(raw, cut ? TRK_READ_FAILED : TRK_READ_END);
+    }
+    expect_text(error.text, "gzip data are damaged or cut short");
 }
 
 Test(raw_file, a_recording_cut_anywhere_opens_up_to_its_last_whole_message)
@@ -171,9 +231,11 @@ Test(raw_file, faults_of_raw_bin_are_named)
     } files[] = {
         {{0, 1}, 6, "event 2: the file ends too soon"},
         {{1, 1200, 12}, 16, "fragment 1 of 1: FED 1200 has 12 bytes, which is not a multiple of 8"},
-        {{1, 1200, 0xFFFFFFF8}, 16, "should have 4294967288 bytes, but the file ends too soon"},
+        {{1, 1200, 256 << 20}, 16, "should have 268435456 bytes, but the file ends too soon"},
+        {{1, 1200, (256 << 20) + 8}, 16, "an event may have at most 256 MiB"},
         {{65536}, 4, "fragment 1 of 65536"},
-        {{65537}, 4, "it claims 65537 fragments"},
+        {{0, 65537}, 8, "it claims 65537 fragments"},
+        {{65537}, 4, "this is no raw.bin"},
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         struct trk_sample sample;

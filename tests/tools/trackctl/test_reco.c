@@ -112,8 +112,13 @@ Test(reco, unusable_input_leaves_earlier_results_alone)
     trackctl_ok("reco raw.bin --backend cpu --csv out --tables events");
     expect_failure("reco absent.bin --csv out", 1, "cannot open absent.bin: No such file");
     expect_failure("reco out --csv out", 1, "out is a folder");
-    expect_failure("reco out/events.csv --csv out", 1, "is this a raw.bin?");
+    expect_failure("reco out/events.csv --csv out", 1, "out/events.csv:");
     expect_failure("reco raw.bin --conditions out --csv out", 1, "out/cpefast.bin: No such file");
+    scratch_write("empty.bin", "", 0);
+    expect_failure("reco empty.bin --csv out", 1, "holds no event, so the results in out are left");
+    cr_assert_eq(link(scratch_path("raw.bin"), scratch_path("out/hits.csv")), 0);
+    expect_failure("reco raw.bin --csv out", 1, "writing out/hits.csv would destroy the input");
+    expect_failure("show raw.bin --backend cpu --out ./raw.bin", 1, "would destroy the input");
     cr_assert_eq(count_of(scratch_text("out/events.csv"), ",ok,"), 5);
 }
 
