@@ -1,7 +1,7 @@
 trackd_folder(reco/base LINKS m ${CSV_LIBRARY} PkgConfig::ZLIB)
 trackd_folder(reco/api LINKS PkgConfig::XXHASH)
 
-trackd_folder(reco/pixel/detector USES reco/api)
+trackd_folder(reco/pixel/detector USES reco/api LINKS PkgConfig::XXHASH)
 trackd_folder(reco/pixel/cms USES reco/pixel/detector)
 trackd_folder(reco/pixel/event USES reco/api reco/pixel/detector)
 trackd_folder(reco/pixel/simulation USES reco/pixel/detector reco/pixel/cms)

@@ -16,14 +16,15 @@ extern "C" {
 
 /* What comes back before the results themselves. */
 struct batch_report {
-    trk_output_state state;
     trk_event_output events[TRK_PIXEL_MAX_BATCH_EVENTS];
+    trk_output_state state; /* it ends with a count for each module, of which only the detector's are used */
 };
 
 struct worker {
     trk_stream stream;
     trk_launch launch;
     trk_capacities totals;
+    uint32_t modules; /* of the current run's detector */
     uint8_t *device_memory;
     uint64_t *device_words;
     trk_hit_plan hit_plan;
@@ -185,12 +186,19 @@ static bool queue_events(worker *worker, const trk_run_context *context, const t
     trk_stream *stream = &worker->stream;
     launch->view.params = (const trk_pixel_parameters *)context->loaded;
     launch->view.capacities = trk_workspace_shares(worker->totals, &params->settings.limits, count);
+    trk_workspace_fit_detector(&launch->view, params);
+    worker->modules = params->conditions.module_count;
+    const size_t state_bytes =
+        offsetof(trk_output_state, monitor_counts.module_hits) + worker->modules * sizeof(uint32_t);
     launch->result = context->result;
     launch->event_count = count;
     if (!copy_index_in(worker, params, batch, first, error) ||
         !TRK_CUDA(cudaMemsetAsync(launch->view.state, 0, count * sizeof(trk_event_state), stream->handle),
                   error) ||
-        !TRK_CUDA(cudaMemsetAsync(launch->output_state, 0, sizeof(trk_output_state), stream->handle), error))
+        !TRK_CUDA(cudaMemsetAsync(launch->view.bin_ends, 0,
+                                  count * launch->view.table_words * sizeof(uint32_t), stream->handle),
+                  error) ||
+        !TRK_CUDA(cudaMemsetAsync(launch->output_state, 0, state_bytes, stream->handle), error))
         return false;
     trk_queue_hits(*launch, worker->hit_plan,
                    (const trk_fragment_job *)(worker->device_index + index_bytes(count, 0)), stream);
@@ -202,13 +210,14 @@ static bool queue_events(worker *worker, const trk_run_context *context, const t
     trk_queue_selection(*launch, stream);
     trk_queue_output(*launch, stream);
     trk_stream_stage(stream, "copy out");
-    const size_t report_bytes = offsetof(batch_report, events) + count * sizeof(trk_event_output);
+    const size_t report_bytes = offsetof(batch_report, state) + state_bytes;
     return queue_copy(worker, worker->pinned_report, worker->device_report, report_bytes, error);
 }
 
-static void add_monitor_counts(trk_pixel_monitor_counts *sum, const trk_pixel_monitor_counts *part)
+static void add_monitor_counts(trk_pixel_monitor_counts *sum, const trk_pixel_monitor_counts *part,
+                               uint32_t modules)
 {
-    for (uint32_t m = 0; m < TRK_MODULES; m++)
+    for (uint32_t m = 0; m < modules; m++)
         sum->module_hits[m] += part->module_hits[m];
     for (uint32_t type = 0; type < TRK_FED_ERROR_TYPE_END; type++)
         sum->errors[type] += part->errors[type];
@@ -257,7 +266,8 @@ static bool collect(worker *worker, trk_batch *batch, uint32_t first, output_usa
         if (!queue_copy(worker, results, worker->launch.output, bytes, error))
             return false;
     }
-    add_monitor_counts((trk_pixel_monitor_counts *)store->monitor_counts, &report->state.monitor_counts);
+    add_monitor_counts((trk_pixel_monitor_counts *)store->monitor_counts, &report->state.monitor_counts,
+                       worker->modules);
     if (must_copy && !trk_stream_finish(&worker->stream, batch, error))
         return false;
     for (uint32_t i = 0; i < worker->launch.event_count; i++)

@@ -117,6 +117,7 @@ static bool run_event(struct worker *worker, const struct trk_run_context *conte
     struct trk_event_input input;
     trk_pixel_index_event(view->params, batch, event, &input);
     memset(view->state, 0, sizeof *view->state);
+    memset(view->bin_ends, 0, view->table_words * sizeof *view->bin_ends);
     for (uint32_t f = 0; f < input.fragment_count; f++) {
         const uint32_t digis = trk_cpu_unpack(view, input.fragments[f], (const uint64_t *)batch->input,
                                               worker->cluster_scratch->spare_digis);
@@ -124,8 +125,8 @@ static bool run_event(struct worker *worker, const struct trk_run_context *conte
                           input.fragments[(f + 1) % input.fragment_count].fed_id);
     }
     end_stage(worker, batch, "clusters");
-    trk_number_hits(view->state);
-    trk_block_scan(view->state->bin_ends, TRK_GRID_BINS);
+    trk_number_hits(view);
+    trk_block_scan(view->bin_ends, view->params->grid_bins);
     find_tracks(worker, batch);
 
     const struct trk_result_header header = trk_finalize(view, &input, worker->options->products);
@@ -147,6 +148,7 @@ static bool run(void *opaque, const struct trk_run_context *context, struct trk_
     struct worker *worker = opaque;
     worker->view.params = context->parameters;
     worker->view.capacities = trk_workspace_shares(totals, &worker->view.params->settings.limits, 1);
+    trk_workspace_fit_detector(&worker->view, worker->view.params);
     worker->stage_start_ns = trk_monotonic_ns();
     for (uint32_t event = 0; event < batch->event_count; event++)
         if (!run_event(worker, context, batch, event))

@@ -1,7 +1,6 @@
 #include "reco/pixel/pipeline.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
 
 #include "reco/pixel/cms/conditions.h"
 #include "reco/pixel/output/monitor.h"
@@ -23,10 +22,12 @@ static void *create_parameters(const void *settings, const char *conditions_path
         free(params);
         return NULL;
     }
-    *conditions_hash = XXH3_64bits(&params->conditions, sizeof params->conditions);
+    *conditions_hash = trk_conditions_hash(&params->conditions);
     params->settings = *(const struct trk_pixel_settings *)settings;
-    trk_pixel_parameters_derive(params);
-    return params;
+    if (trk_pixel_parameters_derive(params, error))
+        return params;
+    free(params);
+    return NULL;
 }
 
 static bool warm_up_event(const void *params, uint32_t seed, struct trk_buffer *body, struct trk_error *error)

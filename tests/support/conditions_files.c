@@ -34,10 +34,10 @@ static void put_u32(struct trk_buffer *file, size_t offset, uint32_t value)
 static void encode_geometry(const struct trk_conditions *conditions, struct trk_buffer *file)
 {
     put(file, 0, &conditions->modules[0].thickness_cm, 4);
-    put(file, 4, &conditions->modules[TRK_MODULES - 1].thickness_cm, 4);
-    put(file, 8, conditions->pitch_cm, 8);
-    put_u32(file, 16, TRK_MODULES);
-    for (uint32_t i = 0; i < TRK_MODULES; i++) {
+    put(file, 4, &conditions->modules[TRK_CMS_MODULES - 1].thickness_cm, 4);
+    put(file, 8, conditions->modules[0].sensor.pitch_cm, 8);
+    put_u32(file, 16, TRK_CMS_MODULES);
+    for (uint32_t i = 0; i < TRK_CMS_MODULES; i++) {
         const struct trk_module *module = &conditions->modules[i];
         const size_t record = 20 + 112 * i;
         const bool barrel = module->layer < 4;
@@ -53,7 +53,7 @@ static void encode_geometry(const struct trk_conditions *conditions, struct trk_
         put(file, record + 76, module->axes, 36);
     }
     put(file, 211452, trk_first_module_of_layer, sizeof trk_first_module_of_layer);
-    for (uint32_t group = 0; group < TRK_MODULES / 16; group++)
+    for (uint32_t group = 0; group < TRK_CMS_MODULES / 16; group++)
         put(file, 211496 + group, &conditions->modules[16 * group].layer, 1);
 }
 
@@ -109,7 +109,7 @@ static void encode_cabling(const struct trk_conditions *conditions, struct trk_b
 static void encode_gains(const struct trk_conditions *conditions, struct trk_buffer *file)
 {
     const struct trk_gains *gains = &conditions->gains;
-    for (uint32_t i = 0; i < TRK_MODULES; i++) {
+    for (uint32_t i = 0; i < TRK_CMS_MODULES; i++) {
         const uint32_t range[] = {i * sizeof gains->codes[0], (i + 1) * sizeof gains->codes[0],
                                   TRK_MODULE_COLUMNS};
         put(file, 8 + sizeof range * i, range, sizeof range);

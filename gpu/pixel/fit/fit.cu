@@ -16,7 +16,8 @@ static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &view, c
     trk_fit_track(view.params, input, hit_count, &fitted, incidences);
     if (!trk_fit_is_acceptable(&fitted, trk_cuts_for(view.params, hit_count)))
         return;
-    fitted.score = trk_track_score(&view, input, hit_count, &fitted, incidences);
+    fitted.score = trk_fit_score(input, hit_count, &fitted, incidences);
+    fitted.score = trk_track_score(&view, input, hit_count, &fitted);
     trk_add_candidate(&view, &ntuplet, hit_count, &fitted);
 }
 

@@ -305,8 +305,8 @@ TRK_BLOCK_INLINE uint32_t trk_rank_clusters(const struct trk_event_view *view,
     }
     TRK_BLOCK_FOR (m, fed->module_count) {
         const uint32_t begin = trk_bin_begin(bins, m * bins_per_module);
-        view->state->module_first_hit[fed->modules[m]] = s->counters->first_hit + begin;
-        view->state->module_hits[fed->modules[m]] = bins[(m + 1) * bins_per_module - 1] - begin;
+        view->module_first_hit[fed->modules[m]] = s->counters->first_hit + begin;
+        view->module_hits[fed->modules[m]] = bins[(m + 1) * bins_per_module - 1] - begin;
     }
     return hits;
 }

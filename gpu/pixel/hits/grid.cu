@@ -7,22 +7,33 @@ extern "C" {
 
 enum {
     GRID_THREADS = 1024,
+    BINS_PER_THREAD = 16,
 };
 
 /* Of an event's two blocks, one turns the bins' counts into start indices and one numbers the hits. */
 static __global__ void __launch_bounds__(GRID_THREADS) lay_out_grid(const __grid_constant__ trk_launch launch)
 {
     trk_assume_block_size<GRID_THREADS>();
-    trk_event_state *state = &launch.view.state[blockIdx.x];
+    const trk_event_view view = trk_event_view_of(launch, blockIdx.x);
     if (blockIdx.y > 0)
-        return trk_number_hits(state);
+        return trk_number_hits(&view);
 
     struct alignas(16) share {
-        uint32_t bins[TRK_GRID_BINS / GRID_THREADS];
-    } *shares = (share *)state->bin_ends, own = shares[threadIdx.x];
-    static_assert(GRID_THREADS * sizeof own == sizeof state->bin_ends, "the shares must cover the grid");
-    trk_cub_scan<GRID_THREADS>().ExclusiveSum(own.bins, own.bins);
-    shares[threadIdx.x] = own;
+        uint32_t bins[BINS_PER_THREAD];
+    } *shares = (share *)view.bin_ends;
+    const uint32_t share_count = view.params->grid_bins / BINS_PER_THREAD;
+    for (uint32_t first = 0, total = 0; first < share_count; first += GRID_THREADS) {
+        const uint32_t index = first + threadIdx.x;
+        share own = index < share_count ? shares[index] : share{};
+        uint32_t sum;
+        trk_cub_scan<GRID_THREADS>().ExclusiveSum(own.bins, own.bins, sum);
+        for (uint32_t &bin : own.bins)
+            bin += total;
+        if (index < share_count)
+            shares[index] = own;
+        total += sum;
+        __syncthreads(); /* CUB's shared memory is free again */
+    }
 }
 
 static __global__ void __launch_bounds__(ITEM_THREADS) place_hits(const __grid_constant__ trk_launch launch)

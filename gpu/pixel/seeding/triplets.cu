@@ -208,7 +208,7 @@ static __device__ __forceinline__ void open_next_window(const warp_state &state,
     walk.window.count = 0;
     if (trk_may_reach(middle, OUTWARDS, search.bounds, state.view.params->settings.doublets.max_z0_cm,
                       search.max_dr_cm))
-        walk.window = trk_window_of(state.view.state->bin_ends, &search, middle);
+        walk.window = trk_window_of(state.view.bin_ends, &search, middle);
     walk.tag = (search.pair << MIDDLE_BITS | own_middle(state)) << INDEX_BITS;
     walk.search += WARP / state.middle_count;
     walk.neighbours += walk.window.count;
@@ -386,7 +386,7 @@ static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 6)
                         Z0_CODES / 2 / fmaxf(settings.doublets.max_z0_cm, 8)};
 
     /* No hit of the innermost layer is in the middle. */
-    const uint32_t first = view.state->bin_ends[TRK_ZR_BINS_PER_LAYER * TRK_PHI_BINS - 1];
+    const uint32_t first = view.bin_ends[TRK_ZR_BINS_PER_LAYER * TRK_PHI_BINS - 1];
     const uint32_t hit_count = view.state->counts.hits;
     for (state.first_middle = first + (blockIdx.x * WARPS_PER_BLOCK + threadIdx.x / WARP) * MIDDLE_HITS;
          state.first_middle < hit_count; state.first_middle += gridDim.x * WARPS_PER_BLOCK * MIDDLE_HITS) {

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* Raw event: any number of FED_LIST, FED_DATA pairs.
+/* Raw event: any number of FED_LIST, FED_DATA pairs, or of DIGIS, or of SPACE_POINTS.
  * RECO: RESULT, PIXEL_COUNTS, TRACKS, VERTICES.  HITS: RESULT, HITS.  ERRS: RESULT, FED_ERRORS. */
 enum trk_pixel_section_type {
     TRK_SECTION_FED_LIST = 0x100,     /* struct trk_fed_record */
@@ -14,6 +14,8 @@ enum trk_pixel_section_type {
     TRK_SECTION_VERTICES = 0x104,     /* struct trk_vertex, by falling sum of pT squared */
     TRK_SECTION_HITS = 0x105,         /* struct trk_hit, by module, then lowest (column, row) */
     TRK_SECTION_FED_ERRORS = 0x106,   /* struct trk_fed_error, by FED, type and word */
+    TRK_SECTION_DIGIS = 0x107,        /* struct trk_digi_record, in any order */
+    TRK_SECTION_SPACE_POINTS = 0x108, /* struct trk_space_point_record, in any order */
 };
 
 /* The cause that goes with TRK_STATUS_OVER_LIMIT. From TRACKING_HITS on, the event keeps its hits. */
@@ -32,6 +34,21 @@ enum trk_pixel_limit {
 struct trk_fed_record {
     uint32_t fed_id;
     uint32_t bytes; /* a multiple of 8 */
+};
+
+/* One pixel's charge. Digis of the same pixel add up. */
+struct trk_digi_record {
+    uint16_t module;
+    uint16_t u, v;
+    uint16_t reserved;
+    float charge_electrons;
+};
+
+/* A hit that is already placed, in the detector's frame. */
+struct trk_space_point_record {
+    uint32_t hit; /* the source's own number for it, by which tracks name it */
+    uint32_t module;
+    float x_cm, y_cm, z_cm;
 };
 
 /* The counts of stages that an event did not reach are 0. From `hits` on, a count that exceeds its limit is

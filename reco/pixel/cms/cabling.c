@@ -32,7 +32,8 @@ struct trk_roc trk_roc_at(const struct trk_conditions *conditions, uint32_t modu
     const struct trk_module *geometry = &conditions->modules[module];
     const uint32_t rocs_per_row = TRK_ROCS_PER_MODULE / 2;
     const bool at_positive_z = (geometry->det_id >> 2 & 0x3FFU) > 4;
-    const bool starts_turned = geometry->layer == 0 || (geometry->layer < TRK_BARREL_LAYERS && at_positive_z);
+    const bool starts_turned =
+        geometry->layer == 0 || (geometry->layer < TRK_CMS_BARREL_LAYERS && at_positive_z);
     const bool turned = (place < rocs_per_row) == starts_turned;
     const uint32_t along = turned ? place % rocs_per_row : rocs_per_row - 1 - place % rocs_per_row;
     return (struct trk_roc){
@@ -50,12 +51,12 @@ static struct trk_roc *roc_in_fed(struct trk_fed *fed, uint32_t index)
 
 bool trk_list_fed_modules(struct trk_fed *fed)
 {
-    bool present[TRK_MODULES] = {false};
-    uint16_t rank[TRK_MODULES] = {0};
+    bool present[TRK_CMS_MODULES] = {false};
+    uint16_t rank[TRK_CMS_MODULES] = {0};
     for (uint32_t i = 0; i < SLOTS_PER_FED; i++)
         if (roc_in_fed(fed, i)->flags)
             present[roc_in_fed(fed, i)->module] = true;
-    for (uint32_t module = 0; module < TRK_MODULES; module++) {
+    for (uint32_t module = 0; module < TRK_CMS_MODULES; module++) {
         if (!present[module])
             continue;
         if (fed->module_count == TRK_MAX_MODULES_PER_FED)
@@ -121,7 +122,7 @@ static bool parse_slot(struct trk_conditions *conditions, struct trk_bytes file,
                         slot_field(file, SLOT_LINK, slot), slot_field(file, SLOT_ROC, slot));
     if (module == NO_ROC || det_id == NO_ROC)
         return true;
-    if (module >= TRK_MODULES || place >= TRK_ROCS_PER_MODULE)
+    if (module >= TRK_CMS_MODULES || place >= TRK_ROCS_PER_MODULE)
         return trk_fail(error, "there is no place %u on a module %u", place, module);
     if (det_id != conditions->modules[module].det_id)
         return trk_fail(error, "module %u has DetId 0x%08X here and 0x%08X in cpefast.bin", module, det_id,
@@ -150,7 +151,7 @@ bool trk_parse_cabling(struct trk_conditions *conditions, struct trk_bytes file,
     const uint32_t last_slot = trk_file_u32(file, LAST_SLOT);
     if (last_slot == 0 || last_slot >= SLOTS)
         return trk_fail(error, "the last slot filled is %u, not between 1 and %d", last_slot, SLOTS - 1);
-    struct module_use uses[TRK_MODULES] = {0};
+    struct module_use uses[TRK_CMS_MODULES] = {0};
     for (uint32_t slot = 1; slot <= last_slot; slot++)
         if (!parse_slot(conditions, file, slot, uses, error))
             return trk_fail(error, "FED %u, link %u, ROC %u: %s", slot_fed_id(slot), slot_link(slot),

@@ -109,7 +109,7 @@ bool trk_parse_gains(struct trk_conditions *conditions, struct trk_bytes file, s
               trk_check_range("the lowest gain", &gains->lowest_gain, 1, -1000, 1000, error) &&
               trk_check_range("the pedestal step", &gains->pedestal_step, 1, 0, 10, error) &&
               trk_check_range("the gain step", &gains->gain_step, 1, 0, 10, error);
-    for (uint32_t module = 0; ok && module < TRK_MODULES; module++)
+    for (uint32_t module = 0; ok && module < TRK_CMS_MODULES; module++)
         ok = parse_module_gains(gains, module, file, error);
     return ok;
 }
@@ -135,7 +135,7 @@ bool trk_conditions_read(struct trk_conditions *conditions, const char *folder, 
         {"fedIds.bin", trk_parse_fed_list},  {"cablingMap.bin", trk_parse_cabling},
         {"gain.bin", trk_parse_gains},
     };
-    memset(conditions, 0, sizeof *conditions);
+    trk_start_cms_conditions(conditions);
     uint8_t *room = malloc(MAX_FILE_BYTES);
     if (!room)
         return trk_fail(error, "no memory to read the conditions");

@@ -1,5 +1,7 @@
 /* cpefast.bin: each module's place, axes, Lorentz drift and hit errors. */
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "reco/pixel/cms/files.h"
 
@@ -11,8 +13,31 @@ enum {
     FILE_BYTES = 211612,
 };
 
-const uint32_t trk_first_module_of_layer[TRK_LAYERS + 1] = {0,    96,   320,  672,  1184,       1296,
-                                                            1408, 1520, 1632, 1744, TRK_MODULES};
+const uint32_t trk_first_module_of_layer[TRK_CMS_LAYERS + 1] = {0,    96,   320,  672,  1184,           1296,
+                                                                1408, 1520, 1632, 1744, TRK_CMS_MODULES};
+
+void trk_start_cms_conditions(struct trk_conditions *conditions)
+{
+    static const char *const names[TRK_CMS_LAYERS] = {"B1",  "B2",  "B3",  "B4",  "D1+",
+                                                      "D2+", "D3+", "D1-", "D2-", "D3-"};
+    memset(conditions, 0, sizeof *conditions);
+    (void)snprintf(conditions->name, sizeof conditions->name, "cms-phase1-pixels");
+    conditions->field_tesla = 3.8112023F;
+    conditions->layer_count = TRK_CMS_LAYERS;
+    conditions->module_count = TRK_CMS_MODULES;
+    conditions->has_feds = true;
+    for (uint32_t layer = 0; layer < TRK_CMS_LAYERS; layer++) {
+        (void)snprintf(conditions->layers[layer].name, TRK_LAYER_NAME_BYTES, "%s", names[layer]);
+        conditions->layers[layer].is_barrel = layer < TRK_CMS_BARREL_LAYERS;
+        for (uint32_t m = trk_first_module_of_layer[layer]; m < trk_first_module_of_layer[layer + 1]; m++) {
+            struct trk_module *module = &conditions->modules[m];
+            module->layer = layer;
+            module->sensor.pixels[0] = TRK_MODULE_ROWS;
+            module->sensor.pixels[1] = TRK_MODULE_COLUMNS;
+            module->sensor.has_big_pixels = true;
+        }
+    }
+}
 
 static float dot(const float a[3], const float b[3])
 {
@@ -47,8 +72,8 @@ static bool check_response(const struct trk_module *module, struct trk_error *er
 static bool check_identity(const struct trk_module *module, uint32_t index, struct trk_bytes record,
                            struct trk_error *error)
 {
-    const bool barrel = module->layer < TRK_BARREL_LAYERS;
-    const uint32_t ordinal = barrel ? module->layer + 1 : (module->layer - TRK_BARREL_LAYERS) % 3 + 1;
+    const bool barrel = module->layer < TRK_CMS_BARREL_LAYERS;
+    const uint32_t ordinal = barrel ? module->layer + 1 : (module->layer - TRK_CMS_BARREL_LAYERS) % 3 + 1;
     if ((trk_file_u32(record, 4) & UINT16_MAX) != index)
         return trk_fail(error, "its record is that of module %u", trk_file_u32(record, 4) & UINT16_MAX);
     if (record.data[0] != barrel || trk_file_u32(record, 0) >> 16 != ordinal)
@@ -64,9 +89,8 @@ static bool parse_module(struct trk_module *module, uint32_t index, struct trk_b
                          struct trk_error *error)
 {
     const struct trk_bytes record = {file.data + RECORDS + RECORD_BYTES * index, RECORD_BYTES};
-    while (index >= trk_first_module_of_layer[module->layer + 1])
-        module->layer++;
-    trk_file_floats(file, module->layer < TRK_BARREL_LAYERS ? 0 : 4, &module->thickness_cm, 1);
+    trk_file_floats(file, 8, module->sensor.pitch_cm, 2);
+    trk_file_floats(file, module->layer < TRK_CMS_BARREL_LAYERS ? 0 : 4, &module->thickness_cm, 1);
     module->det_id = trk_file_u32(record, 8);
     trk_file_floats(record, 12, module->lorentz_shift_cm, 2);
     trk_file_floats(record, 20, module->lorentz_width_cm, 2);
@@ -82,22 +106,22 @@ static bool parse_module(struct trk_module *module, uint32_t index, struct trk_b
 
 bool trk_parse_geometry(struct trk_conditions *conditions, struct trk_bytes file, struct trk_error *error)
 {
-    if (file.size >= RECORDS && trk_file_u32(file, MODULE_COUNT) != TRK_MODULES)
+    if (file.size >= RECORDS && trk_file_u32(file, MODULE_COUNT) != TRK_CMS_MODULES)
         return trk_fail(error, "it has %u modules, not the %d of the Phase-1 detector",
-                        trk_file_u32(file, MODULE_COUNT), TRK_MODULES);
+                        trk_file_u32(file, MODULE_COUNT), TRK_CMS_MODULES);
     if (!trk_check_file_size(file, FILE_BYTES, error))
         return false;
-    for (uint32_t layer = 0; layer <= TRK_LAYERS; layer++)
+    for (uint32_t layer = 0; layer <= TRK_CMS_LAYERS; layer++)
         if (trk_file_u32(file, LAYER_STARTS + 4 * layer) != trk_first_module_of_layer[layer])
             return trk_fail(error, "layer %u starts at module %u, not %u", layer,
                             trk_file_u32(file, LAYER_STARTS + 4 * layer), trk_first_module_of_layer[layer]);
-    float thickness_cm[2];
+    float thickness_cm[2], pitch_cm[2];
     trk_file_floats(file, 0, thickness_cm, 2);
-    trk_file_floats(file, 8, conditions->pitch_cm, 2);
+    trk_file_floats(file, 8, pitch_cm, 2);
     if (!trk_check_range("a sensor's thickness in cm", thickness_cm, 2, 0.005F, 0.1F, error) ||
-        !trk_check_range("a pixel's pitch in cm", conditions->pitch_cm, 2, 0.005F, 0.02F, error))
+        !trk_check_range("a pixel's pitch in cm", pitch_cm, 2, 0.005F, 0.02F, error))
         return false;
-    for (uint32_t i = 0; i < TRK_MODULES; i++)
+    for (uint32_t i = 0; i < TRK_CMS_MODULES; i++)
         if (!parse_module(&conditions->modules[i], i, file, error))
             return trk_fail(error, "module %u: %s", i, error->text);
     return true;

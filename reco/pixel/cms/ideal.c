@@ -16,7 +16,7 @@ enum {
 };
 
 /* For each axis: several pixels, one normal pixel, one big pixel. The last entry serves the end-caps. */
-static const double errors_um[TRK_BARREL_LAYERS + 1][2][3] = {
+static const double errors_um[TRK_CMS_BARREL_LAYERS + 1][2][3] = {
     {{4.4, 16.1, 42.4}, {21.3, 43.3, 86.6}}, {{4.2, 11.2, 39.2}, {18.7, 43.3, 86.6}},
     {{5.1, 7.6, 34.9}, {15.3, 43.3, 76.7}},  {{6.0, 6.0, 32.6}, {13.3, 36.6, 58.8}},
     {{5.4, 7.7, 35.7}, {8.6, 11.0, 52.6}},
@@ -28,7 +28,7 @@ static const struct barrel_layer {
     uint32_t outer_parity;
     uint32_t far_ladder; /* this one and its opposite lie further out, where the half shells meet */
     double far_cm, shift_um;
-} barrel_layers[TRK_BARREL_LAYERS] = {
+} barrel_layers[TRK_CMS_BARREL_LAYERS] = {
     {12, 15.9170, 2.7388, 3.0561, 1, 3, 3.2761, -35.30},
     {28, 7.3721, 6.5775, 6.9351, 1, 7, 7.2051, -42.36},
     {44, 3.9729, 10.7075, 11.0369, 1, 11, 11.3069, -48.88},
@@ -94,8 +94,9 @@ static void set_frame(struct trk_module *module, const struct placement *place)
 static void set_module(struct trk_module *module, uint32_t layer, uint32_t det_id,
                        const struct placement *place)
 {
-    const bool barrel = layer < TRK_BARREL_LAYERS;
-    module->layer = layer;
+    const bool barrel = layer < TRK_CMS_BARREL_LAYERS;
+    module->sensor.pitch_cm[0] = 0.01F;
+    module->sensor.pitch_cm[1] = 0.015F;
     module->det_id = det_id;
     module->thickness_cm = barrel ? 0.0285F : 0.029F;
     set_frame(module, place);
@@ -104,7 +105,7 @@ static void set_module(struct trk_module *module, uint32_t layer, uint32_t det_i
         module->lorentz_width_cm[axis] = 2 * module->lorentz_shift_cm[axis];
         for (int kind = 0; kind < 3; kind++)
             module->error_cm[axis][kind] =
-                (float)(errors_um[barrel ? layer : TRK_BARREL_LAYERS][axis][kind] * CM_PER_UM);
+                (float)(errors_um[barrel ? layer : TRK_CMS_BARREL_LAYERS][axis][kind] * CM_PER_UM);
     }
 }
 
@@ -138,8 +139,8 @@ static void mirror_in_z(struct placement *place)
 
 static void build_disk_module(struct trk_module *module, uint32_t layer, uint32_t index_in_disk)
 {
-    const uint32_t disk = (layer - TRK_BARREL_LAYERS) % DISKS_PER_SIDE;
-    const uint32_t side = layer < TRK_BARREL_LAYERS + DISKS_PER_SIDE ? 2 : 1;
+    const uint32_t disk = (layer - TRK_CMS_BARREL_LAYERS) % DISKS_PER_SIDE;
+    const uint32_t side = layer < TRK_CMS_BARREL_LAYERS + DISKS_PER_SIDE ? 2 : 1;
     const uint32_t panel = index_in_disk < BLADES_PER_DISK ? 2 : 1;
     const uint32_t blade = index_in_disk % BLADES_PER_DISK;
     const uint32_t ring = blade >= rings[0].blades;
@@ -165,12 +166,12 @@ static bool fed_serves(uint32_t fed, bool barrel)
 static void build_cabling(struct trk_conditions *conditions)
 {
     uint32_t links_taken[TRK_FEDS] = {0};
-    for (uint32_t module = 0; module < TRK_MODULES; module++) {
+    for (uint32_t module = 0; module < TRK_CMS_MODULES; module++) {
         const uint32_t layer = conditions->modules[module].layer;
         const uint32_t rocs_per_link = layer < 2 ? 2U << layer : TRK_ROCS_PER_LINK;
         uint32_t fed = TRK_FEDS;
         for (uint32_t i = 0; i < TRK_FEDS; i++)
-            if (fed_serves(i, layer < TRK_BARREL_LAYERS) &&
+            if (fed_serves(i, layer < TRK_CMS_BARREL_LAYERS) &&
                 (fed == TRK_FEDS || links_taken[i] < links_taken[fed]))
                 fed = i;
         assert(fed < TRK_FEDS && links_taken[fed] + TRK_ROCS_PER_MODULE / rocs_per_link <= TRK_LINKS_PER_FED);
@@ -194,19 +195,17 @@ static void build_gains(struct trk_gains *gains)
     gains->noisy_code = 254;
     for (uint32_t column = 0; column < TRK_MODULE_COLUMNS; column++)
         gains->codes[0][column][0] = gains->codes[0][column][1] = typical;
-    for (uint32_t module = 1; module < TRK_MODULES; module++)
+    for (uint32_t module = 1; module < TRK_CMS_MODULES; module++)
         memcpy(gains->codes[module], gains->codes[0], sizeof gains->codes[0]);
 }
 
 void trk_conditions_ideal(struct trk_conditions *conditions)
 {
-    memset(conditions, 0, sizeof *conditions);
-    conditions->pitch_cm[0] = 0.01F;
-    conditions->pitch_cm[1] = 0.015F;
+    trk_start_cms_conditions(conditions);
     conditions->beam = (struct trk_beam_spot){.sigma_z_cm = 4, .width_cm = {0.0015F, 0.0015F}};
-    for (uint32_t layer = 0; layer < TRK_LAYERS; layer++) {
+    for (uint32_t layer = 0; layer < TRK_CMS_LAYERS; layer++) {
         struct trk_module *modules = &conditions->modules[trk_first_module_of_layer[layer]];
-        if (layer < TRK_BARREL_LAYERS)
+        if (layer < TRK_CMS_BARREL_LAYERS)
             for (uint32_t ladder = 1; ladder <= barrel_layers[layer].ladders; ladder++)
                 build_ladder(&modules[(ladder - 1) * MODULES_PER_LADDER], layer, ladder);
         else

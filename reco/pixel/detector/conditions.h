@@ -1,76 +1,42 @@
-/* The CMS Phase-1 pixel detector: cabling, gains, module geometry and beam spot.
- * The struct holds no pointer, so one copy takes it to the GPU. */
+/* The description of a detector: its layers and modules, the field and the beam. Every detector becomes one,
+ * whatever files it comes from. The struct holds no pointer, so one copy takes it to the GPU. It is too large
+ * for the stack. */
 #pragma once
 
 #include "reco/base/error.h"
-#include "reco/base/portable.h"
+#include "reco/pixel/detector/fed_readout.h"
 
-enum {
-    TRK_FIRST_FED = 1200,
-    TRK_FEDS = 150,
-    TRK_LINKS_PER_FED = 48,
-    TRK_ROCS_PER_LINK = 8,
-    TRK_ROC_ROWS = 80,
-    TRK_ROC_COLUMNS = 52,
-    TRK_ROCS_PER_MODULE = 16,
-    TRK_MODULE_ROWS = 160,
-    TRK_MODULE_COLUMNS = 416,
-    TRK_MODULES = 1856,
-    TRK_MAX_MODULES_PER_FED = 64,
-    TRK_LAYERS = 10, /* B1 to B4, D1+ to D3+, D1- to D3- */
-    TRK_BARREL_LAYERS = 4,
+#define TRK_MAX_LAYERS 64
+#define TRK_MAX_MODULES 65535
+#define TRK_MAX_PIXELS_PER_AXIS 65535
+#define TRK_LAYER_NAME_BYTES 16
+
+struct trk_layer {
+    char name[TRK_LAYER_NAME_BYTES];
+    bool is_barrel; /* else a disk */
 };
 
-#define TRK_FIELD_GEV_PER_CM 0.0114256972711507F /* pT over the radius of curvature, at 3.811 T */
-
-enum trk_roc_flag {
-    TRK_ROC_CABLED = 1,
-    TRK_ROC_BAD = 2,     /* flagged bad, or not to be unpacked */
-    TRK_ROC_LAYER_1 = 4, /* its words hold column and row, not double column and pixel id */
-    TRK_ROC_TURNED =
-        8, /* module row = 159 - r and column = first_column + c; else r, first_column + 51 - c */
+/* Here and below, a pair of values is for the sensor's two axes: u, also called local x or the row, and v,
+ * also called local y or the column. */
+struct trk_sensor {
+    float pitch_cm[2];
+    uint16_t pixels[2];
+    bool has_big_pixels; /* at the borders of its chips, as in CMS Phase-1; see sensor.h */
 };
 
-/* All zero where nothing is cabled. */
-struct trk_roc {
-    uint16_t module;
-    uint16_t first_column;  /* the lowest module column that it reads */
-    uint16_t module_in_fed; /* the module's index in its FED's list */
-    uint16_t flags;
-} __attribute__((aligned(8)));
-
-struct trk_fed {
-    uint32_t listed; /* in the FED list, so to be unpacked */
-    uint32_t module_count;
-    uint16_t modules[TRK_MAX_MODULES_PER_FED];                 /* rising; no module is in two FEDs */
-    struct trk_roc rocs[TRK_LINKS_PER_FED][TRK_ROCS_PER_LINK]; /* [link - 1][ROC - 1] */
-};
-
-/* Pairs are (x, y): along the rows, along the columns. */
 struct trk_module {
     float centre_cm[3];
-    float axes[3][3];   /* local X, Y and Z as global unit vectors */
-    float origin_cm[3]; /* the detector's origin in the module's frame */
+    float axes[3][3]; /* u, v and their cross product, as global unit vectors */
     float thickness_cm;
-    float lorentz_shift_cm[2];
+    float radiation_lengths; /* of a crossing at right angles; 0 leaves it to the settings */
     float lorentz_width_cm[2];
+    struct trk_sensor sensor;
+    uint32_t layer;
+    float origin_cm[3]; /* the detector's origin in the module's frame */
+    float lorentz_shift_cm[2];
     float error_cm[2][3]; /* for several pixels, one normal pixel, one big pixel */
     uint32_t det_id;
-    uint32_t layer; /* 0 to 9; never falls as the module number rises */
 } __attribute__((aligned(16)));
-
-struct trk_gain_code {
-    uint8_t gain;
-    uint8_t pedestal;
-};
-
-/* value = code * step + lowest */
-struct trk_gains {
-    float lowest_pedestal, pedestal_step;
-    float lowest_gain, gain_step;
-    uint32_t dead_code, noisy_code; /* of the pedestal */
-    struct trk_gain_code codes[TRK_MODULES][TRK_MODULE_COLUMNS][TRK_MODULE_ROWS / TRK_ROC_ROWS];
-};
 
 struct trk_beam_spot {
     float position_cm[3];
@@ -78,10 +44,30 @@ struct trk_beam_spot {
     float width_cm[2];
 };
 
+/* The layers are the barrels from the inside out, then the disks at z > 0 and those at z < 0, each from the
+ * centre outwards. The modules may be in any order. */
 struct trk_conditions {
-    float pitch_cm[2];
+    char name[64];
+    float field_tesla; /* uniform, along +z */
     struct trk_beam_spot beam;
-    struct trk_module modules[TRK_MODULES];
+    uint32_t layer_count, module_count;
+    struct trk_layer layers[TRK_MAX_LAYERS];
+    bool has_feds;                 /* only CMS Phase-1 has; otherwise the next two are zero */
     struct trk_fed feds[TRK_FEDS]; /* by FED id - TRK_FIRST_FED */
     struct trk_gains gains;
+    struct trk_module modules[TRK_MAX_MODULES];
 };
+
+#define TRK_GEV_PER_TESLA_CM 0.00299792458
+
+/* A track's pT over its radius of curvature. It has the sign of the field, and is 0 without one. */
+TRK_INLINE float trk_gev_per_cm(const struct trk_conditions *conditions)
+{
+    return (float)(conditions->field_tesla * TRK_GEV_PER_TESLA_CM);
+}
+
+/* The layer of this name in any letter case, or layer_count if there is none. */
+uint32_t trk_layer_named(const struct trk_conditions *conditions, const char *name);
+
+/* Depends on the values alone, not on the struct's layout. */
+uint64_t trk_conditions_hash(const struct trk_conditions *conditions);

@@ -1,17 +1,20 @@
 #include "reco/pixel/detector/parameters.h"
 
+#include "reco/pixel/detector/layer_pairs.h"
 #include "reco/pixel/detector/sensor.h"
 
 /* Covers Lorentz drift and rounding. */
 #define BOUNDS_MARGIN_CM 0.1F
+/* In a weaker field, scattering bends a track more than the field does. */
+#define LEAST_SEARCH_FIELD_TESLA 1
 
 /* A flat sensor is nearest to the beam between its corners, so this samples points all over it. */
 static void include_module(struct trk_rz_bounds *bounds, const struct trk_conditions *conditions,
                            const struct trk_module *module)
 {
     const int steps = 4;
-    const float step_x_cm = conditions->pitch_cm[0] * (float)trk_sensor_half_pitches(0) / (float)steps;
-    const float step_y_cm = conditions->pitch_cm[1] * (float)trk_sensor_half_pitches(1) / (float)steps;
+    const float step_x_cm = trk_half_size_cm(&module->sensor, 0) / (float)steps;
+    const float step_y_cm = trk_half_size_cm(&module->sensor, 1) / (float)steps;
     for (int i = -steps; i <= steps; i++)
         for (int j = -steps; j <= steps; j++) {
             float at_cm[3];
@@ -25,18 +28,21 @@ static void include_module(struct trk_rz_bounds *bounds, const struct trk_condit
         }
 }
 
+static void find_layer_bounds(struct trk_pixel_parameters *params)
+{
+    const struct trk_conditions *conditions = &params->conditions;
+    for (uint32_t layer = 0; layer < conditions->layer_count; layer++)
+        params->layer_bounds[layer] = (struct trk_rz_bounds){FLT_MAX, -FLT_MAX, FLT_MAX, -FLT_MAX};
+    for (uint32_t m = 0; m < conditions->module_count; m++)
+        include_module(&params->layer_bounds[conditions->modules[m].layer], conditions,
+                       &conditions->modules[m]);
+}
+
 static void lay_out_zr_bins(struct trk_pixel_parameters *params, uint32_t layer,
                             struct trk_rz_bounds *zr_bins)
 {
-    struct trk_rz_bounds whole = {FLT_MAX, -FLT_MAX, FLT_MAX, -FLT_MAX};
-    for (uint32_t m = 0; m < TRK_MODULES; m++)
-        if (params->conditions.modules[m].layer == layer)
-            include_module(&whole, &params->conditions, &params->conditions.modules[m]);
-    if (whole.min_r_cm > whole.max_r_cm)
-        whole = (struct trk_rz_bounds){0, 1, 0, 1}; /* a layer with no module */
-
-    params->layer_bounds[layer] = whole;
-    const bool barrel = layer < TRK_BARREL_LAYERS;
+    const struct trk_rz_bounds whole = params->layer_bounds[layer];
+    const bool barrel = params->conditions.layers[layer].is_barrel;
     const float start_cm = barrel ? whole.min_z_cm : whole.min_r_cm;
     const float width_cm = ((barrel ? whole.max_z_cm : whole.max_r_cm) - start_cm) / TRK_ZR_BINS_PER_LAYER;
     params->zr_bin_scales[layer] = (struct trk_zr_bin_scale){start_cm, 1 / width_cm};
@@ -69,10 +75,11 @@ static void add_searches(struct trk_pixel_parameters *params, const struct trk_r
     struct trk_search_list *list = &params->search_lists[middle_zr_bin];
     for (uint32_t p = 0; p < doublets->layer_pair_count; p++) {
         const struct trk_layer_pair *pair = &doublets->layer_pairs[p];
-        if ((outwards ? pair->inner : pair->outer) != middle_zr_bin / TRK_ZR_BINS_PER_LAYER)
+        const struct trk_pair_layers layers = params->pair_layers[p];
+        if ((outwards ? layers.inner : layers.outer) != middle_zr_bin / TRK_ZR_BINS_PER_LAYER)
             continue;
         for (uint32_t i = 0; i < TRK_ZR_BINS_PER_LAYER; i++) {
-            const uint32_t zr_bin = (outwards ? pair->outer : pair->inner) * TRK_ZR_BINS_PER_LAYER + i;
+            const uint32_t zr_bin = (outwards ? layers.outer : layers.inner) * TRK_ZR_BINS_PER_LAYER + i;
             struct trk_rz_bounds inner = zr_bins[outwards ? middle_zr_bin : zr_bin];
             const struct trk_rz_bounds outer = zr_bins[outwards ? zr_bin : middle_zr_bin];
             inner.min_z_cm = trk_max(inner.min_z_cm, pair->min_inner_z_cm);
@@ -86,27 +93,14 @@ static void add_searches(struct trk_pixel_parameters *params, const struct trk_r
     }
 }
 
-void trk_pixel_parameters_derive(struct trk_pixel_parameters *params)
+static void list_searches(struct trk_pixel_parameters *params)
 {
-    const struct trk_pixel_settings *settings = &params->settings;
-    params->least_diameter_squared_cm2 = trk_square(2 * settings->doublets.min_pt_gev / TRK_FIELD_GEV_PER_CM);
-    params->size_per_slope = 8 * params->conditions.modules[0].thickness_cm / params->conditions.pitch_cm[1];
-    params->max_curvature_per_cm = TRK_FIELD_GEV_PER_CM / settings->triplets.min_pt_gev;
-    for (uint32_t p = 0; p < settings->doublets.layer_pair_count; p++) {
-        const struct trk_layer_pair *pair = &settings->doublets.layer_pairs[p];
-        params->doublet_cuts[p] = cuts_of(pair);
-        params->starting_pairs[pair->inner] |= (uint32_t)pair->starts_tracks << pair->outer;
-    }
-    for (uint32_t f = 0; f < TRK_FEDS; f++) {
-        const struct trk_fed *fed = &params->conditions.feds[f];
-        for (uint32_t m = 0; m < fed->module_count; m++)
-            params->layer_1_modules[f] += params->conditions.modules[fed->modules[m]].layer == 0;
-    }
-
-    struct trk_rz_bounds zr_bins[TRK_ZR_BINS];
-    for (uint32_t layer = 0; layer < TRK_LAYERS; layer++)
+    struct trk_rz_bounds zr_bins[TRK_MAX_ZR_BINS];
+    params->zr_bins = params->conditions.layer_count * TRK_ZR_BINS_PER_LAYER;
+    params->grid_bins = params->zr_bins * TRK_PHI_BINS;
+    for (uint32_t layer = 0; layer < params->conditions.layer_count; layer++)
         lay_out_zr_bins(params, layer, &zr_bins[layer * TRK_ZR_BINS_PER_LAYER]);
-    for (uint32_t zr_bin = 0; zr_bin < TRK_ZR_BINS; zr_bin++) {
+    for (uint32_t zr_bin = 0; zr_bin < params->zr_bins; zr_bin++) {
         struct trk_search_list *list = &params->search_lists[zr_bin];
         add_searches(params, zr_bins, zr_bin, true);
         list->outer_count = list->count;
@@ -114,4 +108,73 @@ void trk_pixel_parameters_derive(struct trk_pixel_parameters *params)
         if (list->outer_count == 0 || list->outer_count == list->count)
             list->outer_count = list->count = 0;
     }
+}
+
+static void derive_from_field(struct trk_pixel_parameters *params)
+{
+    const float gev_per_cm = trk_gev_per_cm(&params->conditions);
+    params->inverse_pt_per_curvature = gev_per_cm == 0 ? 0 : 1 / gev_per_cm;
+    params->bending_gev_per_cm =
+        trk_max(fabsf(gev_per_cm), (float)(LEAST_SEARCH_FIELD_TESLA * TRK_GEV_PER_TESLA_CM));
+    params->least_diameter_squared_cm2 =
+        trk_square(2 * params->settings.doublets.min_pt_gev / params->bending_gev_per_cm);
+    params->max_curvature_per_cm = params->bending_gev_per_cm / params->settings.triplets.min_pt_gev;
+}
+
+static void complete_modules(struct trk_pixel_parameters *params)
+{
+    struct trk_conditions *conditions = &params->conditions;
+    const struct trk_fit_settings *fit = &params->settings.fit;
+    for (struct trk_module *module = conditions->modules;
+         module < conditions->modules + conditions->module_count; module++)
+        if (module->radiation_lengths == 0)
+            module->radiation_lengths = conditions->layers[module->layer].is_barrel
+                                            ? fit->barrel_radiation_lengths
+                                            : fit->disk_radiation_lengths;
+    for (uint32_t f = 0; f < TRK_FEDS; f++)
+        for (uint32_t m = 0; m < conditions->feds[f].module_count; m++)
+            params->layer_1_modules[f] += conditions->modules[conditions->feds[f].modules[m]].layer == 0;
+}
+
+static void derive_layer_cuts(struct trk_pixel_parameters *params)
+{
+    const struct trk_conditions *conditions = &params->conditions;
+    const struct trk_pixel_settings *settings = &params->settings;
+    const struct trk_module *innermost = conditions->modules;
+    while (innermost->layer != 0)
+        innermost++;
+    params->size_per_slope = 8 * innermost->thickness_cm / innermost->sensor.pitch_cm[1];
+    for (uint32_t layer = 0; layer < conditions->layer_count; layer++) {
+        const bool first =
+            layer == 0 || (!conditions->layers[0].is_barrel &&
+                           trk_layer_z_cm(params, layer - 1) * trk_layer_z_cm(params, layer) < 0);
+        params->innermost_layers |= (uint64_t)first << layer;
+        params->layer_cuts[layer] = (struct trk_layer_cuts){
+            .cluster_cut_electrons =
+                (first ? settings->layer_1 : settings->other_layers).cluster_cut_electrons,
+            .max_kink_rad = conditions->layers[layer].is_barrel ? settings->triplets.max_kink_barrel_rad
+                                                                : settings->triplets.max_kink_disk_rad,
+            .max_tip_cm = first ? settings->triplets.max_tip_layer_1_cm : settings->triplets.max_tip_cm,
+            .inner_radiation_lengths =
+                settings->fit.beam_pipe_radiation_lengths + (first ? 0 : innermost->radiation_lengths),
+        };
+    }
+}
+
+bool trk_pixel_parameters_derive(struct trk_pixel_parameters *params, struct trk_error *error)
+{
+    derive_from_field(params);
+    complete_modules(params);
+    find_layer_bounds(params);
+    derive_layer_cuts(params);
+    if (!trk_resolve_layer_pairs(params, error))
+        return false;
+    for (uint32_t p = 0; p < params->settings.doublets.layer_pair_count; p++) {
+        const struct trk_layer_pair *pair = &params->settings.doublets.layer_pairs[p];
+        const struct trk_pair_layers layers = params->pair_layers[p];
+        params->doublet_cuts[p] = cuts_of(pair);
+        params->starting_pairs[layers.inner] |= (uint64_t)pair->starts_tracks << layers.outer;
+    }
+    list_searches(params);
+    return true;
 }

@@ -10,12 +10,12 @@
  * disks. Each zr bin is cut into phi bins. */
 enum {
     TRK_ZR_BINS_PER_LAYER = 8,
-    TRK_ZR_BINS = TRK_LAYERS * TRK_ZR_BINS_PER_LAYER,
+    TRK_MAX_ZR_BINS = TRK_MAX_LAYERS * TRK_ZR_BINS_PER_LAYER,
     TRK_PHI_BINS = 256,
-    TRK_GRID_BINS = TRK_ZR_BINS * TRK_PHI_BINS,
+    TRK_MAX_GRID_BINS = TRK_MAX_ZR_BINS * TRK_PHI_BINS,
     TRK_PHI_UNITS = 65536, /* in a full turn */
     TRK_PHI_UNITS_PER_BIN = TRK_PHI_UNITS / TRK_PHI_BINS,
-    TRK_MAX_SEARCHES = (TRK_LAYERS - 1) * TRK_ZR_BINS_PER_LAYER,
+    TRK_MAX_SEARCHES = TRK_MAX_PAIRS_PER_LAYER * TRK_ZR_BINS_PER_LAYER,
 };
 
 #define TRK_PHI_UNITS_PER_RAD ((float)TRK_PHI_UNITS / (2 * TRK_PI))
@@ -75,19 +75,49 @@ struct trk_search_list {
     struct trk_search searches[TRK_MAX_SEARCHES];
 };
 
-struct trk_pixel_parameters {
-    struct trk_conditions conditions;
-    struct trk_pixel_settings settings;
-    struct trk_rz_bounds layer_bounds[TRK_LAYERS];
-    struct trk_zr_bin_scale zr_bin_scales[TRK_LAYERS];
-    struct trk_doublet_cuts doublet_cuts[TRK_MAX_LAYER_PAIRS];
-    struct trk_search_list search_lists[TRK_ZR_BINS];
-    uint32_t layer_1_modules[TRK_FEDS];  /* they come first in their FED */
-    uint32_t starting_pairs[TRK_LAYERS]; /* for each inner layer, a bit for each outer one */
-    float least_diameter_squared_cm2;    /* of a doublet's circle through the beam */
-    float size_per_slope;                /* the y size of a barrel cluster for dz/dr = 1 */
-    float max_curvature_per_cm;          /* of a triplet */
+/* The settings that apply to one layer. */
+struct trk_layer_cuts {
+    uint32_t cluster_cut_electrons;
+    float max_kink_rad;            /* of a triplet whose middle hit is here */
+    float max_tip_cm;              /* of a triplet whose first hit is here */
+    float inner_radiation_lengths; /* between the beam and a track's first hit, if that is here */
 };
 
-/* Fills in the tables from the conditions and settings. The other members must be zero. */
-void trk_pixel_parameters_derive(struct trk_pixel_parameters *params);
+struct trk_pair_layers {
+    uint32_t inner, outer;
+};
+
+struct trk_pixel_parameters {
+    struct trk_pixel_settings settings; /* with the layer pairs that are really used */
+    uint32_t zr_bins, grid_bins;
+    float inverse_pt_per_curvature;   /* in cm per GeV, with the field's sign; 0 without a field */
+    float bending_gev_per_cm;         /* pT over the least radius that the search allows for */
+    float least_diameter_squared_cm2; /* of a doublet's circle through the beam */
+    float size_per_slope;             /* the y size of a cluster in the innermost layer for dz/dr = 1 */
+    float max_curvature_per_cm;       /* of a triplet */
+    uint64_t innermost_layers;        /* a bit for the first barrel, or else for the first disk at each end */
+    uint64_t starting_pairs[TRK_MAX_LAYERS]; /* for each inner layer, a bit for each outer one */
+    struct trk_rz_bounds layer_bounds[TRK_MAX_LAYERS];
+    struct trk_zr_bin_scale zr_bin_scales[TRK_MAX_LAYERS];
+    struct trk_layer_cuts layer_cuts[TRK_MAX_LAYERS];
+    struct trk_pair_layers pair_layers[TRK_MAX_LAYER_PAIRS];
+    struct trk_doublet_cuts doublet_cuts[TRK_MAX_LAYER_PAIRS];
+    uint32_t layer_1_modules[TRK_FEDS]; /* they come first in their FED */
+    struct trk_conditions conditions;   /* completed and overridden by the settings */
+    struct trk_search_list search_lists[TRK_MAX_ZR_BINS];
+};
+
+/* The middle of a layer's bounds. */
+TRK_INLINE float trk_layer_r_cm(const struct trk_pixel_parameters *params, uint32_t layer)
+{
+    return 0.5F * (params->layer_bounds[layer].min_r_cm + params->layer_bounds[layer].max_r_cm);
+}
+
+TRK_INLINE float trk_layer_z_cm(const struct trk_pixel_parameters *params, uint32_t layer)
+{
+    return 0.5F * (params->layer_bounds[layer].min_z_cm + params->layer_bounds[layer].max_z_cm);
+}
+
+/* Fills in the tables from the conditions and settings. The other members must be zero. Fails if the settings
+ * do not fit the detector. */
+bool trk_pixel_parameters_derive(struct trk_pixel_parameters *params, struct trk_error *error);

@@ -3,31 +3,31 @@
 
 #include "reco/pixel/detector/conditions.h"
 
-TRK_INLINE int trk_pixel_count(int axis)
-{
-    return axis == 0 ? TRK_MODULE_ROWS : TRK_MODULE_COLUMNS;
-}
-
-/* Pixels on a ROC's border are twice as long, to cover the gap to the next chip. */
-TRK_INLINE bool trk_pixel_is_big(int axis, int index)
+/* In CMS Phase-1, pixels on a chip's border are twice as long, to cover the gap to the next chip. */
+TRK_INLINE bool trk_pixel_is_big(const struct trk_sensor *sensor, int axis, int index)
 {
     if (axis == 0)
-        return index == TRK_ROC_ROWS - 1 || index == TRK_ROC_ROWS;
-    return (index + 1) % TRK_ROC_COLUMNS < 2;
+        return sensor->has_big_pixels & ((index == TRK_ROC_ROWS - 1) | (index == TRK_ROC_ROWS));
+    return sensor->has_big_pixels & ((index + 1) % TRK_ROC_COLUMNS < 2);
 }
 
 /* A pixel's lower edge, in pitches from the sensor's. `index` may be one past the last. */
-TRK_INLINE int trk_pixel_edge(int axis, int index)
+TRK_INLINE int trk_pixel_edge(const struct trk_sensor *sensor, int axis, int index)
 {
-    if (axis == 0)
-        return index + (index >= TRK_ROC_ROWS) + (index > TRK_ROC_ROWS);
-    return index + 2 * (index / TRK_ROC_COLUMNS) + (index % TRK_ROC_COLUMNS > 0);
+    const int big_pixels_below = axis == 0 ? (index >= TRK_ROC_ROWS) + (index > TRK_ROC_ROWS)
+                                           : 2 * (index / TRK_ROC_COLUMNS) + (index % TRK_ROC_COLUMNS > 0);
+    return index + sensor->has_big_pixels * big_pixels_below;
 }
 
-/* The sensor's centre, in pitches from its lower edge: 81 and 216. */
-TRK_INLINE int trk_sensor_half_pitches(int axis)
+/* The sensor's centre, in pitches from its lower edge. */
+TRK_INLINE float trk_sensor_half_pitches(const struct trk_sensor *sensor, int axis)
 {
-    return trk_pixel_edge(axis, trk_pixel_count(axis)) / 2;
+    return 0.5F * (float)trk_pixel_edge(sensor, axis, sensor->pixels[axis]);
+}
+
+TRK_INLINE float trk_half_size_cm(const struct trk_sensor *sensor, int axis)
+{
+    return sensor->pitch_cm[axis] * trk_sensor_half_pitches(sensor, axis);
 }
 
 /* One global coordinate of a point on a sensor, relative to the beam spot. */

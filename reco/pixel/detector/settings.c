@@ -1,6 +1,6 @@
 #include "reco/pixel/detector/settings.h"
 
-#include "reco/pixel/detector/conditions.h"
+#include <strings.h>
 
 #define TEXT_OF(number) #number
 #define ROW(name, kind, owner, field, text, least, most, description)                                        \
@@ -21,25 +21,7 @@
 #define LIMIT(name, field, most, description)                                                                \
     ROW(name, U32, trk_pixel_limits, field, TEXT_OF(most), 0, most, description)
 
-enum layer {
-    B1,
-    B2,
-    B3,
-    B4,
-    D1P,
-    D2P,
-    D3P,
-    D1N,
-    D2N,
-    D3N
-};
-static const char *const layer_names[] = {"B1",  "B2",  "B3",  "B4",  "D1+", "D2+",
-                                          "D3+", "D1-", "D2-", "D3-", NULL};
 static const char *const quality_names[] = {"loose", "tight", "high_purity", NULL};
-
-enum {
-    ANY_SIZE = 1023
-};
 
 /* inner, outer, dphi, z from and to, dr; least size, its change and error, outer deficit; starts tracks */
 #define BOTH_ENDS(inner_p, inner_n, outer_p, outer_n, dphi, min_z, max_z, ...)                               \
@@ -48,28 +30,27 @@ enum {
         inner_n, outer_n, dphi, -(max_z), -(min_z), __VA_ARGS__                                              \
     }
 static const struct trk_layer_pair default_pairs[] = {
-    {B1, B2, 0.055F, -20, 20, 20, 0, ANY_SIZE, 26, 14, true},
-    {B1, B3, 0.055F, -20, 20, 20, 0, ANY_SIZE, 20, 8, true},
-    {B2, B3, 0.055F, -22, 22, 20, 0, ANY_SIZE, 20, 10, true},
-    {B2, B4, 0.062F, -22, 22, 20, 0, ANY_SIZE, 18, 6, true},
-    {B3, B4, 0.07F, -24, 24, 20, 0, ANY_SIZE, 20, 10, false},
-    BOTH_ENDS(B1, B1, D1P, D1N, 0.07F, 0, 30, 11, 0, ANY_SIZE, 26, ANY_SIZE, true),
-    BOTH_ENDS(B1, B1, D2P, D2N, 0.05F, 0, 30, 9, 0, ANY_SIZE, 20, ANY_SIZE, true),
-    BOTH_ENDS(B2, B2, D1P, D1N, 0.07F, 5, 30, 10, 0, ANY_SIZE, 20, ANY_SIZE, true),
-    BOTH_ENDS(B2, B2, D2P, D2N, 0.05F, 12, 30, 8, 0, ANY_SIZE, 20, ANY_SIZE, true),
-    BOTH_ENDS(B3, B3, D1P, D1N, 0.06F, 15, 30, 6, 0, ANY_SIZE, 20, ANY_SIZE, false),
-    BOTH_ENDS(D1P, D1N, D2P, D2N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, true),
-    BOTH_ENDS(D1P, D1N, D3P, D3N, 0.05F, -70, 70, 9, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, true),
-    BOTH_ENDS(D2P, D2N, D3P, D3N, 0.05F, -70, 70, 5, 0, ANY_SIZE, ANY_SIZE, ANY_SIZE, false),
+    {"B1", "B2", 0.055F, -20, 20, 20, 0, TRK_ANY_SIZE, 26, 14, true},
+    {"B1", "B3", 0.055F, -20, 20, 20, 0, TRK_ANY_SIZE, 20, 8, true},
+    {"B2", "B3", 0.055F, -22, 22, 20, 0, TRK_ANY_SIZE, 20, 10, true},
+    {"B2", "B4", 0.062F, -22, 22, 20, 0, TRK_ANY_SIZE, 18, 6, true},
+    {"B3", "B4", 0.07F, -24, 24, 20, 0, TRK_ANY_SIZE, 20, 10, false},
+    BOTH_ENDS("B1", "B1", "D1+", "D1-", 0.07F, 0, 30, 11, 0, TRK_ANY_SIZE, 26, TRK_ANY_SIZE, true),
+    BOTH_ENDS("B1", "B1", "D2+", "D2-", 0.05F, 0, 30, 9, 0, TRK_ANY_SIZE, 20, TRK_ANY_SIZE, true),
+    BOTH_ENDS("B2", "B2", "D1+", "D1-", 0.07F, 5, 30, 10, 0, TRK_ANY_SIZE, 20, TRK_ANY_SIZE, true),
+    BOTH_ENDS("B2", "B2", "D2+", "D2-", 0.05F, 12, 30, 8, 0, TRK_ANY_SIZE, 20, TRK_ANY_SIZE, true),
+    BOTH_ENDS("B3", "B3", "D1+", "D1-", 0.06F, 15, 30, 6, 0, TRK_ANY_SIZE, 20, TRK_ANY_SIZE, false),
+    BOTH_ENDS("D1+", "D1-", "D2+", "D2-", 0.05F, -70, 70, 5, 0, TRK_ANY_SIZE, TRK_ANY_SIZE, TRK_ANY_SIZE,
+              true),
+    BOTH_ENDS("D1+", "D1-", "D3+", "D3-", 0.05F, -70, 70, 9, 0, TRK_ANY_SIZE, TRK_ANY_SIZE, TRK_ANY_SIZE,
+              true),
+    BOTH_ENDS("D2+", "D2-", "D3+", "D3-", 0.05F, -70, 70, 5, 0, TRK_ANY_SIZE, TRK_ANY_SIZE, TRK_ANY_SIZE,
+              false),
 };
 
 static bool check_pair(const void *value, struct trk_error *error)
 {
     const struct trk_layer_pair *pair = value;
-    const bool crosses_ends = pair->inner >= D1P && pair->inner <= D3P && pair->outer >= D1N;
-    if (pair->inner >= pair->outer || crosses_ends)
-        return trk_fail(error, "%s does not lie outside %s", layer_names[pair->outer],
-                        layer_names[pair->inner]);
     if (pair->min_inner_z_cm > pair->max_inner_z_cm)
         return trk_fail(error, "min_inner_z_cm is above max_inner_z_cm");
     return true;
@@ -78,15 +59,13 @@ static bool check_pair(const void *value, struct trk_error *error)
 static bool check_doublets(const void *value, struct trk_error *error)
 {
     const struct trk_doublet_settings *doublets = value;
-    bool seen[TRK_LAYERS][TRK_LAYERS] = {{false}};
-    for (uint32_t i = 0; i < doublets->layer_pair_count; i++) {
-        const struct trk_layer_pair *pair = &doublets->layer_pairs[i];
+    for (const struct trk_layer_pair *pair = doublets->layer_pairs;
+         pair < doublets->layer_pairs + doublets->layer_pair_count; pair++) {
         if (!check_pair(pair, error))
             return false;
-        if (seen[pair->inner][pair->outer])
-            return trk_fail(error, "the layer pair %s, %s is there twice", layer_names[pair->inner],
-                            layer_names[pair->outer]);
-        seen[pair->inner][pair->outer] = true;
+        for (const struct trk_layer_pair *earlier = doublets->layer_pairs; earlier < pair; earlier++)
+            if (strcasecmp(earlier->inner, pair->inner) == 0 && strcasecmp(earlier->outer, pair->outer) == 0)
+                return trk_fail(error, "the layer pair %s, %s is there twice", pair->inner, pair->outer);
     }
     return true;
 }
@@ -117,23 +96,28 @@ static const struct trk_setting unpacking[] = {
 static const struct trk_setting layer_1[] = CHARGE_TABLE("50", "-670", "2000");
 static const struct trk_setting other_layers[] = CHARGE_TABLE("47", "-60", "4000");
 
+#define LAYER_NAME(name, field, description)                                                                 \
+    {                                                                                                        \
+        .key = (name), .type = TRK_SETTING_TEXT, .offset = offsetof(struct trk_layer_pair, field),           \
+        .capacity = TRK_LAYER_NAME_BYTES, .help = (description)                                              \
+    }
 static const struct trk_setting layer_pair[] = {
-    CHOICE("inner", trk_layer_pair, inner, NULL, layer_names, "The inner hit's layer."),
-    CHOICE("outer", trk_layer_pair, outer, NULL, layer_names, "The outer hit's layer."),
+    LAYER_NAME("inner", inner, "The name of the inner hit's layer."),
+    LAYER_NAME("outer", outer, "The name of the outer hit's layer."),
     ROW("max_dphi_rad", FLOAT, trk_layer_pair, max_dphi_rad, "0.05", 0, 1, "Largest difference in azimuth."),
-    ROW("min_inner_z_cm", FLOAT, trk_layer_pair, min_inner_z_cm, "-70", -100, 100,
+    ROW("min_inner_z_cm", FLOAT, trk_layer_pair, min_inner_z_cm, "-1000", -1000, 1000,
         "Lowest z of the inner hit."),
-    ROW("max_inner_z_cm", FLOAT, trk_layer_pair, max_inner_z_cm, "70", -100, 100,
+    ROW("max_inner_z_cm", FLOAT, trk_layer_pair, max_inner_z_cm, "1000", -1000, 1000,
         "Highest z of the inner hit."),
-    ROW("max_dr_cm", FLOAT, trk_layer_pair, max_dr_cm, "20", 0, 100, "Largest difference in radius."),
-    ROW("min_inner_size", U32, trk_layer_pair, min_inner_size, "0", 0, ANY_SIZE,
+    ROW("max_dr_cm", FLOAT, trk_layer_pair, max_dr_cm, "1000", 0, 1000, "Largest difference in radius."),
+    ROW("min_inner_size", U32, trk_layer_pair, min_inner_size, "0", 0, TRK_ANY_SIZE,
         "Least length of the inner cluster, in eighths of a pitch. Clusters on a sensor's edge pass all size "
         "cuts."),
-    ROW("max_size_change", U32, trk_layer_pair, max_size_change, "1023", 0, ANY_SIZE,
+    ROW("max_size_change", U32, trk_layer_pair, max_size_change, "1023", 0, TRK_ANY_SIZE,
         "Largest difference between the two clusters' lengths."),
-    ROW("max_size_error", U32, trk_layer_pair, max_size_error, "1023", 0, ANY_SIZE,
+    ROW("max_size_error", U32, trk_layer_pair, max_size_error, "1023", 0, TRK_ANY_SIZE,
         "Largest difference between an inner barrel cluster's length and what the doublet's slope predicts."),
-    ROW("max_outer_size_deficit", U32, trk_layer_pair, max_outer_size_deficit, "1023", 0, ANY_SIZE,
+    ROW("max_outer_size_deficit", U32, trk_layer_pair, max_outer_size_deficit, "1023", 0, TRK_ANY_SIZE,
         "How much shorter than predicted an outer barrel cluster may be."),
     ROW("starts_tracks", BOOL, trk_layer_pair, starts_tracks, "true", 0, 0,
         "Whether a track may begin with this pair."),
@@ -148,7 +132,8 @@ static const struct trk_setting doublets[] = {
     {.key = "layer_pairs",
      .type = TRK_SETTING_LIST,
      .offset = offsetof(struct trk_doublet_settings, layer_pairs),
-     .help = "The layers between which doublets are made. A list given here replaces the whole default.",
+     .help = "The layers between which doublets are made. The default is for CMS Phase-1; any other detector "
+             "then gets pairs that follow from its geometry.",
      .members = layer_pair,
      .capacity = TRK_MAX_LAYER_PAIRS,
      .item_bytes = sizeof(struct trk_layer_pair),
@@ -159,6 +144,13 @@ static const struct trk_setting doublets[] = {
     {0},
 };
 
+bool trk_has_default_layer_pairs(const struct trk_doublet_settings *settings)
+{
+    struct trk_doublet_settings defaults;
+    trk_settings_defaults(doublets, &defaults, sizeof defaults);
+    return trk_setting_equal(trk_setting_named(doublets, "layer_pairs"), settings, &defaults);
+}
+
 static const struct trk_setting triplets[] = {
     ROW("max_kink_barrel_rad", FLOAT, trk_triplet_settings, max_kink_barrel_rad, "0.002222", 0, 0.1,
         "In r-z, a middle barrel hit's distance from the line of its neighbours, over their distance in r."),
@@ -167,7 +159,7 @@ static const struct trk_setting triplets[] = {
     ROW("min_pt_gev", FLOAT, trk_triplet_settings, min_pt_gev, "0.35", 0.1, 1000,
         "Least pT of the circle through the three hits."),
     ROW("max_tip_layer_1_cm", FLOAT, trk_triplet_settings, max_tip_layer_1_cm, "0.15", 0, 3,
-        "That circle's largest distance from the beam, if the first hit is in B1."),
+        "That circle's largest distance from the beam, if the first hit is in the innermost layer."),
     ROW("max_tip_cm", FLOAT, trk_triplet_settings, max_tip_cm, "0.25", 0, 3,
         "The same for any other first hit."),
     ROW("fishbone", BOOL, trk_triplet_settings, fishbone, "true", 0, 0,
@@ -177,7 +169,7 @@ static const struct trk_setting triplets[] = {
 
 static const struct trk_setting fit[] = {
     ROW("barrel_radiation_lengths", FLOAT, trk_fit_settings, barrel_radiation_lengths, "0.018", 0.0001, 1,
-        "Material of a barrel layer, crossed at right angles."),
+        "Material of a barrel module, crossed at right angles, unless the description gives it."),
     ROW("disk_radiation_lengths", FLOAT, trk_fit_settings, disk_radiation_lengths, "0.028", 0.0001, 1,
         "The same for a disk."),
     ROW("beam_pipe_radiation_lengths", FLOAT, trk_fit_settings, beam_pipe_radiation_lengths, "0.0023", 0.0001,

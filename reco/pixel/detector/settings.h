@@ -2,8 +2,11 @@
 #pragma once
 
 #include "reco/api/settings.h"
+#include "reco/pixel/detector/conditions.h"
 
-#define TRK_MAX_LAYER_PAIRS 40
+#define TRK_MAX_LAYER_PAIRS 512
+#define TRK_MAX_PAIRS_PER_LAYER 30
+#define TRK_ANY_SIZE 1023 /* as a cut on cluster size, it passes all */
 
 /* The highest value of each limit, and its default: workspaces are made for these. */
 #define TRK_MAX_WORDS 1048576
@@ -28,7 +31,7 @@ struct trk_charge_settings {
 };
 
 struct trk_layer_pair {
-    uint32_t inner, outer;
+    char inner[TRK_LAYER_NAME_BYTES], outer[TRK_LAYER_NAME_BYTES];
     float max_dphi_rad;
     float min_inner_z_cm, max_inner_z_cm;
     float max_dr_cm;
@@ -98,5 +101,8 @@ struct trk_pixel_settings {
 
 extern const struct trk_setting trk_pixel_setting_table[];
 
-/* Checks that the layer pairs lead outwards and do not repeat. */
+/* The checks that need no detector. */
 bool trk_pixel_settings_check(const struct trk_pixel_settings *settings, struct trk_error *error);
+
+/* Whether these are the default layer pairs, which are those of CMS Phase-1. */
+bool trk_has_default_layer_pairs(const struct trk_doublet_settings *settings);

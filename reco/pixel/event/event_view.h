@@ -13,7 +13,7 @@
 #define TRK_NONE UINT32_MAX
 
 enum {
-    TRK_HIT_INDEX_BITS = 24,
+    TRK_HIT_INDEX_BITS = 22,
     TRK_HIT_INDEX_MASK = (1 << TRK_HIT_INDEX_BITS) - 1,
     TRK_SORT_BINS = 1024,
     TRK_BLOCK_PROTO_VERTICES = 640, /* enough for pile-up 200 */
@@ -105,10 +105,6 @@ struct trk_event_state {
     struct trk_pixel_counts counts;
     uint64_t triplet_candidates;
     uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];
-    uint32_t module_hits[TRK_MODULES];
-    uint32_t module_first_hit[TRK_MODULES];    /* an index */
-    uint32_t module_first_number[TRK_MODULES]; /* as published */
-    uint32_t bin_ends[TRK_GRID_BINS] __attribute__((aligned(16)));
 };
 
 /* The room for one event: the limits, or less when the events of a batch share a workspace. */
@@ -121,6 +117,13 @@ struct trk_event_view {
     struct trk_event_state *state;
     struct trk_capacities capacities;
     struct trk_fed_error *errors; /* one for each word at most; NULL if they are only counted */
+
+    /* Zeroed before each run. They lie end to end, and their lengths follow the detector. */
+    uint32_t *bin_ends;
+    uint32_t *module_hits;
+    uint32_t *module_first_hit;    /* an index */
+    uint32_t *module_first_number; /* as published */
+    uint32_t table_words;          /* of the four together */
 
     struct trk_hit *hits;
     struct trk_space_point *space_points; /* by hit */
@@ -165,7 +168,13 @@ TRK_INLINE uint32_t trk_layer_of(struct trk_space_point point)
 TRK_INLINE uint32_t trk_hit_number(const struct trk_event_view *view, uint32_t hit)
 {
     const uint32_t module = view->hits[hit].module;
-    return view->state->module_first_number[module] + hit - view->state->module_first_hit[module];
+    return view->module_first_number[module] + hit - view->module_first_hit[module];
+}
+
+/* What a track's list of hits calls the hit. */
+TRK_INLINE uint32_t trk_published_hit_number(const struct trk_event_view *view, uint32_t hit)
+{
+    return trk_hit_number(view, hit);
 }
 
 /* Returns the first limit or capacity that the event exceeds, checking up to `last`; 0 if none. A stage

@@ -6,8 +6,8 @@
 
 /* Sums over a batch for monitoring, which must work even if hits and errors are not published. */
 struct trk_pixel_monitor_counts {
-    uint32_t module_hits[TRK_MODULES];
     uint32_t errors[TRK_FED_ERROR_TYPE_END]; /* by type */
+    uint32_t module_hits[TRK_MAX_MODULES];   /* last, so that only the detector's own need be copied */
 };
 
 enum trk_pixel_product {

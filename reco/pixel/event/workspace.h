@@ -34,6 +34,9 @@
 struct trk_event_view trk_workspace_lay_out(struct trk_arena *arena, struct trk_capacities totals,
                                             uint32_t events);
 
+/* Sizes the tables of bins and modules. `params` is the host's copy. */
+void trk_workspace_fit_detector(struct trk_event_view *view, const struct trk_pixel_parameters *params);
+
 /* What each of `events` events may use of the totals, within the limits. */
 struct trk_capacities trk_workspace_shares(struct trk_capacities totals,
                                            const struct trk_pixel_limits *limits, uint32_t events);
@@ -45,6 +48,10 @@ TRK_INLINE struct trk_event_view trk_view_of_event(struct trk_event_view view, u
     TRK_EVENT_ARRAYS(TRK_ADVANCE)
 #undef TRK_ADVANCE
     view.state += event;
+    view.bin_ends += event * view.table_words;
+    view.module_hits += event * view.table_words;
+    view.module_first_hit += event * view.table_words;
+    view.module_first_number += event * view.table_words;
     /* The wire structs declare less alignment, and the GPU would load them in smaller pieces. */
     view.hits = (struct trk_hit *)__builtin_assume_aligned(view.hits, 8);
     view.candidates = (struct trk_track *)__builtin_assume_aligned(view.candidates, 8);

@@ -11,6 +11,9 @@
 #include "reco/pixel/event/tracks.h"
 #include "reco/pixel/fit/fit_input.h"
 
+/* Without a field no pT is measured, and every track scatters as a typical one does. */
+#define TRK_NO_FIELD_PT_GEV 0.4F
+
 /* The first fields are those of struct trk_track. */
 struct trk_fitted {
     float phi_rad, tip_cm, q_over_pt_per_gev, cot_theta, zip_cm;
@@ -218,19 +221,19 @@ TRK_INLINE struct trk_incidence trk_add_hit_to_fit(const struct trk_pixel_parame
     fit->straight.weight_per_cm2[i] =
         1 / (x_cm2 * trk_square(trk_dot(up, hit->axes[0])) + y_cm2 * trk_square(trk_dot(up, hit->axes[1])));
 
-    const float in_barrel = settings->barrel_radiation_lengths, in_disk = settings->disk_radiation_lengths;
-    const float material = hit->layer < TRK_BARREL_LAYERS ? in_barrel : in_disk;
     fit->bending.kink_variance[i] =
-        trk_scattering_variance(reference, material * incidence.path_factor) * reference->secant_squared;
+        trk_scattering_variance(reference, hit->radiation_lengths * incidence.path_factor) *
+        reference->secant_squared;
     fit->straight.kink_variance[i] = fit->bending.kink_variance[i] * reference->secant_squared;
     return incidence;
 }
 
-TRK_INLINE struct trk_reference trk_reference_through(const struct trk_fit_hit *first,
+TRK_INLINE struct trk_reference trk_reference_through(float per_field, const struct trk_fit_hit *first,
                                                       const struct trk_fit_hit *middle,
                                                       const struct trk_fit_hit *last)
 {
     const float most_pt_gev = 20; /* beyond it the curvature is too poorly known to set the scattering */
+    const float least_inverse_pt = 1 / (per_field == 0 ? TRK_NO_FIELD_PT_GEV : most_pt_gev);
     struct trk_reference reference;
     reference.circle =
         trk_circle_through(trk_fit_hit_xy(first), trk_fit_hit_xy(middle), trk_fit_hit_xy(last));
@@ -239,8 +242,7 @@ TRK_INLINE struct trk_reference trk_reference_through(const struct trk_fit_hit *
         (last->z_cm - first->z_cm) / trk_closest_approach(&reference.circle, trk_fit_hit_xy(last)).arc_cm;
     reference.secant_squared = 1 + trk_square(reference.cot_theta);
     reference.sin_theta = 1 / sqrtf(reference.secant_squared);
-    const float inverse_pt =
-        trk_max(fabsf(reference.circle.curvature_per_cm) * (1 / TRK_FIELD_GEV_PER_CM), 1 / most_pt_gev);
+    const float inverse_pt = trk_max(fabsf(reference.circle.curvature_per_cm * per_field), least_inverse_pt);
     reference.inverse_momentum_squared = trk_square(inverse_pt * reference.sin_theta);
     return reference;
 }
@@ -252,7 +254,8 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *params, struct 
 {
     const struct trk_fit_hit first = trk_hit_to_fit(input, 0), middle = trk_hit_to_fit(input, n / 2),
                              last = trk_hit_to_fit(input, n - 1);
-    const struct trk_reference reference = trk_reference_through(&first, &middle, &last);
+    const float per_field = params->inverse_pt_per_curvature;
+    const struct trk_reference reference = trk_reference_through(per_field, &first, &middle, &last);
     struct trk_fit fit = {0};
     TRK_FOR_HITS (i, 0, n) {
         const struct trk_fit_hit hit = trk_hit_to_fit(input, i);
@@ -264,25 +267,24 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *params, struct 
     struct trk_correction line = trk_fit_chain(&fit.straight, fit.arc_cm, fit.inverse_step_per_cm, n, false);
 
     /* Back to the beam, through the first hit's layer and then whatever lies inside it. */
-    const struct trk_fit_settings *settings = &params->settings.fit;
     const float inner_material_radius_cm = 2.5F;
     const struct trk_xy origin = {0, 0};
     const struct trk_approach beam = trk_closest_approach(&reference.circle, origin);
     const float inner_cm = trk_min(-beam.arc_cm, inner_material_radius_cm);
-    const float in_layer_1 = settings->barrel_radiation_lengths;
-    const float inner_material = settings->beam_pipe_radiation_lengths + (first.layer != 0 ? in_layer_1 : 0);
     const float inner_variance =
-        trk_scattering_variance(&reference, inner_material / reference.sin_theta) * reference.secant_squared;
+        trk_scattering_variance(&reference, first.inner_radiation_lengths / reference.sin_theta) *
+        reference.secant_squared;
     trk_move_back(&circle, fit.bending.kink_variance[0], -beam.arc_cm - inner_cm);
     trk_move_back(&circle, inner_variance, inner_cm);
     trk_move_back(&line, fit.straight.kink_variance[0], -beam.arc_cm - inner_cm);
     trk_move_back(&line, inner_variance * reference.secant_squared, inner_cm);
 
-    const float per_field = 1 / TRK_FIELD_GEV_PER_CM;
+    const float unmeasured = per_field == 0 ? 1 : 0; /* without a field, q/pT is given as 1 +- 1 per GeV */
     track->phi_rad = trk_atan2(beam.tangent.y + circle.slope * beam.tangent.x,
                                beam.tangent.x - circle.slope * beam.tangent.y);
     track->tip_cm = beam.offset_cm - circle.offset_cm;
-    track->q_over_pt_per_gev = (reference.circle.curvature_per_cm + circle.curvature_per_cm) * per_field;
+    track->q_over_pt_per_gev =
+        (reference.circle.curvature_per_cm + circle.curvature_per_cm) * per_field + unmeasured;
     track->cot_theta = reference.cot_theta + line.slope;
     track->zip_cm = reference.start_z_cm + reference.cot_theta * beam.arc_cm + line.offset_cm;
     track->circle_covariance[0] = circle.slope_slope;
@@ -290,7 +292,7 @@ TRK_INLINE void trk_fit_track(const struct trk_pixel_parameters *params, struct 
     track->circle_covariance[2] = circle.slope_curvature * per_field;
     track->circle_covariance[3] = circle.offset_offset;
     track->circle_covariance[4] = -circle.offset_curvature * per_field;
-    track->circle_covariance[5] = circle.curvature_curvature * per_field * per_field;
+    track->circle_covariance[5] = circle.curvature_curvature * per_field * per_field + unmeasured;
     track->line_covariance[0] = line.slope_slope;
     track->line_covariance[1] = line.offset_slope;
     track->line_covariance[2] = line.offset_offset;

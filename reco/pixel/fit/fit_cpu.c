@@ -19,7 +19,7 @@ TRK_INLINE void fit_lanes(const struct trk_event_view *view, const struct group 
         struct trk_incidence incidences[TRK_TRACK_MAX_HITS];
         struct trk_fitted fitted;
         trk_fit_track(view->params, input, hit_count, &fitted, incidences);
-        fitted.score = trk_track_score(view, input, hit_count, &fitted, incidences);
+        fitted.score = trk_fit_score(input, hit_count, &fitted, incidences);
         trk_fitted_put(results, lane, fitted);
     }
 }
@@ -34,9 +34,11 @@ TRK_WIDE_VECTORS static void fit_group(const struct trk_event_view *view, struct
     else
         fit_lanes(view, group, hit_count, &results);
     for (uint32_t lane = 0; lane < group->count; lane++) {
-        const struct trk_fitted fitted = trk_fitted_get(&results, lane);
-        if (trk_fit_is_acceptable(&fitted, trk_cuts_for(view->params, hit_count)))
-            trk_add_candidate(view, group->ntuplets[lane], hit_count, &fitted);
+        struct trk_fitted fitted = trk_fitted_get(&results, lane);
+        if (!trk_fit_is_acceptable(&fitted, trk_cuts_for(view->params, hit_count)))
+            continue;
+        fitted.score = trk_track_score(view, (struct trk_fit_input){group->hits, lane}, hit_count, &fitted);
+        trk_add_candidate(view, group->ntuplets[lane], hit_count, &fitted);
     }
     group->count = 0;
 }
@@ -50,7 +52,6 @@ TRK_INLINE void prefetch_ahead(const struct trk_event_view *view, uint32_t index
     for (int i = 0; i < 3; i++) {
         const struct trk_module *module = &view->params->conditions.modules[view->hits[soon[i]].module];
         __builtin_prefetch(module->axes);
-        __builtin_prefetch(module->lorentz_width_cm);
         __builtin_prefetch(&module->layer);
         __builtin_prefetch(&view->hits[later[i]].x_error_cm);
         __builtin_prefetch(&view->hits[later[i]].module);

@@ -10,7 +10,8 @@ struct trk_fit_hit {
     float x_error_cm, y_error_cm;
     float charge_electrons, size_x, size_y;
     float axes[3][3];
-    float thickness_cm, lorentz_width_cm[2];
+    float thickness_cm, lorentz_width_cm[2], pitch_cm[2];
+    float radiation_lengths, inner_radiation_lengths;
     uint32_t layer;
 };
 
@@ -33,6 +34,9 @@ TRK_INLINE struct trk_fit_hit trk_fit_hit_of(const struct trk_event_view *view, 
          {axes[2][0], axes[2][1], axes[2][2]}},
         module->thickness_cm,
         {module->lorentz_width_cm[0], module->lorentz_width_cm[1]},
+        {module->sensor.pitch_cm[0], module->sensor.pitch_cm[1]},
+        module->radiation_lengths,
+        view->params->layer_cuts[module->layer].inner_radiation_lengths,
         module->layer,
     };
     return gathered;

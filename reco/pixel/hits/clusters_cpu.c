@@ -206,12 +206,12 @@ TRK_WIDE_VECTORS void trk_cpu_find_hits(const struct trk_event_view *view,
     measure_clusters(scratch, pixels, label_count);
     const uint32_t hits = list_hits(view, scratch, fed_index, label_count);
     for (uint32_t h = 0; h < hits; h++)
-        state->module_hits[fed->modules[MODULE_OF(scratch->ends[scratch->labels[h]].positions[2])]]++;
+        view->module_hits[fed->modules[MODULE_OF(scratch->ends[scratch->labels[h]].positions[2])]]++;
     const uint32_t *labels = scratch->labels;
     for (uint32_t m = 0; m < fed->module_count; m++) {
         const uint16_t module = fed->modules[m];
-        const uint32_t first_hit = state->counts.hits, count = state->module_hits[module];
-        state->module_first_hit[module] = first_hit;
+        const uint32_t first_hit = state->counts.hits, count = view->module_hits[module];
+        view->module_first_hit[module] = first_hit;
         state->counts.hits += count;
         prefetch_share(conditions, &conditions->feds[next_fed_id - TRK_FIRST_FED], m, fed->module_count);
         for (uint32_t h = 0; h < count && state->counts.hits <= view->capacities.hits; h += TRK_SIMD_WIDTH)

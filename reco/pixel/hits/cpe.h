@@ -27,14 +27,17 @@ struct trk_axis_estimate {
 };
 
 TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *module, int axis,
-                                                      float pitch_cm, struct trk_extent extent)
+                                                      struct trk_extent extent)
 {
+    const struct trk_sensor *sensor = &module->sensor;
+    const float pitch_cm = sensor->pitch_cm[axis];
     const int first = (int)extent.first, last = (int)extent.last;
-    const int inner_low = trk_pixel_edge(axis, first + 1), inner_high = trk_pixel_edge(axis, last);
-    const int big_ends = trk_pixel_is_big(axis, first) + trk_pixel_is_big(axis, last);
+    const int inner_low = trk_pixel_edge(sensor, axis, first + 1),
+              inner_high = trk_pixel_edge(sensor, axis, last);
+    const int big_ends = trk_pixel_is_big(sensor, axis, first) + trk_pixel_is_big(sensor, axis, last);
     const float centre_cm =
         module->lorentz_shift_cm[axis] +
-        pitch_cm * (0.5F * (float)(inner_low + inner_high) - (float)trk_sensor_half_pitches(axis));
+        pitch_cm * (0.5F * (float)(inner_low + inner_high) - trk_sensor_half_pitches(sensor, axis));
 
     /* The charge in the end pixels is spread over this width, for a track from the detector's origin. */
     const float slope = -(centre_cm - module->origin_cm[axis]) / module->origin_cm[2];
@@ -44,7 +47,7 @@ TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *m
     const float asymmetry = (float)((int32_t)extent.last_electrons - (int32_t)extent.first_electrons) /
                             (float)(int32_t)(extent.last_electrons + extent.first_electrons);
 
-    const bool on_edge = first == 0 || last == trk_pixel_count(axis) - 1;
+    const bool on_edge = first == 0 || last == sensor->pixels[axis] - 1;
     const float edge_error_cm = axis == 0 ? 0.0050F : 0.0085F;
     const int size = 8 * (inner_high - inner_low + 2 + big_ends) - (int)(8 * fabsf(asymmetry));
     const int capped_size = size < 1023 ? size : 1023;
@@ -75,8 +78,8 @@ TRK_INLINE struct trk_location trk_cpe(const struct trk_pixel_parameters *params
     cluster.columns.first = trk_key_column(cluster.columns.first << TRK_KEY_COLUMN_SHIFT);
     cluster.columns.last = trk_key_column(cluster.columns.last << TRK_KEY_COLUMN_SHIFT);
     struct trk_location location;
-    location.x = trk_estimate_axis(module, 0, conditions->pitch_cm[0], cluster.rows);
-    location.y = trk_estimate_axis(module, 1, conditions->pitch_cm[1], cluster.columns);
+    location.x = trk_estimate_axis(module, 0, cluster.rows);
+    location.y = trk_estimate_axis(module, 1, cluster.columns);
     TRK_UNROLL
     for (int c = 0; c < 3; c++)
         location.at_cm[c] =
@@ -84,7 +87,8 @@ TRK_INLINE struct trk_location trk_cpe(const struct trk_pixel_parameters *params
     const float x_cm = location.at_cm[0], y_cm = location.at_cm[1], z_cm = location.at_cm[2];
     location.r_cm = sqrtf(x_cm * x_cm + y_cm * y_cm);
     const float zr_bins =
-        ((module->layer < TRK_BARREL_LAYERS ? z_cm : location.r_cm) - scale.start_cm) * scale.bins_per_cm;
+        ((conditions->layers[module->layer].is_barrel ? z_cm : location.r_cm) - scale.start_cm) *
+        scale.bins_per_cm;
     location.zr_bin_in_layer = (int32_t)trk_clamp(zr_bins, 0, TRK_ZR_BINS_PER_LAYER - 1);
     location.phi_units = (int32_t)(trk_atan2(y_cm, x_cm) * TRK_PHI_UNITS_PER_RAD);
     return location;
@@ -116,5 +120,5 @@ TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *view, uint32_t 
                                           zr_bin << TRK_HIT_INDEX_BITS | index};
     view->hits[index] = hit;
     view->space_points[index] = point;
-    trk_fetch_add(&view->state->bin_ends[trk_grid_bin_of(point)], 1);
+    trk_fetch_add(&view->bin_ends[trk_grid_bin_of(point)], 1);
 }

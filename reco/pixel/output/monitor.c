@@ -59,7 +59,7 @@ const struct trk_series trk_pixel_series[TRK_PIXEL_SERIES_COUNT] = {
     [TRK_PIXEL_SERIES_BEAM_CONFIGURED] = {"beam_configured_cm", "Beam as configured (cm)", TRK_SERIES_GAUGE,
                                           LABELLED("axis", axes)},
     [TRK_PIXEL_SERIES_MODULE_HITS] = {"module_hits", "Hits in each module", TRK_SERIES_MAP,
-                                      .bins = TRK_MODULES, .panels = panels,
+                                      .bins = TRK_CMS_MODULES, .panels = panels,
                                       .panel_count = TRK_COUNT_OF(panels)},
     [TRK_PIXEL_SERIES_TRACK_PT] = {"track_pt_gev", "Track pT (GeV)" SAMPLED, HISTOGRAM(0, 6)},
     [TRK_PIXEL_SERIES_TRACK_ETA] = {"track_eta", "Track eta" SAMPLED, HISTOGRAM(-3, 3)},
@@ -97,7 +97,7 @@ void trk_pixel_observe(struct trk_pixel_monitor *monitor, const struct trk_condi
                        const struct trk_batch *batch)
 {
     const struct trk_pixel_monitor_counts *monitor_counts = batch->store->monitor_counts;
-    for (uint32_t module = 0; module < TRK_MODULES; module++)
+    for (uint32_t module = 0; module < TRK_CMS_MODULES; module++)
         monitor->module_hits[module] += monitor_counts->module_hits[module];
     for (uint32_t type = 0; type < TRK_FED_ERROR_TYPE_END; type++)
         monitor->errors[type] += monitor_counts->errors[type];
@@ -136,7 +136,7 @@ void trk_pixel_read_series(const void *monitor, uint32_t series, double *bins)
     switch (series) {
     case TRK_PIXEL_SERIES_HITS:
         bins[0] = 0;
-        for (uint32_t module = 0; module < TRK_MODULES; module++)
+        for (uint32_t module = 0; module < TRK_CMS_MODULES; module++)
             bins[0] += (double)pixel->module_hits[module];
         break;
     case TRK_PIXEL_SERIES_TRACKS:

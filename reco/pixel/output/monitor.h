@@ -31,7 +31,7 @@ extern const struct trk_series trk_pixel_series[TRK_PIXEL_SERIES_COUNT];
 /* Starts zeroed. Totals count every event; histograms and the beam fit see only sampled events. */
 struct trk_pixel_monitor {
     uint64_t tracks, vertices;
-    uint64_t module_hits[TRK_MODULES];
+    uint64_t module_hits[TRK_CMS_MODULES];
     uint64_t errors[TRK_FED_ERROR_TYPE_END];
     uint64_t next_sample_ns;
     uint64_t histograms[TRK_PIXEL_HISTOGRAMS][TRK_PIXEL_HISTOGRAM_BINS];

@@ -43,7 +43,7 @@ TRK_INLINE struct trk_track trk_published_track(const struct trk_event_view *vie
     const uint32_t vertex_count = view->state->counts.vertices;
     struct trk_track track = view->candidates[candidate];
     TRK_FOR_HITS (i, 0, track.hit_count)
-        track.hits[i] = trk_hit_number(view, track.hits[i]);
+        track.hits[i] = trk_published_hit_number(view, track.hits[i]);
     if (vertex_count > 0) {
         const uint32_t v = trk_nearest_vertex(view->vertices, vertex_count, track.zip_cm);
         if (trk_square(track.zip_cm - view->vertices[v].z_cm) <=
@@ -96,8 +96,8 @@ TRK_BLOCK_INLINE void trk_add_monitor_counts(const struct trk_event_view *view,
                                              struct trk_pixel_monitor_counts *monitor_counts)
 {
     const struct trk_event_state *state = view->state;
-    TRK_RANGE_FOR (threads, m, TRK_MODULES)
-        trk_fetch_add(&monitor_counts->module_hits[m], state->module_hits[m]);
+    TRK_RANGE_FOR (threads, m, view->params->conditions.module_count)
+        trk_fetch_add(&monitor_counts->module_hits[m], view->module_hits[m]);
     TRK_RANGE_FOR (threads, type, TRK_FED_ERROR_TYPE_END)
         trk_add_if(state->errors_by_type[type] > 0, &monitor_counts->errors[type],
                    state->errors_by_type[type]);

@@ -60,7 +60,7 @@ TRK_INLINE void list_ranges(struct trk_doublet_search *search, const struct trk_
                                                 view->params->settings.doublets.max_z0_cm, reached);
     struct trk_search_side *side = outwards ? &search->outer : &search->inner;
     const struct trk_search *searches = search->list->searches;
-    const uint32_t *bin_ends = view->state->bin_ends;
+    const uint32_t *bin_ends = view->bin_ends;
     memset(side->neighbours, 0, sizeof side->neighbours);
     struct trk_hit_range *range = side->ranges;
     for (uint32_t i = 0; i < reached_count; i++) {

@@ -19,8 +19,7 @@ TRK_INLINE struct trk_step trk_step_between(struct trk_space_point inner, struct
 
 TRK_INLINE float trk_max_kink(const struct trk_pixel_parameters *params, struct trk_space_point middle)
 {
-    const struct trk_triplet_settings *cuts = &params->settings.triplets;
-    return trk_layer_of(middle) < TRK_BARREL_LAYERS ? cuts->max_kink_barrel_rad : cuts->max_kink_disk_rad;
+    return params->layer_cuts[trk_layer_of(middle)].max_kink_rad;
 }
 
 /* Whether the middle hit is off the line of the other two by at most max_kink times their distance in r. */
@@ -62,12 +61,9 @@ TRK_INLINE struct trk_triplet_xy trk_triplet_xy_of(const struct trk_event_view *
                                                    struct trk_space_point middle,
                                                    struct trk_space_point outer)
 {
-    const struct trk_triplet_settings *cuts = &view->params->settings.triplets;
-    const float for_layer_1_cm = cuts->max_tip_layer_1_cm, for_others_cm = cuts->max_tip_cm;
-    const struct trk_triplet_xy candidate = {trk_hit_xy(&view->hits[trk_hit_of(inner)]),
-                                             trk_hit_xy(&view->hits[trk_hit_of(middle)]),
-                                             trk_hit_xy(&view->hits[trk_hit_of(outer)]),
-                                             trk_layer_of(inner) == 0 ? for_layer_1_cm : for_others_cm};
+    const struct trk_triplet_xy candidate = {
+        trk_hit_xy(&view->hits[trk_hit_of(inner)]), trk_hit_xy(&view->hits[trk_hit_of(middle)]),
+        trk_hit_xy(&view->hits[trk_hit_of(outer)]), view->params->layer_cuts[trk_layer_of(inner)].max_tip_cm};
     return candidate;
 }
 

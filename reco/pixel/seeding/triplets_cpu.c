@@ -125,10 +125,10 @@ TRK_WIDE_VECTORS static void search_middle_hits(const struct trk_event_view *vie
 
 void trk_cpu_find_triplets(const struct trk_event_view *view, struct trk_triplet_scratch *scratch)
 {
-    const uint32_t *bin_ends = view->state->bin_ends;
+    const uint32_t *bin_ends = view->bin_ends;
     struct candidate_queue queue = {0};
     trk_doublet_search_start_event(&scratch->search, view);
-    for (uint32_t zr_bin = 0; zr_bin < TRK_ZR_BINS; zr_bin++) {
+    for (uint32_t zr_bin = 0; zr_bin < view->params->zr_bins; zr_bin++) {
         const struct trk_search_list *list = &view->params->search_lists[zr_bin];
         const uint32_t end = bin_ends[(zr_bin + 1) * TRK_PHI_BINS - 1];
         if (list->count == 0)

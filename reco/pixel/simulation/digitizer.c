@@ -60,10 +60,10 @@ struct trk_packer *trk_digitizer_packer(struct trk_digitizer *digitizer)
     return digitizer->packer;
 }
 
-static double edge_cm(const struct trk_digitizer *digitizer, int axis, int index)
+static double edge_cm(const struct trk_sensor *sensor, int axis, int index)
 {
-    return (double)digitizer->conditions->pitch_cm[axis] *
-           (trk_pixel_edge(axis, index) - trk_sensor_half_pitches(axis));
+    return (double)sensor->pitch_cm[axis] *
+           ((float)trk_pixel_edge(sensor, axis, index) - trk_sensor_half_pitches(sensor, axis));
 }
 
 /* How a diffused point of charge divides between its pixel and the nearer neighbour along one axis. */
@@ -72,19 +72,19 @@ struct sharing {
     double share[2];
 };
 
-static struct sharing share_out(const struct trk_digitizer *digitizer, int axis, double position_cm)
+static struct sharing share_out(const struct trk_sensor *sensor, int axis, double position_cm)
 {
-    const int count = trk_pixel_count(axis);
-    const double half_cm = edge_cm(digitizer, axis, count);
+    const int count = sensor->pixels[axis];
+    const double half_cm = edge_cm(sensor, axis, count);
     if (fabs(position_cm) >= half_cm)
         return (struct sharing){0};
     int index = (int)((position_cm + half_cm) / (2 * half_cm) * count);
-    while (edge_cm(digitizer, axis, index) > position_cm)
+    while (edge_cm(sensor, axis, index) > position_cm)
         index--;
-    while (edge_cm(digitizer, axis, index + 1) <= position_cm)
+    while (edge_cm(sensor, axis, index + 1) <= position_cm)
         index++;
-    const double below_cm = position_cm - edge_cm(digitizer, axis, index);
-    const double above_cm = edge_cm(digitizer, axis, index + 1) - position_cm;
+    const double below_cm = position_cm - edge_cm(sensor, axis, index);
+    const double above_cm = edge_cm(sensor, axis, index + 1) - position_cm;
     const double gap = fmin(below_cm, above_cm) / DIFFUSION_CM;
     const double spilt = gap < 2.5 ? 0.5 * erfc(gap * M_SQRT1_2) : 0;
     const int neighbour = below_cm < above_cm ? index - 1 : index + 1;
@@ -94,11 +94,12 @@ static struct sharing share_out(const struct trk_digitizer *digitizer, int axis,
 static void deposit(struct trk_digitizer *digitizer, struct trk_sim_hit *sim_hit, const int index[2],
                     double electrons)
 {
+    const struct trk_sensor *sensor = &digitizer->conditions->modules[sim_hit->intersection.module].sensor;
     const struct deposit new = {
         sim_hit->intersection.module << 17 | (uint32_t)index[1] << 8 | (uint32_t)index[0], (float)electrons};
     for (int axis = 0; axis < 2; axis++) {
-        sim_hit->low_cm[axis] = fmin(sim_hit->low_cm[axis], edge_cm(digitizer, axis, index[axis]));
-        sim_hit->high_cm[axis] = fmax(sim_hit->high_cm[axis], edge_cm(digitizer, axis, index[axis] + 1));
+        sim_hit->low_cm[axis] = fmin(sim_hit->low_cm[axis], edge_cm(sensor, axis, index[axis]));
+        sim_hit->high_cm[axis] = fmax(sim_hit->high_cm[axis], edge_cm(sensor, axis, index[axis] + 1));
     }
     /* Most segments fall on a pixel that one just before them reached; adding up now shortens the sort. */
     struct deposit *all = (struct deposit *)digitizer->deposits.data;
@@ -136,7 +137,7 @@ static void ionise(struct trk_digitizer *digitizer, struct trk_sim_hit *sim_hit,
         struct sharing sharing[2];
         for (int axis = 0; axis < 2; axis++)
             sharing[axis] =
-                share_out(digitizer, axis,
+                share_out(&module->sensor, axis,
                           intersection->position_cm[axis] + along_cm * intersection->direction[axis] -
                               module->lorentz_width_cm[axis] * (depth + 0.5));
         for (int corner = 0; corner < 4; corner++) {

@@ -14,7 +14,7 @@ struct roc_address {
 
 struct trk_packer {
     const struct trk_conditions *conditions;
-    struct roc_address addresses[TRK_MODULES][2][TRK_MODULE_COLUMNS / TRK_ROC_COLUMNS];
+    struct roc_address addresses[TRK_CMS_MODULES][2][TRK_MODULE_COLUMNS / TRK_ROC_COLUMNS];
     struct trk_buffer words[TRK_FEDS];
     bool out_of_memory;
 };
@@ -46,7 +46,8 @@ void trk_packer_destroy(struct trk_packer *packer)
 
 struct trk_fed_word trk_packer_encode(const struct trk_packer *packer, struct trk_fired_pixel pixel)
 {
-    assert(pixel.module < TRK_MODULES && pixel.row < TRK_MODULE_ROWS && pixel.column < TRK_MODULE_COLUMNS);
+    assert(pixel.module < TRK_CMS_MODULES && pixel.row < TRK_MODULE_ROWS &&
+           pixel.column < TRK_MODULE_COLUMNS);
     const bool turned = pixel.row >= TRK_ROC_ROWS;
     const struct roc_address address =
         packer->addresses[pixel.module][turned][pixel.column / TRK_ROC_COLUMNS];

@@ -24,7 +24,6 @@ static const int cells_on_axis[3] = {CELLS_ACROSS, CELLS_ACROSS, CELLS_ALONG};
 
 struct trk_propagator {
     const struct trk_conditions *conditions;
-    double half_size_cm[2];
     uint32_t first[CELLS + 1]; /* where each cell's modules start */
     uint16_t *modules;
 };
@@ -63,6 +62,11 @@ struct trk_helix trk_helix_moved(const struct trk_helix *helix, double path_cm)
     return moved;
 }
 
+static double half_size_cm(const struct trk_module *module, int axis)
+{
+    return (double)module->sensor.pitch_cm[axis] * trk_sensor_half_pitches(&module->sensor, axis);
+}
+
 static int cell_on_axis(int axis, double position_cm)
 {
     return (int)floor(position_cm / CELL_CM + cells_on_axis[axis] / 2.0);
@@ -80,8 +84,8 @@ static void enter_module(struct trk_propagator *propagator, uint32_t index)
     int low[3];
     int high[3];
     for (int i = 0; i < 3; i++) {
-        double reach_cm = STEP_CM / 2 + fabsf(module->axes[0][i]) * propagator->half_size_cm[0] +
-                          fabsf(module->axes[1][i]) * propagator->half_size_cm[1];
+        double reach_cm = STEP_CM / 2 + fabsf(module->axes[0][i]) * half_size_cm(module, 0) +
+                          fabsf(module->axes[1][i]) * half_size_cm(module, 1);
         low[i] = (int)fmax(cell_on_axis(i, module->centre_cm[i] - reach_cm), 0);
         high[i] = (int)fmin(cell_on_axis(i, module->centre_cm[i] + reach_cm), cells_on_axis[i] - 1);
     }
@@ -102,9 +106,7 @@ struct trk_propagator *trk_propagator_create(const struct trk_conditions *condit
     if (!propagator)
         return NULL;
     propagator->conditions = conditions;
-    for (int axis = 0; axis < 2; axis++)
-        propagator->half_size_cm[axis] = (double)conditions->pitch_cm[axis] * trk_sensor_half_pitches(axis);
-    for (uint32_t module = 0; module < TRK_MODULES; module++)
+    for (uint32_t module = 0; module < conditions->module_count; module++)
         enter_module(propagator, module);
     for (int cell = 1; cell <= CELLS; cell++)
         propagator->first[cell] += propagator->first[cell - 1];
@@ -113,7 +115,7 @@ struct trk_propagator *trk_propagator_create(const struct trk_conditions *condit
         free(propagator);
         return NULL;
     }
-    for (uint32_t module = 0; module < TRK_MODULES; module++)
+    for (uint32_t module = 0; module < conditions->module_count; module++)
         enter_module(propagator, module);
     return propagator;
 }
@@ -139,8 +141,8 @@ static double local_position(const struct trk_module *module, int axis, const do
 }
 
 /* How far along one step the sensor is crossed; INFINITY if it is not. */
-static double path_to_sensor(const struct trk_propagator *propagator, const struct trk_module *module,
-                             const struct trk_helix *start, const struct trk_helix *end)
+static double path_to_sensor(const struct trk_module *module, const struct trk_helix *start,
+                             const struct trk_helix *end)
 {
     const double before_cm = local_position(module, 2, start->position_cm);
     const double after_cm = local_position(module, 2, end->position_cm);
@@ -151,8 +153,8 @@ static double path_to_sensor(const struct trk_propagator *propagator, const stru
         const struct trk_helix at = trk_helix_moved(start, path_cm);
         const double height_cm = local_position(module, 2, at.position_cm);
         if (fabs(height_cm) < 1e-7) {
-            bool inside = fabs(local_position(module, 0, at.position_cm)) < propagator->half_size_cm[0] &&
-                          fabs(local_position(module, 1, at.position_cm)) < propagator->half_size_cm[1];
+            bool inside = fabs(local_position(module, 0, at.position_cm)) < half_size_cm(module, 0) &&
+                          fabs(local_position(module, 1, at.position_cm)) < half_size_cm(module, 1);
             return inside && path_cm >= 0 ? path_cm : INFINITY;
         }
         path_cm -= height_cm / local_direction(module, 2, at.direction);
@@ -194,7 +196,7 @@ bool trk_propagate(const struct trk_propagator *propagator, struct trk_helix *he
             return false;
         double nearest_cm = INFINITY;
         for (uint32_t i = propagator->first[cell]; i < propagator->first[cell + 1]; i++) {
-            double path_cm = path_to_sensor(propagator, &modules[propagator->modules[i]], &start, &end);
+            double path_cm = path_to_sensor(&modules[propagator->modules[i]], &start, &end);
             if (path_cm < nearest_cm) {
                 nearest_cm = path_cm;
                 intersection->module = propagator->modules[i];

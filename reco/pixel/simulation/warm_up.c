@@ -26,7 +26,7 @@ static void add_vertex(struct trk_digitizer *digitizer, const struct trk_beam_sp
 /* On one module's link: a time-out, a full FIFO, a ROC that cannot exist, and a pixel that comes twice. */
 static void add_faults(struct trk_packer *packer, struct trk_random *random)
 {
-    const struct trk_fired_pixel pixel = {.module = (uint16_t)trk_random_below(random, TRK_MODULES),
+    const struct trk_fired_pixel pixel = {.module = (uint16_t)trk_random_below(random, TRK_CMS_MODULES),
                                           .adc = 99};
     const struct trk_fed_word good = trk_packer_encode(packer, pixel);
     const uint32_t link = trk_word_link(good.word);

@@ -9,7 +9,7 @@
 static struct trk_pixel_monitor monitor;
 static struct trk_conditions conditions;
 static struct trk_pixel_monitor_counts monitor_counts;
-static double bins[TRK_MODULES];
+static double bins[TRK_CMS_MODULES];
 
 TestSuite(pixel_series, .timeout = 120);
 
@@ -111,5 +111,5 @@ Test(pixel_series, each_column_of_the_map_is_one_ring_of_the_detector)
                                module);
         }
     }
-    cr_assert_eq(module, TRK_MODULES);
+    cr_assert_eq(module, TRK_CMS_MODULES);
 }

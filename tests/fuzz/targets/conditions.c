@@ -30,7 +30,7 @@ static bool parse(enum conditions_file which, struct trk_bytes file, struct trk_
         trk_parse_geometry, trk_parse_beam_spot, trk_parse_fed_list, trk_parse_cabling, trk_parse_gains};
     conditions = ideal;
     if (which == GEOMETRY_FILE)
-        memset(conditions.modules, 0, sizeof conditions.modules);
+        memcpy(conditions.modules, ideal.modules, TRK_CMS_MODULES * sizeof *ideal.modules);
     if (which == CABLING_FILE)
         memset(conditions.feds, 0, sizeof conditions.feds);
     for (uint32_t fed = 0; which == FED_LIST_FILE && fed < TRK_FEDS; fed++)

@@ -10,14 +10,16 @@ TestSuite(properties, .init = fixture_prepare, .fini = fixture_finish, .timeout 
 
 static double pixel_centre_cm(uint32_t module, int axis, int index)
 {
-    const double pitches = (trk_pixel_edge(axis, index) + trk_pixel_edge(axis, index + 1)) / 2.0;
+    const struct trk_sensor *sensor = &fixture.conditions.modules[module].sensor;
+    const double pitches =
+        (trk_pixel_edge(sensor, axis, index) + trk_pixel_edge(sensor, axis, index + 1)) / 2.0;
     return fixture.conditions.modules[module].lorentz_shift_cm[axis] +
-           fixture.conditions.pitch_cm[axis] * (pitches - (axis == 0 ? 81 : 216));
+           sensor->pitch_cm[axis] * (pitches - (axis == 0 ? 81 : 216));
 }
 
 static void vary_gains(void)
 {
-    for (uint32_t module = 0; module < TRK_MODULES; module++)
+    for (uint32_t module = 0; module < TRK_CMS_MODULES; module++)
         for (uint32_t i = 0; i < 2 * TRK_MODULE_COLUMNS; i++) {
             const uint64_t bits = trk_random_bits(&fixture.random);
             fixture.conditions.gains.codes[module][i / 2][i % 2] =
@@ -31,7 +33,7 @@ static void expect_inverse(void)
     enum {
         PER_MODULE = 4,
         BAND = TRK_MODULE_COLUMNS / PER_MODULE,
-        COUNT = PER_MODULE * TRK_MODULES
+        COUNT = PER_MODULE * TRK_CMS_MODULES
     };
     struct trk_fired_pixel *pixels = fixture_allocate(COUNT, sizeof *pixels);
     for (uint32_t i = 0; i < COUNT; i++) {
@@ -127,8 +129,9 @@ static bool hit_fits(const struct trk_hit *hit, uint32_t module, const struct cl
     const int16_t size[2] = {hit->size_x, hit->size_y};
     bool fits = hit->module == module && llabs(hit->charge_electrons - cluster->electrons) <= cluster->pixels;
     for (int axis = 0; axis < 2; axis++) {
-        const bool on_edge = cluster->low[axis] == 0 || cluster->high[axis] == trk_pixel_count(axis) - 1;
-        const double slack_cm = fixture.conditions.pitch_cm[axis] / 2;
+        const bool on_edge = cluster->low[axis] == 0 ||
+                             cluster->high[axis] == fixture.conditions.modules[0].sensor.pixels[axis] - 1;
+        const double slack_cm = fixture.conditions.modules[0].sensor.pitch_cm[axis] / 2;
         fits = fits && (size[axis] < 0) == on_edge &&
                position_cm[axis] > pixel_centre_cm(module, axis, cluster->low[axis]) - slack_cm &&
                position_cm[axis] < pixel_centre_cm(module, axis, cluster->high[axis]) + slack_cm;

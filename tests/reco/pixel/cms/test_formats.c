@@ -11,6 +11,8 @@
 TestSuite(formats, .timeout = 120);
 
 static struct trk_conditions conditions;
+static const struct trk_sensor sensor = {.pixels = {TRK_MODULE_ROWS, TRK_MODULE_COLUMNS},
+                                         .has_big_pixels = true};
 
 static uint16_t crc_bit_by_bit(uint16_t crc, uint64_t word)
 {
@@ -39,13 +41,13 @@ Test(formats, big_pixels_are_two_pitches_long)
 {
     for (int axis = 0; axis < 2; axis++) {
         int big = 0;
-        for (int i = 0; i < trk_pixel_count(axis); i++) {
-            cr_assert_eq(trk_pixel_edge(axis, i + 1) - trk_pixel_edge(axis, i),
-                         1 + trk_pixel_is_big(axis, i));
-            big += trk_pixel_is_big(axis, i);
+        for (int i = 0; i < sensor.pixels[axis]; i++) {
+            cr_assert_eq(trk_pixel_edge(&sensor, axis, i + 1) - trk_pixel_edge(&sensor, axis, i),
+                         1 + trk_pixel_is_big(&sensor, axis, i));
+            big += trk_pixel_is_big(&sensor, axis, i);
         }
         cr_assert_eq(big, axis == 0 ? 2 : 16);
-        cr_assert_eq(trk_sensor_half_pitches(axis), axis == 0 ? 81 : 216);
+        cr_assert_eq(trk_sensor_half_pitches(&sensor, axis), axis == 0 ? 81 : 216);
     }
 }
 

@@ -24,7 +24,7 @@ Test(ideal, has_the_published_geometry)
     cr_assert(trk_conditions_read(&published, require_test_data("cms-open-data/conditions"), &error), "%s",
               error.text);
     trk_conditions_ideal(&ideal);
-    for (uint32_t i = 0; i < TRK_MODULES; i++) {
+    for (uint32_t i = 0; i < TRK_CMS_MODULES; i++) {
         const struct trk_module *ours = &ideal.modules[i];
         const struct trk_module *theirs = &published.modules[i];
         cr_assert(ours->det_id == theirs->det_id && ours->layer == theirs->layer, "module %u", i);
@@ -47,13 +47,13 @@ Test(ideal, numbers_modules_as_cms_does)
     cr_assert_eq(ideal.modules[1184].det_id, 0x15041804);
     cr_assert_eq(ideal.modules[95].layer, 0);
     cr_assert_eq(ideal.modules[96].layer, 1);
-    cr_assert_eq(ideal.modules[TRK_MODULES - 1].layer, 9);
+    cr_assert_eq(ideal.modules[TRK_CMS_MODULES - 1].layer, 9);
     cr_assert_lt(ideal.modules[1520].centre_cm[2], -29);
 }
 
 struct cabling_census {
-    uint32_t links_of_module[TRK_MODULES];
-    uint32_t chips_of_module[TRK_MODULES]; /* a bit for each place on the sensor */
+    uint32_t links_of_module[TRK_CMS_MODULES];
+    uint32_t chips_of_module[TRK_CMS_MODULES]; /* a bit for each place on the sensor */
     uint32_t rocs;
 };
 
@@ -82,8 +82,8 @@ Test(ideal, cables_every_chip_once_with_the_real_links_per_module)
         modules += ideal.feds[fed].module_count;
     }
     cr_assert_eq(census.rocs, 29696);
-    cr_assert_eq(modules, TRK_MODULES, "a module spans two FEDs");
-    for (uint32_t i = 0; i < TRK_MODULES; i++) {
+    cr_assert_eq(modules, TRK_CMS_MODULES, "a module spans two FEDs");
+    for (uint32_t i = 0; i < TRK_CMS_MODULES; i++) {
         const uint32_t layer = ideal.modules[i].layer;
         cr_assert_eq(census.chips_of_module[i], 0xFFFF);
         cr_assert_eq(census.links_of_module[i], layer < 2 ? 8U >> layer : 2);

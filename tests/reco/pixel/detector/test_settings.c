@@ -25,10 +25,16 @@ Test(settings, a_bad_layer_pair_is_refused_by_name)
         char text[200];
         struct trk_error error;
         const int size = snprintf(text, sizeof text, "pixel: {doublets: {layer_pairs: [%s]}}\n", cases[i][0]);
-        cr_assert_null(trk_config_parse("/f.yaml", (const uint8_t *)text, size, TRK_CONFIG_FOR_TOOL, &error),
+        struct trk_config *config =
+            trk_config_parse("/f.yaml", (const uint8_t *)text, size, TRK_CONFIG_FOR_TOOL, &error);
+        cr_assert_null(config ? trk_setup_create(config->pipeline, config->pipeline_settings, NULL, &error)
+                              : NULL,
                        "%s", text);
-        cr_expect(strstr(error.text, "/f.yaml:1: pixel.doublets") && strstr(error.text, cases[i][1]), "%s",
-                  error.text);
+        cr_expect(
+            strstr(error.text, config ? "pixel.doublets.layer_pairs[0]" : "/f.yaml:1: pixel.doublets") &&
+                strstr(error.text, cases[i][1]),
+            "%s", error.text);
+        free(config);
     }
 }
 

@@ -137,8 +137,8 @@ static void add_hit(const struct helix *helix, struct projection *bending, struc
         straight->covariance[i][i] +=
             pow(error_cm * along(module->axes[axis], -helix->cot_theta * ahead, 1), 2);
     }
-    const double material = module->layer < TRK_BARREL_LAYERS ? settings->barrel_radiation_lengths
-                                                              : settings->disk_radiation_lengths;
+    const double material = module->layer < TRK_CMS_BARREL_LAYERS ? settings->barrel_radiation_lengths
+                                                                  : settings->disk_radiation_lengths;
     scatter(helix, bending, straight, bending->arc_cm[i], material * hypot(1, helix->cot_theta) / through);
 }
 

@@ -16,7 +16,7 @@ static struct trk_event_view view_for(const struct trk_pixel_parameters *params)
     arena = (struct trk_arena){fixture_allocate(arena.used_bytes, 1), 0};
     struct trk_event_view view = trk_workspace_lay_out(&arena, totals, 1);
     view.params = params;
-    view.capacities = totals;
+    trk_workspace_fit_detector(&view, params);
     return view;
 }
 
@@ -41,6 +41,7 @@ static struct trk_pixel_counts expect_the_same_hits(const struct trk_pixel_param
         trk_cluster_fragment(&gpu, &scratch, input.fragments[f], words);
     }
     cr_assert_arr_eq(gpu.state, cpu.state, sizeof *cpu.state);
+    cr_assert_arr_eq(gpu.bin_ends, cpu.bin_ends, cpu.table_words * sizeof *cpu.bin_ends);
     cr_assert_arr_eq(gpu.hits, cpu.hits, cpu.state->counts.hits * sizeof *cpu.hits);
     cr_assert_arr_eq(gpu.space_points, cpu.space_points, cpu.state->counts.hits * sizeof *cpu.space_points);
     return cpu.state->counts;
@@ -52,7 +53,7 @@ Test(gpu_clusters, are_those_of_the_cpu)
     struct trk_pixel_parameters *params = fixture_allocate(1, sizeof *params);
     params->conditions = fixture.conditions;
     params->settings = fixture.settings;
-    trk_pixel_parameters_derive(params);
+    cr_assert(trk_pixel_parameters_derive(params, &(struct trk_error){0}));
     cr_assert_gt(expect_the_same_hits(params, simulated_event(30, 1)).hits, 5000);
 
     /* From lone pixels to winding clusters, in no order and with repeats. */

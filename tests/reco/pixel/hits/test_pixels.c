@@ -199,8 +199,8 @@ TestOnBothBackends(pixels, a_module_that_comes_in_runs_is_clustered_once)
 TestOnBothBackends(pixels, more_than_300000_words_are_all_read)
 {
     fixture_start(backend);
-    for (uint32_t module = 0; module < TRK_MODULES; module++)
+    for (uint32_t module = 0; module < TRK_CMS_MODULES; module++)
         fire_block(module, 14, 14, 1);
     const struct event_result result = run_ok(packed_event());
-    cr_assert(result.counts.pixels == 196 * TRK_MODULES && result.counts.hits == TRK_MODULES);
+    cr_assert(result.counts.pixels == 196 * TRK_CMS_MODULES && result.counts.hits == TRK_CMS_MODULES);
 }

@@ -49,7 +49,7 @@ static void expect_record(uint32_t word, uint32_t type, uint32_t det_id)
 TestOnBothBackends(error_words, each_type_goes_to_the_module_on_its_link)
 {
     fixture_start(backend);
-    for (uint32_t layer = 0; layer < TRK_BARREL_LAYERS; layer++) {
+    for (uint32_t layer = 0; layer < TRK_CMS_BARREL_LAYERS; layer++) {
         const uint32_t link = link_in_layer(layer);
         const uint32_t module = det_id_on(link, 1);
         expect_record(trk_word(link, 25, 0), 25, module);

@@ -33,8 +33,8 @@ static bool sizes_fit(const struct trk_layer_pair *pair, const struct point *inn
                       int leeway)
 {
     const double slope = fabs(outer->z_cm - inner->z_cm) / (outer->r_cm - inner->r_cm);
-    const double predicted =
-        8 * slope * fixture.conditions.modules[0].thickness_cm / fixture.conditions.pitch_cm[1];
+    const double predicted = 8 * slope * fixture.conditions.modules[0].thickness_cm /
+                             fixture.conditions.modules[0].sensor.pitch_cm[1];
     if (inner->size > 0 && (inner->size < pair->min_inner_size ||
                             !at_most(fabs(inner->size - predicted), pair->max_size_error + 0.5, leeway)))
         return false;
@@ -71,7 +71,7 @@ static bool is_triplet(const struct point *inner, const struct point *middle, co
         fabs((middle->r_cm - inner->r_cm) * dz_cm - (middle->z_cm - inner->z_cm) * dr_cm) /
         sqrt(dr_cm * dr_cm + dz_cm * dz_cm);
     const double max_kink_rad =
-        middle->layer < TRK_BARREL_LAYERS ? cuts->max_kink_barrel_rad : cuts->max_kink_disk_rad;
+        middle->layer < TRK_CMS_BARREL_LAYERS ? cuts->max_kink_barrel_rad : cuts->max_kink_disk_rad;
     if (off_line_cm > max_kink_rad * dr_cm + leeway * ROUNDING_CM / 4)
         return false;
     const double complex centre_cm = centre_of(inner->xy_cm, middle->xy_cm, outer->xy_cm);
@@ -83,10 +83,11 @@ static bool is_triplet(const struct point *inner, const struct point *middle, co
 
 static uint32_t count_triplets(const struct point *space_points, uint32_t count, int leeway)
 {
-    const struct trk_layer_pair *pairs[TRK_LAYERS][TRK_LAYERS] = {{NULL}};
+    const struct trk_layer_pair *pairs[TRK_CMS_LAYERS][TRK_CMS_LAYERS] = {{NULL}};
     for (uint32_t i = 0; i < fixture.settings.doublets.layer_pair_count; i++) {
         const struct trk_layer_pair *pair = &fixture.settings.doublets.layer_pairs[i];
-        pairs[pair->inner][pair->outer] = pair;
+        pairs[trk_layer_named(&fixture.conditions, pair->inner)]
+             [trk_layer_named(&fixture.conditions, pair->outer)] = pair;
     }
     uint32_t *inners = fixture_allocate(count, sizeof *inners), links = 0;
     for (const struct point *middle = space_points; middle < space_points + count; middle++) {

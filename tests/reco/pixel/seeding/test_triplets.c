@@ -31,12 +31,15 @@ static void open_every_window(void)
 {
     struct trk_doublet_settings *doublets = &fixture.settings.doublets;
     *doublets = (struct trk_doublet_settings){.max_z0_cm = 30, .min_pt_gev = 0.1F};
-    for (uint32_t outer = 1; outer < TRK_LAYERS; outer++)
+    for (uint32_t outer = 1; outer < TRK_CMS_LAYERS; outer++)
         for (uint32_t inner = 0; inner < outer; inner++)
-            if (inner < TRK_BARREL_LAYERS ||
-                (inner - TRK_BARREL_LAYERS) / 3 == (outer - TRK_BARREL_LAYERS) / 3)
-                doublets->layer_pairs[doublets->layer_pair_count++] =
-                    (struct trk_layer_pair){inner, outer, 0.5F, -100, 100, 100, 0, 1023, 1023, 1023, false};
+            if (inner < TRK_CMS_BARREL_LAYERS ||
+                (inner - TRK_CMS_BARREL_LAYERS) / 3 == (outer - TRK_CMS_BARREL_LAYERS) / 3) {
+                struct trk_layer_pair *pair = &doublets->layer_pairs[doublets->layer_pair_count++];
+                *pair = (struct trk_layer_pair){"", "", 0.5F, -100, 100, 100, 0, 1023, 1023, 1023, false};
+                memcpy(pair->inner, fixture.conditions.layers[inner].name, sizeof pair->inner);
+                memcpy(pair->outer, fixture.conditions.layers[outer].name, sizeof pair->outer);
+            }
     fixture.settings.triplets = (struct trk_triplet_settings){0.01F, 0.015F, 0.15F, 0.5F, 1, false};
 }
 

@@ -68,13 +68,13 @@ TestOnBothBackends(tracks, more_than_32768_ntuplets_lose_no_track)
 }
 
 /* One module of each barrel layer near the positive x axis, and those opposite them. */
-static const uint32_t on_x_axis[2][TRK_BARREL_LAYERS] = {{B1 + 4, B2 + 4, B3 + 4, B4 + 4},
-                                                         {B1 + 52, B2 + 116, B3 + 180, B4 + 260}};
+static const uint32_t on_x_axis[2][TRK_CMS_BARREL_LAYERS] = {{B1 + 4, B2 + 4, B3 + 4, B4 + 4},
+                                                             {B1 + 52, B2 + 116, B3 + 180, B4 + 260}};
 
 /* Puts them on that axis exactly, with no Lorentz drift. */
 static void align_with_x_axis(void)
 {
-    for (int i = 0; i < 2 * TRK_BARREL_LAYERS; i++) {
+    for (int i = 0; i < 2 * TRK_CMS_BARREL_LAYERS; i++) {
         struct trk_module *module = &fixture.conditions.modules[on_x_axis[i % 2][i / 2]];
         const float radius_cm = hypotf(module->centre_cm[0], module->centre_cm[1]);
         const float sign = i % 2 ? -1 : 1;
@@ -89,7 +89,7 @@ static void align_with_x_axis(void)
 
 static void fire_straight_line(const uint32_t *modules, uint32_t row)
 {
-    for (int i = 0; i < TRK_BARREL_LAYERS; i++) {
+    for (int i = 0; i < TRK_CMS_BARREL_LAYERS; i++) {
         fire(modules[i], row, 200, 90);
         fire(modules[i], row + 1, 200, 90);
     }

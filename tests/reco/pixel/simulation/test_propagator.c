@@ -62,13 +62,13 @@ Test(propagator, finds_the_modules_that_a_full_search_finds)
         for (size_t i = 0; i < TRK_COUNT_OF(path); i++)
             path[i] = trk_helix_moved(&helix, (double)i);
 
-        bool found[TRK_MODULES] = {false};
+        bool found[TRK_CMS_MODULES] = {false};
         for (struct trk_intersection intersection; trk_propagate(propagator, &helix, &intersection);
              total++) {
             found[intersection.module] = true;
             cr_assert_float_eq(local(&conditions.modules[intersection.module], 2, &helix), 0, 1e-6);
         }
-        for (uint32_t module = 0; module < TRK_MODULES; module++)
+        for (uint32_t module = 0; module < TRK_CMS_MODULES; module++)
             if (found[module] != crosses(&conditions.modules[module], path, TRK_COUNT_OF(path)))
                 cr_assert_fail("particle %d, module %u", particle, module);
     }
