@@ -76,6 +76,14 @@ static enum trk_read fill(struct recording_reader *reader, uint64_t bytes)
     return TRK_READ_END;
 }
 
+/* Later versions may have longer headers. If one holds the start of a message, its length is damaged. */
+static bool covers_a_message(const struct recording_reader *reader, size_t known_bytes)
+{
+    const uint32_t magic = TRK_WIRE_MAGIC;
+    return memmem(reader->message.data + known_bytes, reader->message.size - known_bytes, &magic,
+                  sizeof magic);
+}
+
 static enum trk_read read_file_header(struct recording_reader *reader)
 {
     struct trk_recording_header header = {.header_bytes = sizeof header};
@@ -89,11 +97,8 @@ static enum trk_read read_file_header(struct recording_reader *reader)
         struct trk_bytes bytes = trk_buffer_bytes(&reader->message);
         decoded = trk_recording_open(&bytes, &header);
     }
-    /* A header may grow in later versions, but not over a message. */
-    const uint32_t magic = TRK_WIRE_MAGIC;
     if (decoded == TRK_RECORDING_CUT_SHORT ||
-        (decoded == TRK_RECORDING_OK && memmem(reader->message.data + sizeof header,
-                                               header.header_bytes - sizeof header, &magic, sizeof magic)))
+        (decoded == TRK_RECORDING_OK && covers_a_message(reader, sizeof header)))
         return fail_at_offset(reader, "the length of the recording's header is damaged");
     return decoded == TRK_RECORDING_OK ? TRK_READ_EVENT : fail_at_offset(reader, trk_recording_text(decoded));
 }
@@ -104,6 +109,9 @@ static enum trk_read read_sections(struct recording_reader *reader, uint64_t mes
 {
     const struct trk_buffer *message = &reader->message;
     enum trk_read status = fill(reader, reader->header.header_bytes);
+    if (covers_a_message(reader, sizeof reader->header) ||
+        (status == TRK_READ_END && message->size > sizeof reader->header))
+        return fail_at_offset(reader, trk_decode_text(TRK_DECODE_BAD_HEADER_LENGTH));
     while (status == TRK_READ_EVENT && message->size < message_bytes) {
         struct trk_section_header section;
         const size_t start = message->size;
@@ -136,10 +144,6 @@ static enum trk_read read_message(struct recording_reader *reader)
         (header->payload_bytes | header->header_bytes) % TRK_WIRE_ALIGNMENT != 0)
         return fail_at_offset(reader, "the length of this message is over 4 GiB, or no multiple of 8");
     status = read_sections(reader, header->header_bytes + header->payload_bytes);
-    /* A damaged header length skips what follows, so that the sections cannot show it. */
-    if (status == TRK_READ_END && header->header_bytes > sizeof *header &&
-        reader->message.size < header->header_bytes)
-        return fail_at_offset(reader, trk_decode_text(TRK_DECODE_BAD_HEADER_LENGTH));
     if (status != TRK_READ_EVENT)
         return status;
     decoded = trk_message_decode(trk_buffer_bytes(&reader->message), header, &reader->payload);
