@@ -24,6 +24,8 @@ const struct trk_drop_description trk_drop_reasons[TRK_DROP_REASON_COUNT] = {
 /* Programs that are already linked hold a copy of trk_drop_reasons, so that array cannot grow. */
 static const struct trk_drop_description later_drop_reasons[TRK_KNOWN_DROP_REASONS] = {
     [TRK_DROP_FILTERED] = {"filtered", TRK_LEVEL_EVENTS, "was held back by the filter of every output"},
+    [TRK_DROP_RETURNED] = {"returned", TRK_LEVEL_EVENTS,
+                           "was left unconfirmed, for its sources to send again"},
 };
 
 _Static_assert(TRK_KNOWN_DROP_REASONS <= TRK_MAX_DROP_REASONS, "struct trk_full_books holds every reason");

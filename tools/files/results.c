@@ -27,6 +27,7 @@ const char *trk_status_name(uint16_t status)
         [TRK_STATUS_TOO_LARGE] = "too_large",
         [TRK_STATUS_OVER_LIMIT] = "over_limit",
         [TRK_STATUS_UNSUPPORTED] = "unsupported",
+        [TRK_STATUS_SET_ASIDE] = "set_aside",
     };
     return status < TRK_COUNT_OF(names) ? names[status] : "unknown";
 }

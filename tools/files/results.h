@@ -10,7 +10,7 @@ struct trk_section trk_section_or_empty(struct trk_bytes body, uint32_t type);
 
 /* The body's result record. If there is none, its status is MALFORMED and the rest is zero. */
 struct trk_result_record trk_result_of(struct trk_bytes body);
-/* "ok", "malformed", "too_large", "over_limit", "unsupported" or "unknown". */
+/* "ok", "malformed", "too_large", "over_limit", "unsupported", "set_aside" or "unknown". */
 const char *trk_status_name(uint16_t status);
 /* The pipeline's words for the cause; empty if there is none. */
 const char *trk_cause_text(const struct trk_pipeline_tools *tools, struct trk_result_record result);

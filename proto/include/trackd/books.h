@@ -63,6 +63,7 @@ enum trk_drop_reason {
     TRK_DROP_REASON_COUNT, /* those above; the binary interface fixes this number */
     /* Later reasons are counted by name only in struct trk_full_books. */
     TRK_DROP_FILTERED = 12,
+    TRK_DROP_RETURNED = 13,
     TRK_KNOWN_DROP_REASONS
 };
 

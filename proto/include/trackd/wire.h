@@ -61,6 +61,9 @@ enum trk_section_type {
     TRK_SECTION_SUMMARY = 5,         /* one struct trk_summary_record */
     TRK_SECTION_BALANCES = 6,        /* struct trk_balance_record */
     TRK_SECTION_DROPS = 7,           /* struct trk_drop_record */
+    TRK_SECTION_DELIVERY = 8,        /* one struct trk_delivery_record */
+    TRK_SECTION_CONFIRMED = 9,       /* uint64_t ids of messages */
+    TRK_SECTION_TRIALS = 10,         /* struct trk_trial_record */
 };
 
 enum trk_event_flag {
@@ -81,6 +84,7 @@ enum trk_status {
     TRK_STATUS_TOO_LARGE = 2,   /* more bytes than a batch holds */
     TRK_STATUS_OVER_LIMIT = 3,  /* a count is beyond the pipeline's limit */
     TRK_STATUS_UNSUPPORTED = 4, /* data in a format version that the pipeline does not read */
+    TRK_STATUS_SET_ASIDE = 5,   /* not run, because nodes have died while they ran it alone */
 };
 
 struct trk_result_record {

@@ -45,6 +45,7 @@ class Status(IntEnum):
     TOO_LARGE = 2
     OVER_LIMIT = 3
     UNSUPPORTED = 4
+    SET_ASIDE = 5
 
 
 class BoundaryKind(IntEnum):
@@ -90,6 +91,9 @@ SUMMARY = Section(
 )
 BALANCES = Section(6, layout(level="u4", reserved="u4", **{"in": "u8"}, passed="u8"))
 DROPS = Section(7, layout(level="u4", reason="u4", count="u8"))
+DELIVERY = Section(8, layout(id="u8", set_aside="u8", deaths="u4", flags="u4"))
+CONFIRMED = Section(9, np.dtype("<u8"))
+TRIALS = Section(10, layout(id="u8", event="u4", survived="u4"))
 
 _SECTION_HEADER = struct.Struct("<IIQ")
 
