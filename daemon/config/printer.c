@@ -1,7 +1,16 @@
 #include "daemon/config/printer.h"
 
-static void print_quoted(const char *text, FILE *out)
+#include <ctype.h>
+#include <string.h>
+
+/* A layer name such as B1 or D2+ needs no quotes. */
+static void print_text(const char *text, FILE *out)
 {
+    if (isupper((uint8_t)text[0]) && isdigit((uint8_t)text[1]) &&
+        text[1 + strspn(text + 1, "0123456789+-")] == '\0') {
+        fputs(text, out);
+        return;
+    }
     fputc('"', out);
     for (; *text; text++) {
         if (*text == '"' || *text == '\\')
@@ -51,7 +60,7 @@ static void print_flow_value(const struct trk_setting *setting, const char *valu
     else if (setting->type == TRK_SETTING_LIST || setting->type == TRK_SETTING_U32_LIST)
         print_flow_list(setting, values, out);
     else if (setting->type == TRK_SETTING_TEXT || setting->type == TRK_SETTING_PATH)
-        print_quoted(trk_setting_format(setting, values, &room), out);
+        print_text(trk_setting_format(setting, values, &room), out);
     else
         fputs(trk_setting_format(setting, values, &room), out);
 }
