@@ -13,10 +13,9 @@ void trk_section_seal(struct trk_section_state *section, enum trk_closing closed
 {
     trk_section_counters_seal(&section->counters);
     section->closed_by = (uint16_t)closed_by;
-    /* A section that no source ended may have a corrupt number, which must not turn later ones into
-     * supplements. */
-    if (section->run && section->ending && section->number >= section->run->first_unsealed_section)
-        section->run->first_unsealed_section = section->number + UINT64_C(1);
+    /* A section that no source ended may have a corrupt number, and the real one may be yet to come. */
+    if (section->run && (section->ending || section->number < section->run->newest_section))
+        trk_section_set_add(&section->run->sealed_sections, section->number);
 }
 
 struct trk_full_summary trk_section_summary(const struct trk_section_state *section)
@@ -35,16 +34,33 @@ static bool has_all_sources(const struct trk_section_tracker *tracker, const str
            run->sources_heard >= tracker->settings->building.source_count;
 }
 
+static bool waits_for_end(const struct trk_section_state *section, uint32_t index)
+{
+    const struct trk_run_channel *channel = &section->run->channels[index];
+    return !section->ended_by[index] && !channel->gone && channel->first_section <= section->number &&
+           !(channel->ended && channel->last_section < section->number);
+}
+
 static bool is_complete(const struct trk_section_tracker *tracker, const struct trk_section_state *section)
 {
     const struct trk_run *run = section->run;
     if (!run || !section->ending || section->supplement || !has_all_sources(tracker, run))
         return false;
     for (uint32_t i = 0; i < run->channel_count; i++)
-        if ((!run->channels[i].ended && run->channels[i].next_section <= section->number) ||
+        if (waits_for_end(section, i) ||
             section->counters.counts.channel_fragments[i] < section->announced[i])
             return false;
     return true;
+}
+
+/* An old incarnation, or a channel that only a stray boundary made, holds up one section but not the rest. */
+static void give_up_on_doubtful_channels(const struct trk_section_state *section)
+{
+    for (uint32_t i = 0; section->run && section->ending && i < section->run->channel_count; i++) {
+        struct trk_run_channel *channel = &section->run->channels[i];
+        channel->gone |= waits_for_end(section, i) && section->fragments_at_tick > 0 &&
+                         (channel->replaced || (!channel->begun && !channel->has_data));
+    }
 }
 
 static bool is_oldest_of_its_run(const struct trk_section_tracker *tracker,
@@ -58,51 +74,110 @@ static bool is_oldest_of_its_run(const struct trk_section_tracker *tracker,
     return true;
 }
 
-static bool is_overdue(const struct trk_section_tracker *tracker, const struct trk_section_state *section)
+static bool is_run_overdue(const struct trk_section_tracker *tracker, const struct trk_run *run)
 {
     const struct trk_run_settings *timeouts = &tracker->settings->runs;
+    uint64_t silence_ns = tracker->now_ns - run->active_ns;
+    return run->evicted || silence_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS ||
+           (silence_ns >= timeouts->section_timeout_ms * TRK_NS_PER_MS && trk_run_should_be_over(run));
+}
+
+static bool is_overdue(const struct trk_section_tracker *tracker, const struct trk_section_state *section)
+{
     const struct trk_run *run = section->run;
     uint64_t silence_ns = tracker->now_ns - section->active_ns;
-    bool timed_out = silence_ns >= timeouts->section_timeout_ms * TRK_NS_PER_MS;
+    bool timed_out = silence_ns >= tracker->settings->runs.section_timeout_ms * TRK_NS_PER_MS;
     if (!run)
         return timed_out || (section->ending && silence_ns >= SHORT_SILENCE_NS) ||
                tracker->now_ns - section->opened_ns >= LONGEST_OUTSIDE_RUN_NS;
-    bool should_be_over = section->ending || section->supplement || section->number < run->newest_section ||
-                          run->overtaken || run->ended_channels > 0;
-    bool must_make_room = tracker->was_full && silence_ns >= SHORT_SILENCE_NS &&
-                          !trk_section_counters_is_held(&section->counters) &&
-                          is_oldest_of_its_run(tracker, section);
-    return (timed_out && should_be_over) || must_make_room ||
-           tracker->now_ns - run->active_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS;
+    return is_run_overdue(tracker, run) ||
+           (timed_out && (section->ending || section->supplement || section->number != run->newest_section ||
+                          trk_run_should_be_over(run)));
 }
 
-static void update_activity(struct trk_section_tracker *tracker, struct trk_section_state *section)
+/* Only fragments that were accepted count, so that rejected traffic holds nothing open. */
+static void update_activity(struct trk_section_tracker *tracker)
 {
-    uint64_t messages = section->counters.counts.passed[TRK_LEVEL_MESSAGES];
-    if (messages == section->messages_at_tick)
-        return;
-    section->messages_at_tick = messages;
-    section->active_ns = tracker->now_ns;
-    if (section->run)
-        section->run->active_ns = tracker->now_ns;
+    bool had_data[TRK_MAX_OPEN_RUNS] = {0};
+    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
+        struct trk_section_state *section = &tracker->sections[i];
+        uint64_t fragments =
+            section->counters.counts.passed[TRK_LEVEL_FRAGMENTS] - section->fragments_at_tick;
+        if (!trk_section_is_open(section) || fragments == 0)
+            continue;
+        section->fragments_at_tick += fragments;
+        section->active_ns = tracker->now_ns;
+        if (section->run) {
+            section->run->fragments += fragments;
+            trk_run_set_active(section->run, tracker->now_ns);
+            had_data[section->run - tracker->runs.open] = true;
+        }
+    }
+    for (size_t i = 0; i < TRK_MAX_OPEN_RUNS; i++)
+        if (had_data[i])
+            trk_runs_overtake(&tracker->runs, &tracker->runs.open[i]);
+}
+
+/* Runs without data go first, and at once. Otherwise the smallest goes, once it is silent. */
+static void make_room_for_runs(struct trk_section_tracker *tracker)
+{
+    struct trk_run *smallest = NULL;
+    for (struct trk_run *run = tracker->runs.open; run < tracker->runs.open + TRK_MAX_OPEN_RUNS; run++) {
+        if (!run->serial)
+            return;
+        run->evicted |= !run->has_data;
+        if (!smallest || run->fragments < smallest->fragments ||
+            (run->fragments == smallest->fragments && run->serial < smallest->serial))
+            smallest = run;
+    }
+    smallest->evicted |= tracker->now_ns - smallest->active_ns >= SHORT_SILENCE_NS;
+}
+
+static bool is_stray(const struct trk_section_state *section)
+{
+    const struct trk_run *run = section->run;
+    uint32_t distance = !run                                    ? 0
+                        : section->number > run->newest_section ? section->number - run->newest_section
+                                                                : run->newest_section - section->number;
+    return run && section->fragments_at_tick == 0 && (!run->has_data || distance > TRK_PLAUSIBLE_SECTIONS);
+}
+
+/* Likewise: those that stray boundaries opened, or else the oldest of each run. */
+static void make_room_for_sections(struct trk_section_tracker *tracker)
+{
+    struct trk_section_state *const end = tracker->sections + TRK_MAX_OPEN_SECTIONS;
+    bool has_room = false;
+    for (struct trk_section_state *section = tracker->sections; section < end; section++) {
+        if (trk_section_is_open(section) && is_stray(section))
+            trk_section_seal(section, TRK_CLOSED_BY_DEADLINE);
+        has_room |= !trk_section_is_open(section) && !trk_section_counters_is_held(&section->counters);
+    }
+    for (struct trk_section_state *section = tracker->sections; !has_room && section < end; section++)
+        if (trk_section_is_open(section) && section->run &&
+            tracker->now_ns - section->active_ns >= SHORT_SILENCE_NS &&
+            !trk_section_counters_is_held(&section->counters) && is_oldest_of_its_run(tracker, section))
+            trk_section_seal(section, TRK_CLOSED_BY_DEADLINE);
 }
 
 void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_ns)
 {
     TRK_LOCK_SCOPE(&tracker->lock);
     tracker->now_ns = now_ns;
-    tracker->was_full = tracker->is_full;
-    tracker->is_full = false;
-    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
-        if (trk_section_is_open(&tracker->sections[i]))
-            update_activity(tracker, &tracker->sections[i]);
+    update_activity(tracker);
+    if (tracker->lacks_runs)
+        make_room_for_runs(tracker);
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
         struct trk_section_state *section = &tracker->sections[i];
-        if (trk_section_is_open(section) && is_complete(tracker, section))
+        if (trk_section_is_open(section) && is_complete(tracker, section)) {
             trk_section_seal(section, TRK_CLOSED_BY_COUNT);
-        else if (trk_section_is_open(section) && is_overdue(tracker, section))
+        } else if (trk_section_is_open(section) && is_overdue(tracker, section)) {
+            give_up_on_doubtful_channels(section);
             trk_section_seal(section, TRK_CLOSED_BY_DEADLINE);
+        }
     }
+    if (tracker->lacks_sections)
+        make_room_for_sections(tracker);
+    tracker->lacks_runs = tracker->lacks_sections = false;
 }
 
 void trk_section_tracker_shut(struct trk_section_tracker *tracker)
@@ -147,13 +222,8 @@ static bool is_run_over(const struct trk_section_tracker *tracker, const struct 
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
         if (tracker->sections[i].serial && tracker->sections[i].run == run)
             return false;
-    const struct trk_run_settings *timeouts = &tracker->settings->runs;
-    uint64_t silence_ns = tracker->now_ns - run->active_ns;
-    bool should_be_over = run->ended_channels > 0 || run->overtaken;
-    return tracker->shut || (run->ended_channels == run->channel_count && has_all_sources(tracker, run)) ||
-           (should_be_over && silence_ns >= timeouts->section_timeout_ms * TRK_NS_PER_MS) ||
-           (tracker->was_full && silence_ns >= SHORT_SILENCE_NS) ||
-           silence_ns >= timeouts->run_timeout_ms * TRK_NS_PER_MS;
+    return tracker->shut || (trk_run_has_all_ends(run) && has_all_sources(tracker, run)) ||
+           is_run_overdue(tracker, run);
 }
 
 static bool take_run(struct trk_section_tracker *tracker, struct trk_closed *closed)
@@ -161,7 +231,7 @@ static bool take_run(struct trk_section_tracker *tracker, struct trk_closed *clo
     for (struct trk_run *run = tracker->runs.open; run < tracker->runs.open + TRK_MAX_OPEN_RUNS; run++)
         if (run->serial && is_run_over(tracker, run)) {
             *closed = (struct trk_closed){.is_run = true,
-                                          .aborted = run->ended_channels == 0,
+                                          .aborted = !trk_run_has_end(run),
                                           .run = run->number,
                                           .lumi_section = run->newest_section};
             tracker->runs_aborted += closed->aborted;

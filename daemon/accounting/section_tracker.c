@@ -35,31 +35,31 @@ static struct trk_section_state *find_or_open_section(struct trk_section_tracker
         return section;
     for (section = tracker->sections; section->serial; section++)
         if (section == &tracker->sections[TRK_MAX_OPEN_SECTIONS - 1]) {
-            tracker->is_full = true;
+            tracker->lacks_sections = true;
             return NULL;
         }
     memset(section, 0, offsetof(struct trk_section_state, counters));
     section->serial = ++tracker->opened;
     section->run = run;
     section->number = number;
-    section->supplement = run && number < run->first_unsealed_section;
+    section->supplement = run && trk_section_set_has(&run->sealed_sections, number);
     section->opened_ns = section->active_ns = tracker->now_ns;
-    if (run && number > run->newest_section)
-        run->newest_section = number;
     trk_section_counters_open(&section->counters, tracker->setup, run ? run->serial : 0);
     return section;
 }
 
-static enum trk_admission find_or_open_run(struct trk_section_tracker *tracker, uint32_t number, bool begins,
-                                           struct trk_run **run)
+static enum trk_admission find_or_open_run(struct trk_section_tracker *tracker,
+                                           const struct trk_header *header, bool begins, struct trk_run **run)
 {
-    *run = trk_runs_find(&tracker->runs, number);
+    *run = trk_runs_find(&tracker->runs, header->run);
     if (*run)
         return TRK_ADMITTED;
-    if (!begins && trk_runs_is_stale(&tracker->runs, number))
+    uint64_t timeout_ns = tracker->settings->runs.section_timeout_ms * TRK_NS_PER_MS;
+    uint64_t recent_ns = tracker->now_ns > timeout_ns ? tracker->now_ns - timeout_ns : 0;
+    if (!begins && trk_runs_is_stale(&tracker->runs, header, recent_ns))
         return TRK_ADMISSION_STALE;
-    *run = trk_runs_open(&tracker->runs, number, tracker->now_ns);
-    tracker->is_full |= !*run;
+    *run = trk_runs_open(&tracker->runs, header->run, tracker->now_ns);
+    tracker->lacks_runs |= !*run;
     return *run ? TRK_ADMITTED : TRK_ADMISSION_FULL;
 }
 
@@ -75,7 +75,7 @@ enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *tracker
     TRK_LOCK_SCOPE(&tracker->lock);
     struct trk_run *run = NULL;
     enum trk_admission admission =
-        header->run ? find_or_open_run(tracker, header->run, false, &run) : TRK_ADMITTED;
+        header->run ? find_or_open_run(tracker, header, false, &run) : TRK_ADMITTED;
     if (admission != TRK_ADMITTED)
         return admission;
     struct trk_section_state *section = find_or_open_section(tracker, run, run ? header->lumi_section : 0);
@@ -90,43 +90,25 @@ enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *tracker
         .lumi_section = header->lumi_section,
         .channel = run ? trk_run_channel(run, input, header) : 0,
     };
+    if (run)
+        trk_runs_note_data(&tracker->runs, run, cursor->channel, input, header);
     return TRK_ADMITTED;
+}
+
+static struct trk_section_state *current_section(struct trk_section_tracker *tracker)
+{
+    const struct trk_run *run = trk_runs_current(&tracker->runs);
+    struct trk_section_state *section = run ? find_section(tracker, run, run->newest_section) : NULL;
+    return section ? section : find_or_open_section(tracker, NULL, 0);
 }
 
 struct trk_section_counters *trk_section_tracker_enter_current(struct trk_section_tracker *tracker)
 {
     TRK_LOCK_SCOPE(&tracker->lock);
-    const struct trk_run *run = trk_runs_current(&tracker->runs);
-    struct trk_section_state *section = run ? find_section(tracker, run, run->newest_section) : NULL;
-    if (!section)
-        section = find_or_open_section(tracker, NULL, 0);
+    struct trk_section_state *section = current_section(tracker);
     if (section)
         trk_section_counters_hold(&section->counters);
     return section ? &section->counters : NULL;
-}
-
-static enum trk_admission end_section(struct trk_section_tracker *tracker, struct trk_run *run,
-                                      uint32_t channel_index, uint32_t number,
-                                      const struct trk_boundary_record *boundary)
-{
-    struct trk_run_channel *channel =
-        channel_index < TRK_MAX_RUN_CHANNELS ? &run->channels[channel_index] : NULL;
-    /* A source with several sockets repeats its boundaries on each. */
-    if (!channel || number >= channel->next_section) {
-        struct trk_section_state *section = find_or_open_section(tracker, run, number);
-        if (!section)
-            return TRK_ADMISSION_FULL;
-        section->announced[channel_index] += boundary->fragments;
-        section->ending = true;
-        section->active_ns = tracker->now_ns;
-        if (channel)
-            channel->next_section = number + UINT64_C(1);
-    }
-    if (channel && !channel->ended && boundary->kind == TRK_BOUNDARY_RUN_END) {
-        channel->ended = true;
-        run->ended_channels++;
-    }
-    return TRK_ADMITTED;
 }
 
 static enum trk_admission add_run_boundary(struct trk_section_tracker *tracker, uint32_t input,
@@ -134,36 +116,77 @@ static enum trk_admission add_run_boundary(struct trk_section_tracker *tracker, 
                                            const struct trk_boundary_record *boundary)
 {
     struct trk_run *run;
-    bool begins = boundary->kind == TRK_BOUNDARY_RUN_BEGIN;
-    enum trk_admission admission = find_or_open_run(tracker, header->run, begins, &run);
-    tracker->stale_boundaries += admission == TRK_ADMISSION_STALE;
+    enum trk_admission admission =
+        find_or_open_run(tracker, header, boundary->kind == TRK_BOUNDARY_RUN_BEGIN, &run);
     if (admission != TRK_ADMITTED)
         return admission;
-    run->active_ns = tracker->now_ns;
     uint32_t channel = trk_run_channel(run, input, header);
-    if (begins)
-        trk_runs_begin(&tracker->runs, run);
-    if (boundary->kind == TRK_BOUNDARY_SECTION_END || boundary->kind == TRK_BOUNDARY_RUN_END)
-        return end_section(tracker, run, channel, header->lumi_section, boundary);
-    if (header->lumi_section > run->newest_section)
-        run->newest_section = header->lumi_section;
+    struct trk_section_state *ended = NULL;
+    if ((boundary->kind == TRK_BOUNDARY_SECTION_END || boundary->kind == TRK_BOUNDARY_RUN_END) &&
+        (channel == TRK_MAX_RUN_CHANNELS ||
+         !trk_section_set_has(&run->channels[channel].ended_sections, header->lumi_section))) {
+        ended = find_or_open_section(tracker, run, header->lumi_section);
+        if (!ended)
+            return TRK_ADMISSION_FULL;
+        ended->announced[channel] += boundary->fragments;
+        ended->ending = ended->ended_by[channel] = true;
+        ended->active_ns = tracker->now_ns;
+    }
+    if (trk_runs_note_boundary(&tracker->runs, run, channel, input, header, boundary->kind))
+        trk_run_set_active(run, tracker->now_ns);
     return TRK_ADMITTED;
+}
+
+/* Loss just before a boundary belongs to the section that the boundary names. False if there is no room. */
+static bool count_upstream(struct trk_section_tracker *tracker, const struct trk_header *header,
+                           struct trk_upstream upstream)
+{
+    if (upstream.lost == 0 && !upstream.restarted)
+        return true;
+    struct trk_run *run = header->run ? trk_runs_find(&tracker->runs, header->run) : NULL;
+    struct trk_section_state *section =
+        run ? find_or_open_section(tracker, run, header->lumi_section) : current_section(tracker);
+    if (section) {
+        section->counters.counts.upstream_lost += upstream.lost;
+        section->counters.counts.upstream_restarts += upstream.restarted;
+    }
+    return section != NULL;
+}
+
+static bool is_of_a_run(const struct trk_header *header, const struct trk_boundary_record *boundary)
+{
+    return header->run != 0 &&
+           (boundary->kind == TRK_BOUNDARY_RUN_BEGIN || boundary->kind == TRK_BOUNDARY_SECTION_END ||
+            boundary->kind == TRK_BOUNDARY_RUN_END || boundary->kind == TRK_BOUNDARY_HEARTBEAT);
 }
 
 enum trk_admission trk_section_tracker_add_boundary(struct trk_section_tracker *tracker, uint32_t input,
                                                     const struct trk_header *header,
-                                                    const struct trk_boundary_record *boundary)
+                                                    const struct trk_boundary_record *boundary,
+                                                    struct trk_upstream upstream)
 {
-    enum trk_admission admission = TRK_ADMITTED;
     TRK_LOCK_SCOPE(&tracker->lock);
-    if (boundary->kind == TRK_BOUNDARY_STREAM_END) {
-        struct trk_section_state *outside = find_section(tracker, NULL, 0);
-        if (outside)
-            outside->ending = true;
-    } else if (header->run != 0) {
-        admission = add_run_boundary(tracker, input, header, boundary);
-    }
+    enum trk_admission admission =
+        is_of_a_run(header, boundary) ? add_run_boundary(tracker, input, header, boundary) : TRK_ADMITTED;
+    if (admission == TRK_ADMISSION_FULL || !count_upstream(tracker, header, upstream))
+        return TRK_ADMISSION_FULL;
+    tracker->stale_boundaries += admission == TRK_ADMISSION_STALE;
+    struct trk_section_state *outside = find_section(tracker, NULL, 0);
+    if (outside && boundary->kind == TRK_BOUNDARY_STREAM_END)
+        outside->ending = true;
     return admission;
+}
+
+bool trk_section_tracker_is_new_restart(struct trk_section_tracker *tracker, const struct trk_header *header)
+{
+    TRK_LOCK_SCOPE(&tracker->lock);
+    for (size_t i = 0; i < tracker->restart_count && i < TRK_MAX_SOURCES; i++)
+        if (tracker->restarts[i].source_id == header->source_id &&
+            tracker->restarts[i].incarnation == header->incarnation)
+            return false;
+    tracker->restarts[tracker->restart_count++ % TRK_MAX_SOURCES] =
+        (struct trk_restart){header->source_id, header->incarnation};
+    return true;
 }
 
 static bool has_outdated_section(const struct trk_section_tracker *tracker)

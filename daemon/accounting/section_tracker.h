@@ -39,9 +39,19 @@ enum trk_admission trk_section_tracker_enter(struct trk_section_tracker *tracker
  * summary. NULL means TRK_ADMISSION_FULL. */
 struct trk_section_counters *trk_section_tracker_enter_current(struct trk_section_tracker *tracker);
 
+/* What a message's numbers say about those before it. */
+struct trk_upstream {
+    uint64_t lost;
+    bool restarted;
+};
+
+/* Counts `upstream` in the section that the boundary speaks of. */
 enum trk_admission trk_section_tracker_add_boundary(struct trk_section_tracker *tracker, uint32_t input,
                                                     const struct trk_header *header,
-                                                    const struct trk_boundary_record *boundary);
+                                                    const struct trk_boundary_record *boundary,
+                                                    struct trk_upstream upstream);
+/* A source shows its restart on each of its sockets. True for the first that reports it. */
+bool trk_section_tracker_is_new_restart(struct trk_section_tracker *tracker, const struct trk_header *header);
 
 /* Seals the sections that are over. */
 void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_ns);

@@ -13,7 +13,6 @@ struct trk_source *trk_sources_find(struct trk_sources *sources, const struct tr
         return NULL;
     struct trk_source *source = &sources->entries[count];
     source->id = header->source_id;
-    source->incarnation = header->incarnation;
     source->heard_ns = now_ns;
     sources->count++;
     return source;

@@ -3,11 +3,13 @@
 
 #include <stdatomic.h>
 
+#include "daemon/base/incarnations.h"
 #include "daemon/base/stats.h"
 
 struct trk_source {
     uint32_t id;
-    uint64_t incarnation;
+    struct trk_incarnations incarnations;
+    bool has_ended_stream[TRK_REMEMBERED_INCARNATIONS];
     _Atomic uint64_t heard_ns;
     _Atomic uint64_t messages;
     _Atomic uint64_t lost_messages;

@@ -14,7 +14,8 @@ struct trk_section_state {
     bool ending; /* a source has ended it */
     uint64_t opened_ns;
     uint64_t active_ns;
-    uint64_t messages_at_tick;
+    uint64_t fragments_at_tick;
+    bool ended_by[TRK_MAX_RUN_CHANNELS + 1];
     uint64_t announced[TRK_MAX_RUN_CHANNELS + 1];
     struct trk_section_counters counters;
 };
@@ -24,12 +25,17 @@ struct trk_section_tracker {
     const struct trk_daemon_settings *settings;
     const struct trk_setup *setup;
     uint64_t now_ns;
-    bool is_full;  /* somebody found it full since the last tick */
-    bool was_full; /* likewise, before the last tick */
+    bool lacks_sections; /* since the last tick, somebody has found them all in use */
+    bool lacks_runs;
     bool shut;
     struct trk_runs runs;
     struct trk_section_state sections[TRK_MAX_OPEN_SECTIONS];
     uint64_t opened;
+    struct trk_restart {
+        uint32_t source_id;
+        uint64_t incarnation;
+    } restarts[TRK_MAX_SOURCES]; /* the latest */
+    uint64_t restart_count;
     struct trk_full_summary closed_totals;
     uint64_t sections_closed;
     uint64_t sections_closed_by_deadline;

@@ -31,8 +31,9 @@ struct trk_input_stats {
     uint64_t messages;
     uint64_t bytes;
     uint64_t disconnects;
-    uint64_t resets; /* reconnections after an oversize message or a refused handshake */
-    uint64_t age_ns; /* since the last message, or since the start */
+    uint64_t resets;  /* reconnections after an oversize message or a refused handshake */
+    uint64_t age_ns;  /* since the last message, or since the start */
+    bool was_cut_off; /* the drain closed it while a source was sending */
 };
 
 /* Each id comes once. Sources named in building.sources are there before they are heard. */

@@ -4,12 +4,6 @@
 
 #include "daemon/base/log.h"
 
-/* What a message's numbers say about those before it. */
-struct upstream {
-    uint64_t lost;
-    bool restarted;
-};
-
 static struct trk_section_counters *enter_current(struct trk_input *input)
 {
     struct trk_section_counters *counters;
@@ -29,43 +23,48 @@ void trk_drop_message(struct trk_input *input, enum trk_drop_reason reason, cons
 
 /* Without a boundary, the message is raw data. Only SUB sees gaps: PULL shares its numbers with other nodes.
  */
-static struct upstream follow_source(struct trk_input *input, uint32_t index, const struct trk_header *header,
-                                     const struct trk_boundary_record *boundary)
+static struct trk_upstream follow_source(struct trk_input *input, uint32_t index,
+                                         const struct trk_header *header,
+                                         const struct trk_boundary_record *boundary)
 {
     uint64_t lost = boundary ? trk_sequences_expect(&input->sequences, index, header->incarnation,
                                                     boundary->next_sequence)
                              : trk_sequences_receive(&input->sequences, index, header);
-    struct upstream upstream = {.lost = input->settings->socket == TRK_INPUT_SUB ? lost : 0};
+    struct trk_upstream upstream = {.lost = input->settings->socket == TRK_INPUT_SUB ? lost : 0};
+    if (upstream.lost > 0)
+        TRK_WARN_SPARINGLY("%s: %" PRIu64 " messages of source %u were lost upstream", input->socket.endpoint,
+                           upstream.lost, header->source_id);
     struct trk_channel *channel = &input->channels[index];
     if (index == TRK_MAX_SEQUENCES)
         *channel = (struct trk_channel){0};
     if (!channel->source)
         channel->source = trk_sources_find(&input->sources, header, input->arrival_ns);
     struct trk_source *source = channel->source;
-    if (source) {
-        upstream.restarted = source->incarnation != header->incarnation;
-        source->incarnation = header->incarnation;
-        source->heard_ns = input->arrival_ns;
-        source->messages += !boundary;
-    }
-    if (source && (upstream.lost > 0 || upstream.restarted)) {
+    if (!source)
+        return upstream;
+    uint32_t place = trk_incarnations_find(&source->incarnations, header->incarnation, &upstream.restarted);
+    source->heard_ns = input->arrival_ns;
+    source->messages += !boundary;
+    if (upstream.lost > 0)
         source->lost_messages += upstream.lost;
-        source->restarts += upstream.restarted;
+    if (upstream.restarted) {
+        source->restarts++;
+        source->has_ended_stream[place] = false;
+        upstream.restarted = trk_section_tracker_is_new_restart(input->stage->tracker, header);
+        TRK_WARN_SPARINGLY("%s: source %u has restarted", input->socket.endpoint, header->source_id);
     }
+    /* A source ends its stream once for each slot, but disconnects once. */
+    bool ends_stream = boundary && boundary->kind == TRK_BOUNDARY_STREAM_END;
+    input->explained_disconnects += ends_stream && !source->has_ended_stream[place];
+    source->has_ended_stream[place] = ends_stream || (boundary && source->has_ended_stream[place]);
     return upstream;
 }
 
-static void count_upstream(struct trk_input *input, struct trk_section_counters *counters,
-                           const struct trk_header *header, struct upstream upstream)
+static void count_upstream(struct trk_section_counters *counters, struct trk_upstream upstream)
 {
-    if (upstream.restarted) {
-        counters->counts.upstream_restarts++;
-        TRK_WARN_SPARINGLY("%s: source %u has restarted", input->socket.endpoint, header->source_id);
-    }
-    if (upstream.lost > 0) {
+    if (upstream.lost > 0 || upstream.restarted) {
+        counters->counts.upstream_restarts += upstream.restarted;
         counters->counts.upstream_lost += upstream.lost;
-        TRK_WARN_SPARINGLY("%s: %" PRIu64 " messages of source %u were lost upstream", input->socket.endpoint,
-                           upstream.lost, header->source_id);
     }
 }
 
@@ -92,7 +91,7 @@ static void drop_stale(struct trk_input *input, struct trk_section_counters *cou
 static void admit_raw(struct trk_input *input, const struct trk_header *header, struct trk_bytes payload)
 {
     uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
-    struct upstream upstream = follow_source(input, index, header, NULL);
+    struct trk_upstream upstream = follow_source(input, index, header, NULL);
     struct trk_channel_cursor *cursor = &input->channels[index].cursor;
     enum trk_admission admission;
     while ((admission = trk_section_tracker_enter(input->stage->tracker, cursor, input->index, header)) ==
@@ -100,7 +99,7 @@ static void admit_raw(struct trk_input *input, const struct trk_header *header, 
         trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
     struct trk_section_counters *counters =
         admission == TRK_ADMITTED ? cursor->counters : enter_current(input);
-    count_upstream(input, counters, header, upstream);
+    count_upstream(counters, upstream);
     counters->counts.in[TRK_LEVEL_MESSAGES]++;
     counters->counts.passed[TRK_LEVEL_MESSAGES]++;
 
@@ -122,25 +121,13 @@ static void drop_unknown_source(struct trk_input *input, const struct trk_header
 {
     uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
     struct trk_section_counters *counters = enter_current(input);
-    count_upstream(input, counters, header, follow_source(input, index, header, NULL));
+    count_upstream(counters, follow_source(input, index, header, NULL));
     counters->counts.in[TRK_LEVEL_MESSAGES]++;
     counters->counts.passed[TRK_LEVEL_MESSAGES]++;
     drop_fragments(counters, payload, TRK_DROP_UNKNOWN_SOURCE);
     trk_section_counters_release(counters);
     TRK_WARN_SPARINGLY("%s: dropped data of source %u, which is not in building.sources",
                        input->socket.endpoint, header->source_id);
-}
-
-/* Loss just before a boundary belongs to the section that the boundary ends. */
-static void count_upstream_at_boundary(struct trk_input *input, uint32_t index,
-                                       const struct trk_header *header, struct upstream upstream)
-{
-    struct trk_channel_cursor *cursor = &input->channels[index].cursor;
-    bool entered =
-        trk_section_tracker_enter(input->stage->tracker, cursor, input->index, header) == TRK_ADMITTED;
-    struct trk_section_counters *counters = entered ? cursor->counters : enter_current(input);
-    count_upstream(input, counters, header, upstream);
-    trk_section_counters_release(counters);
 }
 
 static void admit_boundary(struct trk_input *input, const struct trk_header *header, struct trk_bytes payload)
@@ -150,20 +137,18 @@ static void admit_boundary(struct trk_input *input, const struct trk_header *hea
         trk_drop_message(input, TRK_DROP_MALFORMED, "a boundary without its record");
         return;
     }
-    input->explained_disconnects += boundary.kind == TRK_BOUNDARY_STREAM_END;
-    if (!trk_builder_expects(input->stage->builder, header->source_id))
+    if (!trk_builder_expects(input->stage->builder, header->source_id)) {
+        input->explained_disconnects += boundary.kind == TRK_BOUNDARY_STREAM_END;
         return;
+    }
     uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
-    struct upstream upstream = follow_source(input, index, header, &boundary);
-    bool has_news = upstream.lost > 0 || upstream.restarted;
-    bool begins = boundary.kind == TRK_BOUNDARY_RUN_BEGIN;
-    if (has_news && !begins)
-        count_upstream_at_boundary(input, index, header, upstream);
-    while (trk_section_tracker_add_boundary(input->stage->tracker, input->index, header, &boundary) ==
-           TRK_ADMISSION_FULL)
+    struct trk_upstream upstream = follow_source(input, index, header, &boundary);
+    /* The tracker must see the next data, which may show that the boundary was a stray one. */
+    input->channels[index].cursor.counters = NULL;
+    bool is_for_us = header->pipeline == 0 || header->pipeline == input->stage->state->pipeline->wire_id;
+    while (is_for_us && trk_section_tracker_add_boundary(input->stage->tracker, input->index, header,
+                                                         &boundary, upstream) == TRK_ADMISSION_FULL)
         trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
-    if (has_news && begins)
-        count_upstream_at_boundary(input, index, header, upstream);
     if (boundary.kind == TRK_BOUNDARY_STREAM_END && input->settings->socket == TRK_INPUT_SUB)
         trk_socket_send_receipt(&input->socket, header, input->sequences.entries[index].received);
 }

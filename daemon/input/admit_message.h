@@ -23,6 +23,7 @@ struct trk_input {
     zmq_msg_t message;
     uint64_t housekeeping_ns;
     uint64_t explained_disconnects; /* by a STREAM_END, or a warning */
+    _Atomic bool was_cut_off;       /* the drain closed it while a source was sending */
     _Atomic uint64_t heartbeat_ns;
     _Atomic uint64_t arrival_ns; /* of the last message */
     _Atomic uint64_t messages;

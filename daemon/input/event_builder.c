@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/base/incarnations.h"
 #include "daemon/base/log.h"
 #include "daemon/base/pool.h"
 #include "daemon/base/thread.h"
@@ -28,8 +29,8 @@ struct source_quota {
     struct trk_message_ref *last_ref;
     uint64_t heard_ns;
     bool absent; /* an event has timed out while it was silent */
-    uint64_t incarnation;
-    uint64_t restarted_after; /* this many finished events */
+    struct trk_incarnations incarnations;
+    uint64_t restarted_after[TRK_REMEMBERED_INCARNATIONS]; /* this many finished events */
 };
 
 TAILQ_HEAD(queue, trk_built_event); /* oldest first */
@@ -267,6 +268,30 @@ bool trk_builder_expects(const struct trk_builder *builder, uint32_t source_id)
     return index_of_source(builder->settings, source_id) < builder->sources_per_event;
 }
 
+/* Without a list of sources, equal numbers from different sources are different events. So are those from
+ * different incarnations, outside a run. */
+static struct trk_event_key key_of(const struct trk_builder *builder,
+                                   const struct trk_incoming_fragment *incoming)
+{
+    struct trk_event_key key = {incoming->counters->run_serial, incoming->event->record.number, 0, 0};
+    if (builder->settings->source_count == 0) {
+        uint64_t incarnation = key.run_serial == 0 ? incoming->header->incarnation : 0;
+        key.source_id = incoming->header->source_id;
+        key.incarnation = (uint32_t)(incarnation * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+    }
+    return key;
+}
+
+/* Returns how many events had been finished when this incarnation of a listed source began. */
+static uint64_t follow_restarts(struct trk_builder *builder, struct source_quota *quota, uint64_t incarnation)
+{
+    bool restarted;
+    uint32_t place = trk_incarnations_find(&quota->incarnations, incarnation, &restarted);
+    if (restarted && builder->settings->source_count > 0)
+        quota->restarted_after[place] = builder->history.finished;
+    return quota->restarted_after[place];
+}
+
 bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_fragment *incoming,
                      uint64_t now_ns)
 {
@@ -283,17 +308,12 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
     struct source_quota *quota = &builder->quotas[added.quota];
     quota->heard_ns = now_ns;
     quota->absent = false;
-    if (quota->incarnation != incoming->header->incarnation && quota->incarnation != 0)
-        quota->restarted_after = builder->history.finished;
-    quota->incarnation = incoming->header->incarnation;
-
-    /* Without a list of sources, equal numbers from different sources are different events. */
-    const struct trk_event_key key = {incoming->counters->run_serial, incoming->event->record.number,
-                                      builder->settings->source_count > 0 ? 0 : incoming->header->source_id};
+    const uint64_t restarted_after = follow_restarts(builder, quota, incoming->header->incarnation);
+    const struct trk_event_key key = key_of(builder, incoming);
     struct trk_section_counts *counts = &incoming->counters->counts;
     struct trk_built_event *event = find_waiting(builder, key);
     if (event ? drop_if_conflicting(event, &added, counts)
-              : trk_drop_if_late(&builder->history, key, quota->restarted_after, counts))
+              : trk_drop_if_late(&builder->history, key, restarted_after, counts))
         return true;
     if (quota->bytes >= builder->bytes_per_source || quota->fragments == TRK_MAX_FRAGMENTS_PER_SOURCE) {
         give_up_on_absent_sources(builder);

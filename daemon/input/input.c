@@ -8,6 +8,11 @@
 
 #define MIB (UINT64_C(1) << 20)
 #define HOUSEKEEPING_EVERY_NS (10 * TRK_NS_PER_MS)
+/* For a drain. */
+#define IN_TRANSIT_BYTES (32 * MIB)
+#define CAUGHT_UP_NS (50 * TRK_NS_PER_MS) /* of finding nothing to read */
+#define LONGEST_LAST_READ_NS (2 * TRK_NS_PER_S)
+#define LAST_COUNT_NS (500 * TRK_NS_PER_MS) /* after the drain's timeout, to count what is dropped */
 
 enum {
     MAX_QUEUE_MESSAGES = 1 << 16
@@ -27,13 +32,13 @@ static bool receive(struct trk_input *input, int flags)
     return true;
 }
 
-/* On a PULL that binds, an oversize message shows only as a disconnect. Call this with the queue empty and
- * before trk_socket_poll_monitor, or a STREAM_END that explains the disconnect may still be unread. */
+/* Call this with the queue empty and before trk_socket_poll_monitor, or a STREAM_END that explains the
+ * disconnect may still be unread. On a socket that binds, an oversize message too shows only as a disconnect.
+ */
 static void warn_of_broken_streams(struct trk_input *input)
 {
     const struct trk_socket *socket = &input->socket;
-    if (input->settings->socket != TRK_INPUT_PULL || !socket->bind ||
-        socket->disconnects <= input->explained_disconnects + socket->failed_handshakes)
+    if (socket->disconnects <= input->explained_disconnects + socket->failed_handshakes)
         return;
     input->explained_disconnects = socket->disconnects - socket->failed_handshakes;
     TRK_WARN_SPARINGLY("%s: a source left without ending its stream, or sent a message over max_message_size "
@@ -59,15 +64,52 @@ static void do_housekeeping(struct trk_input *input, bool drained)
                            input->socket.endpoint, input->max_message_bytes);
 }
 
-/* Reads what libzmq has already queued, but no more than a full queue, so that a busy source cannot delay the
- * stop. */
+/* Reads until nothing is on its way. False if a source goes on sending, which must not delay the stop: it
+ * gets the time and the volume that the queues of both ends and of the kernel can account for. */
+static bool receive_the_rest(struct trk_input *input)
+{
+    const struct trk_path_state *state = input->stage->state;
+    const uint64_t peers = input->socket.peers > 0 ? input->socket.peers : 1;
+    const uint64_t message_limit = input->messages + peers * (uint64_t)input->queue_messages;
+    const uint64_t byte_limit = input->bytes + peers * IN_TRANSIT_BYTES;
+    uint64_t patience_ns = state->settings->control.drain_timeout_ms * TRK_NS_PER_MS / 4;
+    patience_ns = patience_ns < LONGEST_LAST_READ_NS ? patience_ns : LONGEST_LAST_READ_NS;
+    const uint64_t start_ns = trk_monotonic_ns();
+    uint64_t abandoned_ns = 0;
+    uint64_t quiet_ns = 0;
+    for (uint64_t idle_ns = 0; quiet_ns < CAUGHT_UP_NS;) {
+        const uint64_t now_ns = input->heartbeat_ns = trk_monotonic_ns();
+        if (abandoned_ns == 0 && state->phase == TRK_PHASE_ABANDONING)
+            abandoned_ns = now_ns;
+        bool has_had_enough =
+            idle_ns > patience_ns + CAUGHT_UP_NS ||
+            (now_ns - start_ns > patience_ns && input->messages > message_limit && input->bytes > byte_limit);
+        if (abandoned_ns ? now_ns - abandoned_ns > LAST_COUNT_NS : has_had_enough)
+            return false;
+        if (receive(input, ZMQ_DONTWAIT)) {
+            quiet_ns = 0;
+        } else if (!trk_fill_with_built_event(input->stage)) {
+            trk_socket_poll_monitor(&input->socket, false);
+            bool is_idle = trk_socket_unread_bytes(&input->socket) == 0;
+            quiet_ns = is_idle ? quiet_ns + TRK_NS_PER_MS : 0;
+            idle_ns += is_idle ? TRK_NS_PER_MS : 0;
+            trk_sleep_ns(TRK_NS_PER_MS);
+        }
+    }
+    warn_of_broken_streams(input);
+    return true;
+}
+
 static void drain(struct trk_input *input)
 {
     struct trk_input_stage *stage = input->stage;
-    uint64_t peers = input->socket.peers > 0 ? input->socket.peers : 1;
-    for (uint64_t left = peers * (uint64_t)input->queue_messages; left > 0 && receive(input, ZMQ_DONTWAIT);
-         left--)
-        input->heartbeat_ns = input->arrival_ns;
+    const struct trk_daemon_settings *settings = stage->state->settings;
+    if (input->settings->socket == TRK_INPUT_SUB)
+        trk_socket_subscribe_to_slots(&input->socket, settings->slots, settings->slot_count, false);
+    input->was_cut_off = !receive_the_rest(input);
+    if (input->was_cut_off)
+        trk_log(LOG_WARNING, "%s: closing while a source still sends; what it has on the way is lost",
+                input->socket.endpoint);
     trk_socket_close(&input->socket);
     input->socket.peers = 0;
     if (--stage->inputs_receiving == 0)
@@ -120,19 +162,21 @@ struct trk_input *trk_input_open(struct trk_input_stage *stage, struct trk_conte
     size_queue(input);
     const struct trk_socket_options options = {
         .endpoint = settings->endpoint,
-        .type = settings->socket == TRK_INPUT_SUB ? ZMQ_SUB : ZMQ_PULL,
+        .type = settings->socket == TRK_INPUT_SUB ? ZMQ_XSUB : ZMQ_PULL,
         .bind = settings->bind,
         .queue_messages = input->queue_messages,
         .max_message_bytes = input->max_message_bytes,
         .linger_ms = 200, /* for a last receipt */
         .curve = &settings->curve,
     };
-    if (trk_socket_open(&input->socket, context, &options, error) &&
-        (options.type != ZMQ_SUB || trk_socket_subscribe(&input->socket, stage->state->settings->slots,
-                                                         stage->state->settings->slot_count, error)))
-        return input;
-    trk_input_close(input);
-    return NULL;
+    if (!trk_socket_open(&input->socket, context, &options, error)) {
+        trk_input_close(input);
+        return NULL;
+    }
+    if (settings->socket == TRK_INPUT_SUB)
+        trk_socket_subscribe_to_slots(&input->socket, stage->state->settings->slots,
+                                      stage->state->settings->slot_count, true);
+    return input;
 }
 
 bool trk_input_start(struct trk_input *input, struct trk_error *error)
@@ -169,6 +213,7 @@ void trk_input_read_stats(const struct trk_input *input, struct trk_daemon_stats
         .bytes = input->bytes,
         .disconnects = input->socket.disconnects,
         .resets = input->socket.resets,
+        .was_cut_off = input->was_cut_off,
         .age_ns = trk_age_ns(input->arrival_ns),
     };
     trk_sources_merge(&input->sources, stats);

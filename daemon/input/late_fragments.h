@@ -11,7 +11,8 @@
 struct trk_event_key {
     uint64_t run_serial;
     uint64_t number;
-    uint32_t source_id; /* 0 if events are built from several sources */
+    uint32_t source_id;   /* 0 if events are built from several sources */
+    uint32_t incarnation; /* a hash of it; likewise 0, and also within a run */
 };
 
 struct trk_event_history {
@@ -25,13 +26,20 @@ struct trk_event_history {
 
 static inline bool trk_is_same_event(struct trk_event_key a, struct trk_event_key b)
 {
-    return a.number == b.number && a.run_serial == b.run_serial && a.source_id == b.source_id;
+    return a.number == b.number && a.run_serial == b.run_serial && a.source_id == b.source_id &&
+           a.incarnation == b.incarnation;
+}
+
+/* Sources that use the same numbers get places far apart. */
+static inline size_t trk_history_place(struct trk_event_key key)
+{
+    return (key.number + (key.source_id + (uint64_t)key.incarnation) * 162007) % TRK_REMEMBERED_EVENTS;
 }
 
 static inline void trk_remember_event(struct trk_event_history *history, struct trk_event_key key,
                                       bool incomplete)
 {
-    history->events[key.number % TRK_REMEMBERED_EVENTS] =
+    history->events[trk_history_place(key)] =
         (struct trk_finished_event){key, ++history->finished & INT64_MAX, incomplete};
 }
 
@@ -41,7 +49,7 @@ static inline void trk_remember_event(struct trk_event_history *history, struct 
 static inline bool trk_drop_if_late(const struct trk_event_history *history, struct trk_event_key key,
                                     uint64_t restarted_after, struct trk_section_counts *counts)
 {
-    const struct trk_finished_event *event = &history->events[key.number % TRK_REMEMBERED_EVENTS];
+    const struct trk_finished_event *event = &history->events[trk_history_place(key)];
     if (event->ordinal <= (key.run_serial == 0 ? restarted_after : 0) || !trk_is_same_event(key, event->key))
         return false;
     counts->dropped_for[event->incomplete ? TRK_DROP_LATE : TRK_DROP_DUPLICATE]++;

@@ -19,21 +19,40 @@ uint32_t trk_sequences_find(struct trk_sequences *sequences, const struct trk_he
     }
 }
 
+static void switch_incarnation(struct trk_sequence *entry, uint64_t incarnation, uint64_t next)
+{
+    size_t at = 0;
+    while (at + 1 < sizeof entry->earlier / sizeof *entry->earlier &&
+           !(entry->earlier[at].heard && entry->earlier[at].incarnation == incarnation))
+        at++;
+    struct trk_earlier_incarnation chosen = entry->earlier[at];
+    if (!chosen.heard || chosen.incarnation != incarnation)
+        chosen = (struct trk_earlier_incarnation){.from_start = next == 0, .next = entry->heard ? 0 : next};
+    for (; at > 0; at--)
+        entry->earlier[at] = entry->earlier[at - 1];
+    entry->earlier[0] = (struct trk_earlier_incarnation){entry->heard, entry->from_start, entry->incarnation,
+                                                         entry->next, entry->received};
+    entry->heard = true;
+    entry->from_start = chosen.from_start;
+    entry->incarnation = incarnation;
+    entry->next = chosen.next;
+    entry->received = chosen.received;
+    entry->highest = 0;
+}
+
 uint64_t trk_sequences_expect(struct trk_sequences *sequences, uint32_t place, uint64_t incarnation,
                               uint64_t next)
 {
     struct trk_sequence *entry = &sequences->entries[place];
     if (place == TRK_MAX_SEQUENCES)
         return 0;
-    if (!entry->heard || entry->incarnation != incarnation) {
-        entry->next = entry->heard ? 0 : next;
-        entry->heard = true;
-        entry->from_start = next == 0;
-        entry->incarnation = incarnation;
-        entry->received = 0;
-    }
+    if (!entry->heard || entry->incarnation != incarnation)
+        switch_incarnation(entry, incarnation, next);
+    if (next < entry->next && entry->next > entry->highest)
+        entry->highest = entry->next;
+    uint64_t expected = entry->highest > entry->next && entry->highest <= next ? entry->highest : entry->next;
     /* A leap of billions is a corrupt number, not a loss. */
-    uint64_t lost = next > entry->next && next - entry->next <= UINT32_MAX ? next - entry->next : 0;
+    uint64_t lost = next > expected && next - expected <= UINT32_MAX ? next - expected : 0;
     entry->next = next;
     return lost;
 }

@@ -15,6 +15,12 @@ struct trk_sequence {
     uint64_t incarnation;
     uint64_t next;
     uint64_t received; /* from this incarnation */
+    uint64_t highest;  /* `next` before it last went back, as it does for a repeated message */
+    /* Messages of earlier incarnations may still be queued, and come in turns with the new one's. */
+    struct trk_earlier_incarnation {
+        bool heard, from_start;
+        uint64_t incarnation, next, received;
+    } earlier[3];
 };
 
 /* Start from {0}. An entry keeps its place, so callers may keep more about it in an array of their own. */

@@ -1,5 +1,6 @@
 #include "daemon/net/socket.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <linux/sockios.h>
 #include <malloc.h>
@@ -258,16 +259,26 @@ bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained)
     return true;
 }
 
-uint64_t trk_socket_kernel_bytes(const struct trk_socket *socket)
+static uint64_t bytes_in_kernel(const struct trk_socket *socket, unsigned long queue)
 {
     const int *descriptors = (const int *)socket->connections.data;
     uint64_t total = 0;
     for (size_t i = 0; i < socket->connections.size / sizeof *descriptors; i++) {
         int bytes = 0;
-        if (ioctl(descriptors[i], SIOCOUTQ, &bytes) == 0)
+        if (ioctl(descriptors[i], queue, &bytes) == 0)
             total += (uint64_t)bytes;
     }
     return total;
+}
+
+uint64_t trk_socket_kernel_bytes(const struct trk_socket *socket)
+{
+    return bytes_in_kernel(socket, SIOCOUTQ);
+}
+
+uint64_t trk_socket_unread_bytes(const struct trk_socket *socket)
+{
+    return bytes_in_kernel(socket, SIOCINQ);
 }
 
 bool trk_socket_has_flushed(struct trk_socket *socket, bool libzmq_is_empty)
@@ -295,22 +306,31 @@ struct trk_bytes trk_message_bytes(zmq_msg_t *message)
     return (struct trk_bytes){zmq_msg_data(message), zmq_msg_size(message)};
 }
 
-bool trk_socket_subscribe(struct trk_socket *socket, const uint32_t *slots, uint32_t slot_count,
-                          struct trk_error *error)
+void trk_socket_set_subscription(struct trk_socket *socket, const void *prefix, size_t bytes, bool begins)
 {
-    bool ok = slot_count > 0 || zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, "", 0) == 0;
-    for (uint32_t i = 0; ok && i < slot_count; i++) {
+    uint8_t notice[MAX_SUBSCRIPTION_BYTES];
+    assert(bytes < sizeof notice);
+    notice[0] = begins;
+    memcpy(notice + 1, prefix, bytes);
+    zmq_send(socket->socket, notice, 1 + bytes, ZMQ_DONTWAIT);
+}
+
+void trk_socket_subscribe_to_slots(struct trk_socket *socket, const uint32_t *slots, uint32_t slot_count,
+                                   bool begins)
+{
+    if (slot_count == 0)
+        trk_socket_set_subscription(socket, "", 0, begins);
+    for (uint32_t i = 0; i < slot_count; i++) {
         const uint32_t boundaries[] = {TRK_TYPE_BOUNDARY, slots[i]};
         const uint32_t raw[] = {TRK_TYPE_RAW, slots[i]};
-        ok = zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, boundaries, sizeof boundaries) == 0 &&
-             zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, raw, sizeof raw) == 0;
+        trk_socket_set_subscription(socket, boundaries, sizeof boundaries, begins);
+        trk_socket_set_subscription(socket, raw, sizeof raw, begins);
     }
-    return ok || trk_fail(error, "cannot subscribe at %s: %s", socket->endpoint, zmq_strerror(errno));
 }
 
 void trk_socket_send_receipt(struct trk_socket *socket, const struct trk_header *end, uint64_t messages)
 {
     struct trk_receipt receipt = {TRK_TYPE_RECEIPT, end->slot, end->incarnation, messages};
-    zmq_setsockopt(socket->socket, ZMQ_SUBSCRIBE, &receipt, sizeof receipt);
-    zmq_setsockopt(socket->socket, ZMQ_UNSUBSCRIBE, &receipt, sizeof receipt);
+    trk_socket_set_subscription(socket, &receipt, sizeof receipt, true);
+    trk_socket_set_subscription(socket, &receipt, sizeof receipt, false);
 }

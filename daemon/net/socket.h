@@ -20,7 +20,7 @@ void trk_context_destroy(struct trk_context *context);
 
 struct trk_socket_options {
     const char *endpoint;
-    int type; /* ZMQ_SUB, ZMQ_PULL, ZMQ_XPUB or ZMQ_PUSH */
+    int type; /* ZMQ_XSUB, ZMQ_PULL, ZMQ_XPUB or ZMQ_PUSH */
     bool bind;
     bool no_drop;               /* an XPUB send waits for a slow subscriber */
     int queue_messages;         /* for each peer */
@@ -58,6 +58,8 @@ bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained);
 /* What the kernel still holds for the peers. A libzmq receiver whose queue is full discards that when the
  * sender hangs up, whatever the linger. */
 uint64_t trk_socket_kernel_bytes(const struct trk_socket *socket);
+/* What the kernel has received and libzmq has not yet read. */
+uint64_t trk_socket_unread_bytes(const struct trk_socket *socket);
 /* For a sender that is about to close, and asks again and again: true once neither libzmq, by the caller's
  * count, nor the kernel has held anything for a moment. */
 bool trk_socket_has_flushed(struct trk_socket *socket, bool libzmq_is_empty);
@@ -72,9 +74,12 @@ enum trk_received {
 enum trk_received trk_socket_receive(struct trk_socket *socket, zmq_msg_t *message, int flags);
 struct trk_bytes trk_message_bytes(zmq_msg_t *message);
 
-/* Subscribes a SUB socket to raw data and boundaries of these slots, or with none to everything. */
-bool trk_socket_subscribe(struct trk_socket *socket, const uint32_t *slots, uint32_t slot_count,
-                          struct trk_error *error);
+/* Begins or ends a subscription of an XSUB socket. Unlike SUB, that still delivers what was on its way when a
+ * subscription ended. */
+void trk_socket_set_subscription(struct trk_socket *socket, const void *prefix, size_t bytes, bool begins);
+/* Likewise for the raw data and boundaries of these slots, or with none for everything. */
+void trk_socket_subscribe_to_slots(struct trk_socket *socket, const uint32_t *slots, uint32_t slot_count,
+                                   bool begins);
 
-/* Answers the STREAM_END with this header, on a SUB socket. */
+/* Answers the STREAM_END with this header, on an XSUB socket. */
 void trk_socket_send_receipt(struct trk_socket *socket, const struct trk_header *end, uint64_t messages);

@@ -222,6 +222,8 @@ static void report_drained(struct service *service)
     for (uint32_t i = 0; i < service->stats.output_count; i++)
         undelivered += service->stats.outputs[i].undelivered_events;
     bool lossless = books->dropped_for[TRK_DROP_SHUTDOWN] == 0 && undelivered == 0;
+    for (uint32_t i = 0; i < service->stats.input_count; i++)
+        lossless &= !service->stats.inputs[i].was_cut_off;
     trk_log(lossless ? LOG_NOTICE : LOG_WARNING,
             "stopped: %" PRIu64 " events in, %" PRIu64 " passed on, %" PRIu64 " dropped; %" PRIu64
             " results were never read",

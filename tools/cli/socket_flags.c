@@ -48,14 +48,17 @@ bool trk_open_requested_socket(struct trk_socket *socket, struct trk_context *co
     copy_text(curve.secret_key_file, sizeof curve.secret_key_file, request->secret_key_file);
     copy_text(curve.client_keys_file, sizeof curve.client_keys_file, request->client_keys_file);
     copy_text(curve.server_key, sizeof curve.server_key, request->server_key);
-    const int types[2][2] = {{ZMQ_SUB, ZMQ_PULL}, {ZMQ_XPUB, ZMQ_PUSH}};
+    const int types[2][2] = {{ZMQ_XSUB, ZMQ_PULL}, {ZMQ_XPUB, ZMQ_PUSH}};
     options.endpoint = request->endpoints.items[index];
     options.type = types[sends][request->push_pull];
     options.bind = sends != request->reversed;
     options.no_drop = true;
     options.curve = &curve;
-    return trk_socket_open(socket, context, &options, error) &&
-           (options.type != ZMQ_SUB || trk_socket_subscribe(socket, NULL, 0, error));
+    if (!trk_socket_open(socket, context, &options, error))
+        return false;
+    if (options.type == ZMQ_XSUB)
+        trk_socket_subscribe_to_slots(socket, NULL, 0, true);
+    return true;
 }
 
 static _Atomic bool interrupted;

@@ -38,11 +38,13 @@ static struct trk_header from(uint32_t source, uint32_t run, uint32_t section)
 static enum trk_admission send_data(struct trk_header header)
 {
     struct trk_channel_cursor cursor = {0};
+    header.type = TRK_TYPE_RAW;
     enum trk_admission admission =
         trk_section_tracker_enter(tracker, &cursor, header.source_id % settings.input_count, &header);
     if (admission == TRK_ADMITTED) {
         cursor.counters->counts.in[TRK_LEVEL_MESSAGES]++;
         cursor.counters->counts.passed[TRK_LEVEL_MESSAGES]++;
+        cursor.counters->counts.passed[TRK_LEVEL_FRAGMENTS]++;
         cursor.counters->counts.channel_fragments[cursor.channel]++;
         trk_section_counters_release(cursor.counters);
     }
@@ -53,7 +55,7 @@ static void send_boundary(struct trk_header header, enum trk_boundary_kind kind,
 {
     const struct trk_boundary_record boundary = {.kind = kind, .fragments = fragments};
     cr_assert_eq(trk_section_tracker_add_boundary(tracker, header.source_id % settings.input_count, &header,
-                                                  &boundary),
+                                                  &boundary, (struct trk_upstream){0}),
                  TRK_ADMITTED);
 }
 
@@ -181,4 +183,94 @@ Test(tracker, an_old_setup_is_in_use_until_its_sections_have_closed)
     send_boundary(from(0, 1, 1), TRK_BOUNDARY_SECTION_END, 1);
     cr_assert(trk_section_tracker_uses(tracker, old_setup));
     cr_assert(closes_after_ms(0) && !trk_section_tracker_uses(tracker, old_setup));
+}
+
+/* Lets the time pass, and returns whether that run closed. */
+static bool run_closes_in_ms(uint32_t run, uint64_t elapsed_ms)
+{
+    bool found = false;
+    for (bool more = closes_after_ms(elapsed_ms); more; more = closes_after_ms(0))
+        found |= closed.is_run && closed.run == run;
+    return found;
+}
+
+static void expect_section_by_count(struct trk_header header)
+{
+    cr_assert_eq(send_data(header), TRK_ADMITTED);
+    send_boundary(header, TRK_BOUNDARY_SECTION_END, 1);
+    cr_assert(closes_after_ms(0) && closed.run == header.run && closed.lumi_section == header.lumi_section);
+    cr_assert(closed.summary.record.closed_by == TRK_CLOSED_BY_COUNT && closed.summary.record.flags == 0 &&
+              closed.summary.record.announced_fragments == 1);
+}
+
+Test(tracker, no_boundary_of_another_source_ends_a_run_that_pauses)
+{
+    send_boundary(from(0, 11, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    send_data(from(0, 11, 1));
+    send_boundary(from(1, 11, 1), TRK_BOUNDARY_RUN_END, 0);
+    send_boundary(from(1, 10, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    send_data(from(1, 10, 1));
+    send_boundary(from(1, 12, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    send_boundary(from(1, 13, 1), TRK_BOUNDARY_RUN_END, 0);
+    cr_assert(!run_closes_in_ms(11, 10 * SECTION_TIMEOUT_MS));
+    expect_section_by_count(from(0, 11, 2));
+}
+
+Test(tracker, a_run_goes_on_after_a_stray_beginning_or_end_from_its_own_source)
+{
+    send_data(from(0, 11, 1));
+    send_boundary(from(0, 12, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    cr_assert(run_closes_in_ms(11, SECTION_TIMEOUT_MS));
+    cr_assert_eq(send_data(from(0, 11, 1)), TRK_ADMITTED);
+    send_boundary(from(0, 11, 1), TRK_BOUNDARY_RUN_END, 1);
+    cr_assert(run_closes_in_ms(11, 0));
+    cr_assert_eq(send_data(from(0, 11, 1)), TRK_ADMISSION_STALE);
+    expect_section_by_count(from(0, 11, 2));
+}
+
+Test(tracker, repeated_boundaries_hold_no_run_open)
+{
+    for (int i = 0; i < 2; i++) {
+        send_boundary(from(0, 5, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+        send_boundary(from(0, 5, 1), TRK_BOUNDARY_SECTION_END, 0);
+        cr_assert_eq(run_closes_in_ms(5, RUN_TIMEOUT_MS / 2), i == 1);
+    }
+}
+
+Test(tracker, a_corrupt_section_source_or_incarnation_costs_no_later_section)
+{
+    send_boundary(from(0, 3, 1), TRK_BOUNDARY_RUN_BEGIN, 0);
+    expect_section_by_count(from(0, 3, 1));
+    struct trk_header strays[] = {from(0, 3, 1U << 30), from(64, 3, 1), from(0, 3, 1)};
+    strays[2].incarnation = 77;
+    for (size_t i = 0; i < 3; i++)
+        send_boundary(strays[i], TRK_BOUNDARY_SECTION_END, 1);
+    send_data(from(0, 3, 2));
+    send_boundary(from(0, 3, 2), TRK_BOUNDARY_SECTION_END, 1);
+    cr_assert(!run_closes_in_ms(3, SECTION_TIMEOUT_MS));
+    expect_section_by_count(from(0, 3, 3));
+}
+
+Test(tracker, a_flood_of_stray_boundaries_makes_room_at_its_own_cost)
+{
+    send_data(from(0, 3, 1));
+    const struct trk_boundary_record end = {.kind = TRK_BOUNDARY_SECTION_END, .fragments = 1};
+    for (uint32_t i = 0; i < 1000; i++) {
+        const struct trk_header stray = i < 500 ? from(0, 3, 1000 + 2 * i) : from(0, i, 1);
+        while (trk_section_tracker_add_boundary(tracker, 0, &stray, &end, (struct trk_upstream){0}) ==
+               TRK_ADMISSION_FULL)
+            for (bool more = closes_after_ms(200); more; more = closes_after_ms(0))
+                cr_assert(closed.run != 3 || closed.lumi_section >= 1000);
+    }
+}
+
+Test(tracker, ends_of_sections_may_come_in_any_order)
+{
+    send_data(from(0, 3, 1));
+    expect_section_by_count(from(0, 3, 2));
+    send_boundary(from(0, 3, 1), TRK_BOUNDARY_SECTION_END, 1);
+    cr_assert(closes_after_ms(0) && closed.lumi_section == 1 &&
+              closed.summary.record.announced_fragments == 1);
+    send_boundary(from(0, 3, 1), TRK_BOUNDARY_SECTION_END, 1);
+    cr_assert(!closes_after_ms(SECTION_TIMEOUT_MS), "a repeat makes no supplement");
 }

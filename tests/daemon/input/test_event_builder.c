@@ -132,6 +132,26 @@ Test(builder, runs_and_restarts_keep_equal_numbers_apart)
     cr_assert_eq(counters.counts.dropped_for[TRK_DROP_DUPLICATE], 2);
 }
 
+Test(builder, incarnations_may_count_from_zero_and_come_in_turns)
+{
+    create(1, 0);
+    for (int pass = 0; pass < 2; pass++)
+        for (incarnation = 0; incarnation < 2; incarnation++)
+            add(0, 1);
+    cr_assert(release_finished() == 2 && counters.counts.dropped_for[TRK_DROP_DUPLICATE] == 2);
+}
+
+Test(builder, unlisted_sources_on_one_input_do_not_look_like_restarts)
+{
+    create(0, 0);
+    for (uint16_t part = 0; part < 2; part++) {
+        for (incarnation = 7; incarnation <= 8; incarnation++)
+            add_part((uint32_t)incarnation, 1, part, 2);
+        trk_builder_expire(builder, UINT64_MAX);
+    }
+    cr_assert(release_finished() == 2 && counters.counts.dropped_for[TRK_DROP_LATE] == 2);
+}
+
 Test(builder, the_memory_of_finished_events_has_its_stated_reach)
 {
     create(1, 0);

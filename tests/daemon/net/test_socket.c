@@ -90,6 +90,14 @@ Test(socket, sequences_show_gaps_up_to_their_limit)
     cr_assert_eq(lost_before(0, 2, UINT64_C(1) << 40), 0, "a corrupt number");
 }
 
+Test(socket, repeats_and_incarnations_that_take_turns_are_no_loss)
+{
+    for (uint64_t sequence = 0; sequence < 10; sequence++)
+        cr_assert(lost_before(0, 1, sequence) == 0 && lost_before(0, 2, sequence) == 0);
+    cr_assert(lost_before(0, 2, 3) == 0 && lost_before(0, 2, 10) == 0);
+    cr_assert_eq(lost_before(0, 1, 12), 2);
+}
+
 Test(socket, latency_quantiles_are_rounded_up_by_under_one_percent)
 {
     static struct trk_latencies latencies;
