@@ -54,7 +54,8 @@ void trk_batch_destroy(struct trk_batch *batch)
     free(batch);
 }
 
-bool trk_batch_add(struct trk_batch *batch, struct trk_bytes body)
+/* NULL if the batch is full. */
+static struct trk_batch_event *append_event(struct trk_batch *batch, uint64_t bytes)
 {
     uint64_t offset = 0;
     if (batch->event_count > 0) {
@@ -62,10 +63,29 @@ bool trk_batch_add(struct trk_batch *batch, struct trk_bytes body)
         offset =
             (last->offset + last->bytes + TRK_WIRE_ALIGNMENT - 1) / TRK_WIRE_ALIGNMENT * TRK_WIRE_ALIGNMENT;
     }
-    if (batch->event_count == batch->capacity.events || offset + body.size > batch->capacity.input_bytes)
-        return false;
-    if (body.size > 0)
-        memcpy(batch->input + offset, body.data, body.size);
-    batch->events[batch->event_count++] = (struct trk_batch_event){.offset = offset, .bytes = body.size};
-    return true;
+    if (batch->event_count == batch->capacity.events || offset + bytes > batch->capacity.input_bytes)
+        return NULL;
+    batch->events[batch->event_count] = (struct trk_batch_event){.offset = offset, .bytes = bytes};
+    return &batch->events[batch->event_count++];
+}
+
+bool trk_batch_add(struct trk_batch *batch, struct trk_bytes body)
+{
+    const struct trk_batch_event *event = append_event(batch, body.size);
+    if (event && body.size > 0)
+        memcpy(batch->input + event->offset, body.data, body.size);
+    return event != NULL;
+}
+
+bool trk_batch_add_segments(struct trk_batch *batch, const struct trk_segment *segments, uint32_t count)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < count; i++)
+        bytes += segments[i].bytes;
+    struct trk_batch_event *event = append_event(batch, bytes);
+    if (event) {
+        event->segments = segments;
+        event->segment_count = count;
+    }
+    return event != NULL;
 }

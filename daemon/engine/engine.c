@@ -169,7 +169,9 @@ bool trk_engine_run_unmonitored(struct trk_engine *engine, uint32_t stream,
         struct trk_batch_event *event = &batch->events[i];
         assert(event->offset % TRK_WIRE_ALIGNMENT == 0 &&
                event->offset + event->bytes <= batch->capacity.input_bytes);
-        *event = (struct trk_batch_event){.offset = event->offset, .bytes = event->bytes};
+        event->status = event->cause = 0;
+        memset(event->products, 0, sizeof event->products);
+        trk_engine_fetch_segments(engine, batch, event);
         batch->store->overflow_buffers[i].size = 0;
     }
     memset(batch->store->monitor_counts, 0, engine->pipeline->methods->monitor_counts_bytes);

@@ -39,12 +39,22 @@ bool trk_engine_load(struct trk_engine *engine, struct trk_setup *setup, struct 
 /* Runs built-in events on every stream and compares the bytes with the CPU's. No stream may be in use. */
 bool trk_engine_warm_up(struct trk_engine *engine, const struct trk_setup *setup, struct trk_error *error);
 
+/* Lets the GPU read the region, which starts on a page and may be mapped read-only. Streams may be running.
+ * After a failure events may still lie in the region, but a core copies them. */
+bool trk_engine_register(struct trk_engine *engine, struct trk_region *region, struct trk_error *error);
+/* No batch with a segment in the region may be running. */
+void trk_engine_unregister(struct trk_engine *engine, struct trk_region *region);
+
 struct trk_batch *trk_batch_create(struct trk_engine *engine, struct trk_error *error);
 void trk_batch_destroy(struct trk_batch *batch);
 
 /* Appends a copy of an event's body; false if the batch is full. Threads that fill one batch together
  * set `events` and copy for themselves. Setting event_count to 0 empties a batch. */
 bool trk_batch_add(struct trk_batch *batch, struct trk_bytes body);
+/* Appends an event whose body stays in its segments, which must last until the batch has been run. */
+bool trk_batch_add_segments(struct trk_batch *batch, const struct trk_segment *segments, uint32_t count);
+/* Copies an event's whole body, wherever its pieces lie. */
+void trk_batch_read_body(const struct trk_batch *batch, uint32_t index, uint8_t *to);
 
 /* Gives every event its result, and returns when they are in host memory. Bad events get a status; false
  * means that the engine itself failed (a CUDA error, no memory) and cannot be used again. The input stays

@@ -29,6 +29,10 @@ struct trk_engine {
 /* Does nothing on the CPU. */
 bool trk_engine_use_device(const struct trk_engine *engine, struct trk_error *error);
 
+/* Copies to the batch's `input` all that host code will read of the event's segments. */
+void trk_engine_fetch_segments(const struct trk_engine *engine, struct trk_batch *batch,
+                               const struct trk_batch_event *event);
+
 /* Like trk_engine_run, but adds nothing to the monitoring series. */
 bool trk_engine_run_unmonitored(struct trk_engine *engine, uint32_t stream,
                                 const struct trk_run_context *context, struct trk_batch *batch,

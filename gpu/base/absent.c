@@ -30,3 +30,14 @@ void trk_pinned_free(void *memory)
 {
     (void)memory;
 }
+
+bool trk_device_map(struct trk_region *region, struct trk_error *error)
+{
+    (void)region;
+    return refuse(error);
+}
+
+void trk_device_unmap(const struct trk_region *region)
+{
+    (void)region;
+}

@@ -104,3 +104,22 @@ void trk_pinned_free(void *memory)
     if (memory)
         cudaFreeHost(memory);
 }
+
+bool trk_device_map(trk_region *region, trk_error *error)
+{
+    void *base = (void *)region->base, *device_base = NULL;
+    cudaError_t status =
+        cudaHostRegister(base, region->bytes, cudaHostRegisterMapped | cudaHostRegisterReadOnly);
+    if (status == cudaSuccess && (status = cudaHostGetDevicePointer(&device_base, base, 0)) != cudaSuccess)
+        cudaHostUnregister(base);
+    region->device_base = (const uint8_t *)device_base;
+    cudaGetLastError(); /* a refusal must not fail this thread's next batch */
+    return status == cudaSuccess ||
+           trk_fail(error, "the GPU cannot map %llu MiB of host memory: %s",
+                    (unsigned long long)(region->bytes >> 20), cudaGetErrorString(status));
+}
+
+void trk_device_unmap(const trk_region *region)
+{
+    cudaHostUnregister((void *)region->base);
+}

@@ -16,3 +16,7 @@ bool trk_device_use(const struct trk_device *device, struct trk_error *error);
 
 void *trk_pinned_allocate(uint64_t bytes, struct trk_error *error);
 void trk_pinned_free(void *memory);
+
+/* Pins the region for the GPU to read, and sets its device_base. */
+bool trk_device_map(struct trk_region *region, struct trk_error *error);
+void trk_device_unmap(const struct trk_region *region);

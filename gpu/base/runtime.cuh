@@ -28,5 +28,8 @@ void trk_stream_close(trk_stream *stream);
 /* Names the work that is queued from here on, for NVTX and for stage times. `name` is a string constant. */
 void trk_stream_stage(trk_stream *stream, const char *name);
 
+/* Queues the copy of every event's body to the event's offset in `device_input`. */
+bool trk_stream_copy_input(trk_stream *stream, const trk_batch *batch, void *device_input, trk_error *error);
+
 /* Waits for the queued work, reports any launch that failed, and adds the stage times to the batch. */
 bool trk_stream_finish(trk_stream *stream, trk_batch *batch, trk_error *error);

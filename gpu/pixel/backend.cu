@@ -283,7 +283,7 @@ static bool run(void *opaque, const trk_run_context *context, trk_batch *batch, 
     const uint64_t input_bytes = input_bytes_of(batch);
     output_usage usage = {0, 0};
     trk_stream_stage(&worker->stream, "copy in");
-    bool ok = queue_copy(worker, worker->device_words, batch->input, input_bytes, error) &&
+    bool ok = trk_stream_copy_input(&worker->stream, batch, worker->device_words, error) &&
               queue_events(worker, context, batch, 0, batch->event_count, error) &&
               guess_results(worker, batch, input_bytes, &usage, error) &&
               collect(worker, batch, 0, &usage, error);

@@ -46,7 +46,7 @@ static trk_engine_memory lay_out(trk_tpc_cuda_stream *stream, const trk_engine_o
 {
     trk_arena device = {(uint8_t *)stream->dev_memory, 0};
     trk_tpc_lay_out(&stream->common.view, &device, options);
-    stream->common.view.body = TRK_ARENA_ARRAY(&device, stream->dev_body, options->capacity.input_bytes);
+    TRK_ARENA_ARRAY(&device, stream->dev_input, options->capacity.input_bytes);
     trk_arena pinned = {(uint8_t *)stream->pinned_memory, 0};
     TRK_ARENA_ARRAY(&pinned, stream->common.host_chunks, trk_tpc_chunk_capacity(options));
     TRK_ARENA_ARRAY(&pinned, stream->common.host_summary, 1);
@@ -106,5 +106,14 @@ static void *load(const void *parameters, trk_error *error)
     return NULL;
 }
 
-extern "C" const trk_backend trk_tpc_cuda_backend = {plan, open_stream, close_stream,
-                                                     load, unload,      trk_tpc_run_batch};
+static bool run(void *opaque, const trk_run_context *context, trk_batch *batch, trk_error *error)
+{
+    trk_tpc_cuda_stream *stream = (trk_tpc_cuda_stream *)opaque;
+    trk_stream_stage(&stream->cuda, "copy in");
+    /* If the host refuses every frame, nothing else waits for the copy. */
+    return trk_stream_copy_input(&stream->cuda, batch, stream->dev_input, error) &&
+           trk_tpc_run_batch(stream, context, batch, error) &&
+           (stream->cuda.stage_count == 0 || trk_stream_finish(&stream->cuda, batch, error));
+}
+
+extern "C" const trk_backend trk_tpc_cuda_backend = {plan, open_stream, close_stream, load, unload, run};

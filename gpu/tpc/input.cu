@@ -49,8 +49,7 @@ void trk_tpc_cuda_index_input(trk_tpc_stream *stream, trk_bytes body)
     cudaStream_t handle = trk_tpc_cuda_stage(stream, "copy in");
     cudaMemcpyAsync(view.chunks, stream->host_chunks, view.chunk_count * sizeof *view.chunks,
                     cudaMemcpyHostToDevice, handle);
-    cudaMemcpyAsync(((trk_tpc_cuda_stream *)stream)->dev_body, body.data, body.size, cudaMemcpyHostToDevice,
-                    handle);
+    view.body = ((trk_tpc_cuda_stream *)stream)->dev_input + (body.data - stream->batch->input);
 
     trk_tpc_cuda_stage(stream, "survey"); /* the released name of this step */
     cudaMemsetAsync(view.summary, 0, sizeof *view.summary, handle);

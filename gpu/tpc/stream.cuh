@@ -10,7 +10,7 @@ extern "C" {
 struct trk_tpc_cuda_stream {
     trk_tpc_stream common;
     trk_stream cuda;
-    uint8_t *dev_body;
+    uint8_t *dev_input;
     void *dev_memory;
     void *pinned_memory;
     bool failed;

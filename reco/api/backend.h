@@ -40,6 +40,9 @@ struct trk_pipeline_methods {
     /* Appends the body of a small event that exercises every stage; each seed gives a different one. */
     bool (*warm_up_event)(const void *parameters, uint32_t seed, struct trk_buffer *body,
                           struct trk_error *error);
+    /* Section types whose records only the GPU reads, if there is one; ends with 0. When a CUDA back end
+     * runs, `input` has every section header, but may lack these records. */
+    const uint32_t *bulk_sections;
     const struct trk_backend *cpu;
     uint32_t cpu_batch_events; /* the default on the CPU, where large batches only add latency */
 

@@ -32,10 +32,27 @@ struct trk_engine_memory {
 
 #define TRK_MAX_STAGES 16
 
+/* Host memory that events are read from in place. Another process may write to it at any time. */
+struct trk_region {
+    const uint8_t *base;
+    uint64_t bytes;
+    const uint8_t *device_base; /* set by the engine: where the GPU sees it, or NULL */
+};
+
+/* A piece of an event's body. Its address and size are multiples of 8. */
+struct trk_segment {
+    const struct trk_region *region; /* NULL if the owner has copied the piece to its place in `input` */
+    const uint8_t *data;             /* in the region */
+    uint64_t bytes;
+};
+
 struct trk_batch_event {
-    /* Set by the owner: where the event's body lies in `input`. Both are multiples of 8. */
+    /* Set by the owner: the place of the event's body in `input`. Both are multiples of 8. */
     uint64_t offset;
     uint64_t bytes;
+    /* Set by the owner: the pieces of the body, in order. With none, all of it is in `input`. */
+    const struct trk_segment *segments;
+    uint32_t segment_count;
     /* Set by the engine; valid until the batch is run again. */
     uint16_t status; /* enum trk_status */
     uint16_t cause;

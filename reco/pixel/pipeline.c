@@ -68,6 +68,7 @@ static const struct trk_pipeline_methods methods = {
     .create_parameters = create_parameters,
     .destroy_parameters = free,
     .warm_up_event = warm_up_event,
+    .bulk_sections = (const uint32_t[]){TRK_SECTION_FED_DATA, 0},
     .cpu = &trk_pixel_cpu_backend,
     .cpu_batch_events = 4,
     .monitor_counts_bytes = sizeof(struct trk_pixel_monitor_counts),

@@ -33,6 +33,7 @@ static const struct trk_pipeline_methods methods = {
     .create_parameters = trk_tpc_parameters_create,
     .destroy_parameters = free,
     .warm_up_event = trk_tpc_warm_up_event,
+    .bulk_sections = (const uint32_t[]){TRK_SECTION_TPC_DIGITS, TRK_SECTION_TPC_PAGES, 0},
     .cpu = &trk_tpc_cpu_backend,
     .cpu_batch_events = 1,
     .monitor_bytes = sizeof(struct trk_tpc_monitor),

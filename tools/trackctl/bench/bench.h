@@ -39,6 +39,7 @@ struct bench_request {
     bool json;
     struct trk_text_list only, skip;
     double socket_seconds, rate_hz;
+    uint32_t segments;
     uint32_t inputs, outputs, sources, pack;
 };
 

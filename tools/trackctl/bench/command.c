@@ -22,6 +22,8 @@ static const struct trk_option options[] = {
      "Length of one engine run; other engine parts scale with it", "1", .min = 0.001, .max = 3600},
     {"--repeats", "N", TRK_OPTION_U32, AT(repeats), "Runs behind each median", "3", .min = 1,
      .max = MAX_REPEATS},
+    {"--segments", "N", TRK_OPTION_U32, AT(segments),
+     "The engine reads each event in place, in N pieces, as from shared memory", .min = 1, .max = 256},
     {"--socket-seconds", "S", TRK_OPTION_NUMBER, AT(socket_seconds), "Length of one run through the sockets",
      "2", .min = 0.001, .max = 3600},
     {"--inputs", "N", TRK_OPTION_U32, AT(inputs), "Connections from replay to trackd", "4", .min = 1,

@@ -1,6 +1,8 @@
 /* The engine alone, from host memory to host memory. Every run of a batch copies its events to the device,
  * computes them and copies the results back; nothing is kept from one run to the next. */
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "gpu/base/device.h"
@@ -11,6 +13,7 @@ enum {
     MAX_BATCHES_PER_STREAM = 16,
     MIB = 1 << 20,
     MAX_LATENCY_TRIALS = 20000,
+    SEGMENT_GAP_BYTES = 104, /* as for a message's headers; it keeps the engine from joining the pieces */
 };
 
 struct totals {
@@ -32,13 +35,46 @@ struct runner {
     bool refills;
     uint64_t deadline_ns;
     struct stream streams[TRK_MAX_STREAMS];
+    struct trk_region region;     /* with --segments, a copy of the sample */
+    struct trk_segment *segments; /* [event][piece] */
 };
 
-static bool fill(const struct trk_sample *sample, struct trk_batch *batch, uint64_t *next_event,
+static bool scatter_sample(struct runner *runner, struct trk_error *error)
+{
+    const struct trk_sample *sample = &runner->bench->sample;
+    const uint64_t pieces = runner->bench->request.segments, count = sample->event_count * pieces;
+    const uint64_t bytes = sample->bodies.size + count * SEGMENT_GAP_BYTES;
+    runner->segments = trk_allocate(count * sizeof *runner->segments, "the segments", error);
+    if (!runner->segments)
+        return false;
+    uint8_t *place = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (place == MAP_FAILED)
+        return trk_fail(error, "no memory for a copy of the sample");
+    runner->region = (struct trk_region){.base = place, .bytes = bytes};
+    for (uint64_t i = 0; i < count; i++) {
+        const struct trk_bytes body = sample->events[i / pieces].body;
+        const uint64_t words = body.size / TRK_WIRE_ALIGNMENT, piece = i % pieces;
+        const uint64_t begin = words * piece / pieces * TRK_WIRE_ALIGNMENT;
+        const uint64_t end = words * (piece + 1) / pieces * TRK_WIRE_ALIGNMENT;
+        runner->segments[i] = (struct trk_segment){&runner->region, place, end - begin};
+        place = (uint8_t *)mempcpy(place, body.data + begin, end - begin) + SEGMENT_GAP_BYTES;
+    }
+    return trk_engine_register(runner->handle.engine, &runner->region, error);
+}
+
+static bool add_event(const struct runner *runner, struct trk_batch *batch, uint64_t event)
+{
+    const uint32_t pieces = runner->bench->request.segments;
+    return pieces > 0 ? trk_batch_add_segments(batch, &runner->segments[event * pieces], pieces)
+                      : trk_batch_add(batch, runner->bench->sample.events[event].body);
+}
+
+static bool fill(const struct runner *runner, struct trk_batch *batch, uint64_t *next_event,
                  struct trk_error *error)
 {
+    const struct trk_sample *sample = &runner->bench->sample;
     batch->event_count = 0;
-    while (trk_batch_add(batch, sample->events[*next_event % sample->event_count].body))
+    while (add_event(runner, batch, *next_event % sample->event_count))
         ++*next_event;
     return batch->event_count > 0 ||
            trk_fail(error, "an event of %zu bytes does not fit a batch; raise --batch-mib",
@@ -56,7 +92,7 @@ static bool fill_streams(struct runner *runner, struct trk_error *error)
                 depth == 0 ? runner->handle.batches[i] : trk_batch_create(runner->handle.engine, error);
             stream->batches[depth] = batch;
             stream->batch_count += batch != NULL;
-            if (!batch || !fill(sample, batch, &next_event, error))
+            if (!batch || !fill(runner, batch, &next_event, error))
                 return false;
             stream->next_event = next_event;
         }
@@ -71,6 +107,11 @@ static void close_runner(struct runner *runner)
     for (uint32_t i = 0; i < runner->handle.streams; i++)
         for (uint32_t extra = 1; extra < runner->streams[i].batch_count; extra++)
             trk_batch_destroy(runner->streams[i].batches[extra]);
+    if (runner->region.base) {
+        trk_engine_unregister(runner->handle.engine, &runner->region);
+        munmap((void *)runner->region.base, runner->region.bytes);
+    }
+    free(runner->segments);
     trk_engine_handle_close(&runner->handle);
     free(runner);
 }
@@ -80,7 +121,7 @@ static bool run_batch(struct runner *runner, uint32_t stream_index, struct trk_e
     const struct trk_sample *sample = &runner->bench->sample;
     struct stream *stream = &runner->streams[stream_index];
     struct trk_batch *batch = stream->batches[stream->next_batch++ % stream->batch_count];
-    if ((runner->refills && !fill(sample, batch, &stream->next_event, error)) ||
+    if ((runner->refills && !fill(runner, batch, &stream->next_event, error)) ||
         !trk_engine_run(runner->handle.engine, stream_index, runner->handle.setup, batch, error))
         return false;
     stream->totals.batches++;
@@ -135,7 +176,7 @@ static struct runner *open_runner(struct bench *bench, const struct trk_engine_o
     runner->bench = bench;
     runner->refills = refills;
     bool ok = trk_engine_handle_open(&runner->handle, bench->pipeline, &bench->flags, options, error) &&
-              fill_streams(runner, error);
+              (bench->request.segments == 0 || scatter_sample(runner, error)) && fill_streams(runner, error);
     runner->deadline_ns = deadline_in(bench->request.seconds / 10);
     if (!ok || !trk_engine_handle_run(&runner->handle, run_until_deadline, runner, error)) {
         close_runner(runner);
