@@ -3,9 +3,12 @@
 from . import pixel, tpc
 from .event import Event
 from .message import Message, decode, encode, encode_event
+from .raw_file import read_raw
 from .recording import CutShortWarning, read_recording
 from .sockets import Publisher, Subscriber
 from .wire import DecodeError, MessageType, Pipeline, Section, Status, encode_section
+
+__version__ = "0.1.0"
 
 __all__ = [
     "CutShortWarning",
@@ -23,6 +26,7 @@ __all__ = [
     "encode_event",
     "encode_section",
     "pixel",
+    "read_raw",
     "read_recording",
     "tpc",
 ]

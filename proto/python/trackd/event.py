@@ -40,7 +40,7 @@ class Event:
 
     @property
     def tracks(self) -> Array:
-        return self.records(pixel.TRACKS)
+        return self.records(pixel.TRACKS).view(pixel.Tracks)
 
     @property
     def vertices(self) -> Array:

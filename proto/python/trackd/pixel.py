@@ -1,7 +1,8 @@
 """Records of the pixel pipeline, as in trackd/pixel.h."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -79,6 +80,28 @@ HITS = Section(
 FED_ERRORS = Section(0x106, layout(word="u8", det_id="u4", fed_id="u2", type="u2"))
 
 
+class Tracks(np.ndarray[Any, np.dtype[Any]]):
+    """An array of TRACKS records that pandas.DataFrame takes, with a column for each element of a field."""
+
+    @property
+    def _data(self) -> Array:
+        # pandas refuses fields that are arrays. It reads this attribute first, as of a masked array.
+        return np.asarray(self).view(_SCALAR_FIELDS)
+
+    def __getitem__(self, key: Any) -> Any:
+        item = super().__getitem__(key)
+        return np.asarray(item) if isinstance(item, Tracks) and item.dtype != self.dtype else item
+
+
+_SCALAR_FIELDS = np.dtype(
+    [
+        ("_".join(map(str, (name, *index))), TRACKS.dtype[name].base)
+        for name in TRACKS.dtype.names or ()
+        for index in np.ndindex(TRACKS.dtype[name].shape)
+    ]
+)
+
+
 def pt_gev(tracks: Array) -> Array:
     return np.asarray(1 / np.abs(tracks["q_over_pt_per_gev"]))
 
@@ -87,11 +110,12 @@ def eta(tracks: Array) -> Array:
     return np.asarray(np.arcsinh(tracks["cot_theta"]))
 
 
-def raw_event(fragments: Mapping[int, Bytes]) -> bytes:
+def raw_event(fragments: Mapping[int, Bytes] | Iterable[tuple[int, Bytes]]) -> bytes:
     """The body of a raw event, from each FED's id and bytes."""
-    sizes = [(fed_id, memoryview(data).nbytes) for fed_id, data in fragments.items()]
+    pairs = list(fragments.items() if isinstance(fragments, Mapping) else fragments)
+    sizes = [(fed_id, memoryview(data).nbytes) for fed_id, data in pairs]
     for fed_id, size in sizes:
         if size % ALIGNMENT:
             raise ValueError(f"the fragment of FED {fed_id} has {size} bytes, not a multiple of {ALIGNMENT}")
-    words = np.frombuffer(b"".join(fragments.values()), FED_DATA.dtype)
+    words = np.frombuffer(b"".join(data for _, data in pairs), FED_DATA.dtype)
     return encode_section(FED_LIST, sizes) + encode_section(FED_DATA, words)

@@ -105,6 +105,13 @@ class RawSection(NamedTuple):
     record_bytes: int
     records: memoryview
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle_section, (self.type, self.record_bytes, bytes(self.records))
+
+
+def _unpickle_section(section_type: int, record_bytes: int, records: bytes) -> RawSection:
+    return RawSection(section_type, record_bytes, memoryview(records))
+
 
 def split_sections(payload: memoryview) -> Iterator[RawSection]:
     offset = 0
@@ -120,21 +127,23 @@ def split_sections(payload: memoryview) -> Iterator[RawSection]:
         yield RawSection(section_type, record_bytes, payload[start:end])
 
 
-def find_records(sections: Sequence[RawSection], wanted: Section) -> Array:
-    """A view of the first section of this type; empty if there is none.
+def _as_records(section: RawSection, dtype: np.dtype[Any]) -> Array:
+    count = len(section.records) // section.record_bytes
+    if section.record_bytes >= dtype.itemsize:
+        return np.ndarray(count, dtype, section.records, strides=(section.record_bytes,))
+    padded = np.zeros((count, dtype.itemsize), np.uint8)
+    padded[:, : section.record_bytes] = np.frombuffer(section.records, np.uint8).reshape(count, -1)
+    return padded.view(dtype).reshape(count)
 
-    Fields that a later writer added are stepped over. Those that an earlier one lacked read as zero, which
-    takes a copy.
+
+def find_records(sections: Sequence[RawSection], wanted: Section) -> Array:
+    """The records of all sections of this type, in order; empty if there is none.
+
+    Fields that a later writer added are stepped over, and those that an earlier one lacked read as zero.
+    The result is a view, unless it joins several sections or fills in fields.
     """
-    found = next((section for section in sections if section.type == wanted.type), None)
-    if found is None or not found.records:
-        return np.empty(0, wanted.dtype)
-    count = len(found.records) // found.record_bytes
-    if found.record_bytes >= wanted.dtype.itemsize:
-        return np.ndarray(count, wanted.dtype, found.records, strides=(found.record_bytes,))
-    padded = np.zeros((count, wanted.dtype.itemsize), np.uint8)
-    padded[:, : found.record_bytes] = np.frombuffer(found.records, np.uint8).reshape(count, -1)
-    return padded.view(wanted.dtype).reshape(count)
+    parts = [_as_records(s, wanted.dtype) for s in sections if s.type == wanted.type and s.records]
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, wanted.dtype), *parts])
 
 
 def encode_section(section: Section, records: Array | list[Any]) -> bytes:

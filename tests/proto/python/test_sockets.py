@@ -10,19 +10,6 @@ from conftest import DEADLINE_S, Daemon, run, running
 from trackd import pixel
 
 
-def raw_events(path):
-    data, offset = path.read_bytes(), 0
-    while offset < len(data):
-        (count,) = struct.unpack_from("<I", data, offset)
-        offset += 4
-        fragments = {}
-        for _ in range(count):
-            fed_id, size = struct.unpack_from("<II", data, offset)
-            fragments[fed_id] = data[offset + 8 : offset + 8 + size]
-            offset += 8 + size
-        yield pixel.raw_event(fragments)
-
-
 def test_published_events_come_back_with_the_tracks_that_trackctl_finds(daemon, sample, tmp_path):
     run("trackctl", "reco", sample, "--backend", "cpu", "--csv", tmp_path)
     expected = np.genfromtxt(
@@ -30,7 +17,7 @@ def test_published_events_come_back_with_the_tracks_that_trackctl_finds(daemon, 
     )
     with trackd.Subscriber(daemon.output, timeout_s=DEADLINE_S) as results:
         with trackd.Publisher(daemon.input, timeout_s=DEADLINE_S) as raw:
-            for number, body in enumerate(raw_events(sample), 1):
+            for number, body in trackd.read_raw(sample):
                 raw.send(number, body)
         events = list(itertools.islice(results, 5))
     assert sorted(event.number for event in events) == [1, 2, 3, 4, 5]
@@ -48,7 +35,7 @@ def test_a_capture_of_trackctl_is_read(sample, tmp_path_factory):
     with running("trackctl", "replay", sample, *options):
         run("trackctl", "record", *options, folder / "capture")
     events = [event for message in trackd.read_recording(folder / "capture") for event in message.events]
-    for event, body in zip(events, raw_events(sample), strict=True):
+    for event, (_, body) in zip(events, trackd.read_raw(sample), strict=True):
         assert len(words := event.records(pixel.FED_DATA)) and body.endswith(words.tobytes())
 
 
@@ -145,6 +132,6 @@ def test_a_subscriber_pulls_hits_over_curve(sample, tmp_path_factory):
         ) as results,
     ):
         with trackd.Publisher(daemon.input, timeout_s=DEADLINE_S) as raw:
-            raw.send(1, next(raw_events(sample)))
+            raw.send(*next(trackd.read_raw(sample)))
         events = {event.type: event for event in itertools.islice(results, 2)}
     assert len(events[b"HITS"].hits) == events[b"RECO"].records(pixel.COUNTS)["hits"][0] > 1000
