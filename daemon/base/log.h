@@ -4,6 +4,16 @@
 #include <stdint.h>
 #include <syslog.h>
 
+#include "reco/base/error.h"
+
+#define TRK_LOG_QUEUE_BYTES (1 << 20)
+
+/* From now on a thread writes the lines, so that a log which stalls holds nobody up. Lines that do not fit
+ * its queue are lost, and a later line says how many. */
+bool trk_log_start_thread(struct trk_error *error);
+/* Waits a moment for the queued lines to be written. */
+void trk_log_flush(void);
+
 /* `priority` is LOG_ERR, LOG_WARNING, LOG_NOTICE or LOG_INFO. */
 void trk_log(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -102,6 +102,10 @@ static const struct trk_setting output_table[] = {
     {"hits", BOOL(hits, "false"), .help = "Also send hits, on the topic HITS."},
     {"errors", BOOL(errors, "false"), .help = "Also send unpacking errors, on the topic ERRS."},
     {"queue_size", SIZE(queue_bytes, "1GiB", KIB), .help = "The most that may wait to be sent."},
+    {"reader_timeout_ms", NUMBER(reader_timeout_ms, "0", 0, DAY_MS),
+     .help =
+         "Disconnect a TCP reader that has taken nothing for this long, be it dead or only stalled. 0: the "
+         "kernel gives up on a dead host after about 16 minutes."},
     {"curve", GROUP(curve, curve_table), .help = "Encryption and access control."},
     {0},
 };

@@ -60,6 +60,7 @@ struct trk_output_settings {
     uint32_t prescale;
     bool hits;
     bool errors;
+    uint32_t reader_timeout_ms;
     uint64_t queue_bytes;
     struct trk_curve_settings curve;
 };
@@ -139,6 +140,11 @@ struct trk_engine_options trk_daemon_engine_options(const struct trk_daemon_sett
 
 /* Accepts tcp://HOST:PORT and ipc://PATH. libzmq itself accepts much that it should not. */
 bool trk_endpoint_check(const char *endpoint, struct trk_error *error);
+
+/* Also checks that libzmq can bind it on this machine, or connect to it. */
+bool trk_endpoint_check_use(const char *endpoint, bool binds, struct trk_error *error);
+/* Whether the socket must be one for IPv6. May wait for the name service. */
+bool trk_endpoint_needs_ipv6(const char *endpoint, bool binds);
 
 /* The PATH of ipc://PATH, or NULL. */
 const char *trk_endpoint_ipc_path(const char *endpoint);

@@ -47,6 +47,8 @@ struct trk_source_stats {
 
 struct trk_output_stats {
     const char *endpoint;
+    uint64_t readers;        /* connected now */
+    uint64_t unheard_events; /* published by a PUB that drops, while nobody subscribed to results */
     uint64_t events;
     uint64_t bytes;
     uint64_t dropped_events;
@@ -59,6 +61,7 @@ struct trk_output_stats {
 /* The strings live as long as the daemon. */
 struct trk_daemon_stats {
     enum trk_daemon_state state;
+    bool is_stalled; /* a thread has shown no life for some seconds */
     uint64_t uptime_ns;
     uint32_t node_id;
     const char *pipeline;

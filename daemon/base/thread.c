@@ -34,6 +34,13 @@ static struct timespec timespec_of(uint64_t time_ns)
     return (struct timespec){(time_t)(time_ns / TRK_NS_PER_S), (long)(time_ns % TRK_NS_PER_S)};
 }
 
+bool trk_thread_join_within(struct trk_thread *thread, uint64_t timeout_ns)
+{
+    const struct timespec deadline = timespec_of(trk_wall_ns() + timeout_ns);
+    thread->started = thread->started && pthread_timedjoin_np(thread->handle, NULL, &deadline) != 0;
+    return !thread->started;
+}
+
 void trk_condition_init(struct trk_condition *condition, bool spins)
 {
     pthread_condattr_t attributes;

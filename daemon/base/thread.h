@@ -18,6 +18,8 @@ bool trk_thread_start(struct trk_thread *thread, const char *name, void *(*run)(
                       struct trk_error *error);
 /* Does nothing if it is not running. */
 void trk_thread_join(struct trk_thread *thread);
+/* Likewise, but returns false, and leaves it running, if it has not ended in that time. */
+bool trk_thread_join_within(struct trk_thread *thread, uint64_t timeout_ns);
 
 /* For short critical sections: a waiter spins briefly before it sleeps. */
 void trk_mutex_init(pthread_mutex_t *mutex);

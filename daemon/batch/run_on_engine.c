@@ -15,8 +15,9 @@ struct worker {
     struct trk_workers *workers;
     uint32_t index;
     struct trk_thread thread;
-    _Atomic uint64_t steps; /* odd while a batch runs */
-    _Atomic bool failed;    /* set after the error is written */
+    _Atomic uint64_t steps;                   /* odd while a batch runs */
+    struct trk_pooled_batch *_Atomic running; /* whoever clears this counts its events */
+    _Atomic bool failed;                      /* set after the error is written */
     struct trk_error error;
     /* For trk_workers_check. */
     uint64_t steps_at_check;
@@ -28,6 +29,7 @@ struct trk_workers {
     uint32_t stuck_timeout_ms;
     _Atomic uint64_t events_done;
     uint32_t count;
+    bool has_given_up;
     struct worker each[];
 };
 
@@ -63,10 +65,15 @@ static void recycle(void *batcher, void *pooled)
 }
 
 /* Drops the events of a batch that will not be run, because the drain is out of time. */
-static void abandon_batch(struct trk_batcher *batcher, struct trk_pooled_batch *pooled)
+static void drop_events(const struct trk_pooled_batch *pooled)
 {
     for (uint32_t i = 0; i < pooled->batch->event_count; i++)
         trk_drop_event(&pooled->entries[i].metadata, TRK_DROP_SHUTDOWN);
+}
+
+static void abandon_batch(struct trk_batcher *batcher, struct trk_pooled_batch *pooled)
+{
+    drop_events(pooled);
     trk_batcher_computed(batcher, pooled);
     trk_batcher_recycle(batcher, pooled);
 }
@@ -75,9 +82,12 @@ static bool run_batch(struct worker *worker, struct trk_pooled_batch *pooled)
 {
     const struct trk_batch_stage *stage = &worker->workers->stage;
     worker->steps++;
+    worker->running = pooled;
     if (!trk_engine_run(stage->engine, worker->index, pooled->setup, pooled->batch, &worker->error))
         return false;
     worker->steps++;
+    if (!atomic_exchange(&worker->running, NULL))
+        return true;
     trk_histogram_add(&stage->state->batch_time, pooled->batch->busy_ns);
     count_refused_and_incomplete(stage, pooled);
     trk_batcher_computed(stage->batcher, pooled);
@@ -113,7 +123,7 @@ struct trk_workers *trk_workers_start(struct trk_batch_stage stage, struct trk_e
 {
     const struct trk_engine_options *options = trk_engine_effective_options(stage.engine);
     struct trk_workers *workers =
-        trk_allocate(sizeof *workers + options->streams * sizeof *workers->each, "the streams", error);
+        trk_allocate(sizeof *workers + (options->streams + 1) * sizeof *workers->each, "the streams", error);
     if (!workers)
         return NULL;
     workers->stage = stage;
@@ -132,14 +142,34 @@ struct trk_workers *trk_workers_start(struct trk_batch_stage stage, struct trk_e
     return workers;
 }
 
-void trk_workers_stop(struct trk_workers *workers)
+void trk_workers_give_up(struct trk_workers *workers)
+{
+    for (uint32_t i = 0; i < workers->count; i++) {
+        const struct trk_pooled_batch *pooled = atomic_exchange(&workers->each[i].running, NULL);
+        if (pooled)
+            drop_events(pooled);
+    }
+    if (workers->has_given_up)
+        return;
+    /* One more worker drops the batches that wait for those streams. */
+    workers->has_given_up = true;
+    struct worker *spare = &workers->each[workers->count++];
+    spare->workers = workers;
+    spare->failed = !trk_thread_start(&spare->thread, "worker", run_worker, spare, &spare->error);
+}
+
+bool trk_workers_stop(struct trk_workers *workers)
 {
     if (!workers)
-        return;
+        return true;
     trk_batcher_stop(workers->stage.batcher);
+    for (uint32_t i = 0; i < workers->count; i++)
+        if (workers->each[i].steps % 2 == 1)
+            return false;
     for (uint32_t i = 0; i < workers->count; i++)
         trk_thread_join(&workers->each[i].thread);
     free(workers);
+    return true;
 }
 
 bool trk_workers_check(struct trk_workers *workers, uint64_t elapsed_ns, struct trk_error *error)

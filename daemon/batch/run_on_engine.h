@@ -17,8 +17,10 @@ struct trk_batch_stage {
 struct trk_workers;
 
 struct trk_workers *trk_workers_start(struct trk_batch_stage stage, struct trk_error *error);
-/* No batch may be in flight. Takes NULL. */
-void trk_workers_stop(struct trk_workers *workers);
+/* For a drain that is out of time: drops the events of the batches that still run, and of those that wait. */
+void trk_workers_give_up(struct trk_workers *workers);
+/* No event may be in flight. False if a batch that was given up still runs. Takes NULL. */
+bool trk_workers_stop(struct trk_workers *workers);
 
 /* False, with the cause, if the engine has failed or a batch is stuck. `elapsed_ns` is the time since the
  * last call, less any for which the process was stopped. For one thread. */

@@ -10,10 +10,12 @@
 #include <unistd.h>
 
 #include "daemon/net/socket_path.h"
+#include "reco/base/clock.h"
 
 #define OK_LINE "ok\n"
 #define FAILED_LINE "failed\n"
 #define NOT_ASKED TRK_REQUEST_COUNT
+#define SILENT_CLIENT_NS (2 * TRK_NS_PER_S)
 
 enum {
     MAX_ANSWER_BYTES = 192 << 10
@@ -28,6 +30,8 @@ struct trk_control {
     struct client {
         int socket;
         enum trk_request request;
+        uint64_t accepted_ns;
+        bool is_reloading;
     } clients[TRK_MAX_CONTROL_CLIENTS]; /* oldest first */
     size_t client_count;
 };
@@ -52,7 +56,7 @@ static bool listen_at(struct trk_control *control, const char *path, struct trk_
     control->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     return (control->listener >= 0 &&
             bind(control->listener, (struct sockaddr *)&control->address, sizeof control->address) == 0 &&
-            chmod(path, 0660) == 0 && listen(control->listener, TRK_MAX_CONTROL_CLIENTS) == 0) ||
+            chmod(path, 0660) == 0 && listen(control->listener, SOMAXCONN) == 0) ||
            trk_fail(error, "cannot open the control socket %s: %s", path, strerror(errno));
 }
 
@@ -89,21 +93,25 @@ void trk_control_close(struct trk_control *control)
 
 int trk_control_descriptor(const struct trk_control *control)
 {
-    return control->listener;
+    return control->client_count < TRK_MAX_CONTROL_CLIENTS ? control->listener : -1;
 }
 
-static void accept_client(struct trk_control *control)
+static void accept_clients(struct trk_control *control)
 {
-    int socket = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (socket < 0)
-        return;
-    if (control->client_count == TRK_MAX_CONTROL_CLIENTS) {
-        size_t silent = 0;
-        while (silent + 1 < control->client_count && control->clients[silent].request != NOT_ASKED)
-            silent++;
-        hang_up(control, silent);
+    const uint64_t now_ns = trk_monotonic_ns();
+    const bool is_full = control->client_count == TRK_MAX_CONTROL_CLIENTS;
+    for (size_t i = control->client_count; is_full && i-- > 0;) {
+        const struct client *client = &control->clients[i];
+        char byte;
+        ssize_t waiting = recv(client->socket, &byte, 1, MSG_PEEK);
+        if (waiting == 0 ||
+            (waiting < 0 && client->request == NOT_ASKED && now_ns - client->accepted_ns > SILENT_CLIENT_NS))
+            hang_up(control, i);
     }
-    control->clients[control->client_count++] = (struct client){socket, NOT_ASKED};
+    int socket;
+    while (control->client_count < TRK_MAX_CONTROL_CLIENTS &&
+           (socket = accept4(control->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
+        control->clients[control->client_count++] = (struct client){socket, NOT_ASKED, now_ns, false};
 }
 
 static void reply(int socket, bool ok, const char *text)
@@ -115,7 +123,7 @@ static void reply(int socket, bool ok, const char *text)
 
 bool trk_control_next(struct trk_control *control, enum trk_request *request)
 {
-    accept_client(control);
+    accept_clients(control);
     for (size_t i = control->client_count; i-- > 0;) {
         struct client *client = &control->clients[i];
         char word[32] = "";
@@ -134,22 +142,32 @@ bool trk_control_next(struct trk_control *control, enum trk_request *request)
     return false;
 }
 
+void trk_control_begin_reload(struct trk_control *control)
+{
+    for (size_t i = 0; i < control->client_count; i++)
+        control->clients[i].is_reloading = control->clients[i].request == TRK_REQUEST_RELOAD;
+}
+
 void trk_control_answer(struct trk_control *control, enum trk_request request, bool ok, const char *text)
 {
     for (size_t i = control->client_count; i-- > 0;)
-        if (control->clients[i].request == request) {
+        if (control->clients[i].request == request &&
+            (request != TRK_REQUEST_RELOAD || control->clients[i].is_reloading)) {
             reply(control->clients[i].socket, ok, text);
             hang_up(control, i);
         }
 }
 
-static int dial(const char *path, struct trk_error *error)
+/* While the listener's queue is full, connecting waits. */
+static int dial(const char *path, int timeout_ms, struct trk_error *error)
 {
     struct sockaddr_un address;
     if (!make_address(path, &address, error))
         return -1;
-    int client = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (client >= 0 && connect(client, (struct sockaddr *)&address, sizeof address) == 0)
+    int client = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    const struct timeval timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000L};
+    if (client >= 0 && setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
+        connect(client, (struct sockaddr *)&address, sizeof address) == 0)
         return client;
     trk_fail(error, "no daemon answers at %s: %s", path, strerror(errno));
     if (client >= 0)
@@ -160,7 +178,7 @@ static int dial(const char *path, struct trk_error *error)
 bool trk_control_answers(const char *path)
 {
     struct trk_error ignored;
-    int client = dial(path, &ignored);
+    int client = dial(path, 1000, &ignored);
     if (client >= 0)
         close(client);
     return client >= 0;
@@ -182,7 +200,7 @@ static bool read_answer(int client, bool *ok, struct trk_buffer *text)
 bool trk_control_ask(const char *path, enum trk_request request, int timeout_ms, bool *ok,
                      struct trk_buffer *text, struct trk_error *error)
 {
-    int client = dial(path, error);
+    int client = dial(path, timeout_ms, error);
     if (client < 0)
         return false;
     const char *word = request_words[request];

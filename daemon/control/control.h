@@ -17,8 +17,8 @@ enum trk_request {
     TRK_REQUEST_COUNT
 };
 
-/* Beyond this, a new client displaces the one that has been silent for longest. */
-#define TRK_MAX_CONTROL_CLIENTS 16
+/* Further ones wait their turn. A client that asks nothing for two seconds loses its place to them. */
+#define TRK_MAX_CONTROL_CLIENTS 256
 
 struct trk_control;
 
@@ -27,12 +27,15 @@ struct trk_control *trk_control_open(const char *path, struct trk_error *error);
 void trk_control_close(struct trk_control *control);
 
 /* Readable when a client connects. Requests of earlier clients are found by calling trk_control_next now and
- * then. */
+ * then. It is -1 while there is no room for one. */
 int trk_control_descriptor(const struct trk_control *control);
 
 /* Never waits. A client that has asked stays until it is answered. */
 bool trk_control_next(struct trk_control *control, enum trk_request *request);
-/* Answers every client that has made this request. */
+/* Marks the clients that have asked for a reload so far. Later ones wait for the next, which sees their
+ * changes. */
+void trk_control_begin_reload(struct trk_control *control);
+/* Answers every client that has made this request; for a reload, those that are marked. */
 void trk_control_answer(struct trk_control *control, enum trk_request request, bool ok, const char *text);
 
 bool trk_control_answers(const char *path);

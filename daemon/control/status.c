@@ -46,14 +46,17 @@ static void print_sockets(FILE *file, const struct trk_daemon_stats *stats)
          output < stats->outputs + stats->output_count; output++)
         fprintf(file,
                 "output     %s: %" PRIu64 " events, %" PRIu64 " dropped, %" PRIu64
-                " bytes queued, blocked for %.1f s\n",
+                " bytes queued, blocked for %.1f s, %" PRIu64 " readers\n",
                 output->endpoint, output->events, output->dropped_events, output->queued_bytes,
-                seconds(output->blocked_ns));
+                seconds(output->blocked_ns), output->readers);
     for (const struct trk_output_stats *output = stats->outputs;
          output < stats->outputs + stats->output_count; output++)
         if (output->undelivered_events > 0)
             fprintf(file, "lost       %" PRIu64 " results that were passed on to %s, but never read\n",
                     output->undelivered_events, output->endpoint);
+        else if (output->unheard_events > 0)
+            fprintf(file, "unread     %" PRIu64 " results were published on %s with no subscriber\n",
+                    output->unheard_events, output->endpoint);
 }
 
 void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const char *page_url)
@@ -111,10 +114,11 @@ static json_t *sockets_json(const struct trk_daemon_stats *stats)
                                                  s->messages, "lost_messages", s->lost_messages, "restarts",
                                                  s->restarts, "age_s", seconds(s->age_ns)));
     for (const struct trk_output_stats *o = stats->outputs; o < stats->outputs + stats->output_count; o++)
-        json_array_append_new(outputs, json_pack("{ss sI sI sI sI sf}", "endpoint", o->endpoint, "events",
-                                                 o->events, "bytes", o->bytes, "dropped_events",
-                                                 o->dropped_events, "queued_bytes", o->queued_bytes,
-                                                 "blocked_s", seconds(o->blocked_ns)));
+        json_array_append_new(outputs,
+                              json_pack("{ss sI sI sI sI sf sI sI}", "endpoint", o->endpoint, "events",
+                                        o->events, "bytes", o->bytes, "dropped_events", o->dropped_events,
+                                        "queued_bytes", o->queued_bytes, "blocked_s", seconds(o->blocked_ns),
+                                        "readers", o->readers, "unheard_events", o->unheard_events));
     return json_pack("{so so so}", "inputs", inputs, "sources", sources, "outputs", outputs);
 }
 

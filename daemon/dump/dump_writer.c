@@ -12,7 +12,8 @@
 
 #define KIND "refused"
 #define QUEUE_BYTES (UINT64_C(64) << 20) /* or one message of any size */
-#define RECOUNT_NS (5 * TRK_NS_PER_S)    /* how soon deleting files makes room again */
+#define STOP_TIMEOUT_NS (2 * TRK_NS_PER_S)
+#define RECOUNT_NS (5 * TRK_NS_PER_S) /* how soon deleting files makes room again */
 
 struct item {
     STAILQ_ENTRY(item) in_queue;
@@ -106,6 +107,7 @@ static void *run_writer(void *argument)
         writer->queued_bytes -= bytes;
     }
     pthread_mutex_unlock(&writer->lock);
+    trk_dump_file_close(&writer->file);
     return NULL;
 }
 
@@ -128,17 +130,20 @@ struct trk_dump_writer *trk_dump_writer_start(const char *folder, uint64_t quota
     return NULL;
 }
 
-void trk_dump_writer_stop(struct trk_dump_writer *writer)
+bool trk_dump_writer_stop(struct trk_dump_writer *writer)
 {
     if (!writer)
-        return;
+        return true;
     pthread_mutex_lock(&writer->lock);
     writer->stopping = true;
     trk_condition_notify(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
-    trk_thread_join(&writer->thread);
-    trk_dump_file_close(&writer->file);
+    if (!trk_thread_join_within(&writer->thread, STOP_TIMEOUT_NS)) {
+        trk_log(LOG_WARNING, "the last refused events are not saved: %s does not respond", writer->folder);
+        return false;
+    }
     free(writer);
+    return true;
 }
 
 static struct item *reserve_item(struct trk_dump_writer *writer, uint64_t bytes,

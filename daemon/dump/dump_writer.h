@@ -11,7 +11,8 @@ struct trk_dump_writer;
 struct trk_dump_writer *trk_dump_writer_start(const char *folder, uint64_t quota_bytes, uint16_t pipeline,
                                               struct trk_error *error);
 /* Writes what is queued first. */
-void trk_dump_writer_stop(struct trk_dump_writer *writer);
+/* False if the disk hangs, and the thread with it. */
+bool trk_dump_writer_stop(struct trk_dump_writer *writer);
 
 /* Room for the event's body, which the caller fills and commits; NULL if it will not be saved. */
 uint8_t *trk_dump_writer_reserve(struct trk_dump_writer *writer, const struct trk_event_metadata *metadata,

@@ -55,6 +55,7 @@ static void do_housekeeping(struct trk_input *input, bool drained)
         warn_of_broken_streams(input);
     uint64_t failed_handshakes = input->socket.failed_handshakes;
     bool redialled = trk_socket_poll_monitor(&input->socket, drained);
+    trk_socket_warn_if_unconnected(&input->socket);
     if (input->socket.failed_handshakes > failed_handshakes)
         TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
                            input->socket.endpoint);

@@ -69,6 +69,9 @@ static const struct metric source_metrics[] = {
 
 static const struct metric output_metrics[] = {
     {"output_events_total", OUTPUT(events), "Events sent"},
+    {"output_readers", OUTPUT(readers), "Readers that are connected"},
+    {"output_unheard_events_total", OUTPUT(unheard_events),
+     "Results published while nobody subscribed to them"},
     {"output_bytes_total", OUTPUT(bytes), "Bytes sent"},
     {"output_dropped_events_total", OUTPUT(dropped_events), "Events that found no room on the output"},
     {"output_queued_bytes", OUTPUT(queued_bytes), "Bytes that wait to be sent"},

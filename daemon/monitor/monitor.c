@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "daemon/base/thread.h"
@@ -15,7 +16,7 @@
 #include "daemon/monitor/snapshot.h"
 
 enum {
-    MAX_CONNECTIONS = 64,
+    MAX_CONNECTIONS = 64, /* one more displaces the one that has been idle for longest */
     IDLE_CONNECTION_S = 20,
     /* The page's histograms and maps cover one or two windows, each at least this long and this full. */
     WINDOW_S = 30,
@@ -36,6 +37,8 @@ struct trk_monitor {
     struct trk_monitor_source source;
     struct trk_url url;
     struct MHD_Daemon *server;
+    int connections[MAX_CONNECTIONS]; /* the longest idle first */
+    size_t connection_count;
     int stop_fd;
     struct trk_thread thread;
     struct trk_snapshot snapshot;
@@ -76,6 +79,21 @@ static void print_page_data(struct trk_monitor *monitor, FILE *out)
     trk_print_page_data(&monitor->snapshot, &monitor->history, &monitor->older, out);
 }
 
+/* NULL if the daemon takes data, or would. Back-pressure is healthy. */
+static const char *health_problem(const struct trk_monitor *monitor)
+{
+    const struct trk_daemon_stats *stats = &monitor->snapshot.stats;
+    if (stats->state == TRK_STATE_STARTING || stats->state == TRK_STATE_DRAINING)
+        return trk_daemon_state_names[stats->state];
+    return stats->is_stalled ? "stalled" : NULL;
+}
+
+static void print_health(struct trk_monitor *monitor, FILE *out)
+{
+    const char *problem = health_problem(monitor);
+    fprintf(out, "%s\n", problem ? problem : "ok");
+}
+
 struct route {
     const char *path;
     unsigned status;
@@ -91,6 +109,7 @@ static const struct route routes[] = {
     {"/draw.js", MHD_HTTP_OK, "text/javascript; charset=utf-8", trk_draw_js, NULL},
     {"/page.json", MHD_HTTP_OK, "application/json", NULL, print_page_data},
     {"/metrics", MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", NULL, print_metrics},
+    {"/healthz", MHD_HTTP_OK, "text/plain", NULL, print_health},
     {NULL, MHD_HTTP_NOT_FOUND, "text/plain", "There is no such page. Try / or /metrics.\n", NULL},
 };
 
@@ -129,6 +148,31 @@ static struct MHD_Response *make_response(struct trk_monitor *monitor, const str
     return response;
 }
 
+/* Takes the connection off the list, and if it is open puts it at the end. */
+static void list_connection(struct trk_monitor *monitor, struct MHD_Connection *connection, bool is_open)
+{
+    const int descriptor = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    size_t at = 0;
+    while (at < monitor->connection_count && monitor->connections[at] != descriptor)
+        at++;
+    if (at == MAX_CONNECTIONS && is_open) {
+        at = 0;
+        shutdown(monitor->connections[at], SHUT_RDWR);
+    }
+    if (at < monitor->connection_count)
+        memmove(&monitor->connections[at], &monitor->connections[at + 1],
+                (--monitor->connection_count - at) * sizeof descriptor);
+    if (is_open)
+        monitor->connections[monitor->connection_count++] = descriptor;
+}
+
+static void follow_connection(void *monitor, struct MHD_Connection *connection, void **state,
+                              enum MHD_ConnectionNotificationCode code)
+{
+    (void)state;
+    list_connection(monitor, connection, code == MHD_CONNECTION_NOTIFY_STARTED);
+}
+
 /* Answers at the first call, so that the body of an upload is never read. */
 static enum MHD_Result
 answer(void *monitor, struct MHD_Connection *connection, const char *path, const char *method,
@@ -137,6 +181,7 @@ answer(void *monitor, struct MHD_Connection *connection, const char *path, const
        void **request)
 {
     (void)version, (void)upload, (void)upload_bytes, (void)request;
+    list_connection(monitor, connection, true);
     const struct route *route = find_route(method, path);
     struct MHD_Response *response = make_response(monitor, route);
     if (!response)
@@ -146,7 +191,9 @@ answer(void *monitor, struct MHD_Connection *connection, const char *path, const
     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "Content-Security-Policy", "default-src 'self'; img-src data:");
-    enum MHD_Result result = MHD_queue_response(connection, route->status, response);
+    bool is_unavailable = route->print == print_health && health_problem(monitor);
+    enum MHD_Result result = MHD_queue_response(
+        connection, is_unavailable ? MHD_HTTP_SERVICE_UNAVAILABLE : route->status, response);
     MHD_destroy_response(response);
     return result;
 }
@@ -184,10 +231,10 @@ static bool start_serving(struct trk_monitor *monitor, const struct trk_http_set
     int listener = trk_http_listen(settings, &monitor->url, error);
     if (listener < 0)
         return false;
-    monitor->server =
-        MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, monitor, MHD_OPTION_LISTEN_SOCKET, listener,
-                         MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT,
-                         IDLE_CONNECTION_S, MHD_OPTION_END);
+    monitor->server = MHD_start_daemon(
+        MHD_USE_EPOLL, 0, NULL, NULL, answer, monitor, MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_NOTIFY_CONNECTION, follow_connection, monitor, MHD_OPTION_CONNECTION_LIMIT,
+        2 * MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_CONNECTION_S, MHD_OPTION_END);
     if (!monitor->server)
         return trk_fail(error, "http: libmicrohttpd did not start");
     return trk_thread_start(&monitor->thread, "monitor", serve, monitor, error) ||

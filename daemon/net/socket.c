@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "daemon/base/log.h"
 #include "daemon/net/keys.h"
 #include "daemon/net/socket_path.h"
 #include "reco/base/clock.h"
@@ -18,6 +19,8 @@ enum {
     MAX_IO_THREADS = 64, /* the bits of ZMQ_AFFINITY */
     BACKLOG = 1024,
     LONGEST_REDIAL_MS = 1000,
+    CONNECT_TIMEOUT_MS = 2000, /* the kernel alone repeats an unanswered SYN at gaps of up to a minute */
+    UNCONNECTED_WARNING_S = 10,
     GIVEN_UP_AFTER_MS = 200,
     FLUSHED_AFTER_MS = 50, /* data may still be moving from libzmq to the kernel */
     KEEPALIVE_IDLE_S = 10,
@@ -31,6 +34,8 @@ struct trk_context {
     struct trk_zap_handler *zap_handler;
     uint32_t io_threads;
     uint32_t opened;
+    _Atomic bool has_departure; /* a peer has left, and all that it sent has been read */
+    uint64_t release_ns;
 };
 
 #ifdef __SANITIZE_THREAD__
@@ -78,6 +83,16 @@ void trk_context_destroy(struct trk_context *context)
     free(context);
 }
 
+void trk_context_release_memory(struct trk_context *context, uint64_t now_ns)
+{
+    if (context->release_ns == 0 && atomic_exchange(&context->has_departure, false))
+        context->release_ns = now_ns + TRK_NS_PER_S;
+    if (context->release_ns > 0 && now_ns >= context->release_ns) {
+        context->release_ns = 0;
+        malloc_trim(0);
+    }
+}
+
 static bool set(void *socket, int option, int value)
 {
     return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
@@ -96,8 +111,10 @@ static bool set_options(void *socket, const struct trk_socket_options *options, 
            set(socket, ZMQ_IMMEDIATE, sends) && set(socket, ZMQ_LINGER, options->linger_ms) &&
            set(socket, ZMQ_SNDTIMEO, TRK_SOCKET_WAIT_MS) && set(socket, ZMQ_RCVTIMEO, TRK_SOCKET_WAIT_MS) &&
            set(socket, ZMQ_BACKLOG, BACKLOG) && set(socket, ZMQ_RECONNECT_IVL_MAX, LONGEST_REDIAL_MS) &&
-           set(socket, ZMQ_IPV6, strchr(options->endpoint, '[') != NULL) &&
-           set(socket, ZMQ_TCP_KEEPALIVE, 1) && set(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_S) &&
+           set(socket, ZMQ_IPV6, trk_endpoint_needs_ipv6(options->endpoint, options->bind)) &&
+           set(socket, ZMQ_CONNECT_TIMEOUT, CONNECT_TIMEOUT_MS) &&
+           set(socket, ZMQ_TCP_MAXRT, options->peer_timeout_ms) && set(socket, ZMQ_TCP_KEEPALIVE, 1) &&
+           set(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_S) &&
            set(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_S) &&
            set(socket, ZMQ_TCP_KEEPALIVE_CNT, KEEPALIVE_PROBES) &&
            (options->type != ZMQ_XPUB ||
@@ -153,10 +170,14 @@ static bool bind_socket(struct trk_socket *socket, struct trk_error *error)
         (void)snprintf(numeric, sizeof numeric, "tcp://127.0.0.1:%s", socket->endpoint + strlen(localhost));
     else
         (void)snprintf(numeric, sizeof numeric, "%s", socket->endpoint);
-    return zmq_bind(socket->socket, numeric) == 0 ||
-           trk_fail(error, "cannot bind %s: %s", socket->endpoint,
-                    errno == ENODEV ? "the host must be an address or an interface of this machine"
-                                    : zmq_strerror(errno));
+    if (zmq_bind(socket->socket, numeric) == 0)
+        return true;
+    socket->bind_error = errno;
+    trk_socket_poll_monitor(socket, false); /* libzmq overwrites errno when it tells the monitor */
+    return trk_fail(error, "cannot bind %s: %s", socket->endpoint,
+                    socket->bind_error == ENODEV || socket->bind_error == EADDRNOTAVAIL
+                        ? "the host must be an address or an interface of this machine"
+                        : zmq_strerror(socket->bind_error));
 }
 
 bool trk_socket_open(struct trk_socket *socket, struct trk_context *context,
@@ -165,7 +186,9 @@ bool trk_socket_open(struct trk_socket *socket, struct trk_context *context,
     socket->path_claim = -1;
     socket->bind = options->bind;
     (void)snprintf(socket->endpoint, sizeof socket->endpoint, "%s", options->endpoint);
-    if (!trk_endpoint_check(options->endpoint, error))
+    socket->context = context;
+    socket->connected_ns = trk_monotonic_ns();
+    if (!trk_endpoint_check_use(options->endpoint, options->bind, error))
         return false;
     socket->socket = zmq_socket(context->zmq, options->type);
     if (!socket->socket || !set_options(socket->socket, options, context->opened++ % context->io_threads) ||
@@ -215,6 +238,9 @@ static void apply_monitor_event(struct trk_socket *socket, uint16_t event, int d
         socket->peers++;
         socket->cut_ns = 0;
         break;
+    case ZMQ_EVENT_BIND_FAILED:
+        socket->bind_error = descriptor;
+        break;
     case ZMQ_EVENT_CONNECT_RETRIED:
         socket->cut_ns = 0;
         break;
@@ -248,6 +274,10 @@ bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained)
         zmq_recv(socket->monitor, &address, sizeof address, 0);
         apply_monitor_event(socket, event.kind, event.value);
     }
+    if (drained && socket->disconnects > socket->drained_disconnects) {
+        socket->drained_disconnects = socket->disconnects;
+        socket->context->has_departure = true;
+    }
     /* After a protocol error, such as an oversize message, libzmq never redials. */
     if (!drained || socket->cut_ns == 0 ||
         trk_monotonic_ns() - socket->cut_ns < GIVEN_UP_AFTER_MS * TRK_NS_PER_MS)
@@ -257,6 +287,19 @@ bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained)
         socket->cut_ns = 0;
     socket->resets++;
     return true;
+}
+
+void trk_socket_warn_if_unconnected(struct trk_socket *socket)
+{
+    const uint64_t now_ns = trk_monotonic_ns();
+    if (socket->peers > 0) {
+        socket->connected_ns = now_ns;
+    } else if (!socket->bind && socket->connected_ns > 0 &&
+               now_ns - socket->connected_ns >= UNCONNECTED_WARNING_S * TRK_NS_PER_S) {
+        socket->connected_ns = 0;
+        trk_log(LOG_WARNING, "%s: no connection for %d s; check the name, and that the peer is running",
+                socket->endpoint, UNCONNECTED_WARNING_S);
+    }
 }
 
 static uint64_t bytes_in_kernel(const struct trk_socket *socket, unsigned long queue)

@@ -17,6 +17,9 @@ struct trk_context;
 struct trk_context *trk_context_create(uint32_t socket_count, struct trk_error *error);
 /* Call after every socket is closed; waits for their linger times. Takes NULL. */
 void trk_context_destroy(struct trk_context *context);
+/* Gives the memory of peers that have left back to the system, a second after their last message was read.
+ * Call it now and then. */
+void trk_context_release_memory(struct trk_context *context, uint64_t now_ns);
 
 struct trk_socket_options {
     const char *endpoint;
@@ -26,6 +29,7 @@ struct trk_socket_options {
     int queue_messages;         /* for each peer */
     uint64_t max_message_bytes; /* to receive; 0 for no limit */
     int linger_ms;
+    int peer_timeout_ms;                    /* for data that TCP cannot deliver; 0 for the kernel's own */
     const struct trk_curve_settings *curve; /* or NULL */
 };
 
@@ -33,11 +37,15 @@ struct trk_socket_options {
 struct trk_socket {
     void *socket;
     void *monitor;
+    struct trk_context *context;
     char endpoint[TRK_ENDPOINT_CHARS];
     bool bind;
     int path_claim;
     struct trk_buffer connections; /* their descriptors */
     uint64_t unflushed_ns;
+    uint64_t drained_disconnects;
+    uint64_t connected_ns; /* when it last had a peer, or was opened; 0 once it has warned of having none */
+    int bind_error;
     uint64_t cut_ns; /* when the connection broke, until libzmq shows that it will redial; else 0 */
     _Atomic uint64_t peers;
     _Atomic uint64_t handshakes;
@@ -54,6 +62,9 @@ void trk_socket_close(struct trk_socket *socket);
 /* Updates the counters; call it several times a second. Redialling discards what is queued, so it is done
  * only if `drained`. True if it was done. */
 bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained);
+
+/* For a socket that connects. libzmq retries in silence, even a name that does not resolve. */
+void trk_socket_warn_if_unconnected(struct trk_socket *socket);
 
 /* What the kernel still holds for the peers. A libzmq receiver whose queue is full discards that when the
  * sender hangs up, whatever the linger. */

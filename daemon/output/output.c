@@ -311,6 +311,8 @@ void trk_output_read_stats(const struct trk_output *output, struct trk_daemon_st
 {
     stats->outputs[stats->output_count++] = (struct trk_output_stats){
         .endpoint = output->sender.settings->endpoint,
+        .readers = output->sender.socket.peers,
+        .unheard_events = output->sender.unheard_results,
         .events = output->events,
         .bytes = output->sender.sent_bytes,
         .dropped_events = output->dropped_events,

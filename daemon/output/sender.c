@@ -16,6 +16,7 @@ enum {
     MAX_QUEUE_MESSAGES = 1 << 20,
     HITS_WEIGHT = 4, /* an event's hits take more bytes than its raw data */
     LINGER_MS = 500,
+    BLOCKED_WARNING_S = 10,
 };
 
 /* A message's memory. Results are copied here, so that no subscriber can hold up a batch. */
@@ -66,6 +67,7 @@ bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *sta
         .no_drop = sender->blocks,
         .queue_messages = queue_messages(settings, state->pipeline),
         .linger_ms = LINGER_MS,
+        .peer_timeout_ms = (int)settings->reader_timeout_ms,
         .curve = &settings->curve,
     };
     return trk_socket_open(&sender->socket, context, &options, error);
@@ -77,6 +79,7 @@ static void poll_monitor(struct trk_sender *sender)
     uint64_t failed_handshakes = sender->socket.failed_handshakes;
     uint64_t handshakes = sender->socket.handshakes;
     trk_socket_poll_monitor(&sender->socket, true);
+    trk_socket_warn_if_unconnected(&sender->socket);
     if (sender->socket.failed_handshakes > failed_handshakes)
         TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
                            sender->socket.endpoint);
@@ -227,8 +230,14 @@ static enum trk_delivery wait_and_send(struct trk_sender *sender, const struct t
                                        uint64_t bytes)
 {
     bool sent = false;
-    while (!sent && !must_give_up(sender, outgoing->topic)) {
+    const uint64_t first_ns = trk_monotonic_ns();
+    for (uint64_t warn_after_s = BLOCKED_WARNING_S; !sent && !must_give_up(sender, outgoing->topic);) {
         uint64_t start_ns = trk_monotonic_ns();
+        if (start_ns - first_ns >= warn_after_s * TRK_NS_PER_S) {
+            trk_log(LOG_WARNING, "%s: blocked for %" PRIu64 " s, as %s", sender->socket.endpoint,
+                    warn_after_s, sender->socket.peers > 0 ? "a reader takes nothing" : "it has no reader");
+            warn_after_s *= 2;
+        }
         trk_sender_poll(sender);
         sent = (outgoing->topic != TRK_TOPIC_RESULTS && !has_subscriber(sender, outgoing->topic)) ||
                try_to_send(sender, outgoing, bytes, true);
@@ -245,6 +254,8 @@ enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_ou
     /* A PUB that blocks waits for a subscriber to the results; other topics need none. */
     bool unwanted =
         !has_subscriber(sender, outgoing->topic) && !(sender->blocks && outgoing->topic == TRK_TOPIC_RESULTS);
+    if (unwanted && outgoing->topic == TRK_TOPIC_RESULTS)
+        sender->unheard_results++;
     enum trk_delivery status = TRK_SENT;
     if (!unwanted && !try_to_send(sender, outgoing, bytes, false))
         status = sender->blocks && !outgoing->never_wait ? wait_and_send(sender, outgoing, bytes)

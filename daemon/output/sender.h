@@ -28,6 +28,7 @@ struct trk_sender {
     _Atomic uint64_t queued_bytes;   /* libzmq's thread lowers it, so the sender must outlive the context */
     _Atomic uint64_t queued_results; /* likewise */
     _Atomic uint64_t undelivered_results; /* queued_results at close; 0 on a PUB that drops */
+    _Atomic uint64_t unheard_results;     /* published while nobody subscribed to them */
     _Atomic uint64_t sent_bytes;
     _Atomic uint64_t blocked_ns;
 };

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include "daemon/batch/batcher.h"
 #include "daemon/input/event_builder.h"
@@ -19,11 +21,29 @@ static uint32_t uses_of(const struct trk_daemon_settings *settings, const char *
     return uses;
 }
 
+/* The service manager makes the folders under /run/trackd when it starts the unit. */
+static bool check_socket_path(const char *path, struct trk_error *error)
+{
+    const size_t longest = sizeof((struct sockaddr_un *)0)->sun_path - 1;
+    if (strlen(path) > longest)
+        return trk_fail(error, "%s is longer than %zu bytes", path, longest);
+    const char *slash = strrchr(path, '/');
+    if (!slash || *path == '@' || strncmp(path, "/run/trackd/", strlen("/run/trackd/")) == 0)
+        return true;
+    char folder[TRK_PATH_CHARS];
+    (void)snprintf(folder, sizeof folder, "%.*s", (int)(slash - path + 1), path);
+    return access(folder, F_OK) == 0 || errno == EACCES ||
+           trk_fail(error, "cannot make a socket in %s: %s", folder, strerror(errno));
+}
+
 static bool check_socket(const struct trk_daemon_settings *settings, const char *endpoint,
                          const struct trk_curve_settings *curve, bool binds, struct trk_error *error)
 {
     if (uses_of(settings, endpoint) != 1)
         return trk_fail(error, "endpoint: %s is named more than once", endpoint);
+    const char *path = trk_endpoint_ipc_path(endpoint);
+    if (!trk_endpoint_check_use(endpoint, binds, error) || (path && binds && !check_socket_path(path, error)))
+        return trk_fail(error, "endpoint: %s", error->text);
     struct trk_keys keys;
     bool ok = trk_keys_load(&keys, curve, binds, error);
     trk_keys_free(&keys);
@@ -32,7 +52,8 @@ static bool check_socket(const struct trk_daemon_settings *settings, const char 
 
 static bool check_sockets(const struct trk_daemon_settings *settings, struct trk_error *error)
 {
-    bool ok = true;
+    bool ok = check_socket_path(settings->control.socket, error) ||
+              trk_fail(error, "control.socket: %s", error->text);
     for (const struct trk_input_settings *in = settings->inputs;
          ok && in < settings->inputs + settings->input_count; in++)
         ok = check_socket(settings, in->endpoint, &in->curve, in->bind, error);

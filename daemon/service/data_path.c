@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/accounting/books_text.h"
 #include "daemon/accounting/sources.h"
@@ -15,6 +16,10 @@
 #define LONGEST_TICK_NS (100 * TRK_NS_PER_MS)
 #define SILENT_AFTER_NS (5 * TRK_NS_PER_S)
 #define IDLE_AFTER_NS TRK_NS_PER_S
+/* After the drain's timeout: how long running batches get, and how long the whole stop may take. */
+#define LAST_BATCHES_NS (300 * TRK_NS_PER_MS)
+#define LONGEST_OVERRUN_NS (2 * TRK_NS_PER_S)
+#define SAVE_TIMEOUT_S 60
 
 struct trk_data_path {
     struct trk_path_state state;
@@ -29,6 +34,8 @@ struct trk_data_path {
     uint64_t tick_ns;
     uint64_t blocked_ns; /* the batcher's total at that tick */
     uint64_t drain_deadline_ns;
+    uint64_t overrun_ns;
+    _Atomic uint64_t healthy_ns; /* the last tick that found no thread silent */
     struct trk_log_limit summary_limit;
 };
 
@@ -77,7 +84,7 @@ struct trk_data_path *trk_data_path_create(const struct trk_daemon_settings *set
     };
     path->engine = engine;
     path->dump_folder = dump_folder;
-    path->tick_ns = path->state.started_ns;
+    path->healthy_ns = path->tick_ns = path->state.started_ns;
     path->summary_limit.burst = 500;
     if (create_parts(path, setup, error))
         return path;
@@ -100,24 +107,26 @@ bool trk_data_path_start(struct trk_data_path *path, struct trk_error *error)
     return true;
 }
 
-void trk_data_path_destroy(struct trk_data_path *path)
+bool trk_data_path_destroy(struct trk_data_path *path)
 {
     if (!path)
-        return;
+        return true;
     path->state.phase = TRK_PHASE_ABANDONING;
     for (uint32_t i = 0; i < TRK_MAX_INPUTS; i++)
         trk_input_close(path->inputs[i]);
-    trk_workers_stop(path->workers);
+    bool stopped = trk_workers_stop(path->workers);
     for (uint32_t i = 0; i < TRK_MAX_OUTPUTS; i++)
         trk_output_join(path->outputs[i]);
     trk_context_destroy(path->context);
     for (uint32_t i = 0; i < TRK_MAX_OUTPUTS; i++)
         free(path->outputs[i]);
-    trk_dump_writer_stop(path->stage.dump_writer);
+    if (!trk_dump_writer_stop(path->stage.dump_writer) || !stopped)
+        return false;
     trk_batcher_destroy(path->stage.batcher);
     trk_builder_destroy(path->stage.builder);
     free(path->stage.tracker);
     free(path);
+    return true;
 }
 
 static void log_closed(struct trk_data_path *path, const struct trk_closed *closed)
@@ -166,6 +175,8 @@ static bool continue_drain(struct trk_data_path *path)
         trk_log(LOG_WARNING, "control.drain_timeout_ms has run out; dropping what is left");
         path->state.phase = TRK_PHASE_ABANDONING;
     }
+    if (path->tick_ns >= path->drain_deadline_ns + LAST_BATCHES_NS)
+        trk_workers_give_up(path->workers);
     if (path->stage.inputs_running > 0)
         return false;
     trk_section_tracker_shut(path->stage.tracker);
@@ -199,8 +210,11 @@ enum trk_data_path_health trk_data_path_tick(struct trk_data_path *path)
     path->state.clock_ns += elapsed_ns > blocked_ns ? elapsed_ns - blocked_ns : 0;
 
     struct trk_error error;
-    if (!trk_workers_check(path->workers, elapsed_ns, &error)) {
+    path->overrun_ns += path->state.phase == TRK_PHASE_ABANDONING ? elapsed_ns : 0;
+    if (!trk_workers_check(path->workers, elapsed_ns, &error) ||
+        (path->overrun_ns > LONGEST_OVERRUN_NS && !trk_fail(&error, "the drain is stuck"))) {
         trk_log(LOG_ERR, "%s", error.text);
+        alarm(SAVE_TIMEOUT_S); /* ends the process if the disk hangs too */
         trk_save_in_flight(path->stage.batcher, &path->state, path->dump_folder);
         return TRK_DATA_PATH_FAULTED;
     }
@@ -208,7 +222,11 @@ enum trk_data_path_health trk_data_path_tick(struct trk_data_path *path)
     publish_closed(path);
     if (path->state.phase != TRK_PHASE_RUNNING && continue_drain(path))
         return TRK_DATA_PATH_DRAINED;
-    return has_silent_thread(path, blocked || blocked_ns > 0) ? TRK_DATA_PATH_SILENT : TRK_DATA_PATH_HEALTHY;
+    trk_context_release_memory(path->context, path->state.clock_ns);
+    if (has_silent_thread(path, blocked || blocked_ns > 0))
+        return TRK_DATA_PATH_SILENT;
+    path->healthy_ns = path->tick_ns;
+    return TRK_DATA_PATH_HEALTHY;
 }
 
 void trk_data_path_drain(struct trk_data_path *path)
@@ -265,5 +283,6 @@ void trk_data_path_read_stats(struct trk_data_path *path, struct trk_daemon_stat
         trk_input_read_stats(path->inputs[i], stats);
     for (uint32_t i = 0; i < settings->output_count; i++)
         trk_output_read_stats(path->outputs[i], stats);
+    stats->is_stalled = trk_age_ns(path->healthy_ns) > SILENT_AFTER_NS;
     stats->state = state_of(path, stats);
 }

@@ -21,8 +21,9 @@ struct trk_data_path *trk_data_path_create(const struct trk_daemon_settings *set
                                            struct trk_error *error);
 /* Opens the inputs. After a failure, drain the data path before destroying it. */
 bool trk_data_path_start(struct trk_data_path *path, struct trk_error *error);
-/* It must be drained, or never have been started. Takes NULL. */
-void trk_data_path_destroy(struct trk_data_path *path);
+/* It must be drained, or never have been started. Takes NULL. False if the engine or the disk still holds a
+ * thread, which leaves the rest in place. */
+bool trk_data_path_destroy(struct trk_data_path *path);
 
 enum trk_data_path_health {
     TRK_DATA_PATH_HEALTHY, /* working, idle or back-pressured */

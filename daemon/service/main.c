@@ -1,4 +1,5 @@
 #include <getopt.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -77,10 +78,13 @@ static int act(const struct request *request, const struct trk_config *config)
         trk_setup_destroy(setup);
         return EXIT_SUCCESS;
     }
-    enum trk_ending ending = trk_serve(config, request->config_path, setup);
-    if (ending == TRK_ENDED_FAULTED)
-        _exit(EX_SOFTWARE); /* the CUDA runtime's exit handler would wait for the stuck stream */
-    return ending == TRK_ENDED_DRAINED ? EXIT_SUCCESS : EX_UNAVAILABLE;
+    static const int exit_codes[] = {[TRK_ENDED_DRAINED] = EXIT_SUCCESS,
+                                     [TRK_ENDED_UNSTARTED] = EX_UNAVAILABLE,
+                                     [TRK_ENDED_FAULTED] = EX_SOFTWARE};
+    struct trk_ending ending = trk_serve(config, request->config_path, setup);
+    if (ending.has_stuck_threads)
+        _exit(exit_codes[ending.cause]); /* the CUDA runtime's exit handler would wait for a stuck stream */
+    return exit_codes[ending.cause];
 }
 
 int main(int argc, char **argv)
@@ -88,6 +92,10 @@ int main(int argc, char **argv)
     struct request request = {0};
     struct trk_error error;
     int exit_code;
+    sigset_t reload_signal; /* one that comes during the start waits until the daemon serves it */
+    sigemptyset(&reload_signal);
+    sigaddset(&reload_signal, SIGHUP);
+    sigprocmask(SIG_BLOCK, &reload_signal, NULL);
     if (!parse_arguments(argc, argv, &request, &exit_code))
         return exit_code;
     struct trk_config *config = trk_config_read(request.config_path, TRK_CONFIG_FOR_DAEMON, &error);

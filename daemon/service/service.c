@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -15,7 +16,12 @@
 #include "daemon/base/log.h"
 #include "daemon/control/control.h"
 #include "daemon/monitor/monitor.h"
+#include "daemon/service/reloader.h"
 #include "reco/base/clock.h"
+
+enum {
+    MAX_REQUESTS_A_TICK = 64
+};
 
 struct service {
     const struct trk_config *config;
@@ -25,7 +31,8 @@ struct service {
     int signals;
     struct trk_control *control;
     struct trk_engine *engine;
-    struct trk_setups setups;
+    struct trk_reloader reloader;
+    bool wants_reload;
     struct trk_data_path *data_path;
     struct trk_monitor *monitor;
     bool draining;
@@ -87,8 +94,8 @@ static bool start_engine(struct service *service, struct trk_error *error)
     options = *trk_engine_effective_options(service->engine);
     trk_log(LOG_INFO, "%s pipeline, back end %s; %u streams, batches of %u events", config->pipeline->name,
             trk_engine_description(service->engine), options.streams, options.capacity.events);
-    return trk_engine_load(service->engine, service->setups.loaded[0], error) &&
-           trk_engine_warm_up(service->engine, service->setups.loaded[0], error);
+    return trk_engine_load(service->engine, service->reloader.loaded[0], error) &&
+           trk_engine_warm_up(service->engine, service->reloader.loaded[0], error);
 }
 
 /* All but the inputs. */
@@ -96,7 +103,9 @@ static bool prepare(struct service *service, struct trk_error *error)
 {
     const struct trk_daemon_settings *settings = &service->config->daemon;
     choose_dump_folder(service);
+    trk_raise_descriptor_limit();
     if (!take_over_signals(service, error) || !trk_apply_cpus(settings, error) ||
+        !trk_log_start_thread(error) ||
         !trk_control_path_to_serve(settings->control.socket, service->config_path, &service->control_path,
                                    error))
         return false;
@@ -104,7 +113,7 @@ static bool prepare(struct service *service, struct trk_error *error)
     if (!service->control || !start_engine(service, error))
         return false;
     service->data_path = trk_data_path_create(settings, service->config->pipeline, service->engine,
-                                              service->setups.loaded[0], service->dump_folder, error);
+                                              service->reloader.loaded[0], service->dump_folder, error);
     if (!service->data_path || !settings->http.enabled)
         return service->data_path != NULL;
     const struct trk_monitor_source source = {read_stats, service, service->engine,
@@ -126,34 +135,48 @@ static void begin_drain(struct service *service)
     trk_data_path_drain(service->data_path);
 }
 
-static bool swap_setup(struct service *service, struct trk_error *answer)
+static void conclude_reload(struct service *service, const struct trk_setup *setup, struct trk_error *answer)
 {
-    const struct trk_setup *setup =
-        trk_setups_reload(&service->setups, service->config_path, service->config, service->engine, answer);
-    if (!setup)
-        return trk_fail(answer, "reload refused, the old configuration stays: %s", answer->text);
-    struct trk_result_record hashes = trk_setup_result(setup, TRK_STATUS_OK);
-    (void)snprintf(answer->text, sizeof answer->text,
-                   "reloaded: settings %016" PRIx64 ", conditions %016" PRIx64 ", %s", hashes.settings_hash,
-                   hashes.conditions_hash,
-                   trk_section_tracker_switch_setup(trk_data_path_tracker(service->data_path), setup)
-                       ? "in effect now"
-                       : "in effect from the next section");
-    return true;
+    if (setup) {
+        struct trk_result_record hashes = trk_setup_result(setup, TRK_STATUS_OK);
+        (void)snprintf(answer->text, sizeof answer->text,
+                       "reloaded: settings %016" PRIx64 ", conditions %016" PRIx64 ", %s",
+                       hashes.settings_hash, hashes.conditions_hash,
+                       trk_section_tracker_switch_setup(trk_data_path_tracker(service->data_path), setup)
+                           ? "in effect now"
+                           : "in effect from the next section");
+    } else {
+        trk_fail(answer, "reload refused, the old configuration stays: %s", answer->text);
+    }
+    if (!service->draining)
+        sd_notify(0, "READY=1");
+    ++*(setup ? &service->reloads : &service->refused_reloads);
+    trk_log(setup ? LOG_NOTICE : LOG_ERR, "%s", answer->text);
+    trk_control_answer(service->control, TRK_REQUEST_RELOAD, setup != NULL, answer->text);
 }
 
-static void reload(struct service *service)
+/* Requests that come while the files are being read are merged into one more reload. */
+static void continue_reloads(struct service *service)
 {
-    struct trk_error answer = {"reload refused: the daemon is draining"};
-    bool ok = false;
-    if (!service->draining) {
-        sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, trk_monotonic_ns() / 1000);
-        ok = swap_setup(service, &answer);
-        sd_notify(0, "READY=1");
+    struct trk_error answer = {"the daemon is draining"};
+    const struct trk_setup *setup;
+    if (service->draining) { /* no setup is retired now, as an abandoned batch may still run on it */
+        if (!service->wants_reload && !service->reloader.reading)
+            return;
+        service->wants_reload = false;
+        trk_reloader_cancel(&service->reloader);
+        trk_control_begin_reload(service->control);
+        conclude_reload(service, NULL, &answer);
+        return;
     }
-    ++*(ok ? &service->reloads : &service->refused_reloads);
-    trk_log(ok ? LOG_NOTICE : LOG_ERR, "%s", answer.text);
-    trk_control_answer(service->control, TRK_REQUEST_RELOAD, ok, answer.text);
+    trk_reloader_retire(&service->reloader, trk_data_path_tracker(service->data_path));
+    if (trk_reloader_finish(&service->reloader, service->engine, &setup, &answer))
+        conclude_reload(service, setup, &answer);
+    if (service->wants_reload && trk_reloader_start(&service->reloader)) {
+        service->wants_reload = false;
+        trk_control_begin_reload(service->control);
+        sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, trk_monotonic_ns() / 1000);
+    }
 }
 
 /* With the snapshot in service->stats. */
@@ -171,22 +194,28 @@ static void answer_with_status(struct service *service, enum trk_request request
     free(text);
 }
 
-static void serve_requests(struct service *service)
+static void serve_request(struct service *service, enum trk_request request)
 {
-    struct signalfd_siginfo received;
-    while (read(service->signals, &received, sizeof received) == sizeof received)
-        (received.ssi_signo == SIGHUP ? reload : begin_drain)(service);
-    enum trk_request request;
-    if (!trk_control_next(service->control, &request))
-        return;
     if (request == TRK_REQUEST_RELOAD) {
-        reload(service);
+        service->wants_reload = true;
     } else if (request == TRK_REQUEST_DRAIN) {
         begin_drain(service);
     } else {
         read_stats(service, &service->stats);
         answer_with_status(service, request, true);
     }
+}
+
+/* Only a few at a time, so that no flood of them holds up the ticks. */
+static void serve_requests(struct service *service)
+{
+    struct signalfd_siginfo received;
+    enum trk_request request;
+    for (int i = 0; i < MAX_REQUESTS_A_TICK && read(service->signals, &received, sizeof received) > 0; i++)
+        serve_request(service, received.ssi_signo == SIGHUP ? TRK_REQUEST_RELOAD : TRK_REQUEST_DRAIN);
+    for (int i = 0; i < MAX_REQUESTS_A_TICK && trk_control_next(service->control, &request); i++)
+        serve_request(service, request);
+    continue_reloads(service);
 }
 
 static void notify_watchdog(struct service *service)
@@ -200,9 +229,9 @@ static void notify_watchdog(struct service *service)
 /* False after a fault. */
 static bool run_until_drained(struct service *service)
 {
-    struct pollfd wakers[] = {{service->signals, POLLIN, 0},
-                              {trk_control_descriptor(service->control), POLLIN, 0}};
     for (;;) {
+        struct pollfd wakers[] = {{service->signals, POLLIN, 0},
+                                  {trk_control_descriptor(service->control), POLLIN, 0}};
         poll(wakers, sizeof wakers / sizeof *wakers, TRK_DATA_PATH_TICK_MS);
         serve_requests(service);
         enum trk_data_path_health health = trk_data_path_tick(service->data_path);
@@ -210,7 +239,6 @@ static bool run_until_drained(struct service *service)
             return health == TRK_DATA_PATH_DRAINED;
         if (health == TRK_DATA_PATH_HEALTHY)
             notify_watchdog(service);
-        trk_setups_retire(&service->setups, trk_data_path_tracker(service->data_path));
     }
 }
 
@@ -219,16 +247,24 @@ static void report_drained(struct service *service)
     read_stats(service, &service->stats);
     const struct trk_full_books *books = &service->stats.totals.books;
     uint64_t undelivered = 0;
-    for (uint32_t i = 0; i < service->stats.output_count; i++)
+    uint64_t unheard = UINT64_MAX; /* on the output that had the fewest */
+    for (uint32_t i = 0; i < service->stats.output_count; i++) {
         undelivered += service->stats.outputs[i].undelivered_events;
+        unheard = MIN(unheard, service->stats.outputs[i].unheard_events);
+    }
+    char unheard_text[64] = "";
+    if (unheard > 0)
+        (void)snprintf(unheard_text, sizeof unheard_text, "; %" PRIu64 " were published with no subscriber",
+                       unheard);
     bool lossless = books->dropped_for[TRK_DROP_SHUTDOWN] == 0 && undelivered == 0;
     for (uint32_t i = 0; i < service->stats.input_count; i++)
         lossless &= !service->stats.inputs[i].was_cut_off;
-    trk_log(lossless ? LOG_NOTICE : LOG_WARNING,
+    trk_log(lossless && unheard == 0 ? LOG_NOTICE : LOG_WARNING,
             "stopped: %" PRIu64 " events in, %" PRIu64 " passed on, %" PRIu64 " dropped; %" PRIu64
-            " results were never read",
+            " results were never read%s",
             books->in[TRK_LEVEL_EVENTS], books->passed[TRK_LEVEL_EVENTS], books->dropped[TRK_LEVEL_EVENTS],
-            undelivered);
+            undelivered, unheard_text);
+    trk_log_flush();
     answer_with_status(service, TRK_REQUEST_DRAIN, lossless);
 }
 
@@ -248,7 +284,7 @@ static void report_fault(struct service *service)
     }
 }
 
-static enum trk_ending run(struct service *service)
+static enum trk_ending_cause run(struct service *service)
 {
     struct trk_error error;
     bool prepared = prepare(service, &error);
@@ -272,19 +308,23 @@ static enum trk_ending run(struct service *service)
     return started ? TRK_ENDED_DRAINED : TRK_ENDED_UNSTARTED;
 }
 
-enum trk_ending trk_serve(const struct trk_config *config, const char *config_path, struct trk_setup *setup)
+struct trk_ending trk_serve(const struct trk_config *config, const char *config_path, struct trk_setup *setup)
 {
-    static struct service service; /* after a fault, threads use it until the process is gone */
+    static struct service service; /* stuck threads use it until the process is gone */
     service.config = config;
     service.config_path = config_path;
-    service.setups.loaded[service.setups.count++] = setup;
-    enum trk_ending ending = run(&service);
-    if (ending != TRK_ENDED_FAULTED) {
+    service.reloader =
+        (struct trk_reloader){.path = config_path, .running = config, .loaded = {setup}, .count = 1};
+    struct trk_ending ending = {run(&service), .has_stuck_threads = true};
+    if (ending.cause != TRK_ENDED_FAULTED) {
         trk_monitor_stop(service.monitor);
-        trk_data_path_destroy(service.data_path);
-        trk_setups_retire(&service.setups, NULL);
+        ending.has_stuck_threads = !trk_data_path_destroy(service.data_path) || trk_reloader_has_threads();
+    }
+    if (!ending.has_stuck_threads) {
+        trk_reloader_retire(&service.reloader, NULL);
         trk_engine_destroy(service.engine);
     }
+    trk_log_flush();
     trk_control_close(service.control);
     return ending;
 }

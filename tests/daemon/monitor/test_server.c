@@ -13,9 +13,11 @@ static struct trk_monitor_source source;
 static struct trk_monitor *monitor;
 static struct trk_error error;
 
+static _Atomic enum trk_daemon_state state;
+
 static void read_stats(void *context, struct trk_daemon_stats *stats)
 {
-    *stats = (struct trk_daemon_stats){.pipeline = "pixel", .engine = context, .run = 42};
+    *stats = (struct trk_daemon_stats){.state = state, .pipeline = "pixel", .engine = context, .run = 42};
 }
 
 static void start(void)
@@ -70,6 +72,25 @@ Test(server, answers_reads_alone_and_is_not_held_up_by_a_stalled_client)
     expect_reply("GET /other HTTP/1.0\r\n\r\n", "404", "no such page");
     expect_reply("POST /metrics HTTP/1.0\r\n\r\n", "405", "read-only");
     close(stalled);
+}
+
+Test(server, idle_connections_give_way_to_a_scrape)
+{
+    int oldest = send_request("");
+    for (int i = 0; i < 300; i++)
+        send_request("");
+    expect_reply("GET /metrics HTTP/1.0\r\n\r\n", "200", "trackd_run");
+    char byte;
+    cr_assert_eq(recv(oldest, &byte, 1, MSG_DONTWAIT), 0);
+}
+
+Test(server, health_follows_the_state)
+{
+    expect_reply("GET /healthz HTTP/1.0\r\n\r\n", "503", "starting");
+    state = TRK_STATE_BLOCKED;
+    expect_reply("GET /healthz HTTP/1.0\r\n\r\n", "200", "ok");
+    state = TRK_STATE_DRAINING;
+    expect_reply("GET /healthz HTTP/1.0\r\n\r\n", "503", "draining");
 }
 
 Test(server, takes_another_port_only_if_none_was_named)

@@ -29,7 +29,11 @@ Test(socket, endpoints_that_libzmq_would_misread_are_refused)
                                "tcp://host:8o",
                                "tcp://host:*",
                                "ipc://",
-                               "udp://host:80"};
+                               "udp://host:80",
+                               "tcp://::1:80",
+                               "tcp://[::g]:80",
+                               "tcp://300.1.1.1:80",
+                               "tcp://a*b:80"};
     for (size_t i = 0; i < sizeof good / sizeof *good; i++)
         cr_assert(trk_endpoint_check(good[i], &error), "%s", error.text);
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
@@ -39,6 +43,17 @@ Test(socket, endpoints_that_libzmq_would_misread_are_refused)
         snprintf(path, sizeof path, "ipc://%0*d", length, 0);
         cr_assert_eq(trk_endpoint_check(path, &error), length == 107);
     }
+}
+
+Test(socket, an_endpoint_must_suit_binding_or_connecting)
+{
+    cr_assert(trk_endpoint_check_use("tcp://*:80", true, &error) &&
+              !trk_endpoint_check_use("tcp://*:80", false, &error));
+    cr_assert(trk_endpoint_check_use("tcp://lo:80", true, &error), "%s", error.text);
+    cr_assert(trk_endpoint_check_use("tcp://readout:80", false, &error) &&
+              !trk_endpoint_check_use("tcp://readout:80", true, &error));
+    cr_assert(trk_endpoint_needs_ipv6("tcp://[::1]:80", true) &&
+              !trk_endpoint_needs_ipv6("tcp://127.0.0.1:80", false));
 }
 
 static size_t count_client_keys(const char *text)
