@@ -1,14 +1,15 @@
 # The daemon knows a detector through reco/api alone.
 trackd_folder(daemon/base USES reco/api LINKS trackd_reco Threads::Threads)
 set(base reco/api daemon/base)
-trackd_folder(daemon/net USES ${base} LINKS PkgConfig::ZMQ)
+trackd_folder(daemon/delivery USES ${base})
+trackd_folder(daemon/net USES ${base} daemon/delivery LINKS PkgConfig::ZMQ)
 trackd_folder(daemon/engine USES reco/api gpu gpu/base LINKS Threads::Threads)
 trackd_folder(daemon/accounting USES ${base} daemon/engine LINKS PkgConfig::JANSSON)
 trackd_folder(daemon/dump USES ${base} daemon/engine daemon/accounting)
 
 # An event goes from input/ through batch/ to output/. Each stage includes only the next.
-set(stage ${base} daemon/accounting)
-trackd_folder(daemon/input USES ${stage} daemon/net daemon/dump daemon/batch)
+set(stage ${base} daemon/delivery daemon/accounting)
+trackd_folder(daemon/input USES ${stage} daemon/net daemon/engine daemon/dump daemon/batch)
 trackd_folder(daemon/batch USES ${stage} daemon/engine daemon/dump daemon/output)
 trackd_folder(daemon/output USES ${stage} daemon/engine daemon/net)
 

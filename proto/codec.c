@@ -29,6 +29,14 @@ const char *trk_decode_text(enum trk_decode outcome)
     return "unknown outcome";
 }
 
+/* Another process may be writing to a message in shared memory. The barrier keeps the compiler from reading a
+ * length from there again after it has been checked. */
+static inline void read_once(void *copy, const void *original, size_t bytes)
+{
+    memcpy(copy, original, bytes);
+    __asm__ volatile("" ::: "memory");
+}
+
 static void skip(struct trk_bytes *rest, size_t bytes)
 {
     rest->data += bytes;
@@ -48,7 +56,7 @@ enum trk_decode trk_next_section(struct trk_bytes *rest, struct trk_section *sec
         return TRK_DECODE_END;
     if (rest->size < sizeof header)
         return TRK_DECODE_BAD_SECTION_LENGTH;
-    memcpy(&header, rest->data, sizeof header);
+    read_once(&header, rest->data, sizeof header);
     if (header.record_bytes == 0 || header.record_count > rest->size / header.record_bytes)
         return TRK_DECODE_BAD_SECTION_LENGTH;
     size_t bytes = trk_section_bytes(header.record_bytes, header.record_count);
@@ -89,7 +97,7 @@ enum trk_decode trk_next_event(struct trk_bytes *rest, struct trk_event *event)
     } while (section.type != TRK_SECTION_EVENT);
     if (section.record_count != 1 || section.record_bytes < sizeof event->record)
         return TRK_DECODE_BAD_EVENT;
-    memcpy(&event->record, section.records, sizeof event->record);
+    read_once(&event->record, section.records, sizeof event->record);
     if (event->record.part >= event->record.part_count)
         return TRK_DECODE_BAD_EVENT;
 
@@ -107,7 +115,7 @@ enum trk_decode trk_message_decode(struct trk_bytes message, struct trk_header *
 {
     if (message.size < sizeof *header)
         return TRK_DECODE_SHORT_HEADER;
-    memcpy(header, message.data, sizeof *header);
+    read_once(header, message.data, sizeof *header);
     if (header->magic != TRK_WIRE_MAGIC)
         return TRK_DECODE_BAD_MAGIC;
     if (header->version != TRK_WIRE_VERSION)

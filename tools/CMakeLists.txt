@@ -1,5 +1,5 @@
 # Each folder uses only those above it.
-trackd_folder(tools/cli USES daemon/base daemon/config daemon/engine daemon/net)
+trackd_folder(tools/cli USES daemon/base daemon/config daemon/engine daemon/net client)
 trackd_folder(tools/api USES reco/api tools/cli)
 trackd_folder(tools/files USES tools/api LINKS PkgConfig::JANSSON PkgConfig::XXHASH)
 set(shared reco/api tools/api tools/files)
@@ -9,7 +9,7 @@ trackd_folder(tools/pixel USES ${shared} reco/pixel/detector reco/pixel/cms reco
 trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/output reco/tpc/simulation)
 trackd_folder(tools/pipelines USES ${shared} tools/pixel tools/tpc)
 
-set(shared tools/cli tools/files tools/pipelines daemon/base daemon/net)
+set(shared tools/cli tools/files tools/pipelines daemon/base daemon/net client)
 trackd_folder(tools/validation USES tools/cli tools/files)
 trackd_folder(tools/trackctl/replay USES ${shared})
 trackd_folder(tools/trackctl/tail USES ${shared} daemon/accounting)

@@ -59,6 +59,19 @@ static bool check_host(const char *endpoint, struct host host, struct trk_error 
            trk_fail(error, "the host of '%s' is neither a name nor an address", endpoint);
 }
 
+const char *trk_endpoint_shm_name(const char *endpoint)
+{
+    return after(endpoint, "shm://");
+}
+
+static bool check_shm(const char *endpoint, const char *name, struct trk_error *error)
+{
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-/@");
+    return (length > 0 && length <= TRK_SHM_NAME_CHARS && name[length] == '\0') ||
+           trk_fail(error, "the name in '%s' is not 1 to %d letters, digits or any of ._-/@", endpoint,
+                    TRK_SHM_NAME_CHARS);
+}
+
 static bool check_tcp(const char *endpoint, const char *address, struct trk_error *error)
 {
     const char *colon = strrchr(address, ':');
@@ -78,8 +91,10 @@ bool trk_endpoint_check(const char *endpoint, struct trk_error *error)
     const char *path = trk_endpoint_ipc_path(endpoint);
     if (address)
         return check_tcp(endpoint, address, error);
+    if (trk_endpoint_shm_name(endpoint))
+        return check_shm(endpoint, trk_endpoint_shm_name(endpoint), error);
     if (!path || !*path)
-        return trk_fail(error, "'%s' is neither tcp://HOST:PORT nor ipc://PATH", endpoint);
+        return trk_fail(error, "'%s' is neither tcp://HOST:PORT, ipc://PATH nor shm://NAME", endpoint);
     if (strlen(path) > longest_path)
         return trk_fail(error, "the path of '%s' is longer than %zu bytes", endpoint, longest_path);
     return true;
@@ -118,4 +133,28 @@ bool trk_endpoint_needs_ipv6(const char *endpoint, bool binds)
         return true;
     freeaddrinfo(found);
     return false;
+}
+
+bool trk_curve_check(const struct trk_curve_settings *curve, bool binds, struct trk_error *error)
+{
+    const char *needed = binds ? curve->client_keys_file : curve->server_key;
+    const char *misplaced = binds ? curve->server_key : curve->client_keys_file;
+    if (!*misplaced && !*needed == !*curve->secret_key_file)
+        return true;
+    return trk_fail(
+        error,
+        binds
+            ? "CURVE on a socket that binds takes a secret key file and a client keys file, and no server key"
+            : "CURVE on a socket that connects takes a secret key file and a server key, and no client keys "
+              "file");
+}
+
+bool trk_access_check(const char *endpoint, const struct trk_curve_settings *curve, const char *users,
+                      struct trk_error *error)
+{
+    if (trk_endpoint_shm_name(endpoint))
+        return !curve || !*curve->secret_key_file ||
+               trk_fail(error, "%s cannot use CURVE; name the users that may connect", endpoint);
+    return !users || !*users ||
+           trk_fail(error, "only shm:// checks users; %s needs CURVE for that", endpoint);
 }

@@ -6,41 +6,41 @@
 
 #define KIB 1024.0
 #define DAY_MS 86400e3
+#define USERS_HELP                                                                                           \
+    "For shm://: who may be at the other end, beside the daemon's own user and root. Names or numbers, "     \
+    "with commas."
 
 static const char *const input_sockets[] = {"sub", "pull", NULL};
 static const char *const output_sockets[] = {"pub", "push", NULL};
 static const char *const overloads[] = {"auto", "block", "drop", NULL};
+static const char *const deliveries[] = {"unconfirmed", "confirmed", NULL};
 static const char *const gpu_waits[] = {"sleep", "spin", NULL};
-
-bool trk_curve_check(const struct trk_curve_settings *curve, bool binds, struct trk_error *error)
-{
-    const char *needed = binds ? curve->client_keys_file : curve->server_key;
-    const char *misplaced = binds ? curve->server_key : curve->client_keys_file;
-    if (!*misplaced && !*needed == !*curve->secret_key_file)
-        return true;
-    return trk_fail(
-        error,
-        binds
-            ? "CURVE on a socket that binds takes a secret key file and a client keys file, and no server key"
-            : "CURVE on a socket that connects takes a secret key file and a server key, and no client keys "
-              "file");
-}
 
 static bool check_endpoint(const void *value, struct trk_error *error)
 {
     return trk_endpoint_check(value, error);
 }
 
+static bool check_users(const void *value, struct trk_error *error)
+{
+    struct trk_buffer users = {0};
+    bool ok = trk_users_read(value, &users, error);
+    trk_buffer_free(&users);
+    return ok;
+}
+
 static bool check_input(const void *value, struct trk_error *error)
 {
     const struct trk_input_settings *input = value;
-    return trk_curve_check(&input->curve, input->bind, error);
+    return trk_access_check(input->endpoint, &input->curve, input->users, error) &&
+           trk_curve_check(&input->curve, input->bind, error);
 }
 
 static bool check_output(const void *value, struct trk_error *error)
 {
     const struct trk_output_settings *output = value;
-    return trk_curve_check(&output->curve, output->bind, error);
+    return trk_access_check(output->endpoint, &output->curve, output->users, error) &&
+           trk_curve_check(&output->curve, output->bind, error);
 }
 
 static bool check_building(const void *value, struct trk_error *error)
@@ -74,7 +74,8 @@ static const struct trk_setting curve_table[] = {
 
 #define OWNER struct trk_input_settings
 static const struct trk_setting input_table[] = {
-    {"endpoint", TEXT(endpoint, NULL), .check = check_endpoint, .help = "tcp://HOST:PORT or ipc://PATH."},
+    {"endpoint", TEXT(endpoint, NULL), .check = check_endpoint,
+     .help = "tcp://HOST:PORT, ipc://PATH or shm://NAME."},
     {"socket", CHOICE(socket, "sub", input_sockets), .help = "The ZeroMQ socket type."},
     {"bind", BOOL(bind, "false"), .help = "Bind instead of connecting."},
     {"max_message_size", SIZE(max_message_bytes, "0", 0),
@@ -82,7 +83,8 @@ static const struct trk_setting input_table[] = {
          "A larger message resets the connection. 0: 64 MiB, or the batch size plus 1 MiB if that is more."},
     {"queue_size", SIZE(queue_bytes, "1GiB", KIB),
      .help = "What libzmq may hold for each peer if every message has the largest size; never under two "
-             "messages."},
+             "messages. For shm://: the most memory that a source may share."},
+    {"users", TEXT(users, ""), .check = check_users, .help = USERS_HELP},
     {"curve", GROUP(curve, curve_table), .help = "Encryption and access control."},
     {0},
 };
@@ -90,7 +92,8 @@ static const struct trk_setting input_table[] = {
 
 #define OWNER struct trk_output_settings
 static const struct trk_setting output_table[] = {
-    {"endpoint", TEXT(endpoint, NULL), .check = check_endpoint, .help = "tcp://HOST:PORT or ipc://PATH."},
+    {"endpoint", TEXT(endpoint, NULL), .check = check_endpoint,
+     .help = "tcp://HOST:PORT, ipc://PATH or shm://NAME."},
     {"socket", CHOICE(socket, "pub", output_sockets), .help = "The ZeroMQ socket type."},
     {"bind", BOOL(bind, "true"), .help = "Bind instead of connecting."},
     {"overload", CHOICE(overload, "auto", overloads),
@@ -101,7 +104,12 @@ static const struct trk_setting output_table[] = {
      .help = "Send one in this many of the output's events."},
     {"hits", BOOL(hits, "false"), .help = "Also send hits, on the topic HITS."},
     {"errors", BOOL(errors, "false"), .help = "Also send unpacking errors, on the topic ERRS."},
-    {"queue_size", SIZE(queue_bytes, "1GiB", KIB), .help = "The most that may wait to be sent."},
+    {"confirmed", BOOL(confirmed, "true"),
+     .help =
+         "With confirmed delivery, whether this output's reader must confirm. Set it to false for monitors."},
+    {"queue_size", SIZE(queue_bytes, "1GiB", KIB),
+     .help = "The most that may wait to be sent, or to be confirmed."},
+    {"users", TEXT(users, ""), .check = check_users, .help = USERS_HELP},
     {"reader_timeout_ms", NUMBER(reader_timeout_ms, "0", 0, DAY_MS),
      .help =
          "Disconnect a TCP reader that has taken nothing for this long, be it dead or only stalled. 0: the "
@@ -198,6 +206,9 @@ const struct trk_setting trk_daemon_settings_table[] = {
     {"busy_poll", BOOL(busy_poll, "false"),
      .help = "Input, stream and output threads spin while idle. Cuts latency at low rates, and costs a core "
              "for each."},
+    {"delivery", CHOICE(delivery, "unconfirmed", deliveries),
+     .help = "confirmed: sources keep each event until the readers have its result, so a node's death loses "
+             "nothing."},
     {"node_id", NUMBER(node_id, "0", 0, UINT32_MAX),
      .help = "The source id in every message that this daemon sends."},
     {"cpus", NUMBERS(cpus, cpu_count, TRK_MAX_CPUS - 1),

@@ -11,6 +11,7 @@
 #define TRK_MAX_CPUS 1024
 #define TRK_ENDPOINT_CHARS 256
 #define TRK_NAME_CHARS 64
+#define TRK_SHM_NAME_CHARS 96
 #define TRK_PATH_CHARS 1024
 #define TRK_HTTP_FIRST_PORT 9730
 
@@ -28,6 +29,11 @@ enum trk_overload {
     TRK_OVERLOAD_AUTO, /* drop on PUB, block on PUSH */
     TRK_OVERLOAD_BLOCK,
     TRK_OVERLOAD_DROP,
+};
+
+enum trk_delivery_mode {
+    TRK_DELIVERY_UNCONFIRMED,
+    TRK_DELIVERY_CONFIRMED,
 };
 
 enum trk_gpu_wait {
@@ -48,6 +54,7 @@ struct trk_input_settings {
     bool bind;
     uint64_t max_message_bytes;
     uint64_t queue_bytes;
+    char users[TRK_ENDPOINT_CHARS];
     struct trk_curve_settings curve;
 };
 
@@ -61,7 +68,9 @@ struct trk_output_settings {
     bool hits;
     bool errors;
     uint32_t reader_timeout_ms;
+    bool confirmed;
     uint64_t queue_bytes;
+    char users[TRK_ENDPOINT_CHARS];
     struct trk_curve_settings curve;
 };
 
@@ -109,6 +118,7 @@ struct trk_daemon_settings {
     uint32_t streams;
     uint32_t gpu_wait; /* enum trk_gpu_wait */
     bool busy_poll;
+    uint32_t delivery; /* enum trk_delivery_mode */
     uint32_t node_id;
     uint32_t cpus[TRK_MAX_CPUS];
     uint32_t cpu_count;
@@ -131,6 +141,16 @@ extern const struct trk_setting trk_daemon_settings_table[];
 /* Checks that the keys suit a socket that binds, or one that connects. */
 bool trk_curve_check(const struct trk_curve_settings *curve, bool binds, struct trk_error *error);
 
+/* Checks that only shm:// has users, and only the other kinds of endpoint keys. Either may be NULL. */
+bool trk_access_check(const char *endpoint, const struct trk_curve_settings *curve, const char *users,
+                      struct trk_error *error);
+
+static inline bool trk_output_is_confirmed(const struct trk_daemon_settings *settings,
+                                           const struct trk_output_settings *output)
+{
+    return settings->delivery == TRK_DELIVERY_CONFIRMED && output->confirmed;
+}
+
 /* Bit p is set if the output carries the pipeline's product p. */
 uint32_t trk_output_products(const struct trk_output_settings *output, const struct trk_pipeline *pipeline);
 
@@ -138,7 +158,7 @@ uint32_t trk_output_products(const struct trk_output_settings *output, const str
 struct trk_engine_options trk_daemon_engine_options(const struct trk_daemon_settings *settings,
                                                     const struct trk_pipeline *pipeline);
 
-/* Accepts tcp://HOST:PORT and ipc://PATH. libzmq itself accepts much that it should not. */
+/* Accepts tcp://HOST:PORT, ipc://PATH and shm://NAME. libzmq itself accepts much that it should not. */
 bool trk_endpoint_check(const char *endpoint, struct trk_error *error);
 
 /* Also checks that libzmq can bind it on this machine, or connect to it. */
@@ -148,3 +168,8 @@ bool trk_endpoint_needs_ipv6(const char *endpoint, bool binds);
 
 /* The PATH of ipc://PATH, or NULL. */
 const char *trk_endpoint_ipc_path(const char *endpoint);
+/* The NAME of shm://NAME, or NULL. */
+const char *trk_endpoint_shm_name(const char *endpoint);
+
+/* Appends a uid_t for each user name or number in the text. Commas or spaces part them. */
+bool trk_users_read(const char *text, struct trk_buffer *users, struct trk_error *error);

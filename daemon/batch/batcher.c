@@ -17,6 +17,7 @@
 #define ALL_COPIED (1U << 20)
 
 #define FREEZE_TIMEOUT_NS TRK_NS_PER_S
+#define KEEP_ALIVE_EVERY_NS (5 * TRK_NS_PER_MS)
 
 enum {
     SPARE_BATCHES = 4 /* filling, waiting, and two publishing */
@@ -35,7 +36,7 @@ struct trk_batcher {
     uint64_t timeout_ns;
     pthread_mutex_t lock;
     struct trk_condition has_work;
-    pthread_cond_t has_free;
+    struct trk_condition has_free;
     STAILQ_HEAD(, trk_pooled_batch) free; /* a stack, as the batch freed last may still be in the cache */
     STAILQ_HEAD(, trk_pooled_batch) waiting;
     struct stopwatch blocked;
@@ -85,7 +86,7 @@ struct trk_batcher *trk_batcher_create(struct trk_engine *engine, const struct t
     batcher->pool_size = pool_size;
     trk_mutex_init(&batcher->lock);
     trk_condition_init(&batcher->has_work, busy_poll);
-    pthread_cond_init(&batcher->has_free, NULL);
+    trk_condition_init(&batcher->has_free, false);
     STAILQ_INIT(&batcher->free);
     STAILQ_INIT(&batcher->waiting);
     for (struct trk_pooled_batch *pooled = batcher->pool; pooled < batcher->pool + pool_size; pooled++) {
@@ -169,7 +170,7 @@ static struct trk_pooled_batch *try_reserve(struct trk_batcher *batcher, const s
 
 static struct trk_pooled_batch *reserve_in_next_batch(struct trk_batcher *batcher,
                                                       const struct trk_setup *setup, uint64_t words,
-                                                      uint64_t *before)
+                                                      uint64_t *before, const struct trk_waiter *waiter)
 {
     struct trk_pooled_batch *pooled;
     pthread_mutex_lock(&batcher->lock);
@@ -182,7 +183,13 @@ static struct trk_pooled_batch *reserve_in_next_batch(struct trk_batcher *batche
         }
         trk_condition_notify(&batcher->has_work);
         stopwatch_enter(&batcher->blocked);
-        pthread_cond_wait(&batcher->has_free, &batcher->lock);
+        trk_condition_wait_until(&batcher->has_free, &batcher->lock,
+                                 trk_monotonic_ns() + KEEP_ALIVE_EVERY_NS);
+        if (waiter && STAILQ_EMPTY(&batcher->free)) {
+            pthread_mutex_unlock(&batcher->lock);
+            waiter->keep_alive(waiter->context);
+            pthread_mutex_lock(&batcher->lock);
+        }
         stopwatch_leave(&batcher->blocked);
     }
     pthread_mutex_unlock(&batcher->lock);
@@ -191,20 +198,22 @@ static struct trk_pooled_batch *reserve_in_next_batch(struct trk_batcher *batche
 }
 
 struct trk_reservation trk_batcher_reserve(struct trk_batcher *batcher,
-                                           const struct trk_event_metadata *metadata, uint64_t bytes)
+                                           const struct trk_event_metadata *metadata, uint64_t bytes,
+                                           const struct trk_waiter *waiter)
 {
     assert(bytes % TRK_WIRE_ALIGNMENT == 0 && bytes <= batcher->capacity.input_bytes);
     uint64_t before = 0;
     struct trk_pooled_batch *pooled =
         try_reserve(batcher, metadata->counters->setup, bytes / TRK_WIRE_ALIGNMENT, &before);
     if (!pooled)
-        pooled =
-            reserve_in_next_batch(batcher, metadata->counters->setup, bytes / TRK_WIRE_ALIGNMENT, &before);
+        pooled = reserve_in_next_batch(batcher, metadata->counters->setup, bytes / TRK_WIRE_ALIGNMENT,
+                                       &before, waiter);
     uint32_t index = events_of(before);
     uint64_t offset = (before & WORDS) * TRK_WIRE_ALIGNMENT;
-    struct trk_reservation reservation = {pooled, &pooled->entries[index], pooled->batch->input + offset};
-    pooled->batch->events[index] = (struct trk_batch_event){.offset = offset, .bytes = bytes};
-    *reservation.entry = (struct trk_batch_entry){.metadata = *metadata, .body = {reservation.room, bytes}};
+    struct trk_reservation reservation = {pooled, &pooled->entries[index], &pooled->batch->events[index],
+                                          pooled->batch->input + offset};
+    *reservation.event = (struct trk_batch_event){.offset = offset, .bytes = bytes};
+    *reservation.entry = (struct trk_batch_entry){.metadata = *metadata};
     return reservation;
 }
 
@@ -268,7 +277,7 @@ void trk_batcher_recycle(struct trk_batcher *batcher, struct trk_pooled_batch *p
     pooled->state = TRK_BATCH_FREE;
     STAILQ_INSERT_HEAD(&batcher->free, pooled, in_queue);
     pthread_mutex_unlock(&batcher->lock);
-    pthread_cond_broadcast(&batcher->has_free);
+    trk_condition_notify_all(&batcher->has_free);
 }
 
 void trk_batcher_flush(struct trk_batcher *batcher)
@@ -307,6 +316,14 @@ void trk_batcher_freeze(struct trk_batcher *batcher,
         for (uint32_t i = 0; i < batcher->pool_size; i++)
             if (batcher->pool[i].state == state)
                 visit(context, &batcher->pool[i]);
+}
+
+bool trk_batcher_is_idle(struct trk_batcher *batcher, bool *has_free)
+{
+    TRK_LOCK_SCOPE(&batcher->lock);
+    *has_free = !STAILQ_EMPTY(&batcher->free);
+    return count_in_state(batcher, TRK_BATCH_FREE) + count_in_state(batcher, TRK_BATCH_PUBLISHING) ==
+           batcher->pool_size;
 }
 
 uint64_t trk_batcher_blocked_ns(struct trk_batcher *batcher, bool *blocked)

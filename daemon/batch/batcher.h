@@ -47,13 +47,21 @@ void trk_batcher_destroy(struct trk_batcher *batcher);
 struct trk_reservation {
     struct trk_pooled_batch *pooled;
     struct trk_batch_entry *entry;
+    struct trk_batch_event *event;
     uint8_t *room;
 };
 
+/* What a thread does now and then while it waits. */
+struct trk_waiter {
+    void (*keep_alive)(void *context);
+    void *context;
+};
+
 /* Waits for a free batch if need be. `bytes` is a multiple of 8 and fits an empty batch. The caller fills the
- * room and commits. */
+ * room, or gives the event its segments, and commits. `waiter` may be NULL. */
 struct trk_reservation trk_batcher_reserve(struct trk_batcher *batcher,
-                                           const struct trk_event_metadata *metadata, uint64_t bytes);
+                                           const struct trk_event_metadata *metadata, uint64_t bytes,
+                                           const struct trk_waiter *waiter);
 void trk_batcher_commit(struct trk_batcher *batcher, struct trk_reservation reservation);
 
 /* For streams: waits for a batch to run; NULL once the batcher has been stopped. */
@@ -69,6 +77,9 @@ void trk_batcher_stop(struct trk_batcher *batcher);
  * its entries and input stay unchanged. */
 void trk_batcher_freeze(struct trk_batcher *batcher,
                         void (*visit)(void *context, const struct trk_pooled_batch *pooled), void *context);
+
+/* Whether every event that was committed has been through the engine; and whether a batch is free. */
+bool trk_batcher_is_idle(struct trk_batcher *batcher, bool *has_free);
 
 /* How long inputs have waited for a free batch, in all; and whether one does now. */
 uint64_t trk_batcher_blocked_ns(struct trk_batcher *batcher, bool *blocked);

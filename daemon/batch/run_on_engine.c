@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 
 #include "daemon/base/log.h"
@@ -33,15 +32,19 @@ struct trk_workers {
     struct worker each[];
 };
 
-static void dump_refused(const struct trk_batch_stage *stage, const struct trk_batch_entry *entry,
-                         const struct trk_batch_event *event)
+static void dump_refused(const struct trk_batch_stage *stage, const struct trk_pooled_batch *pooled,
+                         uint32_t index)
 {
+    const struct trk_batch_entry *entry = &pooled->entries[index];
+    const struct trk_batch_event *event = &pooled->batch->events[index];
     const char *cause = event->cause ? stage->state->pipeline->cause_text(event->status, event->cause) : NULL;
     TRK_WARN_SPARINGLY("event %" PRIu64 " is refused with status %u: %s", entry->metadata.number,
                        event->status, cause ? cause : "malformed data");
-    uint8_t *saved = trk_dump_writer_reserve(stage->dump_writer, &entry->metadata, entry->body.size);
-    if (saved)
-        trk_dump_writer_commit(stage->dump_writer, memcpy(saved, entry->body.data, entry->body.size));
+    uint8_t *saved = trk_dump_writer_reserve(stage->dump_writer, &entry->metadata, event->bytes);
+    if (saved) {
+        trk_batch_read_body(pooled->batch, index, saved);
+        trk_dump_writer_commit(stage->dump_writer, saved);
+    }
 }
 
 static void count_refused_and_incomplete(const struct trk_batch_stage *stage,
@@ -52,11 +55,18 @@ static void count_refused_and_incomplete(const struct trk_batch_stage *stage,
         const struct trk_batch_event *event = &pooled->batch->events[i];
         if (entry->metadata.flags & TRK_EVENT_INCOMPLETE)
             entry->metadata.counters->counts.incomplete_events++;
-        if (entry->too_large || event->status != TRK_STATUS_OK)
+        if (entry->refusal || event->status != TRK_STATUS_OK)
             entry->metadata.counters->counts.refused_events++;
-        if (!entry->too_large && event->status != TRK_STATUS_OK)
-            dump_refused(stage, entry, event);
+        if (!entry->refusal && event->status != TRK_STATUS_OK)
+            dump_refused(stage, pooled, i);
     }
+}
+
+static void release_bodies(const struct trk_pooled_batch *pooled)
+{
+    for (uint32_t i = 0; i < pooled->batch->event_count; i++)
+        if (pooled->entries[i].body)
+            pooled->entries[i].release_body(pooled->entries[i].body);
 }
 
 static void recycle(void *batcher, void *pooled)
@@ -67,8 +77,12 @@ static void recycle(void *batcher, void *pooled)
 /* Drops the events of a batch that will not be run, because the drain is out of time. */
 static void drop_events(const struct trk_pooled_batch *pooled)
 {
-    for (uint32_t i = 0; i < pooled->batch->event_count; i++)
+    release_bodies(pooled);
+    for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
+        trk_origins_fail(pooled->entries[i].origins);
+        trk_origins_release(pooled->entries[i].origins);
         trk_drop_event(&pooled->entries[i].metadata, TRK_DROP_SHUTDOWN);
+    }
 }
 
 static void abandon_batch(struct trk_batcher *batcher, struct trk_pooled_batch *pooled)
@@ -90,6 +104,7 @@ static bool run_batch(struct worker *worker, struct trk_pooled_batch *pooled)
         return true;
     trk_histogram_add(&stage->state->batch_time, pooled->batch->busy_ns);
     count_refused_and_incomplete(stage, pooled);
+    release_bodies(pooled);
     trk_batcher_computed(stage->batcher, pooled);
     const uint32_t output_count = stage->state->settings->output_count;
     pooled->finished = (struct trk_finished_batch){

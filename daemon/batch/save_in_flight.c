@@ -18,6 +18,7 @@ struct dump {
     bool failed;
     struct trk_error error;
     struct trk_dump_file file;
+    struct trk_buffer body;
     uint64_t saved;
 };
 
@@ -46,10 +47,18 @@ static void save_batch(void *context, const struct trk_pooled_batch *pooled)
         dump->failed = !trk_dump_file_open(&dump->file, dump->folder, KIND,
                                            trk_setup_result(pooled->setup, TRK_STATUS_OK), &dump->error);
     for (uint32_t i = 0; !dump->failed && i < pooled->event_count; i++) {
-        const struct trk_batch_entry *entry = &pooled->entries[i];
-        struct trk_event_head head = trk_event_head(&entry->metadata, dump->pipeline, entry->body.size);
-        dump->failed = !trk_dump_file_append(
-            &dump->file, (struct trk_bytes){(const uint8_t *)&head, sizeof head}, entry->body, &dump->error);
+        const uint64_t bytes = pooled->batch->events[i].bytes;
+        struct trk_event_head head = trk_event_head(&pooled->entries[i].metadata, dump->pipeline, bytes);
+        dump->body.size = 0;
+        if (bytes > 0 && !trk_buffer_extend(&dump->body, bytes)) {
+            dump->failed = !trk_fail(&dump->error, "out of memory");
+            return;
+        }
+        if (bytes > 0)
+            trk_batch_read_body(pooled->batch, i, dump->body.data);
+        dump->failed =
+            !trk_dump_file_append(&dump->file, (struct trk_bytes){(const uint8_t *)&head, sizeof head},
+                                  trk_buffer_bytes(&dump->body), &dump->error);
         dump->saved += !dump->failed;
     }
 }
@@ -61,6 +70,7 @@ void trk_save_in_flight(struct trk_batcher *batcher, const struct trk_path_state
         dump.failed = !trk_fail(&dump.error, "earlier faults have used up faults.quota in %s", folder);
     trk_batcher_freeze(batcher, save_batch, &dump);
     trk_dump_file_close(&dump.file);
+    trk_buffer_free(&dump.body);
     if (dump.saved > 0)
         trk_log(LOG_ERR, "saved %" PRIu64 " events in flight as %s", dump.saved, dump.file.path);
     if (dump.failed)

@@ -8,7 +8,7 @@ static struct trk_section_counters *enter_current(struct trk_input *input)
 {
     struct trk_section_counters *counters;
     while (!(counters = trk_section_tracker_enter_current(input->stage->tracker)))
-        trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
+        trk_fill_while_waiting(input->stage, &input->waiter);
     return counters;
 }
 
@@ -22,7 +22,7 @@ void trk_drop_message(struct trk_input *input, enum trk_drop_reason reason, cons
 }
 
 /* Without a boundary, the message is raw data. Only SUB sees gaps: PULL shares its numbers with other nodes.
- */
+ * With confirmed delivery, what is missing has gone to another node or will come again. */
 static struct trk_upstream follow_source(struct trk_input *input, uint32_t index,
                                          const struct trk_header *header,
                                          const struct trk_boundary_record *boundary)
@@ -30,7 +30,8 @@ static struct trk_upstream follow_source(struct trk_input *input, uint32_t index
     uint64_t lost = boundary ? trk_sequences_expect(&input->sequences, index, header->incarnation,
                                                     boundary->next_sequence)
                              : trk_sequences_receive(&input->sequences, index, header);
-    struct trk_upstream upstream = {.lost = input->settings->socket == TRK_INPUT_SUB ? lost : 0};
+    struct trk_upstream upstream = {
+        .lost = input->settings->socket == TRK_INPUT_SUB && !input->wants_confirmation ? lost : 0};
     if (upstream.lost > 0)
         TRK_WARN_SPARINGLY("%s: %" PRIu64 " messages of source %u were lost upstream", input->socket.endpoint,
                            upstream.lost, header->source_id);
@@ -68,6 +69,36 @@ static void count_upstream(struct trk_section_counters *counters, struct trk_ups
     }
 }
 
+static struct trk_channel *channel_for_drops(struct trk_input *input, const struct trk_header *header)
+{
+    struct trk_channel *channel =
+        &input->channels[trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW)];
+    if (channel->dropped_incarnation != header->incarnation)
+        channel->dropped = 0;
+    channel->dropped_incarnation = header->incarnation;
+    return channel;
+}
+
+/* The notices grow rarer, because a source that never reads them would keep them all in memory. */
+static void tell_source_of_drop(struct trk_input *input, const struct trk_header *header,
+                                enum trk_drop_reason reason)
+{
+    if (header->type != TRK_TYPE_RAW)
+        return;
+    struct trk_channel *channel = channel_for_drops(input, header);
+    channel->last_drop_reason = reason;
+    channel->dropped++;
+    if ((channel->dropped & (channel->dropped - 1)) == 0)
+        trk_socket_report_drops(&input->socket, header, reason, channel->dropped);
+}
+
+static void tell_source_of_all_drops(struct trk_input *input, const struct trk_header *header)
+{
+    const struct trk_channel *channel = channel_for_drops(input, header);
+    if (channel->dropped > 0)
+        trk_socket_report_drops(&input->socket, header, channel->last_drop_reason, channel->dropped);
+}
+
 static void drop_fragments(struct trk_section_counters *counters, struct trk_bytes payload,
                            enum trk_drop_reason reason)
 {
@@ -82,13 +113,35 @@ static void drop_stale(struct trk_input *input, struct trk_section_counters *cou
                        const struct trk_header *header, struct trk_bytes payload)
 {
     drop_fragments(counters, payload, TRK_DROP_STALE);
+    tell_source_of_drop(input, header, TRK_DROP_STALE);
     trk_dump_writer_keep_message(input->stage->dump_writer, trk_message_bytes(&input->message),
                                  counters->setup);
     TRK_WARN_SPARINGLY("%s: dropped data of source %u for run %u, which is over", input->socket.endpoint,
                        header->source_id, header->run);
 }
 
-static void admit_raw(struct trk_input *input, const struct trk_header *header, struct trk_bytes payload)
+static void admit_fragments(struct trk_input *input, struct trk_incoming_fragment incoming,
+                            struct trk_bytes payload, uint32_t run_channel)
+{
+    struct trk_event event;
+    enum trk_drop_reason dropped_for;
+    enum trk_drop_reason loss = TRK_DROP_DUPLICATE; /* which is none */
+    incoming.event = &event;
+    incoming.dropped_for = &dropped_for;
+    for (; trk_next_event(&payload, &event) == TRK_DECODE_OK; incoming.origin.place++) {
+        if (!incoming.is_of_closed_run)
+            incoming.counters->counts.channel_fragments[run_channel]++;
+        dropped_for = TRK_DROP_DUPLICATE;
+        trk_fill_with_fragment(input->stage, &incoming, &input->waiter);
+        loss = dropped_for == TRK_DROP_DUPLICATE ? loss : dropped_for;
+    }
+    if (loss != TRK_DROP_DUPLICATE)
+        tell_source_of_drop(input, incoming.header, loss);
+}
+
+/* A source that keeps its data until it is confirmed may have to send it after its run has closed here. */
+static void admit_raw(struct trk_input *input, const struct trk_header *header, struct trk_bytes payload,
+                      struct trk_ticket *ticket)
 {
     uint32_t index = trk_sequences_find(&input->sequences, header, TRK_TYPE_RAW);
     struct trk_upstream upstream = follow_source(input, index, header, NULL);
@@ -96,22 +149,29 @@ static void admit_raw(struct trk_input *input, const struct trk_header *header, 
     enum trk_admission admission;
     while ((admission = trk_section_tracker_enter(input->stage->tracker, cursor, input->index, header)) ==
            TRK_ADMISSION_FULL)
-        trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
+        trk_fill_while_waiting(input->stage, &input->waiter);
     struct trk_section_counters *counters =
         admission == TRK_ADMITTED ? cursor->counters : enter_current(input);
     count_upstream(counters, upstream);
     counters->counts.in[TRK_LEVEL_MESSAGES]++;
     counters->counts.passed[TRK_LEVEL_MESSAGES]++;
 
-    struct trk_event event;
-    const struct trk_incoming_fragment incoming = {input->index,    header,   &event,
-                                                   &input->message, counters, input->arrival_ns};
-    if (admission == TRK_ADMISSION_STALE)
+    const struct trk_incoming_fragment incoming = {
+        .input = input->index,
+        .header = header,
+        .message = &input->message,
+        .counters = counters,
+        .arrival_ns = input->arrival_ns,
+        .region = input->socket.region,
+        .origin = {ticket, 0},
+        .is_of_closed_run = admission == TRK_ADMISSION_STALE,
+    };
+    if (input->wants_confirmation && !ticket)
+        drop_fragments(counters, payload, TRK_DROP_DUPLICATE);
+    else if (admission == TRK_ADMISSION_STALE && !ticket)
         drop_stale(input, counters, header, payload);
-    while (admission == TRK_ADMITTED && trk_next_event(&payload, &event) == TRK_DECODE_OK) {
-        counters->counts.channel_fragments[cursor->channel]++;
-        trk_fill_with_fragment(input->stage, &incoming, &input->heartbeat_ns);
-    }
+    else
+        admit_fragments(input, incoming, payload, cursor->channel);
     trk_section_counters_release(counters);
 }
 
@@ -125,6 +185,7 @@ static void drop_unknown_source(struct trk_input *input, const struct trk_header
     counters->counts.in[TRK_LEVEL_MESSAGES]++;
     counters->counts.passed[TRK_LEVEL_MESSAGES]++;
     drop_fragments(counters, payload, TRK_DROP_UNKNOWN_SOURCE);
+    tell_source_of_drop(input, header, TRK_DROP_UNKNOWN_SOURCE);
     trk_section_counters_release(counters);
     TRK_WARN_SPARINGLY("%s: dropped data of source %u, which is not in building.sources",
                        input->socket.endpoint, header->source_id);
@@ -137,6 +198,8 @@ static void admit_boundary(struct trk_input *input, const struct trk_header *hea
         trk_drop_message(input, TRK_DROP_MALFORMED, "a boundary without its record");
         return;
     }
+    if (boundary.kind == TRK_BOUNDARY_STREAM_END)
+        tell_source_of_all_drops(input, header);
     if (!trk_builder_expects(input->stage->builder, header->source_id)) {
         input->explained_disconnects += boundary.kind == TRK_BOUNDARY_STREAM_END;
         return;
@@ -148,7 +211,7 @@ static void admit_boundary(struct trk_input *input, const struct trk_header *hea
     bool is_for_us = header->pipeline == 0 || header->pipeline == input->stage->state->pipeline->wire_id;
     while (is_for_us && trk_section_tracker_add_boundary(input->stage->tracker, input->index, header,
                                                          &boundary, upstream) == TRK_ADMISSION_FULL)
-        trk_fill_while_waiting(input->stage, &input->heartbeat_ns);
+        trk_fill_while_waiting(input->stage, &input->waiter);
     if (boundary.kind == TRK_BOUNDARY_STREAM_END && input->settings->socket == TRK_INPUT_SUB)
         trk_socket_send_receipt(&input->socket, header, input->sequences.entries[index].received);
 }
@@ -172,9 +235,16 @@ void trk_admit_message(struct trk_input *input)
     struct trk_bytes bytes = trk_message_bytes(&input->message);
     input->bytes += bytes.size;
     enum trk_decode status = trk_message_decode(bytes, &header, &payload);
+    struct trk_delivery_record delivery;
+    input->wants_confirmation =
+        input->socket.confirmed && status == TRK_DECODE_OK && trk_read_delivery(payload, &delivery);
+    /* Once the ticket is released below, a message that no event holds is confirmed. */
+    struct trk_ticket *ticket = input->wants_confirmation ? trk_inbox_admit(&input->inbox, &delivery) : NULL;
     if (status != TRK_DECODE_OK) {
-        if (status >= TRK_DECODE_BAD_PAYLOAD_LENGTH)
+        if (status >= TRK_DECODE_BAD_PAYLOAD_LENGTH) {
             skip_sequence_number(input, &header);
+            tell_source_of_drop(input, &header, TRK_DROP_MALFORMED);
+        }
         trk_drop_message(input, TRK_DROP_MALFORMED, trk_decode_text(status));
     } else if (header.type == TRK_TYPE_BOUNDARY) {
         admit_boundary(input, &header, payload);
@@ -182,10 +252,12 @@ void trk_admit_message(struct trk_input *input)
         trk_drop_message(input, TRK_DROP_WRONG_TYPE, "it is neither raw data nor a boundary");
     } else if (header.pipeline != input->stage->state->pipeline->wire_id) {
         skip_sequence_number(input, &header);
+        tell_source_of_drop(input, &header, TRK_DROP_WRONG_PIPELINE);
         trk_drop_message(input, TRK_DROP_WRONG_PIPELINE, "it is for another pipeline");
     } else if (!trk_builder_expects(input->stage->builder, header.source_id)) {
         drop_unknown_source(input, &header, payload);
     } else {
-        admit_raw(input, &header, payload);
+        admit_raw(input, &header, payload, ticket);
     }
+    trk_ticket_release(ticket);
 }

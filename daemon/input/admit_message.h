@@ -10,6 +10,9 @@
 struct trk_channel {
     struct trk_channel_cursor cursor;
     struct trk_source *source;
+    uint64_t dropped; /* messages of this incarnation that were dropped, wholly or in part */
+    uint64_t dropped_incarnation;
+    enum trk_drop_reason last_drop_reason;
 };
 
 struct trk_input {
@@ -20,8 +23,12 @@ struct trk_input {
     int queue_messages;
     struct trk_socket socket;
     struct trk_thread thread;
+    struct trk_waiter waiter;
     zmq_msg_t message;
+    bool wants_confirmation; /* that message does */
+    struct trk_inbox inbox;
     uint64_t housekeeping_ns;
+    uint64_t reported_handshakes;   /* that failed */
     uint64_t explained_disconnects; /* by a STREAM_END, or a warning */
     _Atomic bool was_cut_off;       /* the drain closed it while a source was sending */
     _Atomic uint64_t heartbeat_ns;

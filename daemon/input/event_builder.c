@@ -10,7 +10,8 @@
 #define LEAST_DEFAULT_BYTES (UINT64_C(64) << 20)
 
 enum {
-    BUCKETS = 16381,             /* a prime, as a node's event numbers come in strides */
+    BUCKETS = 16381, /* a prime, as a node's event numbers come in strides */
+    MOVABLE_SLOTS = 1 << 16,
     RECEIVE_BUFFER_BYTES = 8192, /* a smaller message keeps libzmq's whole buffer alive */
 };
 
@@ -41,6 +42,7 @@ struct trk_builder {
     uint32_t sources_per_event;
     uint64_t bytes_per_source;
     bool draining;
+    uint64_t given_up_slots[MOVABLE_SLOTS / 64];
     struct trk_pool events;
     struct trk_pool fragments;
     struct trk_pool message_refs;
@@ -107,7 +109,11 @@ static void finish(struct trk_builder *builder, struct trk_built_event *event)
 {
     bool incomplete = event->whole_sources < builder->sources_per_event;
     event->metadata.flags |= incomplete ? TRK_EVENT_INCOMPLETE : 0;
-    trk_remember_event(&builder->history, event->key, incomplete);
+    event->is_returned =
+        incomplete && event->fragments->origin.ticket &&
+        (builder->draining || (event->slot < MOVABLE_SLOTS && has_bit(builder->given_up_slots, event->slot)));
+    if (!event->is_returned)
+        trk_remember_event(&builder->history, event->key, incomplete);
     LIST_REMOVE(event, in_bucket);
     TAILQ_REMOVE(&builder->waiting, event, in_queue);
     TAILQ_INSERT_TAIL(&builder->finished, event, in_queue);
@@ -123,19 +129,31 @@ static struct trk_built_event *find_waiting(struct trk_builder *builder, struct 
     return event;
 }
 
-/* Counts the fragment as dropped, and returns true, if it repeats or contradicts a part that the event has.
+/* True, with the reason to drop the fragment, if it repeats or contradicts a part that the event has.
  */
-static bool drop_if_conflicting(const struct trk_built_event *event, const struct trk_fragment *added,
-                                struct trk_section_counts *counts)
+static bool conflicts(const struct trk_built_event *event, const struct trk_fragment *added,
+                      enum trk_drop_reason *reason)
 {
     for (const struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next) {
         bool mismatch = fragment->part_count != added->part_count;
         if (fragment->source == added->source && (mismatch || fragment->part == added->part)) {
-            counts->dropped_for[mismatch ? TRK_DROP_PART_MISMATCH : TRK_DROP_DUPLICATE]++;
+            *reason = mismatch ? TRK_DROP_PART_MISMATCH : TRK_DROP_DUPLICATE;
             return true;
         }
     }
     return false;
+}
+
+struct trk_fragment trk_fragment_of(const struct trk_incoming_fragment *incoming)
+{
+    return (struct trk_fragment){
+        .body = incoming->event->body,
+        .message = incoming->message,
+        .region = incoming->region,
+        .origin = incoming->origin,
+        .part = incoming->event->record.part,
+        .part_count = incoming->event->record.part_count,
+    };
 }
 
 struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *incoming)
@@ -159,7 +177,10 @@ static struct trk_built_event *start_event(struct trk_builder *builder,
                                            struct trk_event_key key, uint64_t now_ns)
 {
     struct trk_built_event *event = trk_pool_take(&builder->events);
-    *event = (struct trk_built_event){.metadata = trk_event_begin(incoming), .key = key, .since_ns = now_ns};
+    *event = (struct trk_built_event){.metadata = trk_event_begin(incoming),
+                                      .slot = incoming->header->slot,
+                                      .key = key,
+                                      .since_ns = now_ns};
     for (uint32_t source = 0; source < builder->sources_per_event; source++)
         event->metadata.missing[source / 64] |= UINT64_C(1) << source % 64;
     LIST_INSERT_HEAD(&builder->buckets[key.number % BUCKETS], event, in_bucket);
@@ -217,8 +238,10 @@ static void join(struct trk_builder *builder, struct trk_built_event *event, con
 {
     struct trk_fragment *fragment = trk_pool_take(&builder->fragments);
     *fragment = *added;
-    zmq_msg_init(&fragment->message);
-    zmq_msg_copy(&fragment->message, incoming->message);
+    fragment->message = &fragment->message_copy;
+    zmq_msg_init(fragment->message);
+    zmq_msg_copy(fragment->message, incoming->message);
+    trk_ticket_hold(fragment->origin.ticket);
     struct source_quota *quota = &builder->quotas[fragment->quota];
     fragment->message_ref = add_to_quota(builder, quota, incoming);
 
@@ -274,6 +297,8 @@ static struct trk_event_key key_of(const struct trk_builder *builder,
                                    const struct trk_incoming_fragment *incoming)
 {
     struct trk_event_key key = {incoming->counters->run_serial, incoming->event->record.number, 0, 0};
+    if (incoming->is_of_closed_run)
+        key.run_serial = UINT64_MAX - incoming->header->run;
     if (builder->settings->source_count == 0) {
         uint64_t incarnation = key.run_serial == 0 ? incoming->header->incarnation : 0;
         key.source_id = incoming->header->source_id;
@@ -295,12 +320,8 @@ static uint64_t follow_restarts(struct trk_builder *builder, struct source_quota
 bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_fragment *incoming,
                      uint64_t now_ns)
 {
-    struct trk_fragment added = {
-        .body = incoming->event->body,
-        .source = index_of_source(builder->settings, incoming->header->source_id),
-        .part = incoming->event->record.part,
-        .part_count = incoming->event->record.part_count,
-    };
+    struct trk_fragment added = trk_fragment_of(incoming);
+    added.source = index_of_source(builder->settings, incoming->header->source_id);
     assert(added.source < builder->sources_per_event);
     added.quota = builder->settings->source_count > 0 ? added.source : incoming->input;
 
@@ -312,9 +333,14 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
     const struct trk_event_key key = key_of(builder, incoming);
     struct trk_section_counts *counts = &incoming->counters->counts;
     struct trk_built_event *event = find_waiting(builder, key);
-    if (event ? drop_if_conflicting(event, &added, counts)
-              : trk_drop_if_late(&builder->history, key, restarted_after, counts))
+    enum trk_drop_reason reason;
+    if (event ? conflicts(event, &added, &reason)
+              : trk_is_too_late(&builder->history, key, restarted_after, &reason)) {
+        counts->dropped_for[reason]++;
+        if (incoming->dropped_for)
+            *incoming->dropped_for = reason;
         return true;
+    }
     if (quota->bytes >= builder->bytes_per_source || quota->fragments == TRK_MAX_FRAGMENTS_PER_SOURCE) {
         give_up_on_absent_sources(builder);
         return false;
@@ -344,6 +370,13 @@ void trk_builder_start_drain(struct trk_builder *builder)
     builder->draining = true;
 }
 
+void trk_builder_hold_slot(struct trk_builder *builder, uint32_t slot, bool holds)
+{
+    TRK_LOCK_SCOPE(&builder->lock);
+    if (slot < MOVABLE_SLOTS && has_bit(builder->given_up_slots, slot) == holds)
+        builder->given_up_slots[slot / 64] ^= UINT64_C(1) << slot % 64;
+}
+
 uint32_t trk_builder_finished(const struct trk_builder *builder)
 {
     return builder->finished_now;
@@ -364,8 +397,10 @@ struct trk_built_event *trk_builder_take(struct trk_builder *builder)
 
 void trk_builder_release(struct trk_builder *builder, struct trk_built_event *event)
 {
-    for (struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next)
-        zmq_msg_close(&fragment->message);
+    for (struct trk_fragment *fragment = event->fragments; fragment; fragment = fragment->next) {
+        zmq_msg_close(fragment->message);
+        trk_ticket_release(fragment->origin.ticket);
+    }
     TRK_LOCK_SCOPE(&builder->lock);
     while (event->fragments) {
         struct trk_fragment *fragment = event->fragments;

@@ -11,6 +11,7 @@
 
 #include "daemon/accounting/section_counters.h"
 #include "daemon/base/stats.h"
+#include "daemon/delivery/inbox.h"
 #include "daemon/input/late_fragments.h"
 
 #define TRK_MAX_FRAGMENTS_PER_SOURCE 4096
@@ -18,8 +19,11 @@
 struct trk_fragment {
     struct trk_fragment *next; /* by source, then part */
     struct trk_bytes body;
+    zmq_msg_t *message;              /* holds the body */
+    const struct trk_region *region; /* the shared memory that it lies in, or NULL */
+    struct trk_origin origin;
     /* The builder's own. */
-    zmq_msg_t message;
+    zmq_msg_t message_copy;
     struct trk_message_ref *message_ref;
     uint32_t source; /* the index in building.sources; without those, 0 */
     uint32_t quota;
@@ -30,7 +34,10 @@ struct trk_fragment {
 struct trk_built_event {
     struct trk_event_metadata metadata;
     struct trk_fragment *fragments;
+    bool
+        is_returned; /* it is incomplete, and another node will get all of it: drop it, and confirm nothing */
     /* The builder's own. */
+    uint32_t slot;
     struct trk_event_key key;
     uint64_t since_ns;
     uint32_t whole_sources;
@@ -45,7 +52,14 @@ struct trk_incoming_fragment {
     zmq_msg_t *message;                    /* holds the event's body; the builder shares it */
     struct trk_section_counters *counters; /* held by the caller */
     uint64_t arrival_ns;
+    const struct trk_region *region;
+    struct trk_origin origin;          /* its ticket is held by the caller */
+    bool is_of_closed_run;             /* and so `counters` are those of another */
+    enum trk_drop_reason *dropped_for; /* optional; set if the builder drops the fragment */
 };
+
+/* The fragment, before the builder has anything of its own in it. */
+struct trk_fragment trk_fragment_of(const struct trk_incoming_fragment *incoming);
 
 struct trk_builder;
 
@@ -73,6 +87,9 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
 void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns);
 /* From now on a source that lacks memory does not wait for the others. */
 void trk_builder_start_drain(struct trk_builder *builder);
+
+/* With confirmed delivery, an incomplete event is returned if the node drains or has given up its slot. */
+void trk_builder_hold_slot(struct trk_builder *builder, uint32_t slot, bool holds);
 
 /* Finished events that nobody has taken. Takes no lock. */
 uint32_t trk_builder_finished(const struct trk_builder *builder);

@@ -1,4 +1,5 @@
-/* The one copy of the raw data: from the messages that it came in to a batch. For input threads. */
+/* Puts events into batches. Raw data from a socket is copied here, once; that in shared memory stays where it
+ * is. For input threads. */
 #pragma once
 
 #include "daemon/accounting/section_tracker.h"
@@ -10,22 +11,23 @@
 /* What all input threads work with. */
 struct trk_input_stage {
     const struct trk_path_state *state;
+    struct trk_engine *engine;
     struct trk_section_tracker *tracker;
     struct trk_builder *builder;
     struct trk_batcher *batcher;
     struct trk_dump_writer *dump_writer;
     _Atomic uint32_t inputs_running;   /* threads that have not ended */
     _Atomic uint32_t inputs_receiving; /* those of them whose socket is still open */
+    _Atomic bool has_trial;            /* one thread runs a suspected event alone, and the others add none */
 };
 
 /* Counts one fragment. A whole event goes straight into a batch, anything else to the builder. Waits while
- * there is no room, and keeps `heartbeat_ns` up to date. */
+ * there is no room. */
 void trk_fill_with_fragment(struct trk_input_stage *stage, const struct trk_incoming_fragment *incoming,
-                            _Atomic uint64_t *heartbeat_ns);
+                            const struct trk_waiter *waiter);
 
 /* Copies one event that the builder has finished; false if there is none. */
-bool trk_fill_with_built_event(struct trk_input_stage *stage);
+bool trk_fill_with_built_event(struct trk_input_stage *stage, const struct trk_waiter *waiter);
 
-/* For a thread that must wait: copies a finished event if there is one, or else sleeps briefly. Updates the
- * heartbeat, so that the watchdog does not fire. */
-void trk_fill_while_waiting(struct trk_input_stage *stage, _Atomic uint64_t *heartbeat_ns);
+/* For a thread that must wait: copies a finished event if there is one, or else sleeps briefly. */
+void trk_fill_while_waiting(struct trk_input_stage *stage, const struct trk_waiter *waiter);

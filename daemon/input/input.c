@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "daemon/base/log.h"
+#include "daemon/engine/engine.h"
 #include "daemon/input/admit_message.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -18,12 +19,30 @@ enum {
     MAX_QUEUE_MESSAGES = 1 << 16
 };
 
+/* For a thread that waits: feeds the watchdog, and goes on answering its sources. */
+static void keep_alive(void *argument)
+{
+    struct trk_input *input = argument;
+    input->heartbeat_ns = trk_monotonic_ns();
+    if (input->socket.confirmed || input->socket.shm_receiver)
+        trk_socket_poll_monitor(&input->socket, false);
+    trk_socket_confirm(&input->socket, &input->inbox, false, input->heartbeat_ns);
+}
+
+static bool owes_confirmations(const struct trk_input *input)
+{
+    return input->inbox.tickets > 0 || (input->inbox.due > 0 && input->socket.peers > 0);
+}
+
 static bool receive(struct trk_input *input, int flags)
 {
+    trk_socket_set_wait(&input->socket, owes_confirmations(input) ? 1 : TRK_SOCKET_WAIT_MS);
     enum trk_received received = trk_socket_receive(&input->socket, &input->message, flags);
+    const uint64_t now_ns = trk_monotonic_ns();
+    trk_socket_confirm(&input->socket, &input->inbox, false, now_ns);
     if (received == TRK_RECEIVED_NOTHING)
         return false;
-    input->arrival_ns = trk_monotonic_ns();
+    input->arrival_ns = now_ns;
     input->messages++;
     if (received == TRK_RECEIVED_FRAMES)
         trk_drop_message(input, TRK_DROP_EXTRA_FRAMES, "it has more than one frame");
@@ -53,12 +72,12 @@ static void do_housekeeping(struct trk_input *input, bool drained)
     trk_builder_expire(input->stage->builder, input->stage->state->clock_ns);
     if (drained)
         warn_of_broken_streams(input);
-    uint64_t failed_handshakes = input->socket.failed_handshakes;
     bool redialled = trk_socket_poll_monitor(&input->socket, drained);
     trk_socket_warn_if_unconnected(&input->socket);
-    if (input->socket.failed_handshakes > failed_handshakes)
-        TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
-                           input->socket.endpoint);
+    bool has_failed = input->socket.failed_handshakes > input->reported_handshakes;
+    input->reported_handshakes = input->socket.failed_handshakes;
+    if (has_failed)
+        TRK_WARN_SPARINGLY("%s: a handshake failed; %s", input->socket.endpoint, input->socket.refusal);
     else if (redialled)
         TRK_WARN_SPARINGLY("%s: the link was reset, by a message over max_message_size (%" PRIu64
                            " bytes) or a wrong kind of peer; redialling",
@@ -79,7 +98,8 @@ static bool receive_the_rest(struct trk_input *input)
     uint64_t abandoned_ns = 0;
     uint64_t quiet_ns = 0;
     for (uint64_t idle_ns = 0; quiet_ns < CAUGHT_UP_NS;) {
-        const uint64_t now_ns = input->heartbeat_ns = trk_monotonic_ns();
+        const uint64_t now_ns = trk_monotonic_ns();
+        input->heartbeat_ns = now_ns;
         if (abandoned_ns == 0 && state->phase == TRK_PHASE_ABANDONING)
             abandoned_ns = now_ns;
         bool has_had_enough =
@@ -89,7 +109,7 @@ static bool receive_the_rest(struct trk_input *input)
             return false;
         if (receive(input, ZMQ_DONTWAIT)) {
             quiet_ns = 0;
-        } else if (!trk_fill_with_built_event(input->stage)) {
+        } else if (!trk_fill_with_built_event(input->stage, &input->waiter)) {
             trk_socket_poll_monitor(&input->socket, false);
             bool is_idle = trk_socket_unread_bytes(&input->socket) == 0;
             quiet_ns = is_idle ? quiet_ns + TRK_NS_PER_MS : 0;
@@ -107,16 +127,20 @@ static void drain(struct trk_input *input)
     const struct trk_daemon_settings *settings = stage->state->settings;
     if (input->settings->socket == TRK_INPUT_SUB)
         trk_socket_subscribe_to_slots(&input->socket, settings->slots, settings->slot_count, false);
-    input->was_cut_off = !receive_the_rest(input);
+    input->was_cut_off = !receive_the_rest(input) && !input->wants_confirmation;
     if (input->was_cut_off)
         trk_log(LOG_WARNING, "%s: closing while a source still sends; what it has on the way is lost",
                 input->socket.endpoint);
-    trk_socket_close(&input->socket);
-    input->socket.peers = 0;
+    if (!owes_confirmations(input))
+        trk_socket_close(&input->socket);
     if (--stage->inputs_receiving == 0)
         trk_builder_expire(stage->builder, UINT64_MAX);
-    while (trk_fill_with_built_event(stage))
-        input->heartbeat_ns = trk_monotonic_ns();
+    while (trk_fill_with_built_event(stage, &input->waiter))
+        keep_alive(input);
+    while (owes_confirmations(input) && stage->state->phase != TRK_PHASE_ABANDONING)
+        trk_fill_while_waiting(stage, &input->waiter);
+    trk_socket_close(&input->socket);
+    input->socket.peers = 0;
 }
 
 static void *run_input(void *argument)
@@ -128,7 +152,7 @@ static void *run_input(void *argument)
         bool can_help = trk_builder_finished(stage->builder) > 0;
         bool received = receive(input, can_help || stage->state->settings->busy_poll ? ZMQ_DONTWAIT : 0);
         if (!received && can_help)
-            trk_fill_with_built_event(stage);
+            trk_fill_with_built_event(stage, &input->waiter);
         if ((received ? input->arrival_ns : trk_monotonic_ns()) >= input->housekeeping_ns)
             do_housekeeping(input, !received);
     }
@@ -137,6 +161,21 @@ static void *run_input(void *argument)
     input->heartbeat_ns = UINT64_MAX;
     stage->inputs_running--;
     return NULL;
+}
+
+static void register_region(void *argument, struct trk_region *region)
+{
+    const struct trk_input *input = argument;
+    struct trk_error error;
+    if (!trk_engine_register(input->stage->engine, region, &error))
+        TRK_WARN_SPARINGLY("%s: a core will copy the events, as the GPU cannot read them in place: %s",
+                           input->socket.endpoint, error.text);
+}
+
+static void unregister_region(void *argument, struct trk_region *region)
+{
+    const struct trk_input *input = argument;
+    trk_engine_unregister(input->stage->engine, region);
 }
 
 static void size_queue(struct trk_input *input)
@@ -159,6 +198,7 @@ struct trk_input *trk_input_open(struct trk_input_stage *stage, struct trk_conte
     const struct trk_input_settings *settings = input->settings = &stage->state->settings->inputs[index];
     input->stage = stage;
     input->index = index;
+    input->waiter = (struct trk_waiter){keep_alive, input};
     input->arrival_ns = input->heartbeat_ns = stage->state->started_ns;
     size_queue(input);
     const struct trk_socket_options options = {
@@ -169,9 +209,14 @@ struct trk_input *trk_input_open(struct trk_input_stage *stage, struct trk_conte
         .max_message_bytes = input->max_message_bytes,
         .linger_ms = 200, /* for a last receipt */
         .curve = &settings->curve,
+        .confirmed = stage->state->settings->delivery == TRK_DELIVERY_CONFIRMED,
+        .users = settings->users,
+        .memory_bytes = settings->queue_bytes,
+        .region_calls = {input, register_region, unregister_region},
     };
     if (!trk_socket_open(&input->socket, context, &options, error)) {
         trk_input_close(input);
+        trk_input_free(input);
         return NULL;
     }
     if (settings->socket == TRK_INPUT_SUB)
@@ -197,6 +242,12 @@ void trk_input_close(struct trk_input *input)
         return;
     trk_thread_join(&input->thread);
     trk_socket_close(&input->socket);
+}
+
+void trk_input_free(struct trk_input *input)
+{
+    if (input)
+        trk_inbox_free(&input->inbox);
     free(input);
 }
 

@@ -13,8 +13,10 @@ struct trk_input *trk_input_open(struct trk_input_stage *stage, struct trk_conte
 bool trk_input_start(struct trk_input *input, struct trk_error *error);
 /* Waits for the thread, which ends by itself once the daemon drains. Takes NULL. */
 void trk_input_close(struct trk_input *input);
+/* Once none of its events is left in a batch or an output. Takes NULL. */
+void trk_input_free(struct trk_input *input);
 
-/* The time of the thread's last heartbeat. There is none while it waits for a batch. */
+/* The time of the thread's last heartbeat. */
 uint64_t trk_input_heartbeat_ns(const struct trk_input *input);
 /* Appends the input, and merges its sources into the list. */
 void trk_input_read_stats(const struct trk_input *input, struct trk_daemon_stats *stats);

@@ -1,4 +1,4 @@
-/* Recognises and counts fragments that arrive after their event was finished. If the event had timed out, the
+/* Recognises fragments that arrive after their event was finished. If the event had timed out, the
  * fragment is late; if it was complete, the fragment is a duplicate. The event builder calls this under its
  * lock. */
 #pragma once
@@ -43,15 +43,15 @@ static inline void trk_remember_event(struct trk_event_history *history, struct 
         (struct trk_finished_event){key, ++history->finished & INT64_MAX, incomplete};
 }
 
-/* Counts the fragment as dropped, and returns true, if its event is finished. Outside a run, a source may
+/* True, with the reason to drop the fragment, if its event is finished. Outside a run, a source may
  * number its events afresh when it restarts, so the first `restarted_after` finished events are ignored
  * there. */
-static inline bool trk_drop_if_late(const struct trk_event_history *history, struct trk_event_key key,
-                                    uint64_t restarted_after, struct trk_section_counts *counts)
+static inline bool trk_is_too_late(const struct trk_event_history *history, struct trk_event_key key,
+                                   uint64_t restarted_after, enum trk_drop_reason *reason)
 {
     const struct trk_finished_event *event = &history->events[trk_history_place(key)];
     if (event->ordinal <= (key.run_serial == 0 ? restarted_after : 0) || !trk_is_same_event(key, event->key))
         return false;
-    counts->dropped_for[event->incomplete ? TRK_DROP_LATE : TRK_DROP_DUPLICATE]++;
+    *reason = event->incomplete ? TRK_DROP_LATE : TRK_DROP_DUPLICATE;
     return true;
 }

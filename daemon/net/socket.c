@@ -1,6 +1,5 @@
 #include "daemon/net/socket.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <linux/sockios.h>
 #include <malloc.h>
@@ -8,12 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "daemon/base/log.h"
 #include "daemon/net/keys.h"
+#include "daemon/net/shm_receiver.h"
+#include "daemon/net/shm_sender.h"
 #include "daemon/net/socket_path.h"
 #include "reco/base/clock.h"
-#include "trackd/books.h"
 
 enum {
     MAX_IO_THREADS = 64, /* the bits of ZMQ_AFFINITY */
@@ -26,7 +29,7 @@ enum {
     KEEPALIVE_IDLE_S = 10,
     KEEPALIVE_INTERVAL_S = 5,
     KEEPALIVE_PROBES = 4,
-    MAX_SUBSCRIPTION_BYTES = 4096,
+    QUEUED_NOTICES = 1 << 16,
 };
 
 struct trk_context {
@@ -49,7 +52,7 @@ const char *thread_sanitizer_suppressions(void)
 #endif
 
 /* libzmq allocates every message. Left alone, glibc would map, fault in and unmap each large one. */
-static void keep_freed_memory(void)
+void trk_keep_freed_memory(void)
 {
     mallopt(M_MMAP_THRESHOLD, 32 << 20); /* its upper limit */
     mallopt(M_TRIM_THRESHOLD, 512 << 20);
@@ -57,9 +60,14 @@ static void keep_freed_memory(void)
             64 << 20); /* a thread's heaps have this size, and are kept only if the pad covers them */
 }
 
+uint64_t trk_random_id(void)
+{
+    uint64_t id = 0;
+    return getrandom(&id, sizeof id, 0) == sizeof id ? id : trk_wall_ns();
+}
+
 struct trk_context *trk_context_create(uint32_t socket_count, struct trk_error *error)
 {
-    keep_freed_memory();
     struct trk_context *context = calloc(1, sizeof *context);
     if (context) {
         context->io_threads = socket_count < MAX_IO_THREADS ? socket_count : MAX_IO_THREADS;
@@ -103,11 +111,12 @@ static bool set_options(void *socket, const struct trk_socket_options *options, 
 {
     bool sends = options->type == ZMQ_XPUB || options->type == ZMQ_PUSH;
     int64_t limit = options->max_message_bytes > 0 ? (int64_t)options->max_message_bytes : -1;
-    int64_t max_bytes = sends ? MAX_SUBSCRIPTION_BYTES : limit;
+    int64_t max_bytes = sends ? TRK_MAX_NOTICE_BYTES : limit;
     uint64_t affinity = UINT64_C(1) << io_thread;
     return zmq_setsockopt(socket, ZMQ_AFFINITY, &affinity, sizeof affinity) == 0 &&
            zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &max_bytes, sizeof max_bytes) == 0 &&
            set(socket, sends ? ZMQ_SNDHWM : ZMQ_RCVHWM, options->queue_messages) &&
+           set(socket, sends ? ZMQ_RCVHWM : ZMQ_SNDHWM, QUEUED_NOTICES) &&
            set(socket, ZMQ_IMMEDIATE, sends) && set(socket, ZMQ_LINGER, options->linger_ms) &&
            set(socket, ZMQ_SNDTIMEO, TRK_SOCKET_WAIT_MS) && set(socket, ZMQ_RCVTIMEO, TRK_SOCKET_WAIT_MS) &&
            set(socket, ZMQ_BACKLOG, BACKLOG) && set(socket, ZMQ_RECONNECT_IVL_MAX, LONGEST_REDIAL_MS) &&
@@ -190,7 +199,18 @@ bool trk_socket_open(struct trk_socket *socket, struct trk_context *context,
     socket->connected_ns = trk_monotonic_ns();
     if (!trk_endpoint_check_use(options->endpoint, options->bind, error))
         return false;
-    socket->socket = zmq_socket(context->zmq, options->type);
+    if (!trk_access_check(options->endpoint, options->curve, options->users, error))
+        return false;
+    socket->deals = options->type == ZMQ_PUSH || options->type == ZMQ_PULL;
+    socket->confirmed = options->confirmed;
+    socket->receiver_id = trk_random_id();
+    socket->wait_ms = TRK_SOCKET_WAIT_MS;
+    if (trk_endpoint_shm_name(options->endpoint))
+        return (options->frames ? trk_shm_sender_open : trk_shm_receiver_open)(socket, options, error);
+    (void)snprintf(socket->refusal, sizeof socket->refusal, "check the peer's socket type and keys%s",
+                   socket->deals ? ", and that both ends or neither confirm" : "");
+    socket->socket =
+        zmq_socket(context->zmq, socket->deals && options->confirmed ? ZMQ_DEALER : options->type);
     if (!socket->socket || !set_options(socket->socket, options, context->opened++ % context->io_threads) ||
         !start_monitor(socket, context))
         return trk_fail(error, "cannot make a socket for %s: %s", socket->endpoint, zmq_strerror(errno));
@@ -207,6 +227,12 @@ bool trk_socket_open(struct trk_socket *socket, struct trk_context *context,
 
 void trk_socket_close(struct trk_socket *socket)
 {
+    if (socket->shm_sender)
+        trk_shm_sender_close(socket->shm_sender);
+    if (socket->shm_receiver)
+        trk_shm_receiver_close(socket->shm_receiver);
+    socket->shm_sender = NULL;
+    socket->shm_receiver = NULL;
     if (!socket->socket)
         return;
     zmq_socket_monitor(socket->socket, NULL, 0);
@@ -265,6 +291,10 @@ static void apply_monitor_event(struct trk_socket *socket, uint16_t event, int d
 
 bool trk_socket_poll_monitor(struct trk_socket *socket, bool drained)
 {
+    if (socket->shm_receiver)
+        trk_shm_receiver_poll(socket->shm_receiver);
+    if (!socket->socket)
+        return false;
     struct __attribute__((packed)) {
         uint16_t kind;
         int32_t value;
@@ -333,47 +363,25 @@ bool trk_socket_has_flushed(struct trk_socket *socket, bool libzmq_is_empty)
     return now_ns - socket->unflushed_ns >= FLUSHED_AFTER_MS * TRK_NS_PER_MS;
 }
 
-enum trk_received trk_socket_receive(struct trk_socket *socket, zmq_msg_t *message, int flags)
+bool trk_socket_has_connection(const struct trk_socket *socket, int connection)
 {
-    if (zmq_msg_recv(message, socket->socket, flags) < 0)
-        return TRK_RECEIVED_NOTHING;
-    if (!zmq_msg_more(message))
-        return TRK_RECEIVED_MESSAGE;
-    while (zmq_msg_recv(message, socket->socket, 0) >= 0 && zmq_msg_more(message)) {
-    }
-    return TRK_RECEIVED_FRAMES;
+    const int *descriptors = (const int *)socket->connections.data;
+    for (size_t i = 0; i < socket->connections.size / sizeof connection; i++)
+        if (descriptors[i] == connection)
+            return true;
+    return false;
 }
 
-struct trk_bytes trk_message_bytes(zmq_msg_t *message)
+/* libzmq may close the descriptor at any time, and its number then goes to another file. It tells the monitor
+ * first, so a copy is safe to use if no connection has ended meanwhile. */
+void trk_socket_disconnect(struct trk_socket *socket, int connection)
 {
-    return (struct trk_bytes){zmq_msg_data(message), zmq_msg_size(message)};
-}
-
-void trk_socket_set_subscription(struct trk_socket *socket, const void *prefix, size_t bytes, bool begins)
-{
-    uint8_t notice[MAX_SUBSCRIPTION_BYTES];
-    assert(bytes < sizeof notice);
-    notice[0] = begins;
-    memcpy(notice + 1, prefix, bytes);
-    zmq_send(socket->socket, notice, 1 + bytes, ZMQ_DONTWAIT);
-}
-
-void trk_socket_subscribe_to_slots(struct trk_socket *socket, const uint32_t *slots, uint32_t slot_count,
-                                   bool begins)
-{
-    if (slot_count == 0)
-        trk_socket_set_subscription(socket, "", 0, begins);
-    for (uint32_t i = 0; i < slot_count; i++) {
-        const uint32_t boundaries[] = {TRK_TYPE_BOUNDARY, slots[i]};
-        const uint32_t raw[] = {TRK_TYPE_RAW, slots[i]};
-        trk_socket_set_subscription(socket, boundaries, sizeof boundaries, begins);
-        trk_socket_set_subscription(socket, raw, sizeof raw, begins);
-    }
-}
-
-void trk_socket_send_receipt(struct trk_socket *socket, const struct trk_header *end, uint64_t messages)
-{
-    struct trk_receipt receipt = {TRK_TYPE_RECEIPT, end->slot, end->incarnation, messages};
-    trk_socket_set_subscription(socket, &receipt, sizeof receipt, true);
-    trk_socket_set_subscription(socket, &receipt, sizeof receipt, false);
+    uint64_t disconnects = socket->disconnects;
+    int copy = dup(connection);
+    if (copy < 0)
+        return;
+    trk_socket_poll_monitor(socket, false);
+    if (socket->disconnects == disconnects)
+        shutdown(copy, SHUT_RDWR);
+    close(copy);
 }

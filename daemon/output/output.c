@@ -61,6 +61,7 @@ static void count_delivered(struct trk_path_state *state, struct trk_finished_ba
         } else {
             counts->dropped_for[delivery & UNDELIVERED_SHUTDOWN ? TRK_DROP_SHUTDOWN : TRK_DROP_OUTPUT_FULL]++;
         }
+        trk_origins_release(entry->origins);
         trk_section_counters_release(entry->metadata.counters);
     }
     finished->release(finished->pool, finished->item);
@@ -96,8 +97,8 @@ static enum trk_delivery send_event(struct trk_output *output, const struct trk_
     trk_write_event(
         &head, &(struct trk_event_record){metadata->number, metadata->timestamp_ns, 0, 1, metadata->flags},
         (struct trk_bytes){0});
-    if (entry->too_large) {
-        struct trk_result_record result = trk_setup_result(finished->setup, TRK_STATUS_TOO_LARGE);
+    if (entry->refusal) {
+        struct trk_result_record result = trk_setup_result(finished->setup, entry->refusal);
         trk_write_section(&head, TRK_SECTION_RESULT, sizeof result, 1, &result);
     }
     write_missing_sources(&tail, &output->state->settings->building, metadata);
@@ -107,21 +108,31 @@ static enum trk_delivery send_event(struct trk_output *output, const struct trk_
         if (!(output->products >> product & 1))
             continue;
         struct trk_bytes body =
-            entry->too_large ? (struct trk_bytes){0} : finished->batch->events[index].products[product];
+            entry->refusal ? (struct trk_bytes){0} : finished->batch->events[index].products[product];
         struct trk_outgoing outgoing = {product, metadata->run, metadata->lumi_section,
-                                        .pieces = {written(&head), body, written(&tail)}};
+                                        .pieces = {written(&head), body, written(&tail)},
+                                        .origins = entry->origins};
         enum trk_delivery status = trk_sender_send(&output->sender, &outgoing);
         worst = status > worst ? status : worst;
     }
     return worst;
 }
 
+/* An event that comes again must meet the same reader, who alone knows that it is a repeat. So a confirmed
+ * group shares events by their numbers, scrambled because those come in strides. */
+static bool takes_event(struct trk_output *output, const struct trk_finished_batch *finished, uint32_t index)
+{
+    const uint32_t prescale = output->sender.settings->prescale;
+    uint64_t ordinal = finished->first_ordinal + index;
+    if (output->state->settings->delivery == TRK_DELIVERY_CONFIRMED && output->group_size > 1)
+        ordinal = finished->entries[index].metadata.number * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+    return ordinal % output->group_size == output->group_rank && ordinal / output->group_size % prescale == 0;
+}
+
 static void send_batch(struct trk_output *output, struct trk_finished_batch *finished)
 {
     for (uint32_t i = 0; i < finished->batch->event_count; i++) {
-        uint64_t ordinal = finished->first_ordinal + i;
-        if (ordinal % output->group_size != output->group_rank ||
-            ordinal / output->group_size % output->sender.settings->prescale != 0)
+        if (!takes_event(output, finished, i))
             continue;
         enum trk_delivery status = send_event(output, finished, i);
         struct trk_batch_entry *entry = &finished->entries[i];
@@ -139,8 +150,9 @@ static void send_batch(struct trk_output *output, struct trk_finished_batch *fin
         }
         if (status == TRK_NOT_SENT_FULL)
             TRK_WARN_SPARINGLY("%s: dropping results, as its reader is slow or absent",
-                               output->sender.socket.endpoint);
+                               output->sender.settings->endpoint);
     }
+    trk_sender_flush(&output->sender);
     if (--finished->outputs_left == 0)
         count_delivered(output->state, finished);
 }
@@ -153,8 +165,8 @@ static void send_boundary(struct trk_output *output, struct trk_boundary_record 
     boundary.next_sequence = output->sender.sequences[TRK_TOPIC_RESULTS];
     trk_write_boundary(&payload, &boundary);
     bool never_wait = boundary.kind == TRK_BOUNDARY_HEARTBEAT;
-    const struct trk_outgoing outgoing = {
-        TRK_TOPIC_BOUNDARIES, run, lumi_section, never_wait, {written(&payload)}};
+    const struct trk_outgoing outgoing = {TRK_TOPIC_BOUNDARIES, run, lumi_section, never_wait,
+                                          .pieces = {written(&payload)}};
     for (uint64_t left = trk_sender_copies_for_all(&output->sender); left > 0; left--)
         trk_sender_send(&output->sender, &outgoing);
 }
@@ -183,7 +195,7 @@ static void send_closed(struct trk_output *output, const struct trk_closed *clos
 static void send_heartbeat(struct trk_output *output)
 {
     struct trk_sender *sender = &output->sender;
-    trk_sender_poll(sender);
+    trk_sender_poll(sender, 0);
     if (sender->settings->socket != TRK_OUTPUT_PUB ||
         (!sender->has_new_subscriber && sender->heartbeat_ns < output->next_heartbeat_ns))
         return;
@@ -198,11 +210,12 @@ static void send_heartbeat(struct trk_output *output)
 /* False when there will be no more. An entry stays in its ring while it is being sent. */
 static bool send_next(struct trk_output *output)
 {
+    const uint64_t wait_ms = trk_sender_flush(&output->sender) ? 1 : TRK_SOCKET_WAIT_MS;
     pthread_mutex_lock(&output->lock);
     if (output->batches_taken == output->batches_put && output->closed_taken == output->closed_put &&
         !output->finishing)
         trk_condition_wait_until(&output->has_work, &output->lock,
-                                 trk_monotonic_ns() + TRK_SOCKET_WAIT_MS * TRK_NS_PER_MS);
+                                 trk_monotonic_ns() + wait_ms * TRK_NS_PER_MS);
     struct trk_finished_batch *finished = output->batches_taken < output->batches_put
                                               ? output->batches[output->batches_taken++ % MAX_BATCHES]
                                               : NULL;
@@ -277,7 +290,7 @@ void trk_output_join(struct trk_output *output)
         return;
     trk_output_finish(output);
     trk_thread_join(&output->thread);
-    trk_socket_close(&output->sender.socket);
+    trk_transmitter_close(&output->sender.transmitter);
 }
 
 void trk_output_queue_batch(struct trk_output *output, struct trk_finished_batch *finished)
@@ -311,13 +324,13 @@ void trk_output_read_stats(const struct trk_output *output, struct trk_daemon_st
 {
     stats->outputs[stats->output_count++] = (struct trk_output_stats){
         .endpoint = output->sender.settings->endpoint,
-        .readers = output->sender.socket.peers,
+        .readers = output->sender.transmitter.socket.peers,
         .unheard_events = output->sender.unheard_results,
         .events = output->events,
         .bytes = output->sender.sent_bytes,
         .dropped_events = output->dropped_events,
         .undelivered_events = output->sender.undelivered_results,
-        .queued_bytes = output->sender.queued_bytes,
+        .queued_bytes = output->sender.transmitter.frames.bytes,
         .blocked_ns = output->sender.blocked_ns,
     };
 }

@@ -5,12 +5,16 @@
 
 #include "daemon/accounting/section_tracker.h"
 #include "daemon/base/path_state.h"
+#include "daemon/delivery/inbox.h"
 
 /* The daemon's side of an event in a batch. */
 struct trk_batch_entry {
     struct trk_event_metadata metadata;
-    struct trk_bytes body; /* in the batch's input */
-    bool too_large;        /* the engine sees an empty body, and its result is not used */
+    uint16_t refusal; /* a status other than OK: the engine sees an empty body, and its result is not used */
+    struct trk_origins *origins; /* held; NULL if no source awaits a confirmation */
+    /* If the body is read in place: gives its messages back, once the engine is done with them. */
+    void (*release_body)(void *body);
+    void *body;
     _Atomic uint32_t delivery, best_effort_delivery; /* for the outputs; 0 at first */
 };
 

@@ -1,12 +1,11 @@
 #include "daemon/output/sender.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "daemon/base/log.h"
 #include "daemon/base/thread.h"
 
-#define POLL_EVERY_NS (100 * TRK_NS_PER_MS)
+#define READER_RETURNS_NS (3 * TRK_NS_PER_S)  /* how long a drain waits for a reader that confirms */
 #define LAST_NOTICES_NS (500 * TRK_NS_PER_MS) /* how long a stop waits for a peer to take summaries */
 #define STALLED_MONITOR_NS TRK_NS_PER_S
 #define STALLED_READER_NS (5 * TRK_NS_PER_S)
@@ -17,13 +16,7 @@ enum {
     HITS_WEIGHT = 4, /* an event's hits take more bytes than its raw data */
     LINGER_MS = 500,
     BLOCKED_WARNING_S = 10,
-};
-
-/* A message's memory. Results are copied here, so that no subscriber can hold up a batch. */
-struct frame {
-    uint64_t bytes;
-    uint64_t results; /* 1 or 0 */
-    uint8_t data[];
+    NOTICE_ROOM_BYTES = 1 << 20, /* in shared memory, beyond the budget for events */
 };
 
 /* libzmq counts messages for each peer, so the budget is divided by the size of an ordinary event. That lets
@@ -47,6 +40,21 @@ bool trk_sender_is_best_effort(const struct trk_sender *sender)
     return publishes(sender) && !sender->blocks;
 }
 
+static void on_subscription(void *context, const struct trk_subscription *subscription)
+{
+    struct trk_sender *sender = context;
+    for (uint32_t topic = 0; topic < TRK_TOPIC_COUNT; topic++)
+        if (trk_topic_update(&sender->topics[topic], subscription) && topic == TRK_TOPIC_BOUNDARIES)
+            sender->has_new_subscriber |= subscription->begins;
+}
+
+static void settle(void *origins, bool confirmed)
+{
+    if (!confirmed)
+        trk_origins_fail(origins);
+    trk_origins_release(origins);
+}
+
 bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *state,
                      struct trk_context *context, const struct trk_output_settings *settings,
                      struct trk_error *error)
@@ -54,7 +62,8 @@ bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *sta
     sender->state = state;
     sender->settings = settings;
     sender->heartbeat_ns = state->started_ns;
-    sender->blocks = settings->overload == TRK_OVERLOAD_AUTO ? !publishes(sender)
+    const bool confirmed = trk_output_is_confirmed(state->settings, settings);
+    sender->blocks = settings->overload == TRK_OVERLOAD_AUTO ? confirmed || !publishes(sender)
                                                              : settings->overload == TRK_OVERLOAD_BLOCK;
     for (uint32_t i = 0; i < state->pipeline->product_count; i++)
         sender->topics[i].type = state->pipeline->products[i].message_type;
@@ -69,100 +78,138 @@ bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *sta
         .linger_ms = LINGER_MS,
         .peer_timeout_ms = (int)settings->reader_timeout_ms,
         .curve = &settings->curve,
+        .confirmed = confirmed,
+        .users = settings->users,
+        .memory_bytes = settings->queue_bytes + NOTICE_ROOM_BYTES,
     };
-    return trk_socket_open(&sender->socket, context, &options, error);
+    sender->transmitter.context = sender;
+    sender->transmitter.on_subscription = on_subscription;
+    sender->transmitter.settle = settle;
+    return trk_transmitter_open(&sender->transmitter, context, options, 1, error);
 }
 
-static void poll_monitor(struct trk_sender *sender)
+static void warn_of_peers(struct trk_sender *sender)
 {
-    sender->next_poll_ns = sender->heartbeat_ns + POLL_EVERY_NS;
-    uint64_t failed_handshakes = sender->socket.failed_handshakes;
-    uint64_t handshakes = sender->socket.handshakes;
-    trk_socket_poll_monitor(&sender->socket, true);
-    trk_socket_warn_if_unconnected(&sender->socket);
-    if (sender->socket.failed_handshakes > failed_handshakes)
-        TRK_WARN_SPARINGLY("%s: a handshake failed; check the peer's socket type and keys",
-                           sender->socket.endpoint);
-    if (!publishes(sender) && sender->socket.handshakes > handshakes && sender->socket.peers > 1 &&
+    struct trk_socket *socket = &sender->transmitter.socket;
+    trk_socket_warn_if_unconnected(socket);
+    if (socket->failed_handshakes > sender->failed_handshakes)
+        TRK_WARN_SPARINGLY("%s: a handshake failed; %s", socket->endpoint, socket->refusal);
+    if (!publishes(sender) && socket->handshakes > sender->handshakes && socket->peers > 1 &&
         trk_output_products(sender->settings, sender->state->pipeline) != 1U << TRK_TOPIC_RESULTS)
         TRK_WARN_SPARINGLY(
             "%s: with several readers, an event's hits and errors do not go to the one that gets "
             "its results; give each reader an output of one group",
-            sender->socket.endpoint);
+            socket->endpoint);
+    if (sender->transmitter.silent_peers > sender->silent_peers)
+        TRK_WARN_SPARINGLY("%s: disconnected a reader that has stopped confirming", socket->endpoint);
+    sender->failed_handshakes = socket->failed_handshakes;
+    sender->handshakes = socket->handshakes;
+    sender->silent_peers = sender->transmitter.silent_peers;
 }
 
 uint64_t trk_sender_copies_for_all(struct trk_sender *sender)
 {
+    struct trk_socket *socket = &sender->transmitter.socket;
     if (publishes(sender))
         return 1;
-    poll_monitor(sender);
-    return sender->socket.peers > 1 ? sender->socket.peers : 1;
+    trk_socket_poll_monitor(socket, true);
+    return socket->peers > 1 ? socket->peers : 1;
 }
 
-void trk_sender_poll(struct trk_sender *sender)
+void trk_sender_poll(struct trk_sender *sender, int wait_ms)
 {
-    struct trk_subscription subscription;
-    while (publishes(sender) && trk_subscription_receive(sender->socket.socket, ZMQ_DONTWAIT, &subscription))
-        for (uint32_t topic = 0; topic < TRK_TOPIC_COUNT; topic++)
-            if (trk_topic_update(&sender->topics[topic], &subscription) && topic == TRK_TOPIC_BOUNDARIES)
-                sender->has_new_subscriber |= subscription.begins;
-    sender->heartbeat_ns = trk_monotonic_ns();
-    if (sender->heartbeat_ns >= sender->next_poll_ns)
-        poll_monitor(sender);
+    struct trk_outbox *outbox = sender->transmitter.outbox;
+    trk_transmitter_poll(&sender->transmitter, wait_ms);
+    const uint64_t now_ns = sender->transmitter.now_ns;
+    sender->heartbeat_ns = now_ns;
+    warn_of_peers(sender);
+    if (!outbox || sender->state->phase == TRK_PHASE_RUNNING || trk_outbox_slot_is_held(outbox, 0))
+        sender->reader_ns = now_ns;
+    /* Their sources still have these events, so the stop need not wait for a reader to come back. */
+    if (now_ns >= sender->reader_ns + READER_RETURNS_NS)
+        trk_outbox_give_up_tokens(outbox);
 }
 
-/* A blocking output waits for a stalled reader until the drain's deadline, but only while libzmq holds
- * messages for it. The kernel usually delivers its own buffers after the process has exited. */
+bool trk_sender_flush(struct trk_sender *sender)
+{
+    const struct trk_outbox *outbox = sender->transmitter.outbox;
+    return !trk_socket_flush(&sender->transmitter.socket) ||
+           (outbox && trk_outbox_state(outbox)->messages > 0 && trk_outbox_slot_is_held(outbox, 0));
+}
+
+/* What would be lost by closing now, apart from the kernel's buffers. A reader keeps shared memory alive. */
+static uint64_t undelivered_bytes(struct trk_sender *sender)
+{
+    struct trk_transmitter *transmitter = &sender->transmitter;
+    if (transmitter->outbox)
+        return trk_outbox_state(transmitter->outbox)->bytes;
+    return transmitter->frames.shared && trk_socket_flush(&transmitter->socket) ? 0
+                                                                                : transmitter->frames.bytes;
+}
+
+/* A blocking output waits for a stalled reader until the drain's deadline, but only while it holds messages
+ * for it. The kernel usually delivers its own buffers after the process has exited. */
+static bool may_close(struct trk_sender *sender, uint64_t queued_bytes, uint64_t stalled_ns)
+{
+    const struct trk_outbox *outbox = sender->transmitter.outbox;
+    if (outbox)
+        return queued_bytes == 0 ||
+               (trk_outbox_state(outbox)->data_messages == 0 &&
+                stalled_ns >= (trk_outbox_slot_is_held(outbox, 0) ? STALLED_READER_NS : LAST_NOTICES_NS));
+    if (sender->blocks)
+        return trk_socket_has_flushed(&sender->transmitter.socket, queued_bytes == 0) ||
+               (queued_bytes == 0 && stalled_ns >= STALLED_READER_NS);
+    return queued_bytes == 0 || stalled_ns >= STALLED_MONITOR_NS;
+}
+
 void trk_sender_close(struct trk_sender *sender)
 {
+    const struct trk_socket *socket = &sender->transmitter.socket;
     uint64_t least_bytes = UINT64_MAX;
     uint64_t progress_ns = 0;
-    while (sender->state->phase != TRK_PHASE_ABANDONING) {
-        trk_sender_poll(sender);
-        uint64_t queued_bytes = sender->queued_bytes;
-        uint64_t bytes = queued_bytes + trk_socket_kernel_bytes(&sender->socket);
+    for (int wait_ms = 0; sender->state->phase != TRK_PHASE_ABANDONING; wait_ms = 1) {
+        trk_sender_poll(sender, wait_ms);
+        uint64_t queued_bytes = undelivered_bytes(sender);
+        uint64_t bytes = queued_bytes + trk_socket_kernel_bytes(socket);
         progress_ns = bytes < least_bytes ? sender->heartbeat_ns : progress_ns;
         least_bytes = bytes < least_bytes ? bytes : least_bytes;
-        uint64_t stalled_ns = sender->heartbeat_ns - progress_ns;
-        if (sender->blocks ? trk_socket_has_flushed(&sender->socket, queued_bytes == 0) ||
-                                 (queued_bytes == 0 && stalled_ns >= STALLED_READER_NS)
-                           : queued_bytes == 0 || stalled_ns >= STALLED_MONITOR_NS)
+        if (may_close(sender, queued_bytes, sender->heartbeat_ns - progress_ns))
             break;
-        trk_sleep_ns(TRK_NS_PER_MS);
     }
-    uint64_t left_bytes =
-        sender->queued_bytes + (sender->blocks ? trk_socket_kernel_bytes(&sender->socket) : 0);
-    uint64_t left_results = sender->queued_results;
+    if (sender->transmitter.outbox)
+        trk_outbox_give_up_tokens(sender->transmitter.outbox);
+    uint64_t left_bytes = undelivered_bytes(sender);
+    uint64_t left_results = left_bytes > 0 ? sender->transmitter.frames.results : 0;
+    left_bytes += sender->blocks ? trk_socket_kernel_bytes(socket) : 0;
     if (!trk_sender_is_best_effort(sender))
         sender->undelivered_results = left_results;
-    if (left_bytes > 0)
+    if (left_bytes > 0 && (left_results > 0 || !sender->transmitter.outbox))
         trk_log(LOG_WARNING,
                 "%s: closing with %" PRIu64 " bytes that a peer has not taken, among them at least %" PRIu64
                 " results",
-                sender->socket.endpoint, left_bytes, left_results);
-    trk_socket_close(&sender->socket);
+                socket->endpoint, left_bytes, left_results);
+    trk_transmitter_close(&sender->transmitter);
 }
 
-static void free_frame(void *data, void *owner)
+/* A heartbeat is of no use later, so it is never kept. */
+static bool is_kept(const struct trk_sender *sender, const struct trk_outgoing *outgoing)
 {
-    /* The load pairs with the addition in make_message; libzmq's own ordering is invisible to
-     * ThreadSanitizer. */
-    struct trk_sender *sender = owner;
-    (void)atomic_load(&sender->queued_bytes);
-    struct frame *frame = (struct frame *)((uint8_t *)data - offsetof(struct frame, data));
-    sender->queued_results -= frame->results;
-    sender->queued_bytes -= frame->bytes;
-    free(frame);
+    return sender->transmitter.outbox && !outgoing->never_wait;
 }
 
-static bool make_message(struct trk_sender *sender, const struct trk_outgoing *outgoing, uint64_t bytes,
-                         zmq_msg_t *message)
+static size_t head_bytes(const struct trk_sender *sender, const struct trk_outgoing *outgoing)
 {
-    struct frame *frame = malloc(sizeof *frame + bytes);
+    return is_kept(sender, outgoing) ? TRK_KEPT_HEAD_BYTES : sizeof(struct trk_header);
+}
+
+/* Results are copied, so that no reader can hold up a batch. */
+static struct trk_frame *make_frame(struct trk_sender *sender, const struct trk_outgoing *outgoing,
+                                    uint64_t bytes)
+{
+    struct trk_frame *frame =
+        trk_frame_create(&sender->transmitter.frames, bytes, outgoing->topic == TRK_TOPIC_RESULTS);
     if (!frame)
-        return false;
-    frame->bytes = bytes;
-    frame->results = outgoing->topic == TRK_TOPIC_RESULTS;
+        return NULL;
     struct trk_writer writer = {frame->data, bytes, 0};
     trk_write_header(&writer, &(struct trk_header){.type = sender->topics[outgoing->topic].type,
                                                    .pipeline = sender->state->pipeline->wire_id,
@@ -172,26 +219,23 @@ static bool make_message(struct trk_sender *sender, const struct trk_outgoing *o
                                                    .run = outgoing->run,
                                                    .lumi_section = outgoing->lumi_section,
                                                    .timestamp_ns = trk_wall_ns()});
+    writer.size = head_bytes(sender, outgoing);
     for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
         trk_write_bytes(&writer, outgoing->pieces[i]);
     trk_finish_message(&writer);
-    sender->queued_results += frame->results;
-    sender->queued_bytes += bytes;
-    if (zmq_msg_init_data(message, frame->data, bytes, free_frame, sender) == 0)
-        return true;
-    free_frame(frame->data, sender);
-    return false;
+    return frame;
 }
 
+/* A confirmed output keeps its messages for a reader that is yet to come. */
 static bool has_subscriber(const struct trk_sender *sender, uint32_t topic)
 {
-    return !publishes(sender) || sender->topics[topic].prefixes != 0;
+    return !publishes(sender) || sender->transmitter.outbox || sender->topics[topic].prefixes != 0;
 }
 
 /* The budget is for events: a summary of what was dropped must still get out. */
 static bool has_room(const struct trk_sender *sender, uint32_t topic, uint64_t bytes)
 {
-    uint64_t queued_bytes = sender->queued_bytes;
+    uint64_t queued_bytes = sender->transmitter.frames.bytes;
     return topic >= TRK_MAX_PRODUCTS || queued_bytes == 0 ||
            queued_bytes + bytes <= sender->settings->queue_bytes;
 }
@@ -199,7 +243,7 @@ static bool has_room(const struct trk_sender *sender, uint32_t topic, uint64_t b
 static bool must_give_up(struct trk_sender *sender, uint32_t topic)
 {
     enum trk_phase phase = sender->state->phase;
-    if (phase == TRK_PHASE_DRAINING && topic >= TRK_MAX_PRODUCTS && sender->socket.peers == 0) {
+    if (phase == TRK_PHASE_DRAINING && topic >= TRK_MAX_PRODUCTS && sender->transmitter.socket.peers == 0) {
         if (sender->notice_deadline_ns == 0)
             sender->notice_deadline_ns = trk_monotonic_ns() + LAST_NOTICES_NS;
         return trk_monotonic_ns() >= sender->notice_deadline_ns;
@@ -211,19 +255,23 @@ static bool must_give_up(struct trk_sender *sender, uint32_t topic)
 static bool try_to_send(struct trk_sender *sender, const struct trk_outgoing *outgoing, uint64_t bytes,
                         bool wait)
 {
-    zmq_msg_t message;
-    if (!has_subscriber(sender, outgoing->topic) || !has_room(sender, outgoing->topic, bytes) ||
-        !make_message(sender, outgoing, bytes, &message)) {
+    struct trk_transmitter *transmitter = &sender->transmitter;
+    struct trk_frame *frame =
+        has_subscriber(sender, outgoing->topic) && has_room(sender, outgoing->topic, bytes)
+            ? make_frame(sender, outgoing, bytes)
+            : NULL;
+    if (!frame) {
         if (wait)
-            trk_sleep_ns(TRK_NS_PER_MS);
+            trk_sender_poll(sender, 1);
         return false;
     }
-    if (zmq_msg_send(&message, sender->socket.socket, wait ? 0 : ZMQ_DONTWAIT) < 0) {
-        zmq_msg_close(&message);
-        return false;
-    }
-    sender->sent_bytes += bytes;
-    return true;
+    bool sent = outgoing->never_wait ? trk_socket_send(&transmitter->socket, frame, false)
+                                     : trk_transmitter_send(transmitter, frame, outgoing->origins, wait);
+    if (sent && is_kept(sender, outgoing))
+        trk_origins_hold(outgoing->origins);
+    sender->sent_bytes += sent ? bytes : 0;
+    trk_frame_release(frame);
+    return sent;
 }
 
 static enum trk_delivery wait_and_send(struct trk_sender *sender, const struct trk_outgoing *outgoing,
@@ -234,11 +282,12 @@ static enum trk_delivery wait_and_send(struct trk_sender *sender, const struct t
     for (uint64_t warn_after_s = BLOCKED_WARNING_S; !sent && !must_give_up(sender, outgoing->topic);) {
         uint64_t start_ns = trk_monotonic_ns();
         if (start_ns - first_ns >= warn_after_s * TRK_NS_PER_S) {
-            trk_log(LOG_WARNING, "%s: blocked for %" PRIu64 " s, as %s", sender->socket.endpoint,
-                    warn_after_s, sender->socket.peers > 0 ? "a reader takes nothing" : "it has no reader");
+            trk_log(LOG_WARNING, "%s: blocked for %" PRIu64 " s, as %s", sender->transmitter.socket.endpoint,
+                    warn_after_s,
+                    sender->transmitter.socket.peers > 0 ? "a reader takes nothing" : "it has no reader");
             warn_after_s *= 2;
         }
-        trk_sender_poll(sender);
+        trk_sender_poll(sender, 0);
         sent = (outgoing->topic != TRK_TOPIC_RESULTS && !has_subscriber(sender, outgoing->topic)) ||
                try_to_send(sender, outgoing, bytes, true);
         sender->blocked_ns += trk_monotonic_ns() - start_ns;
@@ -248,7 +297,7 @@ static enum trk_delivery wait_and_send(struct trk_sender *sender, const struct t
 
 enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing)
 {
-    uint64_t bytes = sizeof(struct trk_header);
+    uint64_t bytes = head_bytes(sender, outgoing);
     for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
         bytes += outgoing->pieces[i].size;
     /* A PUB that blocks waits for a subscriber to the results; other topics need none. */
@@ -258,8 +307,12 @@ enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_ou
         sender->unheard_results++;
     enum trk_delivery status = TRK_SENT;
     if (!unwanted && !try_to_send(sender, outgoing, bytes, false))
-        status = sender->blocks && !outgoing->never_wait ? wait_and_send(sender, outgoing, bytes)
-                                                         : TRK_NOT_SENT_FULL;
+        status = sender->blocks && !outgoing->never_wait &&
+                         trk_frame_pool_can_hold(&sender->transmitter.frames, bytes + NOTICE_ROOM_BYTES)
+                     ? wait_and_send(sender, outgoing, bytes)
+                     : TRK_NOT_SENT_FULL;
+    if (status == TRK_NOT_SENT_SHUTDOWN && is_kept(sender, outgoing))
+        trk_origins_fail(outgoing->origins);
     /* Every event has a number, sent or not, so that any loss is a gap. */
     sender->sequences[outgoing->topic] += status == TRK_SENT || !outgoing->never_wait;
     return status;

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "daemon/base/path_state.h"
-#include "daemon/net/socket.h"
-#include "daemon/net/topic.h"
+#include "daemon/net/transmitter.h"
 
 /* The pipeline's products come first. */
 enum trk_sender_topic {
@@ -17,17 +16,16 @@ enum trk_sender_topic {
 struct trk_sender {
     const struct trk_path_state *state;
     const struct trk_output_settings *settings;
-    struct trk_socket socket;
+    struct trk_transmitter transmitter; /* libzmq's thread frees its frames, so it must outlive the context */
     bool blocks;
     bool has_new_subscriber; /* somebody has subscribed to boundaries */
     struct trk_topic topics[TRK_TOPIC_COUNT];
     uint64_t sequences[TRK_TOPIC_COUNT];
-    uint64_t next_poll_ns;
+    uint64_t failed_handshakes, handshakes, silent_peers; /* that have been reported */
+    uint64_t reader_ns; /* when a reader that confirms was last there, or the drain had not begun */
     uint64_t notice_deadline_ns;
     _Atomic uint64_t heartbeat_ns;
-    _Atomic uint64_t queued_bytes;   /* libzmq's thread lowers it, so the sender must outlive the context */
-    _Atomic uint64_t queued_results; /* likewise */
-    _Atomic uint64_t undelivered_results; /* queued_results at close; 0 on a PUB that drops */
+    _Atomic uint64_t undelivered_results; /* still queued at the close; 0 on a PUB that drops */
     _Atomic uint64_t unheard_results;     /* published while nobody subscribed to them */
     _Atomic uint64_t sent_bytes;
     _Atomic uint64_t blocked_ns;
@@ -39,8 +37,10 @@ bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *sta
 /* Gives the peers some time to take what is queued. */
 void trk_sender_close(struct trk_sender *sender);
 
-/* Reads new subscriptions. */
-void trk_sender_poll(struct trk_sender *sender);
+/* Reads new subscriptions and confirmations. */
+void trk_sender_poll(struct trk_sender *sender, int wait_ms);
+/* Call it when nothing more is at hand to send. Returns whether to poll again soon. */
+bool trk_sender_flush(struct trk_sender *sender);
 
 /* A PUB that drops: its subscribers count their own losses. */
 bool trk_sender_is_best_effort(const struct trk_sender *sender);
@@ -60,6 +60,7 @@ struct trk_outgoing {
     uint32_t lumi_section;
     bool never_wait;
     struct trk_bytes pieces[3];
+    struct trk_origins *origins; /* a confirmed output holds them until its reader has confirmed */
 };
 
 enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing);

@@ -59,7 +59,12 @@ static bool check_sockets(const struct trk_daemon_settings *settings, struct trk
         ok = check_socket(settings, in->endpoint, &in->curve, in->bind, error);
     for (const struct trk_output_settings *out = settings->outputs;
          ok && out < settings->outputs + settings->output_count; out++)
-        ok = check_socket(settings, out->endpoint, &out->curve, out->bind, error);
+        ok = check_socket(settings, out->endpoint, &out->curve, out->bind, error) &&
+             (!trk_output_is_confirmed(settings, out) || out->overload != TRK_OVERLOAD_DROP ||
+              trk_fail(error,
+                       "overload: %s cannot both drop results and have them confirmed; for a monitor, set "
+                       "'confirmed: false'",
+                       out->endpoint));
     return ok;
 }
 

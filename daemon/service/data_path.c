@@ -51,6 +51,7 @@ static bool create_parts(struct trk_data_path *path, const struct trk_setup *set
         return false;
     path->stage.dump_writer = trk_dump_writer_start(path->dump_folder, settings->faults.quota_bytes,
                                                     path->state.pipeline->wire_id, error);
+    trk_keep_freed_memory();
     path->context = path->stage.dump_writer
                         ? trk_context_create(settings->input_count + settings->output_count, error)
                         : NULL;
@@ -75,6 +76,7 @@ struct trk_data_path *trk_data_path_create(const struct trk_daemon_settings *set
     if (!path)
         return NULL;
     path->stage.state = &path->state;
+    path->stage.engine = engine;
     path->state = (struct trk_path_state){
         .settings = settings,
         .pipeline = pipeline,
@@ -124,6 +126,8 @@ bool trk_data_path_destroy(struct trk_data_path *path)
         return false;
     trk_batcher_destroy(path->stage.batcher);
     trk_builder_destroy(path->stage.builder);
+    for (uint32_t i = 0; i < TRK_MAX_INPUTS; i++)
+        trk_input_free(path->inputs[i]);
     free(path->stage.tracker);
     free(path);
     return true;

@@ -155,6 +155,19 @@ bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const s
     return true;
 }
 
+static bool flush_table(const struct trk_output_file *file, struct trk_error *error)
+{
+    return !file->stream || fflush(file->stream) == 0 || trk_output_check(file, error);
+}
+
+bool trk_csv_flush(struct trk_csv *csv, struct trk_error *error)
+{
+    for (size_t i = 0; i < MAX_TABLES; i++)
+        if (!flush_table(&csv->files[i], error))
+            return false;
+    return flush_table(&csv->events, error);
+}
+
 bool trk_csv_close(struct trk_csv *csv, struct trk_error *error)
 {
     if (!csv)

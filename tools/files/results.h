@@ -39,5 +39,7 @@ struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char 
                              const char *table_names, struct trk_error *error);
 bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const struct trk_event *event,
                    struct trk_error *error);
+/* Hands what has been written to the kernel. */
+bool trk_csv_flush(struct trk_csv *csv, struct trk_error *error);
 /* Accepts NULL. False if the files could not be completed. */
 bool trk_csv_close(struct trk_csv *csv, struct trk_error *error);

@@ -8,7 +8,7 @@ install(FILES ${root}/systemd/trackd@.service DESTINATION lib/systemd/system)
 install(FILES ${root}/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME trackd.conf)
 install(FILES completion.bash DESTINATION ${completions} RENAME trackd)
 install(FILES completion.bash DESTINATION ${completions} RENAME trackctl)
-install(DIRECTORY ${root}/config/ ${root}/proto/examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/trackd/examples
+install(DIRECTORY ${root}/config/ ${root}/client/examples/ DESTINATION ${CMAKE_INSTALL_DATADIR}/trackd/examples
         PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ${root}/docs TYPE DOC)
 install(FILES ${root}/README.md TYPE DOC OPTIONAL)

@@ -31,7 +31,7 @@ static void *fill(void *argument)
         uint64_t number = next_number++;
         const struct trk_event_metadata metadata = {.counters = &section_counters[number / 50 % 2],
                                                     .number = number};
-        struct trk_reservation reservation = trk_batcher_reserve(batcher, &metadata, bytes_of(number));
+        struct trk_reservation reservation = trk_batcher_reserve(batcher, &metadata, bytes_of(number), NULL);
         memset(reservation.room, (uint8_t)number, bytes_of(number));
         trk_batcher_commit(batcher, reservation);
     }

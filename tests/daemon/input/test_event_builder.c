@@ -59,7 +59,9 @@ static bool add_from(zmq_msg_t *message, uint32_t source, struct trk_event_recor
     const struct trk_header header = {.source_id = source, .incarnation = incarnation};
     const struct trk_event event = {record, {zmq_msg_data(message), source * 10 + record.part}};
     return trk_builder_add(
-        builder, &(struct trk_incoming_fragment){0, &header, &event, message, &counters, now_ns}, now_ns);
+        builder,
+        &(struct trk_incoming_fragment){0, &header, &event, message, &counters, .arrival_ns = now_ns},
+        now_ns);
 }
 
 static bool add_part(uint32_t source, uint64_t number, uint16_t part, uint16_t part_count)

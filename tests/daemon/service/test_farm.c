@@ -102,7 +102,8 @@ Test(farm, the_sources_counts_name_what_a_killed_node_lost)
     }
     AWAIT(count_of(log_of(&tail), "has stopped") == 3);
     send_signal(&tail, SIGINT);
-    expect_exit(&tail, 0);
+    expect_exit(&tail, 2);
+    await_log(&tail, "crashes of a node");
 
     unsigned counts[EVENTS + 1] = {0};
     unsigned received[SECTIONS + 1][NODES] = {0};

@@ -100,7 +100,7 @@ def build_with_cmake():
 
 
 def build_with_pkg_config():
-    flags = run("pkg-config", "--cflags", "--libs", "trackd-proto", "libzmq").split()
+    flags = run("pkg-config", "--cflags", "--libs", "trackd-client").split()
     for name in ("publisher", "subscriber"):
         run("cc", EXAMPLES / f"{name}.c", "-o", name, *flags)
 

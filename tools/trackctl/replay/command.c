@@ -3,20 +3,23 @@
 #include <stdlib.h>
 #include <sysexits.h>
 
+#include "daemon/base/settings.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/socket_flags.h"
 #include "tools/files/output_file.h"
 #include "tools/trackctl/replay/source_thread.h"
 
 #define ALL_SHARES UINT32_MAX
+#define MAX_DEFAULT_MEMORY_BYTES (UINT64_C(1) << 30) /* what an input maps by default */
 
 struct request {
-    const char *raw_path, *pipeline, *part_size, *report_path;
+    const char *raw_path, *pipeline, *part_size, *memory_size, *report_path;
     uint64_t event_count, first_event, section_events;
     uint32_t sources, share, source_id, slots, run, pack;
     double rate_hz, timeout_s;
     struct trk_socket_request sockets;
-    uint64_t part_bytes;
+    uint64_t part_bytes, memory_bytes;
 };
 
 #define AT(field) offsetof(struct request, field)
@@ -38,7 +41,7 @@ static const struct trk_option options[] = {
     {"--source-id", "ID", TRK_OPTION_U32, AT(source_id),
      "Id of the first endpoint or share; the others count on", "0", .max = UINT32_MAX - TRK_MAX_SOURCES},
     {"--slots", "N", TRK_OPTION_U32, AT(slots), "An event's slot is its number modulo N", "1", .min = 1,
-     .max = 1024},
+     .max = TRK_MAX_PUBLISHER_SLOTS},
     {"--run", "R", TRK_OPTION_U32, AT(run), "Send a run with its boundaries, and print its counts", .min = 1},
     {"--section-events", "N", TRK_OPTION_U64, AT(section_events),
      "With --run: events in a luminosity section", .min = 1},
@@ -46,6 +49,9 @@ static const struct trk_option options[] = {
      .default_text = "16MiB"},
     {"--pack", "N", TRK_OPTION_U32, AT(pack), "Events, or shares of events, in one message", "1", .min = 1,
      .max = TRK_MAX_PACK},
+    {"--memory", "SIZE", TRK_OPTION_TEXT, AT(memory_size),
+     .help = "For each endpoint: its shared memory, or what may be unconfirmed (default: 256MiB; up to 1GiB "
+             "for large events)"},
     {"--timeout", "S", TRK_OPTION_NUMBER, AT(timeout_s),
      "Longest wait for a daemon to subscribe or to confirm", "120", .min = 0.001, .max = 1e9},
     {"--report", "FILE", TRK_OPTION_TEXT, AT(report_path), .help = "Write the totals there as JSON"},
@@ -54,9 +60,8 @@ static const struct trk_option options[] = {
 
 struct replay {
     const struct request *request;
-    struct trk_sample sample;
+    struct trk_event_supply supply;
     struct trk_schedule schedule;
-    struct trk_context *context;
     uint32_t source_count;
     struct trk_source_thread sources[TRK_MAX_OPTION_REPEATS + 1]; /* ends with one that is never started */
 };
@@ -68,6 +73,10 @@ static bool check_request(struct request *request, struct trk_error *error)
     uint32_t endpoints = request->sockets.endpoints.count;
     if (!trk_setting_parse(&part_size, request->part_size, request, error))
         return trk_fail(error, "--part-size: %s", error->text);
+    const struct trk_setting memory_size = {
+        .type = TRK_SETTING_SIZE, .offset = AT(memory_bytes), .min = 65536, .max = 1e12};
+    if (request->memory_size && !trk_setting_parse(&memory_size, request->memory_size, request, error))
+        return trk_fail(error, "--memory: %s", error->text);
     if (request->share != ALL_SHARES && (request->share >= request->sources || endpoints != 1))
         return trk_fail(error, "--share K needs --sources above K, and one --endpoint");
     if (request->share == ALL_SHARES && request->sources > 0 && request->sources != endpoints)
@@ -79,75 +88,84 @@ static bool check_request(struct request *request, struct trk_error *error)
            trk_fail(error, "--section-events needs --run");
 }
 
-static uint64_t number_span(const struct trk_sample *sample)
+/* All parts of an event must be in shared memory at once, and the next events should be on their way. */
+static uint64_t choose_memory(const struct replay *replay)
 {
-    uint64_t lowest = UINT64_MAX;
-    uint64_t highest = 0;
-    for (const struct trk_event *event = sample->events; event < sample->events + sample->event_count;
-         event++) {
-        lowest = event->record.number < lowest ? event->record.number : lowest;
-        highest = event->record.number > highest ? event->record.number : highest;
-    }
-    return highest - lowest + 1;
+    uint64_t bytes = 4 * replay->supply.events[0].body.size;
+    if (replay->request->memory_bytes > 0)
+        return replay->request->memory_bytes;
+    return bytes < TRK_DEFAULT_PUBLISHER_BYTES ? TRK_DEFAULT_PUBLISHER_BYTES
+           : bytes < MAX_DEFAULT_MEMORY_BYTES  ? bytes
+                                               : MAX_DEFAULT_MEMORY_BYTES;
 }
 
-static bool prepare_source(struct replay *replay, uint32_t index, struct trk_error *error)
+static const char *failure_of(const struct trk_source_thread *source)
+{
+    const char *failure = trk_publisher_error(source->pool.publisher);
+    return failure ? failure : "no memory for the messages";
+}
+
+static bool prepare_source(struct replay *replay, uint32_t index, struct trk_link_options link)
 {
     const struct request *request = replay->request;
+    const char *endpoint = request->sockets.endpoints.items[index];
+    const uint32_t source_index = request->share == ALL_SHARES ? index : request->share;
+    const struct trk_publisher_options publishing = {
+        .link = link,
+        .pipeline = trk_tools_pipeline(replay->supply.tools)->wire_id,
+        .source_id = request->source_id + source_index,
+        .slots = request->slots,
+        .memory_bytes = choose_memory(replay),
+        .timeout_s = request->timeout_s,
+    };
+    const bool shares = request->sources > 0;
     struct trk_source_thread *source = &replay->sources[index];
-    uint32_t source_index = request->share == ALL_SHARES ? index : request->share;
-    struct trk_message_pool_plan plan = {.sample = &replay->sample,
-                                         .stride = 1,
-                                         .share_count = 1,
-                                         .part_bytes = request->part_bytes,
-                                         .pack = request->pack};
-    if (request->sources > 0) {
-        plan.share = source_index;
-        plan.share_count = request->sources;
-    } else {
-        plan.first = source_index;
-        plan.stride = replay->source_count;
-    }
-    plan.event_count = (replay->schedule.event_count + plan.stride - 1 - plan.first) / plan.stride;
     source->schedule = &replay->schedule;
-    source->socket.timeout_ns = (uint64_t)(request->timeout_s * 1e9);
-    source->socket.header = (struct trk_header){.pipeline = trk_tools_pipeline(replay->sample.tools)->wire_id,
-                                                .source_id = request->source_id + source_index,
-                                                .incarnation = trk_wall_ns()};
-    return trk_message_pool_fill(&source->pool, &plan, error) &&
-           (trk_source_socket_open(&source->socket, replay->context, &request->sockets, index,
-                                   request->slots) ||
-            trk_fail(error, "%s", source->socket.error.text));
+    source->index = index;
+    source->source_id = publishing.source_id;
+    source->pool.plan = (struct trk_message_pool_plan){
+        .supply = &replay->supply,
+        .first = shares ? 0 : source_index,
+        .stride = shares ? 1 : replay->source_count,
+        .share = shares ? source_index : 0,
+        .share_count = shares ? request->sources : 1,
+        .part_bytes = request->part_bytes,
+        .pack = request->pack,
+        .held_bytes = link.confirmed || trk_endpoint_shm_name(endpoint) ? publishing.memory_bytes : 0,
+    };
+    source->pool.publisher = trk_publisher_open(endpoint, &publishing);
+    return !trk_publisher_error(source->pool.publisher) && trk_message_pool_fill(&source->pool);
 }
 
 static bool prepare(struct replay *replay, struct trk_error *error)
 {
     const struct request *request = replay->request;
-    if (!trk_sample_load(&replay->sample, request->raw_path, request->pipeline, request->event_count, error))
+    replay->source_count = replay->supply.source_count = request->sockets.endpoints.count;
+    replay->supply.path = request->raw_path;
+    replay->supply.pipeline_name = request->pipeline;
+    replay->supply.wanted = request->event_count;
+    if (!trk_event_supply_open(&replay->supply, error))
         return false;
     replay->schedule = (struct trk_schedule){
-        .event_count = request->event_count > 0 ? request->event_count : replay->sample.event_count,
+        .supply = &replay->supply,
+        .slots = request->slots,
         .rate_hz = request->rate_hz,
         .first_event = request->first_event,
-        .number_span = number_span(&replay->sample),
         .run = request->run,
         .section_events = request->section_events,
         .lockstep = replay->sources,
-        .lockstep_count = request->sources > 0 ? request->sockets.endpoints.count : 0,
+        .lockstep_count = request->sources > 0 ? replay->source_count : 0,
     };
-    replay->source_count = request->sockets.endpoints.count;
-    replay->context = trk_context_create(replay->source_count, error);
-    bool ok = replay->context != NULL;
-    for (uint32_t i = 0; ok && i < replay->source_count; i++)
-        ok = prepare_source(replay, i, error);
-    if (ok)
-        fprintf(stderr, "waiting for the daemon at %s%s\n", request->sockets.endpoints.items[0],
-                replay->source_count > 1 ? " and the other endpoints" : "");
-    trk_catch_interrupts();
-    for (uint32_t i = 0; ok && i < replay->source_count; i++)
-        ok = trk_source_socket_await(&replay->sources[i].socket, request->slots) ||
-             trk_fail(error, "%s", replay->sources[i].socket.error.text);
-    return ok;
+    const struct trk_link_options link = trk_prepare_link(&request->sockets);
+    for (uint32_t i = 0; i < replay->source_count; i++)
+        if (!prepare_source(replay, i, link))
+            return trk_fail(error, "%s", failure_of(&replay->sources[i]));
+    fprintf(stderr, "waiting for the daemon at %s%s\n", request->sockets.endpoints.items[0],
+            replay->source_count > 1 ? " and the other endpoints" : "");
+    for (uint32_t i = 0; i < replay->source_count; i++)
+        if (!trk_publisher_await_daemons(replay->sources[i].pool.publisher))
+            return trk_fail(error, "%s", failure_of(&replay->sources[i]));
+    return true;
 }
 
 static uint64_t events_sent(const struct replay *replay)
@@ -172,7 +190,9 @@ static bool run_sources(struct replay *replay, struct trk_error *error)
     for (struct trk_source_thread *source = replay->sources; source->thread.started; source++) {
         for (; !source->done; trk_sleep_ns(10 * TRK_NS_PER_MS))
             trk_progress_update(&progress, events_sent(replay),
-                                (double)events_sent(replay) / (double)replay->schedule.event_count);
+                                replay->supply.total == UINT64_MAX
+                                    ? -1
+                                    : (double)events_sent(replay) / (double)replay->supply.total);
         trk_thread_join(&source->thread);
     }
     trk_progress_clear(&progress);
@@ -182,32 +202,42 @@ static bool run_sources(struct replay *replay, struct trk_error *error)
 static int report(const struct replay *replay)
 {
     uint64_t bytes = 0;
+    uint64_t resent = 0;
     uint64_t end_ns = 0;
     bool delivered = true;
     for (const struct trk_source_thread *source = replay->sources;
          source < replay->sources + replay->source_count; source++) {
-        bytes += source->bytes_sent;
+        bytes += source->pool.sent_bytes;
+        resent += trk_publisher_resent(source->pool.publisher);
         end_ns = source->end_ns > end_ns ? source->end_ns : end_ns;
         delivered &= source->delivered;
         if (!source->delivered)
-            trk_complain("replay", EXIT_FAILURE, "%s", source->socket.error.text);
+            trk_complain("replay", EXIT_FAILURE, "%s", failure_of(source));
     }
+    const struct trk_link_options *link = &replay->request->sockets.link;
     uint64_t events = events_sent(replay);
     double seconds = (double)(end_ns - replay->schedule.start_ns) * 1e-9;
     fprintf(stderr, "sent %" PRIu64 " events in %.3f s, %.1f events/s, %.2f GB/s%s\n", events, seconds,
             (double)events / seconds, (double)bytes / seconds * 1e-9,
-            delivered && !replay->request->sockets.push_pull ? "; the daemon has them all" : "");
+            !delivered        ? ""
+            : link->confirmed ? "; all are confirmed"
+            : link->push_pull ? ""
+                              : "; the daemon has them all");
+    if (resent > 0)
+        fprintf(stderr, "%" PRIu64 " messages had to be sent again\n", resent);
     struct trk_output_file file = {0};
     struct trk_error error;
     if (replay->request->report_path &&
         !(trk_output_open(&file, NULL, replay->request->report_path, &error) &&
           trk_put_json(file.stream,
-                       json_pack("{sIsIsfsfsb}", "events", (json_int_t)events, "bytes", (json_int_t)bytes,
+                       json_pack("{sIsIsfsfsbsI}", "events", (json_int_t)events, "bytes", (json_int_t)bytes,
                                  "seconds", seconds, "events_per_s", (double)events / seconds, "delivered",
-                                 delivered),
+                                 delivered, "resent", (json_int_t)resent),
                        JSON_COMPACT, &error) &&
           trk_output_close(&file, &error)))
         return trk_complain("replay", EXIT_FAILURE, "%s", error.text);
+    if (replay->supply.is_damaged)
+        return trk_complain("replay", EXIT_FAILURE, "%s", replay->supply.damage.text);
     return delivered ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -231,12 +261,11 @@ int trk_command_replay(int argc, char **argv)
     exit_code = prepare(replay, &error) && run_sources(replay, &error)
                     ? report(replay)
                     : trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
-    for (uint32_t i = 0; i < replay->source_count; i++)
-        trk_source_socket_close(&replay->sources[i].socket);
-    trk_context_destroy(replay->context);
-    for (uint32_t i = 0; i < replay->source_count; i++)
+    for (uint32_t i = 0; i < replay->source_count; i++) {
         trk_message_pool_free(&replay->sources[i].pool);
-    trk_sample_free(&replay->sample);
+        trk_publisher_close(replay->sources[i].pool.publisher);
+    }
+    trk_event_supply_close(&replay->supply);
     free(replay);
     return exit_code;
 }

@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 
+#include "tools/cli/socket_flags.h"
+
 #define IDLE_NS 200000
-#define LONGEST_LEAD_EVENTS 128
-#define LONGEST_SLEEP_NS (50 * TRK_NS_PER_MS)
+#define LONGEST_LEAD_EVENTS 512
+#define LONGEST_SLEEP_NS (2 * TRK_NS_PER_MS) /* for longer, the publisher waits and answers the daemons */
 
 /* At low rates a core sleeps deeply and wakes late, so busy-wait for the last SPIN_NS before each event. */
 #define SPARSE_RATE_HZ 1000
@@ -15,16 +17,6 @@
 static bool must_stop(const struct trk_schedule *schedule)
 {
     return schedule->failed || trk_interrupted();
-}
-
-static uint64_t event_number(const struct trk_source_thread *source, uint64_t index)
-{
-    const struct trk_schedule *schedule = source->schedule;
-    const struct trk_sample *sample = source->pool.plan.sample;
-    if (schedule->first_event > 0)
-        return schedule->first_event + index;
-    return sample->events[index % sample->event_count].record.number +
-           index / sample->event_count * schedule->number_span;
 }
 
 /* Sections count from event 1, so that a source that is restarted further on agrees with the others. */
@@ -36,66 +28,42 @@ static uint32_t section_of(const struct trk_schedule *schedule, uint64_t index)
     return schedule->section_events > 0 ? (uint32_t)((before + index) / schedule->section_events + 1) : 1;
 }
 
-static bool send_boundaries(struct trk_source_socket *socket, enum trk_boundary_kind kind)
+static bool end_section(struct trk_source_thread *source, bool ends_run)
 {
-    for (uint32_t i = 0; socket->header.run != 0 && i < socket->slot_count; i++) {
-        struct trk_source_socket_slot *slot = &socket->slots[i];
-        const struct trk_boundary_record boundary = {
-            .kind = kind, .events = slot->section_events, .fragments = slot->section_fragments};
-        if (kind != TRK_BOUNDARY_RUN_BEGIN)
-            printf("run %u section %u source %u slot %u: %" PRIu64 " events\n", socket->header.run,
-                   socket->header.lumi_section, socket->header.source_id, i, slot->section_events);
-        slot->section_events = slot->section_fragments = 0;
-        if (!trk_source_socket_send_boundary(socket, i, boundary))
-            return false;
-    }
+    struct trk_publisher *publisher = source->pool.publisher;
+    for (uint32_t slot = 0; slot < source->schedule->slots; slot++)
+        printf("run %u section %u source %u slot %u: %" PRIu64 " events\n", source->schedule->run,
+               source->section, source->source_id, slot, trk_publisher_section_events(publisher, slot));
     fflush(stdout);
-    return true;
+    source->section++;
+    return ends_run ? trk_publisher_end_run(publisher) : trk_publisher_end_section(publisher);
 }
 
-static bool advance_to_section(struct trk_source_socket *socket, uint32_t section)
+static bool advance_to_section(struct trk_source_thread *source, uint32_t section)
 {
-    for (; socket->header.lumi_section < section; socket->header.lumi_section++)
-        if (!send_boundaries(socket, TRK_BOUNDARY_SECTION_END))
+    while (source->section < section)
+        if (!end_section(source, false))
             return false;
     return true;
 }
 
 /* Returns the event's timestamp. With a rate that is the due time, so a late send counts as latency. */
-static uint64_t await_due_time(const struct trk_schedule *schedule, uint64_t index)
+static uint64_t await_due_time(const struct trk_source_thread *source, uint64_t index)
 {
+    const struct trk_schedule *schedule = source->schedule;
     if (schedule->rate_hz == 0)
         return trk_wall_ns();
     uint64_t offset_ns = (uint64_t)((double)index * 1e9 / schedule->rate_hz);
     uint64_t due_ns = schedule->start_ns + offset_ns;
     uint64_t early_ns = schedule->rate_hz <= SPARSE_RATE_HZ ? SPIN_NS : 0;
     for (uint64_t now_ns; (now_ns = trk_monotonic_ns()) < due_ns && !must_stop(schedule);)
-        if (due_ns - now_ns > early_ns)
-            trk_sleep_until(due_ns - now_ns < LONGEST_SLEEP_NS ? due_ns - early_ns
-                                                               : now_ns + LONGEST_SLEEP_NS - early_ns);
+        if (due_ns - now_ns > LONGEST_SLEEP_NS) {
+            if (!trk_publisher_wait(source->pool.publisher, 1))
+                break;
+        } else if (due_ns - now_ns > early_ns) {
+            trk_sleep_until(due_ns - early_ns);
+        }
     return schedule->start_wall_ns + offset_ns;
-}
-
-static bool send_group(struct trk_source_thread *source, struct trk_message_group *group,
-                       const struct trk_stamp *stamps)
-{
-    struct trk_source_socket *socket = &source->socket;
-    struct trk_header header = socket->header;
-    header.slot = (uint32_t)(stamps[0].number % socket->slot_count);
-    struct trk_source_socket_slot *slot = &socket->slots[header.slot];
-    for (size_t offset = 0; offset < group->messages.size;) {
-        zmq_msg_t message;
-        header.sequence = slot->sequence++;
-        if (!trk_message_group_next(group, &offset, &header, stamps, &message))
-            return trk_fail(&socket->error, "out of memory");
-        if (!trk_source_socket_send(socket, &message))
-            return false;
-    }
-    slot->section_events += group->event_count;
-    slot->section_fragments += (uint64_t)group->event_count * group->part_count;
-    source->bytes_sent += group->messages.size;
-    source->events_sent += group->event_count;
-    return true;
 }
 
 /* The sources of a real readout follow one trigger, so none gets far ahead. */
@@ -113,53 +81,72 @@ static uint64_t index_of(const struct trk_message_pool_plan *plan, uint64_t n)
     return plan->first + n * plan->stride;
 }
 
-/* A message never holds events of two luminosity sections. */
-static uint32_t events_in_group(const struct trk_schedule *schedule, const struct trk_message_pool_plan *plan,
-                                uint64_t n)
+/* Gets the events of the source's next message, from its nth on; none at the end. A message never holds
+ * events of two luminosity sections. */
+static uint32_t gather_events(struct trk_source_thread *source, uint64_t n, struct trk_event *events)
 {
-    uint32_t count = 1;
-    while (count < plan->pack && n + count < plan->event_count &&
-           section_of(schedule, index_of(plan, n + count)) == section_of(schedule, index_of(plan, n)))
-        count++;
+    const struct trk_schedule *schedule = source->schedule;
+    const struct trk_message_pool_plan *plan = &source->pool.plan;
+    const uint64_t first = index_of(plan, n);
+    uint32_t count = 0;
+    while (count < plan->pack - n % plan->pack &&
+           section_of(schedule, index_of(plan, n + count)) == section_of(schedule, first)) {
+        enum trk_supplied outcome = trk_event_supply_get(schedule->supply, source->index, first,
+                                                         index_of(plan, n + count), &events[count]);
+        if (outcome == TRK_SUPPLY_END || must_stop(schedule))
+            break;
+        if (outcome == TRK_SUPPLIED && !is_ahead(source))
+            count++;
+        else if (trk_publisher_wait(source->pool.publisher, 0))
+            trk_sleep_ns(IDLE_NS);
+        else
+            return 0;
+    }
     return count;
 }
 
 static bool send_events(struct trk_source_thread *source)
 {
     const struct trk_schedule *schedule = source->schedule;
-    const struct trk_message_pool_plan *plan = &source->pool.plan;
-    struct trk_stamp stamps[TRK_MAX_PACK] = {0};
-    for (uint64_t send_index = 0, n = 0; n < plan->event_count; send_index++) {
-        struct trk_message_group *group = &source->pool.groups[send_index % source->pool.group_count];
-        while ((group->in_flight > 0 || is_ahead(source)) && !must_stop(schedule))
-            trk_source_socket_idle(&source->socket, IDLE_NS);
+    struct trk_message_pool *pool = &source->pool;
+    struct trk_event events[TRK_MAX_PACK];
+    uint64_t n = 0;
+    for (uint32_t count; (count = gather_events(source, n, events)) > 0; n += count) {
+        if (!advance_to_section(source, section_of(schedule, index_of(&pool->plan, n))) ||
+            !trk_message_pool_await(pool, n, count))
+            return false;
+        for (uint32_t i = 0; i < count; i++) {
+            const uint64_t index = index_of(&pool->plan, n + i);
+            if (schedule->first_event > 0)
+                events[i].record.number = schedule->first_event + index;
+            events[i].record.timestamp_ns = await_due_time(source, index);
+        }
         if (must_stop(schedule))
-            return true;
-        if (!trk_message_group_load(group, plan, n, events_in_group(schedule, plan, n),
-                                    &source->socket.error) ||
-            !advance_to_section(&source->socket, section_of(schedule, index_of(plan, n))))
+            break;
+        if (!trk_message_pool_send(pool, n, events, count,
+                                   (uint32_t)(events[0].record.number % schedule->slots)))
             return false;
-        for (uint32_t i = 0; i < group->event_count; i++, n++)
-            stamps[i] = (struct trk_stamp){event_number(source, index_of(plan, n)),
-                                           await_due_time(schedule, index_of(plan, n))};
-        if (!must_stop(schedule) && !send_group(source, group, stamps))
-            return false;
+        source->events_sent += count;
     }
-    return advance_to_section(&source->socket, section_of(schedule, schedule->event_count - 1));
+    return !trk_publisher_error(pool->publisher) &&
+           (must_stop(schedule) ||
+            advance_to_section(source, section_of(schedule, schedule->supply->total - 1)));
 }
 
 void *trk_source_thread_run(void *argument)
 {
     struct trk_source_thread *source = argument;
-    struct trk_source_socket *socket = &source->socket;
+    struct trk_schedule *schedule = source->schedule;
+    struct trk_publisher *publisher = source->pool.publisher;
     prctl(PR_SET_TIMERSLACK, 1000UL);
-    socket->header.run = source->schedule->run;
-    socket->header.lumi_section = section_of(source->schedule, 0);
-    bool sent = send_boundaries(socket, TRK_BOUNDARY_RUN_BEGIN) && send_events(source) &&
-                send_boundaries(socket, TRK_BOUNDARY_RUN_END);
+    source->section = section_of(schedule, 0);
+    bool sent = (schedule->run == 0 || trk_publisher_begin_run(publisher, schedule->run, source->section)) &&
+                send_events(source);
+    trk_event_supply_leave(schedule->supply, source->index);
+    sent = sent && (schedule->run == 0 || end_section(source, true));
     if (!sent)
-        source->schedule->failed = true;
-    source->delivered = sent && trk_source_socket_finish(socket);
+        schedule->failed = true;
+    source->delivered = sent && trk_publisher_finish(publisher);
     source->end_ns = trk_monotonic_ns();
     source->done = true;
     return NULL;

@@ -3,14 +3,13 @@
 
 #include "daemon/base/thread.h"
 #include "tools/trackctl/replay/message_pool.h"
-#include "tools/trackctl/replay/source_socket.h"
 
 /* The schedule that all source threads share. Events have indices from 0. */
 struct trk_schedule {
-    uint64_t event_count;
+    struct trk_event_supply *supply;
+    uint32_t slots;
     double rate_hz;       /* 0 for as fast as they are taken */
     uint64_t first_event; /* 0 keeps the file's numbers */
-    uint64_t number_span; /* added to the file's event numbers on each pass */
     uint32_t run;
     uint64_t section_events; /* 0 for one section */
     uint64_t start_ns, start_wall_ns;
@@ -21,13 +20,13 @@ struct trk_schedule {
 
 struct trk_source_thread {
     struct trk_schedule *schedule;
-    struct trk_message_pool pool;
-    struct trk_source_socket socket;
+    uint32_t index, source_id;
+    uint32_t section;
+    struct trk_message_pool pool; /* with the publisher */
     struct trk_thread thread;
     _Atomic uint64_t events_sent;
-    _Atomic bool done; /* set last; if not delivered, the socket has the error */
+    _Atomic bool done; /* set last; if not delivered, the pool or the publisher says why */
     bool delivered;
-    uint64_t bytes_sent;
     uint64_t end_ns;
 };
 

@@ -6,13 +6,13 @@
 #include <sysexits.h>
 
 #include "daemon/accounting/books_text.h"
-#include "daemon/base/thread.h"
+#include "reco/base/clock.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/files/output_file.h"
 #include "tools/files/results.h"
 #include "tools/pipelines/registry.h"
-#include "tools/trackctl/tail/subscriber.h"
+#include "tools/trackctl/tail/connection.h"
 #include "tools/trackctl/tail/totals.h"
 
 enum {
@@ -27,7 +27,7 @@ enum until {
 };
 
 struct request {
-    const char *csv_folder, *tables, *report_path;
+    const char *csv_folder, *tables, *report_path, *memory_path;
     uint64_t event_count;
     uint32_t until, queue_messages;
     bool json, quiet, summaries;
@@ -54,6 +54,8 @@ static const struct trk_option options[] = {
      .help = "Print summaries as JSON on standard output, not as text on standard error"},
     {"--report", "FILE", TRK_OPTION_TEXT, AT(report_path),
      .help = "Write the totals, the rate and the latencies there as JSON"},
+    {"--remember", "FILE", TRK_OPTION_TEXT, AT(memory_path),
+     .help = "With --confirmed: note there what has been written, so that a restarted tail drops it"},
     {"--queue", "N", TRK_OPTION_U32, AT(queue_messages),
      "Messages to hold for each endpoint while output is slow", "32768", .min = 1, .max = 1e9},
     {0},
@@ -61,10 +63,8 @@ static const struct trk_option options[] = {
 
 struct tail {
     const struct request *request;
-    _Atomic uint64_t events_accounted; /* received or lost */
-    _Atomic bool failed;
-
-    pthread_mutex_t lock; /* guards all output and the fields below */
+    struct trk_connection connection;
+    bool failed;
     struct trk_error error;
     struct trk_csv *csv;
     const struct trk_pipeline_tools *tools;
@@ -72,8 +72,8 @@ struct tail {
     uint32_t gap_lines;
     uint32_t run;
     bool joined_late;
-
-    struct trk_totals totals[]; /* one for each endpoint's thread */
+    bool has_ended_run[TRK_MAX_OPTION_REPEATS]; /* each endpoint */
+    struct trk_totals totals;
 };
 
 static bool prints_results(const struct request *request)
@@ -81,16 +81,40 @@ static bool prints_results(const struct request *request)
     return !request->quiet && (request->json || !request->csv_folder);
 }
 
-static bool wants_more(const struct tail *tail)
+static uint64_t events_accounted(const struct tail *tail)
 {
-    return !tail->failed &&
-           (tail->request->event_count == 0 || tail->events_accounted < tail->request->event_count);
+    return tail->totals.events + tail->totals.lost;
 }
 
-static void lock_output(struct tail *tail)
+static bool lacks_events(const struct tail *tail)
 {
-    pthread_mutex_lock(&tail->lock);
-    trk_progress_clear(&tail->progress);
+    return tail->request->event_count == 0 || events_accounted(tail) < tail->request->event_count;
+}
+
+static bool has_run_ended(const struct tail *tail)
+{
+    bool any = false;
+    for (uint32_t i = 0; i < tail->request->sockets.endpoints.count; i++) {
+        if (!tail->has_ended_run[i] &&
+            trk_subscriber_state(tail->connection.subscriber, i) < TRK_ENDPOINT_ENDED)
+            return false;
+        any |= tail->has_ended_run[i];
+    }
+    return any;
+}
+
+static bool wants_more(const struct tail *tail)
+{
+    const struct trk_subscriber *subscriber = tail->connection.subscriber;
+    const enum until until = tail->request->until;
+    return !tail->failed && lacks_events(tail) && !trk_interrupted() && !trk_subscriber_error(subscriber) &&
+           !(until != UNTIL_INTERRUPT && trk_subscriber_is_done(subscriber)) &&
+           !(until == UNTIL_RUN_END && has_run_ended(tail));
+}
+
+static const char *endpoint_of(const struct tail *tail, const struct trk_message *message)
+{
+    return tail->request->sockets.endpoints.items[message->endpoint];
 }
 
 static bool write_result(struct tail *tail, const struct trk_header *header, const struct trk_event *event)
@@ -120,49 +144,33 @@ static void count_result(struct trk_totals *totals, const struct trk_event *even
         trk_latencies_add(&totals->latencies, now_wall_ns - event->record.timestamp_ns);
 }
 
-static void handle_events(struct tail *tail, const struct trk_delivery *delivery)
+static void handle_events(struct tail *tail, const struct trk_message *message)
 {
     const struct request *request = tail->request;
     const uint64_t now_wall_ns = trk_wall_ns();
-    struct trk_bytes rest = delivery->payload;
-    for (struct trk_event event; trk_next_event(&rest, &event) == TRK_DECODE_OK;) {
-        if (delivery->header.type == TRK_TYPE_RESULTS) {
-            if (tail->events_accounted++ >= request->event_count && request->event_count > 0)
-                return;
-            count_result(&tail->totals[delivery->endpoint], &event, now_wall_ns);
-        }
-        if (request->csv_folder || prints_results(request)) {
-            TRK_LOCK_SCOPE(&tail->lock);
-            tail->failed = tail->failed || !write_result(tail, &delivery->header, &event);
-        }
+    struct trk_bytes rest = message->payload;
+    for (struct trk_event event; lacks_events(tail) && trk_next_event(&rest, &event) == TRK_DECODE_OK;) {
+        if (message->header.type == TRK_TYPE_RESULTS)
+            count_result(&tail->totals, &event, now_wall_ns);
+        if (request->csv_folder || prints_results(request))
+            tail->failed = tail->failed || !write_result(tail, &message->header, &event);
     }
 }
 
-static void report_loss(struct tail *tail, const struct trk_delivery *delivery, uint32_t type, uint64_t lost)
+static bool may_print_gap(struct tail *tail)
 {
-    struct trk_totals *totals = &tail->totals[delivery->endpoint];
-    if (lost == 0)
-        return;
-    *(type == TRK_TYPE_RESULTS ? &totals->lost : &totals->lost_other) += lost;
-    tail->events_accounted += type == TRK_TYPE_RESULTS ? lost : 0;
-    lock_output(tail);
-    if (tail->gap_lines++ < MAX_GAP_LINES)
-        fprintf(stderr, "gap: %" PRIu64 " %s of node %u were lost at %s%s\n", lost,
-                type == TRK_TYPE_RESULTS ? "results" : "other messages", delivery->header.source_id,
-                delivery->socket->endpoint,
-                tail->gap_lines == MAX_GAP_LINES ? "; further gaps are only counted" : "");
-    pthread_mutex_unlock(&tail->lock);
+    trk_progress_clear(&tail->progress);
+    return tail->gap_lines++ < MAX_GAP_LINES;
 }
 
-static void report_crash(struct tail *tail, const struct trk_delivery *delivery)
+static void report_loss(struct tail *tail, const struct trk_message *message, bool of_results, uint64_t lost)
 {
-    tail->totals[delivery->endpoint].crashes++;
-    lock_output(tail);
-    if (tail->gap_lines++ < MAX_GAP_LINES)
-        fprintf(stderr,
-                "gap: node %u at %s has restarted without ending its stream, or two nodes have this id\n",
-                delivery->header.source_id, delivery->socket->endpoint);
-    pthread_mutex_unlock(&tail->lock);
+    *(of_results ? &tail->totals.lost : &tail->totals.lost_other) += lost;
+    if (lost > 0 && may_print_gap(tail))
+        fprintf(stderr, "gap: %" PRIu64 " %s of node %u were lost at %s%s\n", lost,
+                of_results ? "results" : "other messages", message->header.source_id,
+                endpoint_of(tail, message),
+                tail->gap_lines == MAX_GAP_LINES ? "; further gaps are only counted" : "");
 }
 
 static void print_summary(const struct request *request, const struct trk_header *header,
@@ -188,143 +196,152 @@ static void print_summary(const struct request *request, const struct trk_header
     }
 }
 
-static void handle_summary(struct tail *tail, const struct trk_delivery *delivery)
+static void handle_summary(struct tail *tail, const struct trk_message *message)
 {
-    struct trk_totals *totals = &tail->totals[delivery->endpoint];
     struct trk_full_summary summary;
     bool balances =
-        trk_read_full_summary(delivery->payload, &summary) && trk_full_books_balance(&summary.books) &&
+        trk_read_full_summary(message->payload, &summary) && trk_full_books_balance(&summary.books) &&
         summary.record.output_sent + summary.record.output_dropped <= summary.books.in[TRK_LEVEL_EVENTS];
-    totals->summaries++;
-    totals->unbalanced += !balances;
-    lock_output(tail);
-    print_summary(tail->request, &delivery->header, &summary, balances);
-    pthread_mutex_unlock(&tail->lock);
-    if (tail->request->sockets.push_pull)
-        report_loss(tail, delivery, TRK_TYPE_RESULTS, summary.record.output_dropped);
+    tail->totals.summaries++;
+    tail->totals.unbalanced += !balances;
+    trk_progress_clear(&tail->progress);
+    print_summary(tail->request, &message->header, &summary, balances);
+    if (tail->request->sockets.link.push_pull && !tail->request->sockets.link.confirmed)
+        report_loss(tail, message, true, summary.record.output_dropped);
 }
 
-/* Results from before we subscribed are not counted as lost, but the user should know that they exist. */
-static void report_late_start(struct tail *tail, const struct trk_delivery *delivery)
+static void handle_boundary(struct tail *tail, const struct trk_message *message)
 {
-    const struct trk_sequence *results = delivery->sequence;
-    if (tail->joined_late || tail->request->sockets.push_pull || results->from_start ||
-        results->received > 0 || results->next == 0)
-        return;
-    tail->joined_late = true;
-    fprintf(stderr, "joined late: node %u had already published %" PRIu64 " results at %s\n",
-            delivery->header.source_id, results->next, delivery->socket->endpoint);
-}
-
-/* Returns false at the boundary that --until waits for. */
-static bool handle_boundary(struct tail *tail, const struct trk_delivery *delivery)
-{
-    const struct trk_header *header = &delivery->header;
-    uint16_t kind = delivery->boundary.kind;
-    lock_output(tail);
-    report_late_start(tail, delivery);
+    const struct trk_header *header = &message->header;
+    uint16_t kind = message->boundary.kind;
+    trk_progress_clear(&tail->progress);
+    /* Results from before we subscribed are not counted as lost, but the user should know that they exist. */
+    if (message->missed > 0 && !tail->joined_late)
+        fprintf(stderr, "joined late: node %u had already published %" PRIu64 " results at %s\n",
+                header->source_id, message->missed, endpoint_of(tail, message));
+    tail->joined_late |= message->missed > 0;
     if (kind == TRK_BOUNDARY_HEARTBEAT && header->run != 0 && header->run != tail->run)
         fprintf(stderr, "node %u is in run %u, section %u\n", header->source_id, header->run,
                 header->lumi_section);
     if (kind == TRK_BOUNDARY_RUN_END)
         fprintf(stderr, "node %u: run %u %s\n", header->source_id, header->run,
-                delivery->boundary.flags & TRK_BOUNDARY_ABORTED ? "was aborted" : "has ended");
+                message->boundary.flags & TRK_BOUNDARY_ABORTED ? "was aborted" : "has ended");
     if (kind == TRK_BOUNDARY_STREAM_END)
         fprintf(stderr, "node %u has stopped\n", header->source_id);
     tail->run = header->run != 0 ? header->run : tail->run;
-    pthread_mutex_unlock(&tail->lock);
-    return !(kind == TRK_BOUNDARY_RUN_END && tail->request->until == UNTIL_RUN_END) &&
-           !(delivery->ends_all && tail->request->until != UNTIL_INTERRUPT);
+    tail->has_ended_run[message->endpoint] |= kind == TRK_BOUNDARY_RUN_END;
 }
 
-static bool on_message(void *context, const struct trk_delivery *delivery)
+static void handle_message(struct tail *tail, const struct trk_message *message)
 {
-    struct tail *tail = context;
-    if (delivery->crashed)
-        report_crash(tail, delivery);
-    report_loss(tail, delivery, delivery->sequence->type, delivery->lost);
-    if (delivery->header.type == TRK_TYPE_BOUNDARY)
-        return handle_boundary(tail, delivery) && wants_more(tail);
-    if (delivery->header.type == TRK_TYPE_SUMMARY)
-        handle_summary(tail, delivery);
-    else if (delivery->header.type != TRK_TYPE_RAW)
-        handle_events(tail, delivery);
-    return wants_more(tail);
+    const struct trk_header *header = &message->header;
+    if (message->follows_crash && may_print_gap(tail))
+        fprintf(stderr,
+                "%snode %u at %s has restarted without ending its stream, or two nodes have this id\n",
+                tail->request->sockets.link.confirmed ? "" : "gap: ", header->source_id,
+                endpoint_of(tail, message));
+    report_loss(tail, message, header->type == TRK_TYPE_RESULTS || header->type == TRK_TYPE_BOUNDARY,
+                message->lost);
+    if (header->type == TRK_TYPE_BOUNDARY)
+        handle_boundary(tail, message);
+    else if (header->type == TRK_TYPE_SUMMARY)
+        handle_summary(tail, message);
+    else if (header->type != TRK_TYPE_RAW)
+        handle_events(tail, message);
 }
 
-static bool on_tick(void *context)
+static void flush_results(struct tail *tail)
 {
-    struct tail *tail = context;
-    uint64_t wanted = tail->request->event_count;
-    TRK_LOCK_SCOPE(&tail->lock);
     if (!tail->failed && fflush(stdout) != 0)
         tail->failed = !trk_fail(&tail->error, "cannot write to standard output: %s", strerror(errno));
-    if (!prints_results(tail->request) && tail->events_accounted > 0)
-        trk_progress_update(&tail->progress, tail->events_accounted,
-                            wanted > 0 ? (double)tail->events_accounted / (double)wanted : -1);
-    return wants_more(tail);
+    tail->failed = tail->failed || (tail->csv && !trk_csv_flush(tail->csv, &tail->error));
 }
 
-static int receive(struct tail *tail, struct trk_output_file *report)
+static void follow_stream(struct tail *tail)
+{
+    const uint64_t wanted = tail->request->event_count;
+    struct trk_message message;
+    while (wants_more(tail)) {
+        bool is_tick;
+        if (trk_connection_receive(&tail->connection, &message, &is_tick))
+            handle_message(tail, &message);
+        /* The next call confirms the message, so it must have left this process. */
+        if (is_tick || tail->request->sockets.link.confirmed)
+            flush_results(tail);
+        if (is_tick && !prints_results(tail->request) && events_accounted(tail) > 0)
+            trk_progress_update(&tail->progress, events_accounted(tail),
+                                wanted > 0 ? (double)events_accounted(tail) / (double)wanted : -1);
+    }
+    flush_results(tail);
+    trk_progress_clear(&tail->progress);
+    const char *failure = trk_subscriber_error(tail->connection.subscriber);
+    tail->failed = tail->failed || (failure && !trk_fail(&tail->error, "%s", failure));
+    if (!tail->failed)
+        trk_subscriber_finish(tail->connection.subscriber);
+    const struct trk_subscriber_counts *counts = trk_subscriber_counts(tail->connection.subscriber);
+    tail->totals.malformed = counts->malformed;
+    tail->totals.crashes = counts->crashes;
+    tail->totals.repeats = counts->repeats;
+}
+
+static int conclude(struct tail *tail, struct trk_output_file *report)
+{
+    const struct trk_totals *totals = &tail->totals;
+    const bool confirmed = tail->request->sockets.link.confirmed;
+    struct trk_error ignored;
+    bool ok = !tail->failed;
+    ok &= trk_csv_close(tail->csv, ok ? &tail->error : &ignored);
+    if (ok || totals->events > 0)
+        trk_totals_print(stderr, totals, confirmed);
+    if (report->stream)
+        ok &= trk_put_json(report->stream, trk_totals_json(totals), JSON_COMPACT, &tail->error);
+    if (!trk_output_close(report, &tail->error) || !ok)
+        return trk_complain("tail", EXIT_FAILURE, "%s", tail->error.text);
+    if (totals->unbalanced > 0)
+        return trk_complain("tail", EXIT_FAILURE, "the books do not balance");
+    bool is_harmed = totals->lost > 0 || totals->lost_other > 0 || totals->malformed > 0 ||
+                     (!confirmed && (totals->crashes > 0 || totals->repeats > 0));
+    return is_harmed ? EXIT_LOST : EXIT_SUCCESS;
+}
+
+/* The files are made last, so that a mistyped endpoint leaves earlier ones alone. */
+static int run_tail(struct tail *tail)
 {
     const struct request *request = tail->request;
-    const struct trk_subscriber subscriber = {.command = "tail",
-                                              .sockets = &request->sockets,
-                                              .queue_messages = request->queue_messages,
-                                              .data_type = TRK_TYPE_RESULTS,
-                                              .await_message = true,
-                                              .timeout_s = request->timeout_s,
-                                              .context = tail,
-                                              .on_message = on_message,
-                                              .on_tick = on_tick};
-    struct trk_totals *total = &tail->totals[0];
-    struct trk_error error;
-    uint64_t malformed = 0;
-    bool ok = trk_subscriber_run(&subscriber, &malformed, &error);
-    trk_progress_clear(&tail->progress);
-    if (tail->failed)
-        ok = trk_fail(&error, "%s", tail->error.text);
-    ok &= trk_csv_close(tail->csv, ok ? &error : &tail->error);
-    for (uint32_t i = 1; i < request->sockets.endpoints.count; i++)
-        trk_totals_merge(total, &tail->totals[i]);
-    total->malformed = malformed;
-    if (ok || total->events > 0)
-        trk_totals_print(stderr, total);
-    if (report->stream)
-        ok &= trk_put_json(report->stream, trk_totals_json(total), JSON_COMPACT, &error);
-    if (!trk_output_close(report, &error) || !ok)
-        return trk_complain("tail", EXIT_FAILURE, "%s", error.text);
-    if (total->unbalanced > 0)
-        return trk_complain("tail", EXIT_FAILURE, "the books do not balance");
-    return total->lost > 0 || total->lost_other > 0 || total->crashes > 0 ? EXIT_LOST : EXIT_SUCCESS;
+    const struct trk_subscriber_options subscribing = {.queue_messages = request->queue_messages,
+                                                       .timeout_s = request->timeout_s,
+                                                       .memory_file = request->memory_path};
+    struct trk_output_file report = {0};
+    if (!trk_connection_open(&tail->connection, "tail", &request->sockets, subscribing, &tail->error) ||
+        (request->csv_folder && !trk_make_folder(request->csv_folder, &tail->error)) ||
+        (request->report_path && !trk_output_open(&report, NULL, request->report_path, &tail->error)))
+        return trk_complain("tail", EXIT_FAILURE, "%s", tail->error.text);
+    follow_stream(tail);
+    return conclude(tail, &report);
 }
 
 int trk_command_tail(int argc, char **argv)
 {
     struct request request = {0};
     const struct trk_command_line line = {
-        "Subscribes to results and prints or saves them; says on standard error when it is connected, and "
-        "at\n"
-        "the end gives the rate and the latency. Exits 1 if a summary does not balance, 2 after gaps\n"
-        "or a node's crash.",
+        "Subscribes to results and prints or saves them; says on standard error when it is connected, and\n"
+        "at the end gives the rate and the latency. Exits 1 if a summary does not balance; 2 after gaps,\n"
+        "repeats or a node's crash, which --confirmed makes harmless.",
         options, &request, trk_receiver_options, &request.sockets};
-    struct trk_output_file report = {0};
-    struct trk_error error;
     int exit_code;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
     if (request.tables && !request.csv_folder)
         return trk_complain(argv[0], EX_USAGE, "--tables needs --csv");
-    if ((request.csv_folder && !trk_make_folder(request.csv_folder, &error)) ||
-        (request.report_path && !trk_output_open(&report, NULL, request.report_path, &error)))
-        return trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
-    struct tail *tail = calloc(1, sizeof *tail + request.sockets.endpoints.count * sizeof *tail->totals);
+    if (request.memory_path && !request.sockets.link.confirmed)
+        return trk_complain(argv[0], EX_USAGE, "--remember needs --confirmed");
+    struct tail *tail = calloc(1, sizeof *tail);
     if (!tail)
         return trk_complain(argv[0], EXIT_FAILURE, "out of memory");
     tail->request = &request;
     tail->progress = trk_progress_start("events");
-    pthread_mutex_init(&tail->lock, NULL);
-    exit_code = receive(tail, &report);
+    exit_code = run_tail(tail);
+    trk_subscriber_close(tail->connection.subscriber);
     free(tail);
     return exit_code;
 }

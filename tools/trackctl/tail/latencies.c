@@ -10,14 +10,6 @@ void trk_latencies_add(struct trk_latencies *latencies, uint64_t latency_ns)
     latencies->max_ns = latency_ns > latencies->max_ns ? latency_ns : latencies->max_ns;
 }
 
-void trk_latencies_merge(struct trk_latencies *total, const struct trk_latencies *part)
-{
-    for (uint64_t bucket = 0; bucket < TRK_LATENCY_BUCKETS; bucket++)
-        total->buckets[bucket] += part->buckets[bucket];
-    total->count += part->count;
-    total->max_ns = part->max_ns > total->max_ns ? part->max_ns : total->max_ns;
-}
-
 double trk_latencies_quantile_ms(const struct trk_latencies *latencies, double quantile)
 {
     uint64_t bucket = 0;

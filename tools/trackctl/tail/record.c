@@ -2,15 +2,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/base/thread.h"
+#include "reco/base/clock.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/progress.h"
 #include "tools/files/output_file.h"
-#include "tools/trackctl/tail/subscriber.h"
+#include "tools/trackctl/tail/connection.h"
 #include "trackd/recording.h"
 
 enum {
-    QUEUE_MESSAGES = 1024
+    EXIT_LOST = 2
 };
 
 struct request {
@@ -32,60 +32,77 @@ static const struct trk_option options[] = {
 
 struct recorder {
     const struct request *request;
-    pthread_mutex_t lock; /* guards the fields below */
+    struct trk_connection connection;
     struct trk_output_file file;
     struct trk_progress progress;
-    uint64_t messages, events, lost;
+    uint64_t messages, events;
 };
 
 static bool wants_more(const struct recorder *recorder)
 {
-    return !ferror(recorder->file.stream) &&
+    return !ferror(recorder->file.stream) && !trk_subscriber_is_done(recorder->connection.subscriber) &&
            (recorder->request->event_count == 0 || recorder->events < recorder->request->event_count);
 }
 
-static uint64_t count_events(const struct trk_delivery *delivery)
+static uint64_t count_events(const struct trk_message *message)
 {
     uint64_t count = 0;
-    struct trk_bytes rest = delivery->payload;
+    struct trk_bytes rest = message->payload;
     struct trk_event event;
-    while ((delivery->header.type == TRK_TYPE_RAW || delivery->header.type == TRK_TYPE_RESULTS) &&
+    while ((message->header.type == TRK_TYPE_RAW || message->header.type == TRK_TYPE_RESULTS) &&
            trk_next_event(&rest, &event) == TRK_DECODE_OK)
         count += event.record.part + 1 == event.record.part_count;
     return count;
 }
 
-static bool on_message(void *context, const struct trk_delivery *delivery)
+/* Asking for the next message confirms the last, or gives its source a receipt. So a message that leads to
+ * either is flushed first, and after a failed write nothing more is asked for. */
+static void save_stream(struct recorder *recorder)
 {
-    struct recorder *recorder = context;
-    const struct trk_sequence *sequence = delivery->sequence;
-    pthread_mutex_lock(&recorder->lock);
-    bool wanted = wants_more(recorder);
-    if (wanted && fwrite(delivery->message.data, delivery->message.size, 1, recorder->file.stream) == 1) {
-        recorder->messages++;
-        recorder->events += count_events(delivery);
-        /* A daemon's boundaries count results, so trust a boundary's count only if raw data has come. */
-        recorder->lost += delivery->boundary.kind == 0 || sequence->received > 0 ? delivery->lost : 0;
+    FILE *file = recorder->file.stream;
+    const uint64_t wanted = recorder->request->event_count;
+    const struct trk_recording_header header = trk_recording_header(trk_wall_ns());
+    (void)fwrite(&header, sizeof header, 1, file);
+    while (wants_more(recorder)) {
+        struct trk_message message = {0};
+        bool is_tick;
+        if (trk_connection_receive(&recorder->connection, &message, &is_tick) &&
+            fwrite(message.bytes.data, message.bytes.size, 1, file) == 1) {
+            recorder->messages++;
+            recorder->events += count_events(&message);
+        }
+        if (is_tick || message.boundary.kind == TRK_BOUNDARY_STREAM_END ||
+            recorder->request->sockets.link.confirmed)
+            fflush(file);
+        if (is_tick && recorder->events > 0)
+            trk_progress_update(&recorder->progress, recorder->events,
+                                wanted > 0 ? (double)recorder->events / (double)wanted : -1);
     }
-    pthread_mutex_unlock(&recorder->lock);
-    if (delivery->boundary.kind != TRK_BOUNDARY_STREAM_END)
-        return wanted;
-    /* Send a receipt only if we saw everything. A late recorder's would tell the source of a false loss. */
-    if (!recorder->request->sockets.push_pull && sequence->received == sequence->next)
-        trk_socket_send_receipt(delivery->socket, &delivery->header, sequence->received);
-    return !delivery->ends_all;
+    trk_progress_clear(&recorder->progress);
 }
 
-static bool on_tick(void *context)
+/* The file is made last, so that a mistyped endpoint leaves an earlier recording alone. */
+static int record(struct recorder *recorder)
 {
-    struct recorder *recorder = context;
-    uint64_t wanted = recorder->request->event_count;
-    TRK_LOCK_SCOPE(&recorder->lock);
-    fflush(recorder->file.stream);
-    if (recorder->events > 0)
-        trk_progress_update(&recorder->progress, recorder->events,
-                            wanted > 0 ? (double)recorder->events / (double)wanted : -1);
-    return wants_more(recorder);
+    const struct request *request = recorder->request;
+    const struct trk_subscriber_options subscribing = {.takes_raw = true, .timeout_s = request->timeout_s};
+    struct trk_error error;
+    if (!trk_connection_open(&recorder->connection, "record", &request->sockets, subscribing, &error) ||
+        !trk_output_open(&recorder->file, NULL, request->path, &error))
+        return trk_complain("record", EXIT_FAILURE, "%s", error.text);
+    save_stream(recorder);
+    struct trk_subscriber *subscriber = recorder->connection.subscriber;
+    const struct trk_subscriber_counts *counts = trk_subscriber_counts(subscriber);
+    fprintf(stderr,
+            "recorded %" PRIu64 " messages with %" PRIu64 " events; %" PRIu64 " lost, %" PRIu64
+            " malformed\n",
+            recorder->messages, recorder->events, counts->lost + counts->lost_other, counts->malformed);
+    if (!trk_output_close(&recorder->file, &error))
+        return trk_complain("record", EXIT_FAILURE, "%s", error.text);
+    int failure = trk_subscriber_error(subscriber) ? EXIT_FAILURE : EXIT_LOST;
+    return trk_subscriber_finish(subscriber)
+               ? EXIT_SUCCESS
+               : trk_complain("record", failure, "%s", trk_subscriber_error(subscriber));
 }
 
 int trk_command_record(int argc, char **argv)
@@ -93,28 +110,13 @@ int trk_command_record(int argc, char **argv)
     struct request request = {0};
     const struct trk_command_line line = {
         "Saves raw data or results as a recording, until the stream ends or Ctrl-C. `trackctl reco` and\n"
-        "`trackctl replay` open a recording of raw data, even one that was cut short.",
+        "`trackctl replay` open a recording of raw data, even one that was cut short. Exits 2 after a loss.",
         options, &request, trk_receiver_options, &request.sockets};
-    struct recorder recorder = {
-        .request = &request, .lock = PTHREAD_MUTEX_INITIALIZER, .progress = trk_progress_start("events")};
-    struct trk_error error;
+    struct recorder recorder = {.request = &request, .progress = trk_progress_start("events")};
     int exit_code;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
-    if (!trk_output_open(&recorder.file, NULL, request.path, &error))
-        return trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
-    const struct trk_recording_header header = trk_recording_header(trk_wall_ns());
-    const struct trk_subscriber subscriber = {argv[0], &request.sockets,  QUEUE_MESSAGES, TRK_TYPE_RAW,
-                                              false,   request.timeout_s, &recorder,      on_message,
-                                              on_tick};
-    uint64_t malformed = 0;
-    bool ok = fwrite(&header, sizeof header, 1, recorder.file.stream) != 1 ||
-              trk_subscriber_run(&subscriber, &malformed, &error);
-    trk_progress_clear(&recorder.progress);
-    fprintf(stderr,
-            "recorded %" PRIu64 " messages with %" PRIu64 " events; %" PRIu64 " lost, %" PRIu64
-            " malformed\n",
-            recorder.messages, recorder.events, recorder.lost, malformed);
-    ok &= trk_output_close(&recorder.file, &error);
-    return ok ? EXIT_SUCCESS : trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
+    exit_code = record(&recorder);
+    trk_subscriber_close(recorder.connection.subscriber);
+    return exit_code;
 }

@@ -5,17 +5,9 @@
 /* Each field's name is also its released JSON key. */
 #define FOR_EACH_COUNT(X)                                                                                    \
     X(events)                                                                                                \
-    X(lost) X(incomplete) X(refused) X(bytes) X(lost_other) X(malformed) X(summaries) X(unbalanced) X(crashes)
-
-void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part)
-{
-    if (part->events > 0 && (total->events == 0 || part->first_ns < total->first_ns))
-        total->first_ns = part->first_ns;
-    total->last_ns = part->last_ns > total->last_ns ? part->last_ns : total->last_ns;
-#define ADD(count) total->count += part->count;
-    FOR_EACH_COUNT(ADD)
-    trk_latencies_merge(&total->latencies, &part->latencies);
-}
+    X(lost)                                                                                                  \
+    X(incomplete)                                                                                            \
+    X(refused) X(bytes) X(lost_other) X(malformed) X(summaries) X(unbalanced) X(crashes) X(repeats)
 
 static double seconds(const struct trk_totals *totals)
 {
@@ -28,7 +20,7 @@ static double events_per_s(const struct trk_totals *totals)
     return seconds(totals) > 0 ? (double)(totals->events - 1) / seconds(totals) : 0;
 }
 
-void trk_totals_print(FILE *file, const struct trk_totals *totals)
+void trk_totals_print(FILE *file, const struct trk_totals *totals, bool confirmed)
 {
     const struct trk_latencies *latencies = &totals->latencies;
     fprintf(file,
@@ -43,7 +35,13 @@ void trk_totals_print(FILE *file, const struct trk_totals *totals)
     if (totals->lost_other > 0 || totals->malformed > 0)
         fprintf(file, "other messages: %" PRIu64 " lost, %" PRIu64 " malformed\n", totals->lost_other,
                 totals->malformed);
-    if (totals->crashes > 0)
+    if (confirmed && (totals->crashes > 0 || totals->repeats > 0))
+        fprintf(file, "%" PRIu64 " crashes of a node; %" PRIu64 " results came again, and were dropped\n",
+                totals->crashes, totals->repeats);
+    if (!confirmed && totals->repeats > 0)
+        fprintf(file, "%" PRIu64 " results came twice; check that no two nodes take the same slot\n",
+                totals->repeats);
+    if (!confirmed && totals->crashes > 0)
         fprintf(file, "crashes of a node, whose losses are not counted here: %" PRIu64 "\n", totals->crashes);
     if (totals->summaries > 0)
         fprintf(file, "%" PRIu64 " of %" PRIu64 " summaries balance\n",

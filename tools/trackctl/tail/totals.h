@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A histogram of latencies whose buckets are under 1% wide. Start from {0}. */
@@ -14,7 +15,6 @@ struct trk_latencies {
 };
 
 void trk_latencies_add(struct trk_latencies *latencies, uint64_t latency_ns);
-void trk_latencies_merge(struct trk_latencies *total, const struct trk_latencies *part);
 /* Rounded up, never down; 0 if there are none. */
 double trk_latencies_quantile_ms(const struct trk_latencies *latencies, double quantile);
 
@@ -24,12 +24,11 @@ struct trk_totals {
     uint64_t incomplete, refused;
     uint64_t lost;       /* results */
     uint64_t lost_other; /* hits, errors and summaries */
-    uint64_t crashes;
+    uint64_t crashes, repeats;
     uint64_t malformed;
     uint64_t summaries, unbalanced;
     struct trk_latencies latencies;
 };
 
-void trk_totals_merge(struct trk_totals *total, const struct trk_totals *part);
-void trk_totals_print(FILE *file, const struct trk_totals *totals);
+void trk_totals_print(FILE *file, const struct trk_totals *totals, bool confirmed);
 json_t *trk_totals_json(const struct trk_totals *totals);
