@@ -13,7 +13,7 @@ trackd_folder(daemon/input USES ${stage} daemon/net daemon/engine daemon/dump da
 trackd_folder(daemon/batch USES ${stage} daemon/engine daemon/dump daemon/output)
 trackd_folder(daemon/output USES ${stage} daemon/engine daemon/net)
 
-trackd_folder(daemon/config USES ${base} LINKS PkgConfig::YAML)
+trackd_folder(daemon/config USES ${base} reco/yaml)
 trackd_folder(daemon/control USES ${base} daemon/net daemon/accounting LINKS PkgConfig::XXHASH)
 trackd_folder(daemon/monitor USES ${base} daemon/engine LINKS PkgConfig::MICROHTTPD PkgConfig::JANSSON)
 file(GLOB page_files CONFIGURE_DEPENDS monitor/page/*)

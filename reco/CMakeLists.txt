@@ -1,8 +1,10 @@
 trackd_folder(reco/base LINKS m ${CSV_LIBRARY} PkgConfig::ZLIB)
 trackd_folder(reco/api LINKS PkgConfig::XXHASH)
+trackd_folder(reco/yaml USES reco/api LINKS PkgConfig::YAML)
 
 trackd_folder(reco/pixel/detector USES reco/api LINKS PkgConfig::XXHASH)
 trackd_folder(reco/pixel/cms USES reco/pixel/detector)
+trackd_folder(reco/pixel/description USES reco/api reco/yaml reco/pixel/detector reco/pixel/cms)
 trackd_folder(reco/pixel/event USES reco/api reco/pixel/detector)
 trackd_folder(reco/pixel/simulation USES reco/pixel/detector reco/pixel/cms)
 # The stages, in the order in which an event meets them. None includes another.
@@ -13,7 +15,7 @@ trackd_folder(reco/pixel/seeding USES ${pixel_shared})
 trackd_folder(reco/pixel/fit USES ${pixel_shared})
 trackd_folder(reco/pixel/selection USES ${pixel_shared})
 trackd_folder(reco/pixel/output USES ${pixel_shared})
-trackd_folder(reco/pixel USES ${pixel_shared} reco/pixel/cms reco/pixel/simulation reco/pixel/input reco/pixel/hits
+trackd_folder(reco/pixel USES ${pixel_shared} reco/pixel/description reco/pixel/simulation reco/pixel/input reco/pixel/hits
               reco/pixel/seeding reco/pixel/fit reco/pixel/selection reco/pixel/output)
 
 trackd_folder(reco/tpc/detector USES reco/api)

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 #include "daemon/config/printer.h"
-#include "daemon/config/reader.h"
+#include "reco/yaml/reader.h"
 
 enum {
     MAX_PIPELINES = 8
@@ -100,16 +100,12 @@ struct trk_config *trk_config_parse(const char *path, const uint8_t *bytes, size
 struct trk_config *trk_config_read(const char *path, enum trk_config_use use, struct trk_error *error)
 {
     struct trk_config *config = NULL;
-    size_t room = TRK_CONFIG_MAX_BYTES + 1; /* one more shows a file that is too large */
-    uint8_t *bytes = malloc(room);
-    FILE *file = bytes ? fopen(path, "rbe") : NULL;
-    size_t size = file ? fread(bytes, 1, room, file) : 0;
-    if (file && !ferror(file))
+    size_t size;
+    uint8_t *bytes = trk_document_bytes(path, &size);
+    if (bytes)
         config = trk_config_parse(path, bytes, size, use, error);
     else
         trk_fail(error, "%s: cannot read the configuration: %s", path, strerror(errno));
-    if (file)
-        fclose(file);
     free(bytes);
     return config;
 }

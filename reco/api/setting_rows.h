@@ -19,6 +19,9 @@
 #define NUMBERS(field, count, high)                                                                          \
     .type = TRK_SETTING_U32_LIST, AT(field), .capacity = LENGTH(field),                                      \
     .count_offset = offsetof(OWNER, count), .max = (high)
+#define VECTOR(field, count, low, high)                                                                      \
+    .type = TRK_SETTING_VECTOR, AT(field), .capacity = LENGTH(field),                                        \
+    .count_offset = offsetof(OWNER, count), .min = (low), .max = (high)
 #define LIST(field, count, table)                                                                            \
     .type = TRK_SETTING_LIST, AT(field), .capacity = LENGTH(field), .count_offset = offsetof(OWNER, count),  \
     .item_bytes = sizeof((OWNER *)0)->field[0], .members = (table)

@@ -13,12 +13,16 @@ const struct trk_setting *trk_setting_named(const struct trk_setting *table, con
     return NULL;
 }
 
+bool trk_setting_has_numbers(const struct trk_setting *setting)
+{
+    return setting->type == TRK_SETTING_U32_LIST || setting->type == TRK_SETTING_VECTOR;
+}
+
 bool trk_setting_is_required(const struct trk_setting *setting)
 {
     if (setting->type == TRK_SETTING_LIST)
         return setting->default_count < setting->min;
-    return !setting->default_text && setting->type != TRK_SETTING_GROUP &&
-           setting->type != TRK_SETTING_U32_LIST;
+    return !setting->default_text && setting->type != TRK_SETTING_GROUP && !trk_setting_has_numbers(setting);
 }
 
 uint32_t trk_setting_count(const struct trk_setting *list, const void *values)
@@ -31,7 +35,8 @@ uint32_t trk_setting_count(const struct trk_setting *list, const void *values)
 struct trk_setting trk_setting_element(const struct trk_setting *list, uint32_t index)
 {
     return (struct trk_setting){.key = list->key,
-                                .type = TRK_SETTING_U32,
+                                .type =
+                                    list->type == TRK_SETTING_VECTOR ? TRK_SETTING_FLOAT : TRK_SETTING_U32,
                                 .offset = list->offset + index * sizeof(uint32_t),
                                 .min = list->min,
                                 .max = list->max};
@@ -52,7 +57,7 @@ static void set_defaults(const struct trk_setting *table, char *values)
             set_defaults(setting->members, values + setting->offset);
         } else if (setting->type == TRK_SETTING_LIST) {
             set_default_items(setting, setting->item_bytes, values);
-        } else if (setting->type == TRK_SETTING_U32_LIST) {
+        } else if (trk_setting_has_numbers(setting)) {
             set_default_items(setting, sizeof(uint32_t), values);
         } else if (setting->default_text) {
             struct trk_error error;
@@ -89,6 +94,7 @@ static uint64_t hash_setting(uint64_t hash, const struct trk_setting *setting, c
             hash = hash_table(hash, setting->members, value + i * setting->item_bytes);
         return hash;
     case TRK_SETTING_U32_LIST:
+    case TRK_SETTING_VECTOR:
         return XXH64(value, trk_setting_count(setting, values) * sizeof(uint32_t), hash);
     default:
         return hash_text(hash, trk_setting_format(setting, values, &room));

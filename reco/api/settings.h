@@ -10,7 +10,7 @@
 enum trk_setting_type {
     TRK_SETTING_BOOL,     /* bool */
     TRK_SETTING_U32,      /* uint32_t */
-    TRK_SETTING_FLOAT,    /* float */
+    TRK_SETTING_FLOAT,    /* float; if its default is "auto", that word stands for NaN */
     TRK_SETTING_SIZE,     /* uint64_t bytes; written as 4096, 64MiB or 2GB */
     TRK_SETTING_CHOICE,   /* uint32_t index into `choices` */
     TRK_SETTING_TEXT,     /* char[capacity] */
@@ -18,6 +18,7 @@ enum trk_setting_type {
     TRK_SETTING_GROUP,    /* a struct, described by `members` */
     TRK_SETTING_LIST,     /* `capacity` structs of `item_bytes`, described by `members` */
     TRK_SETTING_U32_LIST, /* uint32_t[capacity] */
+    TRK_SETTING_VECTOR,   /* float[capacity]; it has all its numbers, or none */
 };
 
 struct trk_setting {
@@ -65,10 +66,13 @@ const char *trk_setting_format(const struct trk_setting *setting, const void *va
 /* Writes a number of bytes in the largest unit that divides it. */
 const char *trk_size_format(uint64_t bytes, struct trk_setting_text *room);
 
+/* A TRK_SETTING_U32_LIST or a TRK_SETTING_VECTOR. */
+bool trk_setting_has_numbers(const struct trk_setting *setting);
+
 /* The length of a list in the struct `values`. */
 uint32_t trk_setting_count(const struct trk_setting *list, const void *values);
 
-/* Describes one number of a TRK_SETTING_U32_LIST as a scalar setting of the struct that holds the list. */
+/* Describes one number of a list of numbers as a scalar setting of the struct that holds the list. */
 struct trk_setting trk_setting_element(const struct trk_setting *list, uint32_t index);
 
 /* Whether two structs agree in this setting, members and items included. */

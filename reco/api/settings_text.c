@@ -129,6 +129,11 @@ static bool parse_float(const struct trk_setting *setting, const char *text, flo
                         struct trk_error *error)
 {
     double number;
+    if (setting->default_text && strcmp(setting->default_text, "auto") == 0 &&
+        strcasecmp(text, "auto") == 0) {
+        *value = NAN;
+        return true;
+    }
     if (!parse_number(text, "a number", &number, NULL, error) ||
         !check_range(setting, text, number, -FLT_MAX, FLT_MAX, error))
         return false;
@@ -228,7 +233,7 @@ const char *trk_setting_format(const struct trk_setting *setting, const void *va
         (void)snprintf(room->text, sizeof room->text, "%" PRIu32, *(const uint32_t *)value);
         return room->text;
     case TRK_SETTING_FLOAT:
-        return format_float(*(const float *)value, room);
+        return isnan(*(const float *)value) ? "auto" : format_float(*(const float *)value, room);
     case TRK_SETTING_SIZE:
         return trk_size_format(*(const uint64_t *)value, room);
     case TRK_SETTING_CHOICE:

@@ -430,3 +430,8 @@ uint64_t trk_table_unsigned(struct trk_table *table, uint32_t column, uint64_t m
 {
     return (uint64_t)read_number(table, column, 0, max, true);
 }
+
+uint64_t trk_table_line(const struct trk_table *table)
+{
+    return table->line_number;
+}

@@ -39,6 +39,8 @@ struct trk_table *trk_table_read(struct trk_input_file *file, const struct trk_c
 /* Moves to the next row that is not empty. False at the end, after a failure, and for NULL. */
 bool trk_table_next(struct trk_table *table);
 bool trk_table_ok(const struct trk_table *table);
+/* Where the current row starts, from 1. */
+uint64_t trk_table_line(const struct trk_table *table);
 /* Frees the table. False after a failure, and for NULL. */
 bool trk_table_close(struct trk_table *table);
 

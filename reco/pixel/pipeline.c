@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "reco/pixel/cms/conditions.h"
+#include "reco/pixel/description/load.h"
 #include "reco/pixel/output/monitor.h"
 #include "reco/pixel/simulation/warm_up.h"
 
@@ -16,9 +16,7 @@ static void *create_parameters(const void *settings, const char *conditions_path
         trk_fail(error, "no memory for the conditions");
         return NULL;
     }
-    if (!conditions_path) {
-        trk_conditions_ideal(&params->conditions);
-    } else if (!trk_conditions_read(&params->conditions, conditions_path, error)) {
+    if (!trk_conditions_load(&params->conditions, conditions_path, error)) {
         free(params);
         return NULL;
     }

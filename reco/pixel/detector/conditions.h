@@ -9,7 +9,8 @@
 #define TRK_MAX_LAYERS 64
 #define TRK_MAX_MODULES 65535
 #define TRK_MAX_PIXELS_PER_AXIS 65535
-#define TRK_LAYER_NAME_BYTES 16
+#define TRK_MAX_FIELD_TESLA 20
+#define TRK_LAYER_NAME_BYTES 32
 
 struct trk_layer {
     char name[TRK_LAYER_NAME_BYTES];
@@ -35,7 +36,8 @@ struct trk_module {
     float origin_cm[3]; /* the detector's origin in the module's frame */
     float lorentz_shift_cm[2];
     float error_cm[2][3]; /* for several pixels, one normal pixel, one big pixel */
-    uint32_t det_id;
+    uint32_t det_id;      /* CMS's; for other detectors, the module's number */
+    bool is_masked;       /* by the settings */
 } __attribute__((aligned(16)));
 
 struct trk_beam_spot {

@@ -110,6 +110,31 @@ static void list_searches(struct trk_pixel_parameters *params)
     }
 }
 
+static bool override_conditions(struct trk_conditions *conditions, const struct trk_pixel_settings *settings,
+                                struct trk_error *error)
+{
+    if (!isnan(settings->field_tesla))
+        conditions->field_tesla = settings->field_tesla;
+    for (uint32_t i = 0; i < settings->beam_spot_count; i++)
+        conditions->beam.position_cm[i] = settings->beam_spot_cm[i];
+    for (uint32_t i = 0; i < settings->masked_module_count; i++) {
+        if (settings->masked_modules[i] >= conditions->module_count)
+            return trk_fail(error, "pixel.masked_modules: there is no module %u; those of %s are 0 to %u",
+                            settings->masked_modules[i], conditions->name, conditions->module_count - 1);
+        conditions->modules[settings->masked_modules[i]].is_masked = true;
+    }
+    /* From here on, TRK_ROC_BAD marks exactly the chips whose pixels are dropped. */
+    for (uint32_t f = 0; f < TRK_FEDS; f++)
+        for (uint32_t i = 0; i < TRK_LINKS_PER_FED * TRK_ROCS_PER_LINK; i++) {
+            struct trk_roc *roc = &conditions->feds[f].rocs[i / TRK_ROCS_PER_LINK][i % TRK_ROCS_PER_LINK];
+            if (!settings->unpacking.drop_bad_rocs)
+                roc->flags &= ~TRK_ROC_BAD;
+            if (roc->flags & TRK_ROC_CABLED && conditions->modules[roc->module].is_masked)
+                roc->flags |= TRK_ROC_BAD;
+        }
+    return true;
+}
+
 static void derive_from_field(struct trk_pixel_parameters *params)
 {
     const float gev_per_cm = trk_gev_per_cm(&params->conditions);
@@ -163,6 +188,8 @@ static void derive_layer_cuts(struct trk_pixel_parameters *params)
 
 bool trk_pixel_parameters_derive(struct trk_pixel_parameters *params, struct trk_error *error)
 {
+    if (!override_conditions(&params->conditions, &params->settings, error))
+        return false;
     derive_from_field(params);
     complete_modules(params);
     find_layer_bounds(params);

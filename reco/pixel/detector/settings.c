@@ -235,6 +235,25 @@ static const struct trk_setting limits[] = {
 };
 
 const struct trk_setting trk_pixel_setting_table[] = {
+    ROW("field_tesla", FLOAT, trk_pixel_settings, field_tesla, "auto", -TRK_MAX_FIELD_TESLA,
+        TRK_MAX_FIELD_TESLA,
+        "The magnetic field along +z; auto takes that of the conditions. It does not change their Lorentz "
+        "drift."),
+    {.key = "beam_spot_cm",
+     .type = TRK_SETTING_VECTOR,
+     .offset = offsetof(struct trk_pixel_settings, beam_spot_cm),
+     .capacity = 3,
+     .count_offset = offsetof(struct trk_pixel_settings, beam_spot_count),
+     .min = -100,
+     .max = 100,
+     .help = "The beam spot as [x, y, z]; if empty, that of the conditions."},
+    {.key = "masked_modules",
+     .type = TRK_SETTING_U32_LIST,
+     .offset = offsetof(struct trk_pixel_settings, masked_modules),
+     .capacity = TRK_MAX_MASKED_MODULES,
+     .count_offset = offsetof(struct trk_pixel_settings, masked_module_count),
+     .max = TRK_MAX_MODULES - 1,
+     .help = "Modules whose data are dropped. A track is not expected to have a hit on them."},
     CHOICE("min_quality", trk_pixel_settings, min_quality, "tight", quality_names,
            "The lowest quality of track that is published."),
     ROW("min_hits", U32, trk_pixel_settings, min_hits, "3", 3, 6, "Fewest hits of a track."),

@@ -5,6 +5,7 @@
 #include "reco/pixel/detector/conditions.h"
 
 #define TRK_MAX_LAYER_PAIRS 512
+#define TRK_MAX_MASKED_MODULES 4096
 #define TRK_MAX_PAIRS_PER_LAYER 30
 #define TRK_ANY_SIZE 1023 /* as a cut on cluster size, it passes all */
 
@@ -87,6 +88,10 @@ struct trk_pixel_limits {
 };
 
 struct trk_pixel_settings {
+    float field_tesla; /* NaN leaves it to the conditions */
+    uint32_t beam_spot_count, masked_module_count;
+    float beam_spot_cm[3];
+    uint32_t masked_modules[TRK_MAX_MASKED_MODULES];
     uint32_t min_quality; /* counted from TRK_QUALITY_LOOSE */
     uint32_t min_hits;
     struct trk_unpacking_settings unpacking;

@@ -206,7 +206,7 @@ TRK_BLOCK_INLINE enum trk_word_kind trk_unpack_word(const struct trk_event_view 
             trk_record_stray_word(view, fed_id, word);
         return TRK_WORD_NO_PIXEL;
     }
-    if (roc.flags & TRK_ROC_BAD && view->params->settings.unpacking.drop_bad_rocs)
+    if (roc.flags & TRK_ROC_BAD)
         return TRK_WORD_MASKED;
     digi->key = trk_key_of_word(word, roc.flags, roc.module_in_fed, roc.first_column);
     if (digi->key == TRK_NONE) {

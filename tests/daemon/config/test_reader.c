@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "daemon/config/printer.h"
-#include "daemon/config/reader.h"
+#include "reco/yaml/reader.h"
 
 struct input {
     char endpoint[16];

@@ -1,6 +1,6 @@
 /* The walk follows the tables, not the document, so aliases cannot make it long. Only merges follow the
  * document, and they are counted. */
-#include "daemon/config/reader.h"
+#include "reco/yaml/reader.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -186,7 +186,7 @@ static bool read_mapping(struct reader *reader, const yaml_node_t *node, const s
 static bool read_item(struct reader *reader, const yaml_node_t *node, const struct trk_setting *list,
                       uint32_t index, char *values)
 {
-    if (list->type == TRK_SETTING_U32_LIST) {
+    if (trk_setting_has_numbers(list)) {
         struct trk_setting element = trk_setting_element(list, index);
         element.check = list->check;
         return read_scalar(reader, node, &element, values);
@@ -203,6 +203,8 @@ static bool read_list(struct reader *reader, const yaml_node_t *node, const stru
         return fail_on_type(reader, node, "a list ('- ' before each item, or [a, b])");
     const yaml_node_item_t *items = node->data.sequence.items.start;
     uint32_t count = (uint32_t)(node->data.sequence.items.top - items);
+    if (list->type == TRK_SETTING_VECTOR && count != 0 && count != list->capacity)
+        return FAIL_AT(reader, node, "has %u numbers, not %zu", count, list->capacity);
     if (count > list->capacity)
         return FAIL_AT(reader, node, "has %u items; the most is %zu", count, list->capacity);
     if (required && list->type == TRK_SETTING_LIST && count < list->min)
@@ -231,6 +233,7 @@ static bool read_entry(struct reader *reader, const yaml_node_t *mapping, struct
                passes_check(reader, entry.key, setting, values + setting->offset);
     case TRK_SETTING_LIST:
     case TRK_SETTING_U32_LIST:
+    case TRK_SETTING_VECTOR:
         return read_list(reader, entry.value, setting, values, required);
     default:
         return read_scalar(reader, entry.value, setting, values);

@@ -1,4 +1,4 @@
-#include "daemon/config/reader.h"
+#include "reco/yaml/reader.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* libyaml's loader takes quadratic time over deep nesting and many anchors, and stops at the first document.
  * So a pass over the parser's events vets the file before it is loaded. */
-#include "daemon/config/reader.h"
+#include "reco/yaml/reader.h"
 
 #include <string.h>
 #include <strings.h>
@@ -165,6 +165,22 @@ static bool parse(struct yaml_file *file, yaml_document_t *document, struct trk_
                          : check_events(file, &parser, error);
     yaml_parser_delete(&parser);
     return good;
+}
+
+uint8_t *trk_document_bytes(const char *path, size_t *size)
+{
+    const size_t room = TRK_CONFIG_MAX_BYTES + 1; /* one more shows a file that is too large */
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return NULL;
+    uint8_t *bytes = malloc(room);
+    *size = bytes ? fread(bytes, 1, room, file) : 0;
+    if (ferror(file)) {
+        free(bytes);
+        bytes = NULL;
+    }
+    (void)fclose(file);
+    return bytes;
 }
 
 bool trk_document_load(yaml_document_t *document, const char *path, const uint8_t *bytes, size_t size,

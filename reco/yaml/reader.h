@@ -14,6 +14,9 @@ enum {
     TRK_CONFIG_MAX_NODES = 20000,
 };
 
+/* Returns the file's bytes, which the caller frees. NULL, with errno set, if it cannot be read. */
+uint8_t *trk_document_bytes(const char *path, size_t *size);
+
 /* On success the caller deletes the document. It has no root if the file holds only comments. */
 bool trk_document_load(yaml_document_t *document, const char *path, const uint8_t *bytes, size_t size,
                        struct trk_error *error);
