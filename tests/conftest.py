@@ -38,8 +38,16 @@ def running(*command, **options):
 class Daemon:
     """Its output blocks, so a subscriber that comes late misses nothing."""
 
-    def __init__(self, folder, output_name="out", output_keys="overload: block", more_config=""):
-        self.input, self.output = f"ipc://{folder}/in", f"ipc://{folder}/{output_name}"
+    def __init__(
+        self,
+        folder,
+        output_name="out",
+        output_keys="overload: block",
+        more_config="",
+        input=None,
+        output=None,
+    ):
+        self.input, self.output = input or f"ipc://{folder}/in", output or f"ipc://{folder}/{output_name}"
         self.config, self.log = folder / "trackd.yaml", folder / "trackd.log"
         self.config.write_text(
             f"inputs: [{{endpoint: '{self.input}'}}]\n"
@@ -55,6 +63,7 @@ class Daemon:
                 assert process.poll() is None, self.log.read_text()
                 return re.search(r"http://[0-9.:]+/", self.log.read_text())
 
+            self.process = process
             self.url = wait_for(announced_url).group()
             yield self
 

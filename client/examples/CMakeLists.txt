@@ -4,7 +4,7 @@ project(trackd_examples C)
 
 find_package(trackd-proto REQUIRED)
 
-foreach(example publisher subscriber)
+foreach(example displaced_trigger publisher subscriber)
     add_executable(${example} ${example}.c)
-    target_link_libraries(${example} trackd::client)
+    target_link_libraries(${example} trackd::client m)
 endforeach()

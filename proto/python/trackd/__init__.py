@@ -6,6 +6,7 @@ from .message import Message, decode, encode, encode_event
 from .raw_file import read_raw
 from .recording import CutShortWarning, read_recording
 from .sockets import Publisher, Subscriber
+from .tables import to_awkward, to_pandas
 from .wire import DecodeError, MessageType, Pipeline, Section, Status, encode_section
 
 __version__ = "0.1.0"
@@ -28,5 +29,7 @@ __all__ = [
     "pixel",
     "read_raw",
     "read_recording",
+    "to_awkward",
+    "to_pandas",
     "tpc",
 ]

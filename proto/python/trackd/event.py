@@ -20,6 +20,9 @@ class Event:
     part_count: int
     flags: int
     sections: list[RawSection] = field(default_factory=list, repr=False)
+    node: int = 0
+    """The sender: a daemon's node_id, or for raw data a source's id."""
+    pipeline: int = wire.Pipeline.PIXEL
 
     def records(self, section: Section) -> Array:
         return wire.find_records(self.sections, section)

@@ -1,10 +1,10 @@
 """Files written by `trackctl record`, or saved by the daemon."""
 
-import mmap
 import os
 import struct
 import warnings
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from .message import HEADER, Message, decode, stated_bytes
 from .wire import ALIGNMENT, DecodeError
@@ -18,34 +18,36 @@ class CutShortWarning(UserWarning):
     """A recording ends inside a message. The messages before that are good."""
 
 
-def _map_messages(path: str | os.PathLike[str]) -> tuple[memoryview, int]:
-    with open(path, "rb") as file:
-        start = file.read(_FILE_HEADER.size)
-        if not start.startswith(_MAGIC):
-            raise DecodeError(f"{path}: not a trackd recording")
-        if len(start) < _FILE_HEADER.size:
-            raise DecodeError(f"{path}: cut short within the file's header")
-        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+def _skip_header(file: BinaryIO, file_bytes: int) -> None:
+    start = file.read(_FILE_HEADER.size)
+    if not start.startswith(_MAGIC):
+        raise DecodeError(f"{file.name}: not a trackd recording")
+    if len(start) < _FILE_HEADER.size:
+        raise DecodeError(f"{file.name}: cut short within the file's header")
     _, version, header_bytes = _FILE_HEADER.unpack(start)
     if version != _VERSION:
-        raise DecodeError(f"{path}: unknown recording version {version}")
-    if not _FILE_HEADER.size <= header_bytes <= len(data) or header_bytes % ALIGNMENT:
-        raise DecodeError(f"{path}: impossible header length")
-    return data, header_bytes
+        raise DecodeError(f"{file.name}: unknown recording version {version}")
+    if not _FILE_HEADER.size <= header_bytes <= file_bytes or header_bytes % ALIGNMENT:
+        raise DecodeError(f"{file.name}: impossible header length")
+    file.seek(header_bytes)
 
 
 def read_recording(path: str | os.PathLike[str]) -> Iterator[Message]:
-    """Yields the messages. The file is mapped, not read, so it may be larger than memory."""
-    data, offset = _map_messages(path)
-    while len(data) - offset >= HEADER.size:
-        try:
-            end = offset + stated_bytes(data[offset:])
-            if end > len(data):
-                break
-            message = decode(data[offset:end])
-        except DecodeError as error:
-            raise DecodeError(f"{path}: corrupt at byte {offset}: {error}") from None
-        yield message
-        offset = end
-    if offset < len(data):
+    """Yields the messages, one at a time, so the file may be larger than memory."""
+    with open(path, "rb") as file:
+        file_bytes = os.fstat(file.fileno()).st_size
+        _skip_header(file, file_bytes)
+        offset = file.tell()
+        while file_bytes - offset >= HEADER.size:
+            try:
+                size = stated_bytes(memoryview(file.read(HEADER.size)))
+                if offset + size > file_bytes:
+                    break
+                file.seek(offset)
+                message = decode(file.read(size))
+            except DecodeError as error:
+                raise DecodeError(f"{path}: corrupt at byte {offset}: {error}") from None
+            yield message
+            offset += size
+    if offset < file_bytes:
         warnings.warn(f"{path}: cut short after byte {offset}", CutShortWarning, stacklevel=2)

@@ -30,6 +30,8 @@ class MessageType(bytes, Enum):
     ERRORS = b"ERRS"
     BOUNDARY = b"MARK"
     SUMMARY = b"SUMM"
+    DROPPED = b"DROP"
+    CONFIRMATION = b"CONF"
 
 
 class Pipeline(IntEnum):
@@ -94,6 +96,28 @@ DROPS = Section(7, layout(level="u4", reason="u4", count="u8"))
 DELIVERY = Section(8, layout(id="u8", set_aside="u8", deaths="u4", flags="u4"))
 CONFIRMED = Section(9, np.dtype("<u8"))
 TRIALS = Section(10, layout(id="u8", event="u4", survived="u4"))
+
+TAKE = struct.Struct("<4sIQ")
+"""The subscription with which a receiver holds a slot."""
+ALL_SLOTS = 0xFFFFFFFF
+
+DROP_REASONS = dict(
+    enumerate(
+        [
+            *("malformed", "extra_frames", "wrong_type", "wrong_pipeline", "stale", "late", "duplicate"),
+            *(
+                "unknown_source",
+                "part_mismatch",
+                "output_full",
+                "shutdown",
+                "prescaled",
+                "filtered",
+                "returned",
+            ),
+        ]
+    )
+)
+"""The names of the `reason` in DROPS. Later versions may add more."""
 
 _SECTION_HEADER = struct.Struct("<IIQ")
 

@@ -11,7 +11,10 @@ endfunction()
 
 find_program(TEST_PYTHON python3 VALIDATOR has_test_modules)
 if(TEST_PYTHON)
-    add_test(NAME python COMMAND ${TEST_PYTHON} -m pytest -q tests/proto/python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    add_executable(displaced_trigger ${PROJECT_SOURCE_DIR}/client/examples/displaced_trigger.c)
+    target_link_libraries(displaced_trigger trackd_client m)
+    add_test(NAME python COMMAND ${TEST_PYTHON} -m pytest -q tests/proto/python tests/client
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     add_test(NAME physics COMMAND ${TEST_PYTHON} -m pytest -q tests/tools/validation WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(python physics PROPERTIES ENVIRONMENT_MODIFICATION
         "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=set:${PROJECT_SOURCE_DIR}/proto/python")
