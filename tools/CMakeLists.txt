@@ -2,15 +2,16 @@
 trackd_folder(tools/cli USES daemon/base daemon/config daemon/engine daemon/net client)
 trackd_folder(tools/api USES reco/api tools/cli)
 trackd_folder(tools/files USES tools/api LINKS PkgConfig::JANSSON PkgConfig::XXHASH)
+trackd_folder(tools/validation USES tools/cli tools/files)
 set(shared reco/api tools/api tools/files)
 
 # Each pipeline's simulator, and its file readers and writers.
-trackd_folder(tools/pixel USES ${shared} reco/pixel/detector reco/pixel/cms reco/pixel/simulation)
+trackd_folder(tools/pixel USES ${shared} tools/validation reco/pixel/detector reco/pixel/cms reco/pixel/description
+              reco/pixel/simulation)
 trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/output reco/tpc/simulation)
 trackd_folder(tools/pipelines USES ${shared} tools/pixel tools/tpc)
 
 set(shared tools/cli tools/files tools/pipelines daemon/base daemon/net client)
-trackd_folder(tools/validation USES tools/cli tools/files)
 trackd_folder(tools/trackctl/replay USES ${shared})
 trackd_folder(tools/trackctl/tail USES ${shared} daemon/accounting)
 trackd_folder(tools/trackctl/bench USES ${shared} daemon/config gpu/base tools/trackctl/replay)

@@ -16,12 +16,14 @@
 #define NO_COLUMN UINT32_MAX
 
 enum {
-    BLOCK_BYTES = 32768
+    BLOCK_BYTES = 32768,
+    MAX_WARNINGS = 10,
 };
 
 struct trk_table {
     struct trk_error *error;
-    bool failed;
+    bool failed, only_row_failed, skips_bad_rows;
+    uint64_t row_count, skipped_count;
 
     struct trk_input_file *file, own_file;
     iconv_t from_utf16; /* NULL for 8-bit text */
@@ -51,6 +53,7 @@ bool trk_table_fail(struct trk_table *table, uint32_t column, const char *format
     if (table->failed)
         return false;
     table->failed = true;
+    table->only_row_failed = column != NO_COLUMN;
     char cause[sizeof table->error->text];
     va_list arguments;
     va_start(arguments, format);
@@ -303,16 +306,44 @@ struct trk_table *trk_table_open(const char *path, const struct trk_column *colu
     return table;
 }
 
+void trk_table_skip_bad_rows(struct trk_table *table)
+{
+    table->skips_bad_rows = true;
+}
+
+uint64_t trk_table_skipped(const struct trk_table *table)
+{
+    return table->skipped_count;
+}
+
+/* False if the failure stands. When every row so far is bad, the fault is the file's. */
+static bool skip_failed_row(struct trk_table *table)
+{
+    const bool all_are_bad = table->skipped_count + 1 == table->row_count && table->row_count > MAX_WARNINGS;
+    if (!table->skips_bad_rows || !table->only_row_failed || all_are_bad)
+        return false;
+    if (table->skipped_count++ < MAX_WARNINGS)
+        warnx("warning: %s", table->error->text);
+    table->failed = table->only_row_failed = false;
+    return true;
+}
+
 bool trk_table_next(struct trk_table *table)
 {
-    while (trk_table_ok(table) && read_content_line(table) && split_row(table)) {
-        if (table->width > table->header_width)
-            return trk_table_fail(table, NO_COLUMN, "%u cells, but the header has %u%s", table->width,
-                                  table->header_width,
-                                  csv_get_delim(&table->parser) == ',' ? " (a decimal comma?)" : "");
-        if (table->width > 0 || (table->in_comment && table->cell_count > 1))
+    if (!table)
+        return false;
+    while ((!table->failed || skip_failed_row(table)) && read_content_line(table) && split_row(table)) {
+        if (table->width == 0 && !(table->in_comment && table->cell_count > 1))
+            continue;
+        table->row_count++;
+        if (table->width <= table->header_width)
             return true;
+        trk_table_fail(table, NO_COLUMN, "%u cells, but the header has %u%s", table->width,
+                       table->header_width,
+                       csv_get_delim(&table->parser) == ',' ? " (a decimal comma?)" : "");
+        table->only_row_failed = true;
     }
+    table->failed |= table->row_count > 0 && table->skipped_count == table->row_count;
     return false;
 }
 
@@ -434,4 +465,23 @@ uint64_t trk_table_unsigned(struct trk_table *table, uint32_t column, uint64_t m
 uint64_t trk_table_line(const struct trk_table *table)
 {
     return table->line_number;
+}
+
+double trk_table_measurement(struct trk_table *table, uint32_t column)
+{
+    const char *text = trk_table_text(table, column);
+    double value;
+    if (read_plain_number(text, !table->has_decimal_commas, &value))
+        return value;
+    char *end;
+    value = *text == '\0' ? NAN : strtod(text, &end);
+    if (*text == '\0' || (*end == '\0' && !isfinite(value)))
+        return value;
+    return trk_table_number(table, column, -INFINITY, INFINITY);
+}
+
+uint16_t trk_table_address(struct trk_table *table, uint32_t column)
+{
+    const int64_t value = trk_table_integer(table, column, INT64_MIN, INT64_MAX);
+    return value >= 0 && value < UINT16_MAX ? (uint16_t)value : UINT16_MAX;
 }

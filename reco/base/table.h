@@ -38,6 +38,10 @@ struct trk_table *trk_table_read(struct trk_input_file *file, const struct trk_c
 
 /* Moves to the next row that is not empty. False at the end, after a failure, and for NULL. */
 bool trk_table_next(struct trk_table *table);
+/* From now on trk_table_next warns of a row that failed, and goes on. If no row is sound, or none of the
+ * first eleven, the table still fails. */
+void trk_table_skip_bad_rows(struct trk_table *table);
+uint64_t trk_table_skipped(const struct trk_table *table);
 bool trk_table_ok(const struct trk_table *table);
 /* Where the current row starts, from 1. */
 uint64_t trk_table_line(const struct trk_table *table);
@@ -53,6 +57,10 @@ const char *trk_table_text(const struct trk_table *table, uint32_t column);
 double trk_table_number(struct trk_table *table, uint32_t column, double min, double max);
 int64_t trk_table_integer(struct trk_table *table, uint32_t column, int64_t min, int64_t max);
 uint64_t trk_table_unsigned(struct trk_table *table, uint32_t column, uint64_t max);
+/* For event data, where a wild value must cost only its row. A measurement may be "nan" or "inf", and is NaN
+ * if the cell is empty. An address is a whole number, and becomes UINT16_MAX if 16 bits do not hold it. */
+double trk_table_measurement(struct trk_table *table, uint32_t column);
+uint16_t trk_table_address(struct trk_table *table, uint32_t column);
 
 /* Records the caller's own objection to a cell, unless there was a failure before. Returns false. */
 bool trk_table_fail(struct trk_table *table, uint32_t column, const char *format, ...)

@@ -17,12 +17,16 @@ struct trk_file_reader {
     struct trk_input_file file;
     const char *conditions_path; /* NULL for the built-in ones */
     void *state;                 /* the format's own; zeroed at first */
+    void *cache;                 /* what a format keeps from one file to the next; one block of the heap */
+    uint64_t rows_skipped;       /* of tables, in all files so far; each format adds its own */
 
     /* The event that `next` reads. Beforehand the body is empty, and the record has the event's place in the
      * file as its number, from 1. A format that knows the run, section or number sets them. */
     struct trk_header header;
     struct trk_event_record record;
     struct trk_buffer body;
+    /* Where a file groups its digis into hits, as TrackML does: those hits, for write_submission. */
+    struct trk_buffer source_hits;
 };
 
 struct trk_file_format {

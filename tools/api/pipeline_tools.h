@@ -22,6 +22,7 @@ struct trk_simulation {
     const char *conditions_path; /* NULL for the built-in ones */
     const char *truth_folder;    /* an existing folder for truth files, or NULL for none */
     const void *options;         /* the struct that trk_simulator_tools.options describes */
+    const char *folder;          /* an existing folder for other files that the options ask for */
 };
 
 struct trk_simulator_tools {
@@ -41,8 +42,10 @@ struct trk_pipeline_tools {
 
     /* The formats of bare files, in the order in which they are tried. The last takes any file. */
     const struct trk_file_format *const *formats;
-    /* Writes a simulated event to a bare file. If NULL, `simulate` writes a recording. */
-    void (*write_bare)(FILE *file, struct trk_bytes body);
+    /* Optional: the names of the files that a folder stands for. The first pattern that matches is used. */
+    const char *const *folder_patterns;
+    /* Writes a simulated event to a bare file. If it is NULL or refuses, `simulate` writes a recording. */
+    bool (*write_bare)(FILE *file, struct trk_bytes body);
     struct trk_simulator_tools simulator;
     /* Appends piece `index` of a raw body that is split `count` ways, for several sources or parts. Joined in
      * any order, the pieces give the same result as the body. False if memory ran out. */

@@ -1,9 +1,9 @@
-/* Reads the raw events of a recording, or of a pipeline's bare file such as raw.bin. */
+/* Reads raw events one at a time, from a file of any format, a folder, or the files that match a pattern. */
 #pragma once
 
 #include "tools/pipelines/registry.h"
 
-#define TRK_RAW_FILE_HELP "A raw.bin, an FRD file, a table of digis or space points, or a recording"
+#define TRK_RAW_FILE_HELP "A raw.bin, an FRD file, a table of digis or points, TrackML files, or a recording"
 
 struct trk_raw_file;
 
@@ -11,6 +11,8 @@ struct trk_raw_file;
  * file is read once from the start, so it may be a pipe. */
 struct trk_raw_file *trk_raw_open(const char *path, const char *pipeline_name, struct trk_error *error);
 void trk_raw_close(struct trk_raw_file *raw);
+/* Call it before the first event: TrackML's files name modules by ids that only the description has. */
+void trk_raw_set_conditions(struct trk_raw_file *raw, const char *conditions_path);
 
 const struct trk_pipeline_tools *trk_raw_tools(const struct trk_raw_file *raw);
 
@@ -18,11 +20,18 @@ const struct trk_pipeline_tools *trk_raw_tools(const struct trk_raw_file *raw);
  * damaged event that can be stepped over gets a warning on standard error, and the file then ends with FAILED
  * in place of END. */
 enum trk_read trk_raw_next(struct trk_raw_file *raw, struct trk_event *event, struct trk_error *error);
-/* False if an event has been damaged or lost so far. For callers that stop before the end. */
+/* False if an event or a table's row has been damaged or lost so far. For callers that stop before the end.
+ */
 bool trk_raw_was_sound(const struct trk_raw_file *raw, struct trk_error *error);
 
 /* The header of the last event's message. Its run and luminosity section are 0 if the file has none. */
 const struct trk_header *trk_raw_header(const struct trk_raw_file *raw);
+
+/* The file that the last event came from. */
+const char *trk_raw_path(const struct trk_raw_file *raw);
+
+/* The last event's source_hits; see tools/api/file_format.h. */
+struct trk_bytes trk_raw_source_hits(const struct trk_raw_file *raw);
 
 /* The share of the file that has been read; negative if its size is unknown. */
 double trk_raw_fraction(const struct trk_raw_file *raw);
@@ -37,5 +46,5 @@ struct trk_sample {
 
 /* Loads up to `max_events`, or all for 0. A file with no event is an error. */
 bool trk_sample_load(struct trk_sample *sample, const char *path, const char *pipeline_name,
-                     uint64_t max_events, struct trk_error *error);
+                     const char *conditions_path, uint64_t max_events, struct trk_error *error);
 void trk_sample_free(struct trk_sample *sample);

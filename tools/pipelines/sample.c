@@ -19,12 +19,13 @@ static bool read_events(struct trk_sample *sample, struct trk_raw_file *raw, uin
 }
 
 bool trk_sample_load(struct trk_sample *sample, const char *path, const char *pipeline_name,
-                     uint64_t max_events, struct trk_error *error)
+                     const char *conditions_path, uint64_t max_events, struct trk_error *error)
 {
     *sample = (struct trk_sample){0};
     struct trk_raw_file *raw = trk_raw_open(path, pipeline_name, error);
     if (!raw)
         return false;
+    trk_raw_set_conditions(raw, conditions_path);
     struct trk_buffer events = {0};
     bool ok = read_events(sample, raw, max_events, &events, error) &&
               (sample->event_count > 0 || trk_fail(error, "%s holds no event", path));

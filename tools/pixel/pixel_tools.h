@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/api/pipeline_tools.h"
+#include "tools/pixel/generator.h"
 
 extern const struct trk_pipeline_tools trk_pixel_tools;
 
@@ -11,11 +12,16 @@ bool trk_append_fed_sections(struct trk_buffer *body, struct trk_bytes list, str
                              struct trk_error *error);
 uint32_t trk_crc32c(struct trk_bytes bytes);
 
-void trk_raw_bin_write(FILE *file, struct trk_bytes body);
+bool trk_raw_bin_write(FILE *file, struct trk_bytes body);
 bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
 void trk_pixel_draw(FILE *file, uint64_t event_number, const struct trk_bytes *products);
 
-extern const struct trk_option trk_pixel_simulation_options[]; /* fill a struct trk_event_recipe */
+struct trk_pixel_simulation_options {
+    struct trk_event_recipe recipe;
+    bool table;
+};
+
+extern const struct trk_option trk_pixel_simulation_options[];
 void *trk_pixel_simulation_open(const struct trk_simulation *request, struct trk_error *error);
 bool trk_pixel_simulation_next(void *opaque, uint64_t event_number, struct trk_buffer *body,
                                struct trk_error *error);

@@ -86,10 +86,12 @@ static void close_raw_bin(void *state)
 const struct trk_file_format trk_raw_bin_format = {
     .state_bytes = sizeof(struct raw_bin), .next = next_event, .close = close_raw_bin};
 
-void trk_raw_bin_write(FILE *file, struct trk_bytes body)
+bool trk_raw_bin_write(FILE *file, struct trk_bytes body)
 {
     const struct trk_section list = trk_section_or_empty(body, TRK_SECTION_FED_LIST);
     const struct trk_section data = trk_section_or_empty(body, TRK_SECTION_FED_DATA);
+    if (list.type != TRK_SECTION_FED_LIST)
+        return false;
     uint32_t count = (uint32_t)list.record_count;
     (void)fwrite(&count, sizeof count, 1, file);
     struct trk_fed_record record;
@@ -98,4 +100,5 @@ void trk_raw_bin_write(FILE *file, struct trk_bytes body)
         (void)fwrite(data.records + offset, 1, record.bytes, file);
         offset += record.bytes;
     }
+    return true;
 }

@@ -7,7 +7,7 @@
 #include "reco/base/portable.h"
 #include "tools/files/results.h"
 #include "tools/files/row.h"
-#include "tools/pixel/simulator.h"
+#include "tools/pixel/table_file.h"
 #include "trackd/pixel.h"
 
 #define HIT_COLUMNS "hit,module,x_local,y_local,x_error,y_error,x,y,z,charge,size_x,size_y"
@@ -219,14 +219,15 @@ static const struct trk_csv_table tables[] = {
 };
 
 static const struct trk_file_format *const formats[] = {&trk_frd_format, &trk_streamer_format,
-                                                        &trk_raw_bin_format};
+                                                        &trk_table_format, &trk_raw_bin_format};
 
 const struct trk_pipeline_tools trk_pixel_tools = {
     .name = "pixel",
     .formats = formats,
+    .folder_patterns = (const char *const[]){"event*-hits.csv*", "*.raw", "*.raw.gz", NULL},
     .write_bare = trk_raw_bin_write,
-    .simulator = {trk_pixel_simulation_options, sizeof(struct trk_event_recipe), trk_pixel_simulation_open,
-                  trk_pixel_simulation_next, trk_pixel_simulation_close},
+    .simulator = {trk_pixel_simulation_options, sizeof(struct trk_pixel_simulation_options),
+                  trk_pixel_simulation_open, trk_pixel_simulation_next, trk_pixel_simulation_close},
     .split = trk_pixel_split,
     .tables = tables,
     .write_rows = write_rows,

@@ -1,36 +1,42 @@
+/* Follows each particle from sensor to sensor. At its start a particle draws the distance at which it decays,
+ * and the amount of material after which it interacts. What comes out of either is followed in turn. */
 #include "tools/pixel/simulator.h"
 
 #include <stdlib.h>
 
-#define MAX_ETA 3.0
-#define MEAN_MULTIPLICITY 38.0 /* charged particles of a soft collision within MAX_ETA */
-#define SECONDARIES_PER_CROSSING 0.17
-#define B_DECAY_LENGTH_CM 0.3
+#include "reco/pixel/detector/sensor.h"
+#include "tools/validation/match.h"
+
+#define LOST_HITS 0.01
+#define BEAM_PIPE_RADIATION_LENGTHS 0.0023
+#define BEAM_PIPE_RADIUS_SHARE 0.8 /* of the nearest sensor's distance from the z axis */
+#define MOST_RADIATION_LENGTHS 0.6 /* a photon that would pass more before it converts is not followed */
+/* Soft electrons that enter a sensor from any side, for each hit of a hadron. They stand for what is not
+ * followed: showers in services, loopers that return, and other bunch crossings. */
+#define BACKGROUND_PER_HIT 0.1
+#define BACKGROUND_MOMENTUM_GEV 0.02
 
 enum {
-    JETS = 4,
-    B_JETS = 2,
-    B_DAUGHTERS = 5,
+    MAX_SIM_HITS = 1 << 22 /* ends the showers of a detector that is mostly material */
 };
 
 struct trk_simulator {
     const struct trk_conditions *conditions;
     struct trk_digitizer *digitizer;
+    const struct trk_propagator *propagator;
+    double max_eta;
+    struct trk_rz_extent extent;
     uint64_t seed;
     struct trk_random random;
+    struct trk_particle_stack stack;
     struct trk_buffer collisions, particles, sim_hits;
-    bool out_of_memory;
 };
 
-/* Where particles start. */
-struct origin {
-    double position_cm[3];
-    int32_t collision;
-    bool primary;
-};
-
-struct momentum {
-    double pt_gev, eta, phi_rad;
+/* A particle on its way. */
+struct flight {
+    struct trk_particle particle;
+    struct trk_helix helix;
+    double decay_cm, free_material; /* what is left of each */
 };
 
 struct trk_simulator *trk_simulator_create(const struct trk_conditions *conditions, uint64_t seed)
@@ -41,7 +47,10 @@ struct trk_simulator *trk_simulator_create(const struct trk_conditions *conditio
         free(simulator);
         return NULL;
     }
-    *simulator = (struct trk_simulator){.conditions = conditions, .digitizer = digitizer, .seed = seed};
+    const struct trk_propagator *propagator = trk_digitizer_propagator(digitizer);
+    *simulator = (struct trk_simulator){
+        conditions,  digitizer, propagator, trk_covered_eta(propagator), trk_propagator_extent(propagator),
+        .seed = seed};
     return simulator;
 }
 
@@ -50,169 +59,200 @@ void trk_simulator_destroy(struct trk_simulator *simulator)
     if (!simulator)
         return;
     trk_digitizer_destroy(simulator->digitizer);
+    trk_buffer_free(&simulator->stack.particles);
     trk_buffer_free(&simulator->collisions);
     trk_buffer_free(&simulator->particles);
     trk_buffer_free(&simulator->sim_hits);
     free(simulator);
 }
 
-static void append_truth(struct trk_simulator *simulator, struct trk_buffer *list, const void *items,
+static void append_truth(struct trk_simulator *simulator, struct trk_buffer *list, const void *item,
                          size_t bytes)
 {
-    if (!trk_buffer_append(list, items, bytes))
-        simulator->out_of_memory = true;
+    simulator->stack.out_of_memory |= !trk_buffer_append(list, item, bytes);
 }
 
-/* Sets phi, tip and zip at the point where the particle's circle is closest to the beam. */
-static void set_perigee(struct trk_true_particle *particle, const struct trk_helix *helix,
-                        const struct trk_beam_spot *beam)
+static struct trk_helix helix_of(const struct trk_particle *particle)
 {
-    const double signed_radius_cm = particle->charge * particle->pt_gev / TRK_FIELD_GEV_PER_CM;
-    const double start_rad = particle->phi_rad;
-    const double centre_x_cm =
-        helix->position_cm[0] - beam->position_cm[0] + signed_radius_cm * sin(start_rad);
-    const double centre_y_cm =
-        helix->position_cm[1] - beam->position_cm[1] - signed_radius_cm * cos(start_rad);
-    particle->phi_rad = atan2(particle->charge * centre_x_cm, -particle->charge * centre_y_cm);
-    particle->tip_cm = particle->charge * hypot(centre_x_cm, centre_y_cm) - signed_radius_cm;
-    const double arc_cm = signed_radius_cm * remainder(particle->phi_rad - start_rad, 2 * M_PI);
-    particle->zip_cm = helix->position_cm[2] - beam->position_cm[2] - arc_cm * sinh(particle->eta);
-}
-
-static void add_particle(struct trk_simulator *simulator, const struct origin *origin,
-                         struct momentum momentum, struct trk_sim_track *sim_track)
-{
-    const int charge = trk_random_below(&simulator->random, 2) ? 1 : -1;
-    const struct trk_helix helix =
-        trk_helix_from(origin->position_cm, momentum.pt_gev, momentum.eta, momentum.phi_rad, charge);
-    trk_digitizer_add_particle(simulator->digitizer, helix, &simulator->random, sim_track);
-    uint32_t layers = 0;
-    for (uint32_t i = 0; i < sim_track->count; i++)
-        layers |= 1U << simulator->conditions->modules[sim_track->sim_hits[i].intersection.module].layer;
-    struct trk_true_particle particle = {
-        .collision = origin->collision,
-        .charge = charge,
-        .primary = origin->primary,
-        .pt_gev = momentum.pt_gev,
-        .eta = momentum.eta,
-        .phi_rad = momentum.phi_rad,
-        .layer_count = (uint32_t)__builtin_popcount(layers),
-        .first_sim_hit = (uint32_t)(simulator->sim_hits.size / sizeof *sim_track->sim_hits),
-        .sim_hit_count = sim_track->count,
-    };
-    set_perigee(&particle, &helix, &simulator->conditions->beam);
-    append_truth(simulator, &simulator->particles, &particle, sizeof particle);
-    append_truth(simulator, &simulator->sim_hits, sim_track->sim_hits,
-                 sim_track->count * sizeof *sim_track->sim_hits);
-}
-
-static struct momentum smeared(struct trk_random *random, struct momentum axis, double spread, double pt_gev)
-{
-    const double eta = axis.eta + spread * trk_random_gaussian(random);
-    return (struct momentum){pt_gev, eta, axis.phi_rad + spread * trk_random_gaussian(random)};
-}
-
-/* Adds a hadron, and soft secondaries that approximate nuclear interactions and conversions. */
-static void add_hadron(struct trk_simulator *simulator, const struct origin *origin, struct momentum momentum)
-{
-    struct trk_random *random = &simulator->random;
-    struct trk_sim_track sim_track;
-    struct trk_sim_track secondary_track;
-    add_particle(simulator, origin, momentum, &sim_track);
-    for (uint32_t i = 0; i < sim_track.count; i++) {
-        if (trk_random_unit(random) >= SECONDARIES_PER_CROSSING)
-            continue;
-        const struct trk_helix at = trk_helix_moved(&sim_track.sim_hits[i].arrival, 0.1);
-        const struct origin material = {{at.position_cm[0], at.position_cm[1], at.position_cm[2]}, -1, false};
-        momentum.phi_rad = atan2(at.direction[1], at.direction[0]);
-        add_particle(simulator, &material,
-                     smeared(random, momentum, 0.7, 0.02 + 0.1 * trk_random_exponential(random)),
-                     &secondary_track);
+    const double momentum_gev = trk_momentum_gev(particle);
+    struct trk_helix helix = {.q_over_p_per_gev = particle->charge / momentum_gev};
+    for (int i = 0; i < 3; i++) {
+        helix.position_cm[i] = particle->position_cm[i];
+        helix.direction[i] = particle->momentum_gev[i] / momentum_gev;
     }
+    return helix;
 }
 
-static struct momentum uniform_direction(struct trk_random *random, double max_eta, double pt_gev)
+/* The particle as it is now. */
+static struct trk_particle state_of(const struct flight *flight)
 {
-    const double eta = trk_random_between(random, -max_eta, max_eta);
-    return (struct momentum){pt_gev, eta, trk_random_between(random, -M_PI, M_PI)};
+    struct trk_particle particle = flight->particle;
+    const double momentum_gev =
+        particle.charge == 0 ? trk_momentum_gev(&particle) : 1 / fabs(flight->helix.q_over_p_per_gev);
+    for (int i = 0; i < 3; i++) {
+        particle.position_cm[i] = flight->helix.position_cm[i];
+        particle.momentum_gev[i] = flight->helix.direction[i] * momentum_gev;
+    }
+    return particle;
 }
 
-/* A thermal spectrum whose temperature varies, which gives it a power-law tail. The mean is 0.55 GeV. */
-static double soft_pt_gev(struct trk_random *random)
+struct trk_true_particle trk_truth_of(const struct trk_particle *particle,
+                                      const struct trk_conditions *conditions)
 {
-    double inverse_temperature = 0;
-    for (int i = 0; i < 6; i++)
-        inverse_temperature += trk_random_exponential(random);
-    const double first = trk_random_exponential(random);
-    return 0.02 + 1.33 * (first + trk_random_exponential(random)) / inverse_temperature;
-}
-
-static struct origin add_collision(struct trk_simulator *simulator)
-{
-    const struct trk_beam_spot *beam = &simulator->conditions->beam;
-    const double widths_cm[3] = {beam->width_cm[0], beam->width_cm[1], beam->sigma_z_cm};
-    struct origin origin = {.collision = (int32_t)(simulator->collisions.size / sizeof(double)),
-                            .primary = true};
+    const double *momentum_gev = particle->momentum_gev;
+    const double pt_gev = fmax(hypot(momentum_gev[0], momentum_gev[1]), 1e-9);
+    struct trk_helix helix = helix_of(particle);
     for (int i = 0; i < 3; i++)
-        origin.position_cm[i] = beam->position_cm[i] + widths_cm[i] * trk_random_gaussian(&simulator->random);
-    const double z_cm = origin.position_cm[2] - beam->position_cm[2];
-    append_truth(simulator, &simulator->collisions, &z_cm, sizeof z_cm);
-    return origin;
+        helix.position_cm[i] -= conditions->beam.position_cm[i];
+    /* The start, along the direction of flight and to the left of it, gives the turn back to the beam. */
+    const double *at_cm = helix.position_cm;
+    const double ahead_cm = (at_cm[0] * momentum_gev[0] + at_cm[1] * momentum_gev[1]) / pt_gev;
+    const double left_cm = (at_cm[1] * momentum_gev[0] - at_cm[0] * momentum_gev[1]) / pt_gev;
+    const double turn_per_cm = -particle->charge * (double)trk_gev_per_cm(conditions) / pt_gev;
+    const double arc_cm = turn_per_cm == 0
+                              ? -ahead_cm
+                              : atan2(-turn_per_cm * ahead_cm, 1 + turn_per_cm * left_cm) / turn_per_cm;
+    helix = trk_helix_moved(&helix, trk_gev_per_cm(conditions), arc_cm * trk_momentum_gev(particle) / pt_gev);
+    const double phi_rad = atan2(helix.direction[1], helix.direction[0]);
+    return (struct trk_true_particle){
+        .collision = particle->collision,
+        .charge = particle->charge,
+        .primary = particle->primary,
+        .pt_gev = pt_gev,
+        .eta = asinh(momentum_gev[2] / pt_gev),
+        .phi_rad = phi_rad,
+        .tip_cm = at_cm[0] * sin(phi_rad) - at_cm[1] * cos(phi_rad),
+        .zip_cm = at_cm[2],
+    };
 }
 
-static void add_soft_particles(struct trk_simulator *simulator, const struct origin *origin,
-                               double mean_count)
+/* Moves on by `path_cm`. False if the particle decays on the way. */
+static bool fly(struct trk_simulator *simulator, struct flight *flight, double path_cm)
 {
-    struct trk_random *random = &simulator->random;
-    for (uint32_t left = trk_random_poisson(random, mean_count); left > 0; left--)
-        add_hadron(simulator, origin, uniform_direction(random, MAX_ETA, soft_pt_gev(random)));
+    flight->helix = trk_helix_moved(&flight->helix, trk_gev_per_cm(simulator->conditions),
+                                    fmin(path_cm, flight->decay_cm));
+    flight->decay_cm -= path_cm;
+    if (flight->decay_cm > 0)
+        return true;
+    const struct trk_particle parent = state_of(flight);
+    trk_decay(&parent, &simulator->stack, &simulator->random);
+    return false;
 }
 
-static void add_jet(struct trk_simulator *simulator, const struct origin *collision, bool from_b)
+/* False if the particle stops or interacts. */
+static bool pass(struct trk_simulator *simulator, struct flight *flight, double radiation_lengths)
 {
     struct trk_random *random = &simulator->random;
-    const struct momentum axis = uniform_direction(random, 2, 25 + 30 * trk_random_exponential(random));
-    const struct trk_helix flight =
-        trk_helix_from(collision->position_cm, axis.pt_gev, axis.eta, axis.phi_rad, 0);
-    const struct trk_helix end = trk_helix_moved(&flight, B_DECAY_LENGTH_CM * trk_random_exponential(random));
-    const struct origin decay = {{end.position_cm[0], end.position_cm[1], end.position_cm[2]}, 0, false};
-    const uint32_t count = B_DAUGHTERS + trk_random_poisson(random, 6);
-    for (uint32_t i = 0; i < count; i++) {
-        const double pt_gev = 0.5 + 0.6 * axis.pt_gev / count * trk_random_exponential(random);
-        add_hadron(simulator, from_b && i < B_DAUGHTERS ? &decay : collision,
-                   smeared(random, axis, 0.03 + 0.2 / pt_gev, pt_gev));
+    const enum trk_species species = flight->particle.species;
+    flight->free_material -= radiation_lengths;
+    if (flight->free_material <= 0) {
+        const struct trk_particle parent = state_of(flight);
+        trk_interact(&parent, &simulator->stack, random);
+        return false;
     }
+    /* Bremsstrahlung: the thin-layer limit of Bethe and Heitler's spectrum. */
+    if (species == TRK_ELECTRON) {
+        const double hardness = pow(trk_random_unit(random), M_LN2 / radiation_lengths);
+        flight->helix.q_over_p_per_gev *= exp(hardness * trk_random_exponential(random));
+    }
+    return flight->particle.charge == 0 ||
+           trk_pass_material(&flight->helix, trk_mass_gev(species), radiation_lengths, random);
 }
 
-static void add_hard_collision(struct trk_simulator *simulator, const struct trk_event_recipe *recipe)
+/* The pipe is so near that a straight line finds the path to it. */
+static bool leave_beam_pipe(struct trk_simulator *simulator, struct flight *flight)
 {
-    const struct origin origin = add_collision(simulator);
-    struct trk_sim_track sim_track;
-    for (uint32_t i = 0; i < recipe->muons; i++)
-        add_particle(simulator, &origin, uniform_direction(&simulator->random, 2.5, recipe->muon_pt_gev),
-                     &sim_track);
-    if (recipe->muons > 0)
+    const double *at_cm = flight->helix.position_cm;
+    const double *direction = flight->helix.direction;
+    const double radius_cm = BEAM_PIPE_RADIUS_SHARE * simulator->extent.min_r_cm;
+    const double sine = hypot(direction[0], direction[1]);
+    const double room_cm2 = radius_cm * radius_cm - at_cm[0] * at_cm[0] - at_cm[1] * at_cm[1];
+    if (room_cm2 <= 0 || sine == 0)
+        return true;
+    const double ahead_cm = (at_cm[0] * direction[0] + at_cm[1] * direction[1]) / sine;
+    const double path_cm = (sqrt(ahead_cm * ahead_cm + room_cm2) - ahead_cm) / sine;
+    return fly(simulator, flight, path_cm) && pass(simulator, flight, BEAM_PIPE_RADIATION_LENGTHS / sine);
+}
+
+static void add_background(struct trk_simulator *simulator, const struct trk_module *module)
+{
+    struct trk_random *random = &simulator->random;
+    struct trk_particle electron = {.species = TRK_ELECTRON, .charge = -1, .collision = -1};
+    double direction[3] = {0};
+    trk_deflect(direction, 1, random);
+    const double momentum_gev = 0.002 + BACKGROUND_MOMENTUM_GEV * trk_random_exponential(random);
+    const double u_cm = trk_half_size_cm(&module->sensor, 0) * trk_random_between(random, -1, 1);
+    const double v_cm = trk_half_size_cm(&module->sensor, 1) * trk_random_between(random, -1, 1);
+    for (int i = 0; i < 3; i++) {
+        electron.position_cm[i] = module->centre_cm[i] + u_cm * module->axes[0][i] +
+                                  v_cm * module->axes[1][i] - module->thickness_cm * direction[i];
+        electron.momentum_gev[i] = momentum_gev * direction[i];
+    }
+    trk_push_particle(&simulator->stack, &electron);
+}
+
+static void follow(struct trk_simulator *simulator, const struct trk_particle *particle)
+{
+    struct trk_random *random = &simulator->random;
+    struct flight flight = {*particle, helix_of(particle), .decay_cm = trk_draw_flight_cm(particle, random)};
+    flight.free_material = trk_draw_free_material(particle, random);
+    if (particle->species == TRK_K_SHORT)
+        fly(simulator, &flight, INFINITY);
+    if (particle->charge == 0 && flight.free_material > MOST_RADIATION_LENGTHS)
         return;
-    for (int jet = 0; jet < JETS; jet++)
-        add_jet(simulator, &origin, jet < B_JETS);
-    add_soft_particles(simulator, &origin, 2 * MEAN_MULTIPLICITY);
+
+    const uint32_t first_sim_hit = (uint32_t)(simulator->sim_hits.size / sizeof(struct trk_sim_hit));
+    uint32_t sim_hit_count = 0;
+    uint64_t layers = 0;
+    bool flying = leave_beam_pipe(simulator, &flight);
+    for (int crossings = 0; flying && crossings < TRK_MAX_SIM_HITS; crossings++) {
+        struct trk_helix ahead = flight.helix;
+        struct trk_intersection intersection;
+        if (!trk_propagate(simulator->propagator, &ahead, &intersection) ||
+            !fly(simulator, &flight, intersection.path_cm))
+            break;
+        const struct trk_module *module = &simulator->conditions->modules[intersection.module];
+        if (particle->charge != 0 && trk_random_unit(random) >= LOST_HITS) {
+            const struct trk_sim_hit sim_hit = trk_digitizer_add_crossing(
+                simulator->digitizer, &flight.helix, &intersection, trk_mass_gev(particle->species), random);
+            append_truth(simulator, &simulator->sim_hits, &sim_hit, sizeof sim_hit);
+            sim_hit_count++;
+            layers |= 1ULL << module->layer;
+        }
+        if (particle->species <= TRK_PROTON && trk_random_unit(random) < BACKGROUND_PER_HIT)
+            add_background(simulator, module);
+        flying = pass(simulator, &flight, trk_crossed_material(module, &intersection));
+    }
+    if (!particle->primary && sim_hit_count == 0)
+        return;
+    struct trk_true_particle truth = trk_truth_of(particle, simulator->conditions);
+    truth.layer_count = (uint32_t)__builtin_popcountll(layers);
+    truth.first_sim_hit = first_sim_hit;
+    truth.sim_hit_count = sim_hit_count;
+    append_truth(simulator, &simulator->particles, &truth, sizeof truth);
 }
 
 bool trk_simulate_event(struct trk_simulator *simulator, const struct trk_event_recipe *recipe,
                         uint64_t event_number, struct trk_buffer *body, struct trk_error *error)
 {
     struct trk_random *random = &simulator->random;
+    struct trk_particle_stack *stack = &simulator->stack;
+    if (recipe->format == TRK_FORMAT_FED && !simulator->conditions->has_feds)
+        return trk_fail(error, "this detector has no FEDs; its formats are digis and points");
     *random = trk_random_start(simulator->seed, event_number);
     simulator->collisions.size = simulator->particles.size = simulator->sim_hits.size = 0;
-    simulator->out_of_memory = false;
-    add_hard_collision(simulator, recipe);
-    for (uint32_t left = trk_random_poisson(random, recipe->pileup); left > 0; left--) {
-        const struct origin origin = add_collision(simulator);
-        add_soft_particles(simulator, &origin,
-                           MEAN_MULTIPLICITY * (0.15 + 0.85 * trk_random_exponential(random)));
-    }
+    stack->particles.size = 0;
+    stack->out_of_memory = false;
+    trk_digitizer_set_format(simulator->digitizer, recipe->format);
+    trk_generate(recipe, &simulator->conditions->beam, simulator->max_eta, stack, &simulator->collisions,
+                 random);
+    const size_t most_bytes = MAX_SIM_HITS * sizeof(struct trk_sim_hit);
+    for (struct trk_particle particle;
+         simulator->sim_hits.size < most_bytes && trk_pop_particle(stack, &particle);)
+        follow(simulator, &particle);
     return trk_digitizer_read_out(simulator->digitizer, event_number, random, body, error) &&
-           (!simulator->out_of_memory || trk_fail(error, "no memory for an event's truth"));
+           (!stack->out_of_memory || trk_fail(error, "no memory for an event's particles")) &&
+           (stack->particles.size == 0 || trk_fail(error, "an event has more than %d hits", MAX_SIM_HITS));
 }
 
 struct trk_truth trk_simulator_truth(const struct trk_simulator *simulator)
@@ -223,5 +263,22 @@ struct trk_truth trk_simulator_truth(const struct trk_simulator *simulator)
         .sim_hits = (const struct trk_sim_hit *)simulator->sim_hits.data,
         .collision_count = (uint32_t)(simulator->collisions.size / sizeof(double)),
         .particle_count = (uint32_t)(simulator->particles.size / sizeof(struct trk_true_particle)),
+        .max_eta = simulator->max_eta,
     };
+}
+
+bool trk_truth_crossings(const struct trk_truth *truth, struct trk_buffer *crossings)
+{
+    crossings->size = 0;
+    for (uint32_t p = 0; p < truth->particle_count; p++)
+        for (uint32_t i = 0; i < truth->particles[p].sim_hit_count; i++) {
+            const struct trk_sim_hit *hit = &truth->sim_hits[truth->particles[p].first_sim_hit + i];
+            const struct trk_truth_crossing crossing = {p,
+                                                        hit->intersection.module,
+                                                        {hit->low_cm[0], hit->low_cm[1]},
+                                                        {hit->high_cm[0], hit->high_cm[1]}};
+            if (!trk_buffer_append(crossings, &crossing, sizeof crossing))
+                return false;
+        }
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Splits an event's FED fragments round robin, as if each piece came from another readout crate. */
+/* Splits an event by FED or by module, as if each piece came from another readout crate. */
 #include "tools/pixel/pixel_tools.h"
 #include "trackd/pixel.h"
 
@@ -19,7 +19,7 @@ static bool pick_fragments(const struct trk_section *list, const struct trk_sect
     return offset == data_bytes;
 }
 
-bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece)
+static bool split_fragments(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece)
 {
     struct trk_buffer picked_list = {0};
     struct trk_buffer picked_data = {0};
@@ -39,4 +39,46 @@ bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, stru
     trk_buffer_free(&picked_list);
     trk_buffer_free(&picked_data);
     return ok;
+}
+
+/* The module's number is `module_offset` bytes into a record. Its lower 16 bits are enough to deal by. */
+static bool split_records(const struct trk_section *section, size_t module_offset, uint32_t index,
+                          uint32_t count, struct trk_buffer *piece)
+{
+    struct trk_buffer picked = {0};
+    bool ok = true;
+    for (uint64_t i = 0; ok && i < section->record_count; i++) {
+        const uint8_t *record = section->records + i * section->record_bytes;
+        uint16_t module;
+        memcpy(&module, record + module_offset, sizeof module);
+        ok = module % count != index || trk_buffer_append(&picked, record, section->record_bytes);
+    }
+    ok = ok && trk_buffer_append_section(piece, section->type, section->record_bytes,
+                                         picked.size / section->record_bytes, picked.data);
+    trk_buffer_free(&picked);
+    return ok;
+}
+
+bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece)
+{
+    const size_t start = piece->size;
+    struct trk_bytes rest = body;
+    struct trk_section section;
+    while (trk_next_section(&rest, &section) == TRK_DECODE_OK) {
+        const bool of_digis =
+            section.type == TRK_SECTION_DIGIS && section.record_bytes >= sizeof(struct trk_digi_record);
+        const bool of_points = section.type == TRK_SECTION_SPACE_POINTS &&
+                               section.record_bytes >= sizeof(struct trk_space_point_record);
+        if (!of_digis && !of_points)
+            break;
+        if (!split_records(&section,
+                           of_digis ? offsetof(struct trk_digi_record, module)
+                                    : offsetof(struct trk_space_point_record, module),
+                           index, count, piece))
+            return false;
+        if (rest.size == 0)
+            return true;
+    }
+    piece->size = start;
+    return split_fragments(body, index, count, piece);
 }

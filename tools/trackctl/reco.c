@@ -186,6 +186,7 @@ static bool reconstruct(const struct request *request, const struct trk_engine_f
                         .raw = trk_raw_open(request->raw_path, flags->pipeline, error)};
     if (!reco.raw)
         return false;
+    trk_raw_set_conditions(reco.raw, flags->conditions);
     reco.tools = trk_raw_tools(reco.raw);
     /* Earlier results are replaced only once the input and the engine have proved usable. */
     bool ok =

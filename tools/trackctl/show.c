@@ -65,6 +65,7 @@ static bool show(struct trk_raw_file *raw, const struct request *request,
     engine_options.products = (1U << pipeline->product_count) - 1;
     struct trk_event event;
     struct trk_engine_handle handle;
+    trk_raw_set_conditions(raw, flags->conditions);
     if (!tools->draw)
         return trk_fail(error, "events of the %s pipeline cannot be drawn", tools->name);
     if (!find_event(raw, request, &event, error) ||

@@ -34,6 +34,9 @@ static const struct trk_option options[] = {
 static void write_message(FILE *file, const struct trk_pipeline_tools *tools, uint64_t number,
                           struct trk_bytes body)
 {
+    const struct trk_recording_header header = trk_recording_header(0); /* no time, so that runs repeat */
+    if (number == 1)
+        (void)fwrite(&header, sizeof header, 1, file);
     /* The body may be hundreds of megabytes, so it is not copied into a message. */
     struct trk_event_head front = trk_event_head(&(struct trk_event_metadata){.number = number},
                                                  trk_tools_pipeline(tools)->wire_id, body.size);
@@ -47,16 +50,11 @@ static bool write_events(const struct request *request, const struct trk_pipelin
 {
     struct trk_progress progress = trk_progress_start("events");
     struct trk_buffer body = {0};
-    const struct trk_recording_header header = trk_recording_header(0); /* no time, so that runs repeat */
-    if (!tools->write_bare)
-        (void)fwrite(&header, sizeof header, 1, raw->stream);
     bool ok = true;
     for (uint64_t number = 1; ok && number <= request->events; number++) {
         body.size = 0;
         ok = tools->simulator.next(simulator, number, &body, error);
-        if (ok && tools->write_bare)
-            tools->write_bare(raw->stream, trk_buffer_bytes(&body));
-        else if (ok)
+        if (ok && !(tools->write_bare && tools->write_bare(raw->stream, trk_buffer_bytes(&body))))
             write_message(raw->stream, tools, number, trk_buffer_bytes(&body));
         ok = ok && trk_output_check(raw, error);
         trk_progress_update(&progress, number, (double)number / (double)request->events);
@@ -70,7 +68,8 @@ static bool simulate(const struct request *request, const struct trk_pipeline_to
                      const void *pipeline_options, struct trk_error *error)
 {
     const struct trk_simulation simulation = {request->seed, request->conditions,
-                                              request->no_truth ? NULL : request->folder, pipeline_options};
+                                              request->no_truth ? NULL : request->folder, pipeline_options,
+                                              request->folder};
     void *simulator =
         trk_make_folder(request->folder, error) ? tools->simulator.open(&simulation, error) : NULL;
     if (!simulator)

@@ -11,6 +11,7 @@
 
 struct request {
     const char *truth_folder, *results_folder, *plot_path;
+    double max_eta;
     bool json;
 };
 
@@ -21,6 +22,8 @@ static const struct trk_option options[] = {
     {"RESULTS", NULL, TRK_OPTION_TEXT, AT(results_folder), "The folder of CSV files that 'reco' wrote",
      .required = true},
     {"--json", NULL, TRK_OPTION_FLAG, AT(json), .help = "Print one JSON object"},
+    {"--max-eta", "ETA", TRK_OPTION_NUMBER, AT(max_eta),
+     "Count particles up to this |eta| (default: the truth's own, or 2.5)", .min = 0.1, .max = 10},
     {"--plot", "FILE", TRK_OPTION_TEXT, AT(plot_path), .help = "Draw the figures against pT and eta, as SVG"},
     {0},
 };
@@ -90,7 +93,7 @@ int trk_command_score(int argc, char **argv)
     int exit_code = EXIT_SUCCESS;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
-    struct trk_scores scores = {0};
+    struct trk_scores scores = {.max_eta = request.max_eta};
     struct trk_error error;
     if (!trk_score_files(request.truth_folder, request.results_folder, &scores, &error) ||
         !report(&request, &scores, &error))

@@ -51,9 +51,10 @@ static struct point measure(struct trk_scores *scores, const struct quantity *qu
                           quantity->scale * sqrt(rate * (1 - rate) / (double)ratio.total)};
 }
 
-static double x_of(enum trk_score_axis axis, double value)
+static double x_of(const struct trk_scores *scores, enum trk_score_axis axis, double value)
 {
-    const double low = trk_score_bin_edges[axis][0], high = trk_score_bin_edges[axis][TRK_SCORE_BINS];
+    const double low = trk_score_bin_edge(scores, axis, 0),
+                 high = trk_score_bin_edge(scores, axis, TRK_SCORE_BINS);
     return FRAME_WIDTH *
            (axis == TRK_AXIS_PT ? log(value / low) / log(high / low) : (value - low) / (high - low));
 }
@@ -70,11 +71,13 @@ static double grid_step(double highest)
 }
 
 /* Returns the value at the top of the frame. */
-static double draw_axes(FILE *file, enum trk_score_axis axis, double highest)
+static double draw_axes(FILE *file, const struct trk_scores *scores, enum trk_score_axis axis, double highest)
 {
-    static const double ticks[TRK_AXES][5] = {{0.5, 1, 3, 10, 100}, {-2, -1, 0, 1, 2}};
+    const double eta_step = floor(2 * trk_score_bin_edge(scores, TRK_AXIS_ETA, TRK_SCORE_BINS)) / 4;
+    const double tick = eta_step > 1 ? floor(eta_step) : eta_step;
+    const double ticks[TRK_AXES][5] = {{0.5, 1, 3, 10, 100}, {-2 * tick, -tick, 0, tick, 2 * tick}};
     for (size_t i = 0; i < TRK_COUNT_OF(ticks[axis]); i++) {
-        const double x = x_of(axis, ticks[axis][i]);
+        const double x = x_of(scores, axis, ticks[axis][i]);
         (void)fprintf(file, "<path d='M%.1f 0v%d' stroke='#ddd'/>", x, FRAME_HEIGHT);
         (void)fprintf(file, "<text x='%.1f' y='%d' text-anchor='middle'>%g</text>\n", x, FRAME_HEIGHT + 15,
                       ticks[axis][i]);
@@ -92,15 +95,15 @@ static double draw_axes(FILE *file, enum trk_score_axis axis, double highest)
 }
 
 /* A point is a line across its bin, with its error as a bar. */
-static void draw_curve(FILE *file, const struct point *points, enum trk_score_axis axis, double top,
-                       const char *colour)
+static void draw_curve(FILE *file, const struct trk_scores *scores, const struct point *points,
+                       enum trk_score_axis axis, double top, const char *colour)
 {
     (void)fprintf(file, "<path stroke='%s' stroke-width='1.5' d='", colour);
     for (int bin = 0; bin < TRK_SCORE_BINS; bin++) {
         if (!isfinite(points[bin].value))
             continue;
-        const double left = x_of(axis, trk_score_bin_edges[axis][bin]);
-        const double right = x_of(axis, trk_score_bin_edges[axis][bin + 1]);
+        const double left = x_of(scores, axis, trk_score_bin_edge(scores, axis, bin));
+        const double right = x_of(scores, axis, trk_score_bin_edge(scores, axis, bin + 1));
         const double y = FRAME_HEIGHT * (1 - points[bin].value / top),
                      bar = FRAME_HEIGHT * points[bin].error / top;
         (void)fprintf(file, "M%.1f %.1fH%.1f", left, y, right);
@@ -122,10 +125,10 @@ static void draw_panel(FILE *file, struct trk_scores *scores, const struct quant
             if (isfinite(point.value))
                 highest = fmax(highest, point.value + point.error);
         }
-    const double top = draw_axes(file, axis, highest);
+    const double top = draw_axes(file, scores, axis, highest);
     (void)fprintf(file, "<text y='-8' font-weight='bold'>%s</text>\n", quantity->title);
     for (int curve = 0; curve < curves; curve++) {
-        draw_curve(file, points[curve], axis, top, colours[curve]);
+        draw_curve(file, scores, points[curve], axis, top, colours[curve]);
         if (curves > 1)
             (void)fprintf(file, "<text x='%d' y='-8' text-anchor='end' fill='%s'>%s</text>\n",
                           FRAME_WIDTH - 45 * (curves - 1 - curve), colours[curve], pull_names[curve]);

@@ -47,13 +47,9 @@ static double next_number(struct cursor *row)
 /* A fit may give "inf" or "nan", such as for the pT of a straight track. */
 static double next_fitted(struct cursor *row)
 {
-    const char *text = trk_table_text(row->table, row->column + 1);
-    char *end = NULL;
-    const double value = strtod(text, &end);
-    if (*end != '\0' || isfinite(value))
+    if (!trk_table_has(row->table, row->column + 1))
         return next_number(row);
-    row->column++;
-    return value;
+    return trk_table_measurement(row->table, ++row->column);
 }
 
 static struct trk_perigee next_perigee(struct cursor *row, double (*next)(struct cursor *))
@@ -106,13 +102,14 @@ static bool parse_crossing(struct trk_table *table, struct trk_buffer *records)
 }
 
 static const struct trk_column collision_columns[] = {
-    COLUMN("event"), COLUMN("z"), COLUMN("reconstructable"), {0}};
+    COLUMN("event"), COLUMN("z"), COLUMN("reconstructable"), {"max_eta", true}, {0}};
 
 static bool parse_collision(struct trk_table *table, struct trk_buffer *records)
 {
     struct cursor row = {table, 0};
     struct trk_truth_collision collision = {.z_cm = next_number(&row)};
     collision.reconstructable = next_count(&row);
+    collision.max_eta = trk_table_has(table, row.column + 1) ? next_number(&row) : 0;
     return trk_buffer_append(records, &collision, sizeof collision);
 }
 
@@ -279,6 +276,8 @@ static bool score_event(struct event *event, struct trk_scores *scores, struct t
                             (tables[TRACKS].records.size > 0 && tables[PARTICLES].records.size == 0)))
         return trk_fail(error, "the results have event %" PRIu64 ", which is not in %s", event->number,
                         tables[COLLISIONS].path);
+    if (has_collisions && scores->max_eta == 0)
+        scores->max_eta = ((const struct trk_truth_collision *)tables[COLLISIONS].records.data)->max_eta;
     if (!find_owners(event, RECORDS(tables[CROSSINGS].records, trk_truth_crossing), error) ||
         !match_tracks(event, RECORDS(tables[TRACKS].records, track_record), error))
         return false;

@@ -9,7 +9,7 @@
 #define LOW_PT_GEV 0.5
 #define MIN_PT_GEV 0.9
 #define HIGH_PT_GEV 10.0
-#define MAX_ETA 2.5
+#define DEFAULT_MAX_ETA 2.5
 #define MIN_DISPLACED_TIP_CM 0.02
 #define MAX_DISPLACED_TIP_CM 0.15
 #define VERTEX_WINDOW_CM 0.03
@@ -24,7 +24,7 @@ enum {
     NO_BIN = -1
 };
 
-const double trk_score_bin_edges[TRK_AXES][TRK_SCORE_BINS + 1] = {
+static const double bin_edges[TRK_AXES][TRK_SCORE_BINS + 1] = {
     [TRK_AXIS_PT] = {0.3, 0.4, 0.5, 0.6, 0.7, 0.9, 1.2, 1.6, 2.2, 3, 4.5, 7, 12, 20, 40, 80, 160},
     [TRK_AXIS_ETA] = {-2.5, -2.2, -1.9, -1.6, -1.3, -1, -0.7, -0.35, 0, 0.35, 0.7, 1, 1.3, 1.6, 1.9, 2.2,
                       2.5},
@@ -41,11 +41,23 @@ static void count(struct trk_ratio *ratio, bool passed)
     ratio->total++;
 }
 
-static int bin_of(enum trk_score_axis axis, const struct trk_perigee *perigee)
+static double max_eta(const struct trk_scores *scores)
+{
+    return scores->max_eta > 0 ? scores->max_eta : DEFAULT_MAX_ETA;
+}
+
+double trk_score_bin_edge(const struct trk_scores *scores, enum trk_score_axis axis, int edge)
+{
+    return bin_edges[axis][edge] * (axis == TRK_AXIS_ETA ? max_eta(scores) / DEFAULT_MAX_ETA : 1);
+}
+
+static int bin_of(const struct trk_scores *scores, enum trk_score_axis axis,
+                  const struct trk_perigee *perigee)
 {
     const double value = axis == TRK_AXIS_PT ? perigee->pt_gev : perigee->eta;
     for (int bin = 0; bin < TRK_SCORE_BINS; bin++)
-        if (value >= trk_score_bin_edges[axis][bin] && value < trk_score_bin_edges[axis][bin + 1])
+        if (value >= trk_score_bin_edge(scores, axis, bin) &&
+            value < trk_score_bin_edge(scores, axis, bin + 1))
             return bin;
     return NO_BIN;
 }
@@ -53,24 +65,24 @@ static int bin_of(enum trk_score_axis axis, const struct trk_perigee *perigee)
 static void count_in_bin(struct trk_scores *scores, enum trk_rate rate, enum trk_score_axis axis,
                          const struct trk_perigee *perigee, bool passed)
 {
-    const int bin = bin_of(axis, perigee);
+    const int bin = bin_of(scores, axis, perigee);
     if (bin != NO_BIN)
         count(&scores->binned[rate][axis][bin], passed);
 }
 
-static bool is_central_primary(const struct trk_truth_particle *particle)
+static bool is_central_primary(const struct trk_scores *scores, const struct trk_truth_particle *particle)
 {
-    return particle->primary && fabs(particle->perigee.eta) < MAX_ETA;
+    return particle->primary && fabs(particle->perigee.eta) < max_eta(scores);
 }
 
 static void count_particle(struct trk_scores *scores, const struct trk_truth_particle *particle, bool found)
 {
     const struct trk_perigee *truth = &particle->perigee;
     if (!particle->primary && particle->layer_count >= MIN_DISPLACED_LAYERS && truth->pt_gev > MIN_PT_GEV &&
-        fabs(truth->eta) < MAX_ETA && fabs(truth->tip_cm) > MIN_DISPLACED_TIP_CM &&
+        fabs(truth->eta) < max_eta(scores) && fabs(truth->tip_cm) > MIN_DISPLACED_TIP_CM &&
         fabs(truth->tip_cm) < MAX_DISPLACED_TIP_CM)
         count(&scores->efficiency_displaced, found);
-    if (!is_central_primary(particle))
+    if (!is_central_primary(scores, particle))
         return;
     for (int i = 0; i <= (particle->layer_count >= MIN_LAYERS); i++) {
         if (truth->pt_gev > HIGH_PT_GEV)
@@ -100,7 +112,7 @@ static bool add_residuals(struct trk_scores *scores, const struct trk_scored_tra
             [TRK_RESIDUAL_TIP_UM] = UM_PER_CM * (fit->tip_cm - truth->tip_cm),
             [TRK_RESIDUAL_ZIP_UM] = UM_PER_CM * (fit->zip_cm - truth->zip_cm),
         },
-        {bin_of(TRK_AXIS_PT, truth), bin_of(TRK_AXIS_ETA, truth)}};
+        {bin_of(scores, TRK_AXIS_PT, truth), bin_of(scores, TRK_AXIS_ETA, truth)}};
     for (int i = 0; i < TRK_PULLS; i++)
         residuals.values[i] /= track->errors[i];
     return trk_buffer_append(&scores->track_residuals, &residuals, sizeof residuals);
@@ -146,7 +158,7 @@ bool trk_score_tracks(struct trk_scores *scores, const struct trk_truth_particle
     for (size_t i = 0; i < track_count; i++) {
         const size_t p = tracks[i].particle;
         count_track(scores, &tracks[i].perigee, p == TRK_NO_MATCH ? NULL : &matches[p]);
-        if (p != TRK_NO_MATCH && is_central_primary(&particles[p]) &&
+        if (p != TRK_NO_MATCH && is_central_primary(scores, &particles[p]) &&
             particles[p].perigee.pt_gev > MIN_PT_GEV &&
             !add_residuals(scores, &tracks[i], &particles[p].perigee))
             return false;

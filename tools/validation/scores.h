@@ -26,6 +26,7 @@ struct trk_scored_track {
 struct trk_truth_collision {
     double z_cm;
     uint32_t reconstructable; /* how many of its particles could be found */
+    double max_eta;           /* that the detector covers; 0 if the truth does not say */
 };
 
 struct trk_scored_vertex {
@@ -50,11 +51,11 @@ enum trk_score_axis {
 };
 
 #define TRK_SCORE_BINS 16
-extern const double trk_score_bin_edges[TRK_AXES][TRK_SCORE_BINS + 1];
 
 /* Start from {0}. Only the residuals grow with the number of events. */
 struct trk_scores {
     uint64_t events;
+    double max_eta; /* of the particles that count; 0 stands for 2.5 */
     /* The second index is 1 for the particles that cross three layers or more, and 0 for all. */
     struct trk_ratio efficiency[2], efficiency_low_pt[2], efficiency_high_pt[2], efficiency_displaced;
     struct trk_ratio fakes, fakes_all, duplicates, duplicates_all, vertex_efficiency, vertex_fakes;
@@ -62,6 +63,8 @@ struct trk_scores {
     struct trk_buffer track_residuals, vertex_residuals_um, vertex_pulls;
     struct trk_buffer scratch;
 };
+
+double trk_score_bin_edge(const struct trk_scores *scores, enum trk_score_axis axis, int edge);
 
 /* Each takes one event. False if memory ran out. */
 bool trk_score_tracks(struct trk_scores *scores, const struct trk_truth_particle *particles,

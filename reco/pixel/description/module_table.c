@@ -5,6 +5,7 @@
 
 #include "reco/base/exact_math.h"
 #include "reco/base/table.h"
+#include "reco/pixel/description/load.h"
 #include "reco/pixel/description/modules.h"
 
 #define AXIS_TOLERANCE 0.01F /* lets axes be typed with two or three decimals */
@@ -22,6 +23,7 @@ enum {
     POINT_ERROR = SHIFT + 2,
     RADIATION_LENGTHS = POINT_ERROR + 2,
     BIG_PIXELS,
+    TRACKML_IDS,
 };
 
 static const struct trk_column columns[] = {
@@ -47,6 +49,9 @@ static const struct trk_column columns[] = {
     {"error_v_cm", true},
     {"radiation_lengths", true},
     {"big_pixels", true},
+    {"volume_id", true},
+    {"layer_id", true},
+    {"module_id", true},
     {0},
 };
 
@@ -101,6 +106,19 @@ static void read_sensor(struct trk_table *table, struct trk_module *module)
                        TRK_MODULE_COLUMNS);
 }
 
+/* Another detector may use these names for any text, so a cell that is no such id is not an error. */
+static uint32_t read_trackml_id(const struct trk_table *table)
+{
+    unsigned long ids[3];
+    for (uint32_t i = 0; i < 3; i++) {
+        char *end;
+        ids[i] = strtoul(trk_table_text(table, TRACKML_IDS + i), &end, 10);
+        if (end == trk_table_text(table, TRACKML_IDS + i) || ids[i] > (i < 2 ? UINT8_MAX : UINT16_MAX))
+            return 0;
+    }
+    return trk_trackml_id((uint8_t)ids[0], (uint8_t)ids[1], (uint16_t)ids[2]);
+}
+
 /* `lines` gets the line of each module. */
 static void read_row(struct trk_table *table, struct trk_conditions *conditions, uint64_t *lines)
 {
@@ -121,6 +139,7 @@ static void read_row(struct trk_table *table, struct trk_conditions *conditions,
             (float)trk_table_number(table, CENTRE + i, -TRK_MAX_POSITION_CM, TRK_MAX_POSITION_CM);
     read_axes(table, module);
     read_sensor(table, module);
+    module->trackml_id = read_trackml_id(table);
 }
 
 static bool check_numbering(const struct trk_conditions *conditions, const char *path, const uint64_t *lines,

@@ -37,6 +37,7 @@ struct trk_module {
     float lorentz_shift_cm[2];
     float error_cm[2][3]; /* for several pixels, one normal pixel, one big pixel */
     uint32_t det_id;      /* CMS's; for other detectors, the module's number */
+    uint32_t trackml_id;  /* by which TrackML's files name it, or 0; no result depends on it */
     bool is_masked;       /* by the settings */
 } __attribute__((aligned(16)));
 

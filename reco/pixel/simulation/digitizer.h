@@ -1,18 +1,16 @@
-/* Simulates the detector's response to charged particles: scattering, ionisation, drift, diffusion, noise,
- * thresholds and the ADC. It serves the warm-up event, the simulator and tests. */
+/* Simulates the detector's response to charged particles, for the warm-up event, the simulator and tests. */
 #pragma once
 
-#include "reco/base/random.h"
-#include "reco/pixel/simulation/packer.h"
-#include "reco/pixel/simulation/propagator.h"
+#include "reco/pixel/simulation/material.h"
+#include "reco/pixel/simulation/readout.h"
 
-#define TRK_MAX_SIM_HITS 16
+#define TRK_MAX_SIM_HITS 64
 
 /* One passage through a sensor. */
 struct trk_sim_hit {
     struct trk_intersection intersection;
     struct trk_helix arrival;
-    double low_cm[2], high_cm[2]; /* the local bounds of the pixels that got charge */
+    double low_cm[2], high_cm[2]; /* the local bounds of the pixels that got charge, or the space point */
 };
 
 struct trk_sim_track {
@@ -27,7 +25,16 @@ struct trk_digitizer;
 struct trk_digitizer *trk_digitizer_create(const struct trk_conditions *conditions);
 void trk_digitizer_destroy(struct trk_digitizer *digitizer);
 
-/* Follows a particle until it leaves, stops or has TRK_MAX_SIM_HITS sim hits. */
+/* Call it between events. At first the format is TRK_FORMAT_NATIVE. */
+void trk_digitizer_set_format(struct trk_digitizer *digitizer, enum trk_event_format format);
+const struct trk_propagator *trk_digitizer_propagator(const struct trk_digitizer *digitizer);
+
+/* Adds the charge of one passage through a sensor. */
+struct trk_sim_hit trk_digitizer_add_crossing(struct trk_digitizer *digitizer, const struct trk_helix *helix,
+                                              const struct trk_intersection *intersection, double mass_gev,
+                                              struct trk_random *random);
+
+/* Follows a muon until it leaves, stops or has TRK_MAX_SIM_HITS sim hits. */
 void trk_digitizer_add_particle(struct trk_digitizer *digitizer, struct trk_helix helix,
                                 struct trk_random *random, struct trk_sim_track *sim_track);
 

@@ -52,7 +52,8 @@ static const struct trk_true_particle *match(const struct trk_truth *truth, cons
 
 static bool is_wanted(const struct trk_true_particle *particle)
 {
-    return particle->primary && particle->pt_gev > MIN_PT_GEV && fabs(particle->eta) < MAX_ETA;
+    return particle->primary && particle->pt_gev > MIN_PT_GEV && fabs(particle->eta) < MAX_ETA &&
+           particle->layer_count >= 3;
 }
 
 static void add_pulls(struct tally *tally, const struct trk_track *track,
@@ -178,7 +179,7 @@ TestOnBothBackends(physics, pile_up_50_around_a_displaced_beam)
 TestOnBothBackends(physics, pile_up_200)
 {
     fixture_start(backend);
-    expect_rates(measure((struct trk_event_recipe){.pileup = 200}, 1), 0.95, 0.16);
+    expect_rates(measure((struct trk_event_recipe){.pileup = 200}, 1), 0.92, 0.16);
 }
 
 TestOnBothBackends(physics, muons_of_10_gev)
@@ -186,5 +187,5 @@ TestOnBothBackends(physics, muons_of_10_gev)
     fixture_start(backend);
     struct tally *tally = measure((struct trk_event_recipe){.muons = 10, .muon_pt_gev = 10}, 100);
     expect_rates(tally, 0.98, 0.002);
-    expect_pulls(tally, 0.7, 1.2); /* this simulator's hits are more precise than the fit assumes */
+    expect_pulls(tally, 0.8, 1.2);
 }

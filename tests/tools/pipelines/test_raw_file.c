@@ -124,7 +124,7 @@ Test(raw_file, no_flipped_bit_of_a_length_passes_for_a_file_cut_short)
         for (size_t bit = 0; bit < 8 * lengths[i].bytes; bit++) {
             struct trk_sample sample;
             bytes[lengths[i].offset + bit / 8] ^= 1U << bit % 8;
-            if (trk_sample_load(&sample, scratch_write("file", bytes, size), NULL, 0, &error))
+            if (trk_sample_load(&sample, scratch_write("file", bytes, size), NULL, NULL, 0, &error))
                 cr_assert_eq(sample.event_count, 3, "bit %zu of length %zu", bit, i);
             trk_sample_free(&sample);
             bytes[lengths[i].offset + bit / 8] ^= 1U << bit % 8;
@@ -215,7 +215,7 @@ Test(raw_file, raw_bin_becomes_sections_even_from_a_pipe)
     cr_assert(pipe(ends) == 0 && write(ends[1], words, sizeof words) == sizeof words && close(ends[1]) == 0);
     (void)snprintf(path, sizeof path, "/dev/fd/%d", ends[0]);
     struct trk_sample sample;
-    cr_assert(trk_sample_load(&sample, path, NULL, 0, &error), "%s", error.text);
+    cr_assert(trk_sample_load(&sample, path, NULL, NULL, 0, &error), "%s", error.text);
     cr_assert(sample.event_count == 2 && sample.events[1].record.number == 2);
     cr_assert_eq(sample.events[1].body.size, sizeof second);
     cr_assert_arr_eq(sample.events[1].body.data, second, sizeof second);
@@ -239,8 +239,8 @@ Test(raw_file, faults_of_raw_bin_are_named)
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         struct trk_sample sample;
-        cr_assert_not(
-            trk_sample_load(&sample, scratch_write("file", files[i].words, files[i].bytes), NULL, 0, &error));
+        cr_assert_not(trk_sample_load(&sample, scratch_write("file", files[i].words, files[i].bytes), NULL,
+                                      NULL, 0, &error));
         expect_text(error.text, files[i].fault);
     }
 }

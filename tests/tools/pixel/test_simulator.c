@@ -92,34 +92,54 @@ Test(simulator, pile_up_50_has_about_the_real_occupancy)
     trk_simulator_destroy(simulator);
 }
 
-/* A helix started from the stated closest approach must reach the particle's first sensor. */
 Test(simulator, truth_is_given_at_the_closest_approach_to_a_displaced_beam)
 {
-    trk_conditions_ideal(&conditions);
+    const double tip_cm = 0.3, zip_cm = -2, phi_rad = 2.5, eta = 1.1, pt_gev = 0.4;
     const float beam_cm[3] = {0.2F, -0.1F, 1};
     memcpy(conditions.beam.position_cm, beam_cm, sizeof beam_cm);
-    struct trk_simulator *simulator = trk_simulator_create(&conditions, 1);
-    struct trk_propagator *navigator = trk_propagator_create(&conditions);
-    struct trk_buffer body = {0};
-    const struct trk_truth truth = simulate(simulator, 0, 1, &body);
-    int displaced = 0;
-    for (const struct trk_true_particle *p = truth.particles; p < truth.particles + truth.particle_count;
-         p++) {
-        if (p->collision != 0 || p->sim_hit_count == 0)
-            continue;
-        const double start_cm[3] = {beam_cm[0] + p->tip_cm * sin(p->phi_rad),
-                                    beam_cm[1] - p->tip_cm * cos(p->phi_rad), beam_cm[2] + p->zip_cm};
-        struct trk_helix helix = trk_helix_from(start_cm, p->pt_gev, p->eta, p->phi_rad, p->charge);
-        struct trk_intersection intersection;
-        cr_assert(trk_propagate(navigator, &helix, &intersection));
-        for (int i = 0; i < 3; i++)
-            cr_assert_float_eq(helix.position_cm[i], truth.sim_hits[p->first_sim_hit].arrival.position_cm[i],
-                               1e-5);
-        cr_assert(!p->primary || fabs(p->tip_cm) < 0.01);
-        displaced += fabs(p->tip_cm) > 0.01;
+    const double start_cm[3] = {beam_cm[0] + tip_cm * sin(phi_rad), beam_cm[1] - tip_cm * cos(phi_rad),
+                                beam_cm[2] + zip_cm};
+    for (int field = -1; field <= 1; field++) {
+        conditions.field_tesla = 3.8F * (float)field;
+        struct trk_helix helix = trk_helix_from(start_cm, pt_gev, eta, phi_rad, -1);
+        helix = trk_helix_moved(&helix, trk_gev_per_cm(&conditions), 12);
+        struct trk_particle particle = {.charge = -1};
+        for (int i = 0; i < 3; i++) {
+            particle.position_cm[i] = helix.position_cm[i];
+            particle.momentum_gev[i] = helix.direction[i] * pt_gev * cosh(eta);
+        }
+        const struct trk_true_particle truth = trk_truth_of(&particle, &conditions);
+        cr_assert_lt(fabs(truth.tip_cm - tip_cm) + fabs(truth.zip_cm - zip_cm) +
+                         fabs(truth.phi_rad - phi_rad) + fabs(truth.eta - eta) + fabs(truth.pt_gev - pt_gev),
+                     1e-6, "field %d", field);
     }
-    cr_assert_gt(displaced, 0);
+}
+
+/* Nuclear collisions, decays and lost hits take some hadrons; muons suffer only the last. */
+Test(simulator, a_few_percent_of_central_hadrons_do_not_reach_three_layers)
+{
+    trk_conditions_ideal(&conditions);
+    struct trk_simulator *simulator = trk_simulator_create(&conditions, 1);
+    const struct trk_event_recipe recipes[] = {{.particles = 4000}, {.muons = 2000, .muon_pt_gev = 2}};
+    double short_share[2];
+    struct trk_buffer body = {0};
+    for (int i = 0; i < 2; i++) {
+        struct trk_error error;
+        cr_assert(trk_simulate_event(simulator, &recipes[i], 1, &body, &error));
+        const struct trk_truth truth = trk_simulator_truth(simulator);
+        uint32_t primaries = 0, central = 0, short_ones = 0;
+        for (const struct trk_true_particle *p = truth.particles; p < truth.particles + truth.particle_count;
+             p++) {
+            const bool is_central = p->primary && p->pt_gev > 0.4 && fabs(p->eta) < 1.5;
+            primaries += p->primary && fabs(p->eta) < truth.max_eta;
+            central += is_central;
+            short_ones += is_central && p->layer_count < 3;
+        }
+        cr_assert(truth.max_eta == 2.5 && primaries == recipes[i].particles + recipes[i].muons);
+        short_share[i] = (double)short_ones / central;
+    }
+    cr_assert(short_share[0] > 0.02 && short_share[0] < 0.08 && short_share[1] < short_share[0] / 2, "%g, %g",
+              short_share[0], short_share[1]);
     trk_buffer_free(&body);
-    trk_propagator_destroy(navigator);
     trk_simulator_destroy(simulator);
 }

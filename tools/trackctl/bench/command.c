@@ -118,8 +118,8 @@ static bool resolve_options(struct bench *bench, struct trk_error *error)
 static bool run_parts(struct bench *bench, struct trk_error *error)
 {
     const struct bench_request *request = &bench->request;
-    if (!trk_sample_load(&bench->sample, request->raw_path, bench->flags.pipeline, request->sample_events,
-                         error))
+    if (!trk_sample_load(&bench->sample, request->raw_path, bench->flags.pipeline, bench->flags.conditions,
+                         request->sample_events, error))
         return false;
     bench->pipeline = trk_tools_pipeline(bench->sample.tools);
     if (!resolve_options(bench, error))

@@ -179,6 +179,8 @@ static bool start_replay(const struct loopback *loopback, struct subprocess *rep
     struct command command = {0};
     add_common(&command, "replay", loopback->ports, loopback->input_count, events);
     command_add(&command, "--pipeline=%s", bench->pipeline->name);
+    if (bench->flags.conditions)
+        command_add(&command, "--conditions=%s", bench->flags.conditions);
     if (rate_hz > 0)
         command_add(&command, "--rate=%.9g", rate_hz);
     else

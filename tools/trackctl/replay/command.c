@@ -14,7 +14,7 @@
 #define MAX_DEFAULT_MEMORY_BYTES (UINT64_C(1) << 30) /* what an input maps by default */
 
 struct request {
-    const char *raw_path, *pipeline, *part_size, *memory_size, *report_path;
+    const char *raw_path, *pipeline, *conditions, *part_size, *memory_size, *report_path;
     uint64_t event_count, first_event, section_events;
     uint32_t sources, share, source_id, slots, run, pack;
     double rate_hz, timeout_s;
@@ -25,9 +25,11 @@ struct request {
 #define AT(field) offsetof(struct request, field)
 
 static const struct trk_option options[] = {
-    {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), "A raw.bin or a recording", .required = true},
+    {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), TRK_RAW_FILE_HELP, .required = true},
     {"--pipeline", "NAME", TRK_OPTION_TEXT, AT(pipeline),
      .help = "What a file that is not a recording holds"},
+    {"--conditions", "DIR", TRK_OPTION_TEXT, AT(conditions),
+     .help = "For TrackML files: the description that numbers their modules"},
     {"--events", "N", TRK_OPTION_U64, AT(event_count),
      "Send this many, looping if need be; else the file once", .min = 1, .max = 1e15},
     {"--rate", "HZ", TRK_OPTION_NUMBER, AT(rate_hz), "Events a second in all; else as fast as they are taken",
@@ -143,6 +145,7 @@ static bool prepare(struct replay *replay, struct trk_error *error)
     replay->source_count = replay->supply.source_count = request->sockets.endpoints.count;
     replay->supply.path = request->raw_path;
     replay->supply.pipeline_name = request->pipeline;
+    replay->supply.conditions_path = request->conditions;
     replay->supply.wanted = request->event_count;
     if (!trk_event_supply_open(&replay->supply, error))
         return false;

@@ -44,11 +44,19 @@ static bool read_event(struct trk_event_supply *supply)
     return true;
 }
 
+static struct trk_raw_file *open_file(const struct trk_event_supply *supply, struct trk_error *error)
+{
+    struct trk_raw_file *raw = trk_raw_open(supply->path, supply->pipeline_name, error);
+    if (raw)
+        trk_raw_set_conditions(raw, supply->conditions_path);
+    return raw;
+}
+
 bool trk_event_supply_open(struct trk_event_supply *supply, struct trk_error *error)
 {
     trk_mutex_init(&supply->lock);
     supply->total = supply->wanted > 0 ? supply->wanted : UINT64_MAX;
-    supply->raw = trk_raw_open(supply->path, supply->pipeline_name, error);
+    supply->raw = open_file(supply, error);
     if (!supply->raw)
         return false;
     supply->tools = trk_raw_tools(supply->raw);
@@ -88,8 +96,7 @@ static void end_pass(struct trk_event_supply *supply)
     const bool was_empty = supply->pass_start == supply->end;
     trk_raw_close(supply->raw);
     supply->pass_start = supply->end;
-    supply->raw =
-        supply->wanted > 0 && !was_empty ? trk_raw_open(supply->path, supply->pipeline_name, &error) : NULL;
+    supply->raw = supply->wanted > 0 && !was_empty ? open_file(supply, &error) : NULL;
     if (supply->wanted > 0 && !supply->raw)
         note_damage(supply, was_empty ? "the file is too large to loop in memory, and cannot be read again"
                                       : error.text);

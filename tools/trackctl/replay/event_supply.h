@@ -12,7 +12,7 @@
 
 /* Set the first group, and the rest to zero. */
 struct trk_event_supply {
-    const char *path, *pipeline_name;
+    const char *path, *pipeline_name, *conditions_path;
     uint64_t wanted; /* 0 for the file once */
     uint32_t source_count;
 

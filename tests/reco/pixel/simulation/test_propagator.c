@@ -13,7 +13,7 @@ Test(propagator, a_positive_charge_turns_clockwise_on_its_radius)
     const double origin_cm[3] = {0, 0, 0};
     const double radius_cm = 87.522;
     const struct trk_helix start = trk_helix_from(origin_cm, 1, asinh(0.75), 0, 1);
-    const struct trk_helix end = trk_helix_moved(&start, 1.25 * radius_cm * M_PI / 2);
+    const struct trk_helix end = trk_helix_moved(&start, 1 / radius_cm, 1.25 * radius_cm * M_PI / 2);
     cr_assert_float_eq(end.position_cm[0], radius_cm, 1e-3);
     cr_assert_float_eq(end.position_cm[1], -radius_cm, 1e-3);
     cr_assert_float_eq(end.position_cm[2], 0.75 * radius_cm * M_PI / 2, 1e-3);
@@ -37,7 +37,8 @@ static bool crosses(const struct trk_module *module, const struct trk_helix *pat
             continue;
         struct trk_helix before = path[i];
         for (int halving = 1; halving < 20; halving++) {
-            const struct trk_helix middle = trk_helix_moved(&before, ldexp(1, -halving));
+            const struct trk_helix middle =
+                trk_helix_moved(&before, trk_gev_per_cm(&conditions), ldexp(1, -halving));
             before = (local(module, 2, &middle) < 0) == side ? middle : before;
         }
         if (fabs(local(module, 0, &before)) < 0.81 && fabs(local(module, 1, &before)) < 3.24)
@@ -60,7 +61,7 @@ Test(propagator, finds_the_modules_that_a_full_search_finds)
             trk_helix_from(vertex_cm, 0.3 + particle / 20.0, eta, phi_rad, particle % 2 * 2 - 1);
         struct trk_helix path[72];
         for (size_t i = 0; i < TRK_COUNT_OF(path); i++)
-            path[i] = trk_helix_moved(&helix, (double)i);
+            path[i] = trk_helix_moved(&helix, trk_gev_per_cm(&conditions), (double)i);
 
         bool found[TRK_CMS_MODULES] = {false};
         for (struct trk_intersection intersection; trk_propagate(propagator, &helix, &intersection);
