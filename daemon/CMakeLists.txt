@@ -15,12 +15,13 @@ trackd_folder(daemon/output USES ${stage} daemon/engine daemon/net)
 
 trackd_folder(daemon/config USES ${base} reco/yaml)
 trackd_folder(daemon/control USES ${base} daemon/net daemon/accounting LINKS PkgConfig::XXHASH)
+trackd_folder(daemon/farm USES ${base} LINKS PkgConfig::CURL PkgConfig::JANSSON resolv)
 trackd_folder(daemon/monitor USES ${base} daemon/engine LINKS PkgConfig::MICROHTTPD PkgConfig::JANSSON)
 file(GLOB page_files CONFIGURE_DEPENDS monitor/page/*)
 set_source_files_properties(monitor/monitor.c PROPERTIES OBJECT_DEPENDS "${page_files}"
                             COMPILE_DEFINITIONS TRACKD_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/monitor/page")
 
 trackd_folder(daemon/service USES ${stage} daemon/net daemon/engine daemon/input daemon/batch daemon/output
-              daemon/config daemon/control daemon/monitor LINKS PkgConfig::SYSTEMD)
+              daemon/config daemon/control daemon/farm daemon/monitor LINKS PkgConfig::SYSTEMD)
 add_executable(trackd service/main.c)
 target_link_libraries(trackd PRIVATE trackd_daemon_service)

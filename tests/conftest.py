@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 import subprocess
 import time
 
@@ -80,3 +81,21 @@ def sample(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample")
     run("trackctl", "simulate", "--events", "5", "--out", folder)
     return folder / "raw.bin"
+
+
+@pytest.fixture(scope="session")
+def light_events(tmp_path_factory):
+    from farm_fixture import light_sample
+
+    return light_sample(tmp_path_factory.mktemp("light"))
+
+
+@pytest.fixture
+def make_farm(tmp_path_factory):
+    """Makes farms, which end with the test."""
+    from farm_fixture import Farm
+
+    if not shutil.which("etcd"):
+        pytest.skip("needs etcd")
+    with contextlib.ExitStack() as farms:
+        yield lambda **options: farms.enter_context(Farm(tmp_path_factory.mktemp("f"), **options))

@@ -15,8 +15,9 @@ set(shared tools/cli tools/files tools/pipelines daemon/base daemon/net client)
 trackd_folder(tools/trackctl/replay USES ${shared})
 trackd_folder(tools/trackctl/tail USES ${shared} daemon/accounting)
 trackd_folder(tools/trackctl/bench USES ${shared} daemon/config gpu/base tools/trackctl/replay)
+trackd_folder(tools/trackctl/farm USES tools/cli daemon/base daemon/config daemon/farm)
 trackd_folder(tools/trackctl USES ${shared} daemon/config daemon/control daemon/dump
               LINKS trackd_tools_trackctl_replay trackd_tools_trackctl_tail trackd_tools_trackctl_bench
-                    trackd_tools_validation)
+                    trackd_tools_trackctl_farm trackd_tools_validation)
 add_executable(trackctl trackctl/main.c)
 target_link_libraries(trackctl PRIVATE trackd_tools_trackctl)

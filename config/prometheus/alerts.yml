@@ -13,8 +13,9 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "trackd restarts again and again; see its journal"}
 
+      # Repeated and returned events are part of moving a slot.
       - alert: TrackdDropping
-        expr: increase(trackd_dropped_total{reason!="prescaled"}[2m]) > 0
+        expr: increase(trackd_dropped_total{reason!~"prescaled|filtered|duplicate|returned"}[2m]) > 0
         labels: {severity: critical}
         annotations: {summary: "Dropping {{ $labels.level }}: {{ $labels.reason }}"}
 
@@ -45,6 +46,12 @@ groups:
         for: 1m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.endpoint }} has no peer during a run"}
+
+      - alert: TrackdOutOfFarm
+        expr: trackd_farm_member * trackd_farm_etcd_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The node cannot reach etcd or join its farm, so it would take over no slots"}
 
       - alert: TrackdBlocked
         expr: rate(trackd_blocked_seconds_total[2m]) > 0.1

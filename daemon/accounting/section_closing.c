@@ -41,14 +41,23 @@ static bool waits_for_end(const struct trk_section_state *section, uint32_t inde
            !(channel->ended && channel->last_section < section->number);
 }
 
+/* In a farm, the part of a section that came before this node took the slot has gone to another. */
+static bool lacks_fragments(const struct trk_section_tracker *tracker,
+                            const struct trk_section_state *section, uint32_t index)
+{
+    const struct trk_run_channel *channel = &section->run->channels[index];
+    const bool is_shared = tracker->settings->farm.slots > 0 &&
+                           (channel->gone || (!channel->begun && channel->first_section >= section->number));
+    return !is_shared && section->counters.counts.channel_fragments[index] < section->announced[index];
+}
+
 static bool is_complete(const struct trk_section_tracker *tracker, const struct trk_section_state *section)
 {
     const struct trk_run *run = section->run;
     if (!run || !section->ending || section->supplement || !has_all_sources(tracker, run))
         return false;
     for (uint32_t i = 0; i < run->channel_count; i++)
-        if (waits_for_end(section, i) ||
-            section->counters.counts.channel_fragments[i] < section->announced[i])
+        if (waits_for_end(section, i) || lacks_fragments(tracker, section, i))
             return false;
     return true;
 }
@@ -164,6 +173,8 @@ void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_
     TRK_LOCK_SCOPE(&tracker->lock);
     tracker->now_ns = now_ns;
     update_activity(tracker);
+    trk_tracker_expire_setups(tracker, NULL);
+    trk_tracker_dismiss_unheld_channels(tracker);
     if (tracker->lacks_runs)
         make_room_for_runs(tracker);
     for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++) {
@@ -205,7 +216,8 @@ static bool take_section(struct trk_section_tracker *tracker, struct trk_closed 
         return false;
     *closed = (struct trk_closed){.run = oldest->run ? oldest->run->number : 0,
                                   .lumi_section = oldest->number,
-                                  .summary = trk_section_summary(oldest)};
+                                  .summary = trk_section_summary(oldest),
+                                  .announcements = trk_tracker_announcements(tracker, oldest)};
     for (size_t i = 0; i < TRK_MAX_OUTPUTS; i++) {
         closed->output_sent[i] = oldest->counters.counts.output_sent[i];
         closed->output_dropped[i] = oldest->counters.counts.output_dropped[i];
@@ -235,6 +247,7 @@ static bool take_run(struct trk_section_tracker *tracker, struct trk_closed *clo
                                           .run = run->number,
                                           .lumi_section = run->newest_section};
             tracker->runs_aborted += closed->aborted;
+            trk_tracker_expire_setups(tracker, closed->aborted ? NULL : run);
             trk_runs_close(&tracker->runs, run);
             return true;
         }

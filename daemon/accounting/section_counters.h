@@ -16,6 +16,7 @@ struct trk_section_counts {
     _Atomic uint64_t in[TRK_LEVEL_COUNT]; /* raised before the item is passed on or dropped */
     _Atomic uint64_t passed[TRK_LEVEL_COUNT];
     _Atomic uint64_t dropped_for[TRK_KNOWN_DROP_REASONS];
+    _Atomic bool has_unconfirmed; /* a message that asked for no confirmation */
     _Atomic uint64_t upstream_lost;
     _Atomic uint64_t upstream_restarts;
     _Atomic uint64_t incomplete_events;

@@ -44,7 +44,8 @@ static struct trk_section_state *find_or_open_section(struct trk_section_tracker
     section->number = number;
     section->supplement = run && trk_section_set_has(&run->sealed_sections, number);
     section->opened_ns = section->active_ns = tracker->now_ns;
-    trk_section_counters_open(&section->counters, tracker->setup, run ? run->serial : 0);
+    trk_section_counters_open(&section->counters, trk_tracker_setup_for(tracker, run, number),
+                              run ? run->serial : 0);
     return section;
 }
 
@@ -129,6 +130,7 @@ static enum trk_admission add_run_boundary(struct trk_section_tracker *tracker, 
         if (!ended)
             return TRK_ADMISSION_FULL;
         ended->announced[channel] += boundary->fragments;
+        ended->announced_events[channel] += boundary->events;
         ended->ending = ended->ended_by[channel] = true;
         ended->active_ns = tracker->now_ns;
     }
@@ -189,34 +191,6 @@ bool trk_section_tracker_is_new_restart(struct trk_section_tracker *tracker, con
     return true;
 }
 
-static bool has_outdated_section(const struct trk_section_tracker *tracker)
-{
-    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
-        if (trk_section_is_open(&tracker->sections[i]) &&
-            tracker->sections[i].counters.setup != tracker->setup)
-            return true;
-    return false;
-}
-
-bool trk_section_tracker_switch_setup(struct trk_section_tracker *tracker, const struct trk_setup *setup)
-{
-    TRK_LOCK_SCOPE(&tracker->lock);
-    tracker->setup = setup;
-    struct trk_section_state *outside = find_section(tracker, NULL, 0);
-    if (outside)
-        trk_section_seal(outside, TRK_CLOSED_BY_RELOAD);
-    return !has_outdated_section(tracker);
-}
-
-bool trk_section_tracker_uses(struct trk_section_tracker *tracker, const struct trk_setup *setup)
-{
-    TRK_LOCK_SCOPE(&tracker->lock);
-    bool used = tracker->setup == setup;
-    for (size_t i = 0; i < TRK_MAX_OPEN_SECTIONS; i++)
-        used |= tracker->sections[i].serial && tracker->sections[i].counters.setup == setup;
-    return used;
-}
-
 void trk_section_tracker_position(struct trk_section_tracker *tracker, uint32_t *run, uint32_t *lumi_section)
 {
     TRK_LOCK_SCOPE(&tracker->lock);
@@ -238,7 +212,7 @@ void trk_section_tracker_read_stats(struct trk_section_tracker *tracker, struct 
     struct trk_result_record result = trk_setup_result(tracker->setup, TRK_STATUS_OK);
     stats->settings_hash = result.settings_hash;
     stats->conditions_hash = result.conditions_hash;
-    stats->reload_pending = has_outdated_section(tracker);
+    stats->reload_pending = trk_tracker_has_outdated_section(tracker);
     stats->sections_closed = tracker->sections_closed;
     stats->sections_closed_by_deadline = tracker->sections_closed_by_deadline;
     stats->runs_aborted = tracker->runs_aborted;

@@ -5,9 +5,11 @@
 #pragma once
 
 #include "daemon/accounting/section_counters.h"
+#include "daemon/base/slot_set.h"
 #include "daemon/base/stats.h"
 
 #define TRK_MAX_OPEN_SECTIONS 128
+#define TRK_MAX_SETUPS 8 /* that the caller may have in use at once */
 
 struct trk_section_tracker;
 
@@ -58,6 +60,17 @@ void trk_section_tracker_tick(struct trk_section_tracker *tracker, uint64_t now_
 /* Seals all, and ends every run. Nothing may enter afterwards. */
 void trk_section_tracker_shut(struct trk_section_tracker *tracker);
 
+/* In a farm: nothing waits for other slots than these. */
+void trk_section_tracker_hold_slots(struct trk_section_tracker *tracker, const struct trk_slot_set *slots);
+
+/* What the sources have announced of a section. */
+struct trk_announcements {
+    struct trk_slot_set slots; /* for which every source has ended it */
+    uint64_t events[TRK_MAX_FARM_SLOTS];
+    bool ends_run;        /* for one of those slots */
+    bool has_unconfirmed; /* some of its data asked for no confirmation */
+};
+
 /* A section's final books, or the end of a run, which comes after its sections. */
 struct trk_closed {
     bool is_run;
@@ -67,6 +80,8 @@ struct trk_closed {
     struct trk_full_summary summary;
     uint64_t output_sent[TRK_MAX_OUTPUTS];
     uint64_t output_dropped[TRK_MAX_OUTPUTS];
+    const struct trk_announcements
+        *announcements; /* of a section of a run, in a farm; valid until the next is taken */
 };
 
 bool trk_section_tracker_take_closed(struct trk_section_tracker *tracker, struct trk_closed *closed);
@@ -75,6 +90,10 @@ bool trk_section_tracker_is_empty(struct trk_section_tracker *tracker);
 /* New sections, and data outside a run, use this setup from now on. Returns false if an open section still
  * uses an older one. */
 bool trk_section_tracker_switch_setup(struct trk_section_tracker *tracker, const struct trk_setup *setup);
+/* Likewise from this section on. Earlier ones keep their setup, even those that open later. False if that
+ * section or a later one has opened already. */
+bool trk_section_tracker_switch_setup_at(struct trk_section_tracker *tracker, const struct trk_setup *setup,
+                                         uint32_t run, uint32_t lumi_section);
 bool trk_section_tracker_uses(struct trk_section_tracker *tracker, const struct trk_setup *setup);
 
 /* Both are 0 outside a run. */

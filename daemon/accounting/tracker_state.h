@@ -1,4 +1,4 @@
-/* The state shared by section_tracker.c, which opens sections, and section_closing.c, which closes them. */
+/* The state shared by the files of the section tracker. */
 #pragma once
 
 #include "daemon/accounting/runs.h"
@@ -17,6 +17,7 @@ struct trk_section_state {
     uint64_t fragments_at_tick;
     bool ended_by[TRK_MAX_RUN_CHANNELS + 1];
     uint64_t announced[TRK_MAX_RUN_CHANNELS + 1];
+    uint64_t announced_events[TRK_MAX_RUN_CHANNELS + 1];
     struct trk_section_counters counters;
 };
 
@@ -24,6 +25,14 @@ struct trk_section_tracker {
     pthread_mutex_t lock; /* guards everything but the section counters */
     const struct trk_daemon_settings *settings;
     const struct trk_setup *setup;
+    struct trk_earlier_setup {
+        const struct trk_setup *setup;
+        uint64_t until;     /* the run and section at which the next takes over, as trk_position gives them */
+        uint64_t passed_ns; /* when the run got there; UINT64_MAX before that */
+    } earlier_setups[TRK_MAX_SETUPS]; /* oldest first */
+    uint32_t earlier_setup_count;
+    struct trk_slot_set held_slots; /* in a farm */
+    struct trk_announcements announcements;
     uint64_t now_ns;
     bool lacks_sections; /* since the last tick, somebody has found them all in use */
     bool lacks_runs;
@@ -50,3 +59,20 @@ static inline bool trk_section_is_open(const struct trk_section_state *section)
 
 void trk_section_seal(struct trk_section_state *section, enum trk_closing closed_by);
 struct trk_full_summary trk_section_summary(const struct trk_section_state *section);
+
+static inline uint64_t trk_position(uint32_t run, uint32_t lumi_section)
+{
+    return (uint64_t)run << 32 | lumi_section;
+}
+
+/* In section_setups.c. */
+const struct trk_setup *trk_tracker_setup_for(const struct trk_section_tracker *tracker,
+                                              const struct trk_run *run, uint32_t lumi_section);
+/* Forgets the earlier setups that nothing can need any more. `closing` is a run that is over, or NULL. */
+void trk_tracker_expire_setups(struct trk_section_tracker *tracker, const struct trk_run *closing);
+bool trk_tracker_has_outdated_section(const struct trk_section_tracker *tracker);
+
+/* In section_slots.c; for a farm. */
+void trk_tracker_dismiss_unheld_channels(struct trk_section_tracker *tracker);
+const struct trk_announcements *trk_tracker_announcements(struct trk_section_tracker *tracker,
+                                                          const struct trk_section_state *section);

@@ -128,11 +128,15 @@ bool trk_endpoint_needs_ipv6(const char *endpoint, bool binds)
     const char *address = after(endpoint, "tcp://");
     if (!address || binds || strchr(address, '['))
         return address && strchr(address, '[');
+    /* Asked for IPv4 alone, glibc would turn ::1 in the hosts file into 127.0.0.1. */
     struct addrinfo *found;
-    if (getaddrinfo(host_of(address).text, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found) != 0)
+    if (getaddrinfo(host_of(address).text, NULL, &(struct addrinfo){.ai_family = AF_UNSPEC}, &found) != 0)
         return true;
+    bool has_ipv4 = false;
+    for (const struct addrinfo *answer = found; answer; answer = answer->ai_next)
+        has_ipv4 |= answer->ai_family == AF_INET;
     freeaddrinfo(found);
-    return false;
+    return !has_ipv4;
 }
 
 bool trk_curve_check(const struct trk_curve_settings *curve, bool binds, struct trk_error *error)

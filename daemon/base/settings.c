@@ -215,6 +215,8 @@ const struct trk_setting trk_daemon_settings_table[] = {
      .help = "The CPUs that the daemon's threads run on. Empty: all."},
     {"slots", NUMBERS(slots, slot_count, UINT32_MAX),
      .help = "The slots that sub inputs subscribe to. Empty: all."},
+    {"farm", GROUP(farm, trk_farm_settings_table), .check = trk_farm_check,
+     .help = "Slots that the nodes share out through etcd, in place of `slots`."},
     {"inputs", LIST(inputs, input_count, input_table), .min = 1, .check = check_input,
      .help = "Where raw data comes from. Each has its own socket and threads."},
     {"outputs", LIST(outputs, output_count, output_table), .min = 1, .check = check_output,

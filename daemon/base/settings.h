@@ -8,6 +8,7 @@
 #define TRK_MAX_OUTPUTS 16
 #define TRK_MAX_SOURCES 256
 #define TRK_MAX_SLOTS 256 /* that one node subscribes to */
+#define TRK_MAX_ETCD_SERVERS 8
 #define TRK_MAX_CPUS 1024
 #define TRK_ENDPOINT_CHARS 256
 #define TRK_NAME_CHARS 64
@@ -110,6 +111,18 @@ struct trk_http_settings {
     uint32_t port; /* 0: the first free one from TRK_HTTP_FIRST_PORT on */
 };
 
+struct trk_farm_settings {
+    char etcd[TRK_MAX_ETCD_SERVERS][TRK_ENDPOINT_CHARS];
+    uint32_t etcd_count;
+    char name[TRK_NAME_CHARS];
+    uint32_t slots; /* 0 outside a farm */
+    uint32_t lease_s;
+    uint32_t history_h;
+    char ca_file[TRK_PATH_CHARS], cert_file[TRK_PATH_CHARS], key_file[TRK_PATH_CHARS];
+    char user[TRK_NAME_CHARS];
+    char password_file[TRK_PATH_CHARS];
+};
+
 /* Some hundreds of kilobytes: not for the stack. */
 struct trk_daemon_settings {
     char conditions[TRK_PATH_CHARS];
@@ -124,6 +137,7 @@ struct trk_daemon_settings {
     uint32_t cpu_count;
     uint32_t slots[TRK_MAX_SLOTS];
     uint32_t slot_count;
+    struct trk_farm_settings farm;
     struct trk_input_settings inputs[TRK_MAX_INPUTS];
     uint32_t input_count;
     struct trk_output_settings outputs[TRK_MAX_OUTPUTS];
@@ -137,6 +151,11 @@ struct trk_daemon_settings {
 };
 
 extern const struct trk_setting trk_daemon_settings_table[];
+extern const struct trk_setting trk_farm_settings_table[];
+
+/* Both check a struct trk_farm_settings: all of it, or only what a client of etcd needs. */
+bool trk_farm_check(const void *value, struct trk_error *error);
+bool trk_farm_check_access(const struct trk_farm_settings *farm, struct trk_error *error);
 
 /* Checks that the keys suit a socket that binds, or one that connects. */
 bool trk_curve_check(const struct trk_curve_settings *curve, bool binds, struct trk_error *error);

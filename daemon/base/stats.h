@@ -58,6 +58,14 @@ struct trk_output_stats {
     uint64_t blocked_ns;
 };
 
+struct trk_farm_stats {
+    bool is_configured;
+    uint32_t is_member, reaches_etcd; /* 0 or 1 */
+    uint32_t nodes;
+    uint32_t held_slots, slots;
+    uint64_t failed_polls;
+};
+
 /* The strings live as long as the daemon. */
 struct trk_daemon_stats {
     enum trk_daemon_state state;
@@ -72,6 +80,7 @@ struct trk_daemon_stats {
     bool reload_pending; /* an open section still runs on an earlier one */
     uint64_t reloads;
     uint64_t refused_reloads;
+    struct trk_farm_stats farm;
 
     uint32_t run; /* 0 outside a run */
     uint32_t lumi_section;

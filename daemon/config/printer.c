@@ -57,7 +57,7 @@ static void print_flow_value(const struct trk_setting *setting, const char *valu
     struct trk_setting_text room;
     if (setting->type == TRK_SETTING_GROUP)
         trk_print_flow_mapping(setting->members, values + setting->offset, out);
-    else if (setting->type == TRK_SETTING_LIST || trk_setting_has_numbers(setting))
+    else if (setting->type == TRK_SETTING_LIST || trk_setting_has_scalars(setting))
         print_flow_list(setting, values, out);
     else if (setting->type == TRK_SETTING_TEXT || setting->type == TRK_SETTING_PATH)
         print_text(trk_setting_format(setting, values, &room), out);

@@ -31,6 +31,8 @@ static void print_kind(const struct trk_setting *setting, FILE *out)
     }
     if (setting->type == TRK_SETTING_U32_LIST)
         fprintf(out, "up to %zu whole numbers", setting->capacity);
+    else if (setting->type == TRK_SETTING_TEXT_LIST)
+        fprintf(out, "up to %zu texts", setting->capacity);
     else if (setting->type == TRK_SETTING_VECTOR)
         fprintf(out, "%zu numbers", setting->capacity);
     else
@@ -40,7 +42,7 @@ static void print_kind(const struct trk_setting *setting, FILE *out)
 
 static void print_default(const struct trk_setting *setting, FILE *out)
 {
-    if (trk_setting_has_numbers(setting)) {
+    if (trk_setting_has_scalars(setting)) {
         fputs("`[", out);
         for (uint32_t i = 0; i < setting->default_count; i++)
             fprintf(out, "%s%u", i ? ", " : "", ((const uint32_t *)setting->default_items)[i]);

@@ -69,6 +69,10 @@ void trk_print_status(FILE *file, const struct trk_daemon_stats *stats, const ch
             " refused\n",
             stats->settings_hash, stats->conditions_hash,
             stats->reload_pending ? " from the next section on" : "", stats->reloads, stats->refused_reloads);
+    if (stats->farm.is_configured)
+        fprintf(file, "farm       %s; %u nodes; holds %u of %u slots; etcd %s\n",
+                stats->farm.is_member ? "member" : "not a member", stats->farm.nodes, stats->farm.held_slots,
+                stats->farm.slots, stats->farm.reaches_etcd ? "answers" : "does not answer");
     if (stats->run == 0)
         fputs("run        none", file);
     else
@@ -147,6 +151,11 @@ void trk_print_status_json(FILE *file, const struct trk_daemon_stats *stats, con
     json_t *parts[] = {setup, runs, stages, trk_summary_json(&stats->totals), sockets_json(stats)};
     for (size_t i = 0; i < sizeof parts / sizeof(json_t *); i++)
         json_object_update_new(status, parts[i]);
+    if (stats->farm.is_configured)
+        json_object_set_new(status, "farm",
+                            json_pack("{sb sb si si si}", "member", stats->farm.is_member, "etcd_up",
+                                      stats->farm.reaches_etcd, "nodes", stats->farm.nodes, "slots",
+                                      stats->farm.slots, "held_slots", stats->farm.held_slots));
     json_dumpf(status, file, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(status);
     fputc('\n', file);

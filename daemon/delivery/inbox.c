@@ -27,7 +27,8 @@ bool trk_read_delivery(struct trk_bytes payload, struct trk_delivery_record *rec
 }
 
 /* Wherever memory runs out in this file, a message stays unconfirmed and its sender sends it again. */
-struct trk_ticket *trk_inbox_admit(struct trk_inbox *inbox, const struct trk_delivery_record *record)
+struct trk_ticket *trk_inbox_admit(struct trk_inbox *inbox, const struct trk_delivery_record *record,
+                                   uint64_t now_ns)
 {
     TRK_LOCK_SCOPE(&inbox->lock);
     struct trk_ticket *ticket;
@@ -36,7 +37,7 @@ struct trk_ticket *trk_inbox_admit(struct trk_inbox *inbox, const struct trk_del
             return NULL;
     ticket = malloc(sizeof *ticket);
     if (ticket) {
-        *ticket = (struct trk_ticket){inbox, *record, .holders = 1};
+        *ticket = (struct trk_ticket){inbox, *record, now_ns, .holders = 1};
         LIST_INSERT_HEAD(&inbox->buckets[record->id % TRK_INBOX_BUCKETS], ticket, in_bucket);
         inbox->tickets++;
     }
@@ -60,6 +61,17 @@ void trk_ticket_release(struct trk_ticket *ticket)
     LIST_REMOVE(ticket, in_bucket);
     free(ticket);
     inbox->tickets--;
+}
+
+uint64_t trk_inbox_oldest_ns(struct trk_inbox *inbox)
+{
+    TRK_LOCK_SCOPE(&inbox->lock);
+    uint64_t oldest_ns = UINT64_MAX;
+    const struct trk_ticket *ticket;
+    for (size_t i = 0; i < TRK_INBOX_BUCKETS; i++)
+        LIST_FOREACH (ticket, &inbox->buckets[i], in_bucket)
+            oldest_ns = ticket->arrival_ns < oldest_ns ? ticket->arrival_ns : oldest_ns;
+    return oldest_ns;
 }
 
 void trk_inbox_confirm(struct trk_inbox *inbox, uint64_t id)

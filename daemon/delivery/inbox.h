@@ -15,6 +15,7 @@
 struct trk_ticket {
     struct trk_inbox *inbox;
     struct trk_delivery_record record;
+    uint64_t arrival_ns;
     _Atomic uint32_t holders;
     _Atomic bool failed; /* one of its events was not delivered, so the sender must send it again */
     LIST_ENTRY(trk_ticket) in_bucket;
@@ -42,10 +43,14 @@ static inline uint64_t trk_event_bit(uint32_t place)
 }
 
 /* The caller holds the ticket. NULL if a copy of the message is in work already: ignore this one. */
-struct trk_ticket *trk_inbox_admit(struct trk_inbox *inbox, const struct trk_delivery_record *record);
+struct trk_ticket *trk_inbox_admit(struct trk_inbox *inbox, const struct trk_delivery_record *record,
+                                   uint64_t now_ns);
 /* Both take NULL. */
 void trk_ticket_hold(struct trk_ticket *ticket);
 void trk_ticket_release(struct trk_ticket *ticket);
+
+/* When the oldest message in work came; UINT64_MAX if there is none. */
+uint64_t trk_inbox_oldest_ns(struct trk_inbox *inbox);
 
 /* For a message that needs no ticket. */
 void trk_inbox_confirm(struct trk_inbox *inbox, uint64_t id);

@@ -156,6 +156,9 @@ static void admit_raw(struct trk_input *input, const struct trk_header *header, 
     counters->counts.in[TRK_LEVEL_MESSAGES]++;
     counters->counts.passed[TRK_LEVEL_MESSAGES]++;
 
+    if (!input->wants_confirmation && !counters->counts.has_unconfirmed)
+        counters->counts.has_unconfirmed = true;
+
     const struct trk_incoming_fragment incoming = {
         .input = input->index,
         .header = header,
@@ -239,7 +242,8 @@ void trk_admit_message(struct trk_input *input)
     input->wants_confirmation =
         input->socket.confirmed && status == TRK_DECODE_OK && trk_read_delivery(payload, &delivery);
     /* Once the ticket is released below, a message that no event holds is confirmed. */
-    struct trk_ticket *ticket = input->wants_confirmation ? trk_inbox_admit(&input->inbox, &delivery) : NULL;
+    struct trk_ticket *ticket =
+        input->wants_confirmation ? trk_inbox_admit(&input->inbox, &delivery, input->arrival_ns) : NULL;
     if (status != TRK_DECODE_OK) {
         if (status >= TRK_DECODE_BAD_PAYLOAD_LENGTH) {
             skip_sequence_number(input, &header);

@@ -27,6 +27,8 @@ struct trk_input {
     zmq_msg_t message;
     bool wants_confirmation; /* that message does */
     struct trk_inbox inbox;
+    struct trk_slot_set slots;     /* of a farm, that it subscribes to */
+    _Atomic uint64_t slot_changes; /* of the stage, that it has followed */
     uint64_t housekeeping_ns;
     uint64_t reported_handshakes;   /* that failed */
     uint64_t explained_disconnects; /* by a STREAM_END, or a warning */

@@ -1,6 +1,7 @@
 #include "daemon/input/event_builder.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "daemon/base/incarnations.h"
 #include "daemon/base/log.h"
@@ -10,8 +11,7 @@
 #define LEAST_DEFAULT_BYTES (UINT64_C(64) << 20)
 
 enum {
-    BUCKETS = 16381, /* a prime, as a node's event numbers come in strides */
-    MOVABLE_SLOTS = 1 << 16,
+    BUCKETS = 16381,             /* a prime, as a node's event numbers come in strides */
     RECEIVE_BUFFER_BYTES = 8192, /* a smaller message keeps libzmq's whole buffer alive */
 };
 
@@ -42,7 +42,11 @@ struct trk_builder {
     uint32_t sources_per_event;
     uint64_t bytes_per_source;
     bool draining;
-    uint64_t given_up_slots[MOVABLE_SLOTS / 64];
+    const struct trk_farm_settings *farm;
+    struct trk_slot_set held_slots; /* in a farm */
+    _Atomic bool has_all_peers;
+    uint64_t now_ns;
+    uint64_t paused_ns; /* in all */
     struct trk_pool events;
     struct trk_pool fragments;
     struct trk_pool message_refs;
@@ -71,6 +75,7 @@ struct trk_builder *trk_builder_create(const struct trk_daemon_settings *setting
     if (!builder)
         return NULL;
     const struct trk_building_settings *building = builder->settings = &settings->building;
+    builder->farm = &settings->farm;
     trk_mutex_init(&builder->lock);
     TAILQ_INIT(&builder->waiting);
     TAILQ_INIT(&builder->finished);
@@ -105,13 +110,48 @@ static bool has_bit(const uint64_t *bits, uint32_t index)
     return bits[index / 64] >> index % 64 & 1;
 }
 
+static bool goes_elsewhere(const struct trk_builder *builder, const struct trk_built_event *event)
+{
+    return builder->draining ||
+           (builder->farm->slots > 0 && !trk_slot_set_has(&builder->held_slots, event->slot));
+}
+
+static bool waits_for_stalled_source(const struct trk_builder *builder, uint64_t now_ns)
+{
+    const struct trk_built_event *event = TAILQ_FIRST(&builder->waiting);
+    while (event && goes_elsewhere(builder, event))
+        event = TAILQ_NEXT(event, in_queue);
+    if (!event || !event->fragments->origin.ticket || !builder->has_all_peers)
+        return false;
+    const uint64_t stalled_ns = builder->settings->timeout_ms * TRK_NS_PER_MS / 2;
+    const uint64_t longest_ns =
+        (TRK_STALLED_SOURCE_S + (builder->farm->slots > 0 ? builder->farm->lease_s : 0)) * TRK_NS_PER_S;
+    for (uint32_t source = 0; source < builder->sources_per_event; source++) {
+        const struct source_quota *quota =
+            &builder->quotas[builder->settings->source_count > 0 ? source : event->fragments->quota];
+        const uint64_t silent_ns = now_ns - MAX(quota->heard_ns, event->began_ns);
+        if (has_bit(event->metadata.missing, source) && !quota->absent && silent_ns >= stalled_ns &&
+            silent_ns < stalled_ns + longest_ns)
+            return true;
+    }
+    return false;
+}
+
+/* Threads read the time before they get the lock, so it may seem to go back. */
+static void advance_clock(struct trk_builder *builder, uint64_t now_ns)
+{
+    if (now_ns <= builder->now_ns)
+        return;
+    if (now_ns < UINT64_MAX && waits_for_stalled_source(builder, now_ns))
+        builder->paused_ns += now_ns - builder->now_ns;
+    builder->now_ns = now_ns < UINT64_MAX ? now_ns : builder->now_ns;
+}
+
 static void finish(struct trk_builder *builder, struct trk_built_event *event)
 {
     bool incomplete = event->whole_sources < builder->sources_per_event;
     event->metadata.flags |= incomplete ? TRK_EVENT_INCOMPLETE : 0;
-    event->is_returned =
-        incomplete && event->fragments->origin.ticket &&
-        (builder->draining || (event->slot < MOVABLE_SLOTS && has_bit(builder->given_up_slots, event->slot)));
+    event->is_returned = incomplete && event->fragments->origin.ticket && goes_elsewhere(builder, event);
     if (!event->is_returned)
         trk_remember_event(&builder->history, event->key, incomplete);
     LIST_REMOVE(event, in_bucket);
@@ -174,13 +214,14 @@ struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *in
 
 static struct trk_built_event *start_event(struct trk_builder *builder,
                                            const struct trk_incoming_fragment *incoming,
-                                           struct trk_event_key key, uint64_t now_ns)
+                                           struct trk_event_key key)
 {
     struct trk_built_event *event = trk_pool_take(&builder->events);
     *event = (struct trk_built_event){.metadata = trk_event_begin(incoming),
                                       .slot = incoming->header->slot,
                                       .key = key,
-                                      .since_ns = now_ns};
+                                      .began_ns = builder->now_ns,
+                                      .since_ns = builder->now_ns - builder->paused_ns};
     for (uint32_t source = 0; source < builder->sources_per_event; source++)
         event->metadata.missing[source / 64] |= UINT64_C(1) << source % 64;
     LIST_INSERT_HEAD(&builder->buckets[key.number % BUCKETS], event, in_bucket);
@@ -234,7 +275,7 @@ static void remove_from_quota(struct trk_builder *builder, struct source_quota *
 }
 
 static void join(struct trk_builder *builder, struct trk_built_event *event, const struct trk_fragment *added,
-                 const struct trk_incoming_fragment *incoming, uint64_t now_ns)
+                 const struct trk_incoming_fragment *incoming)
 {
     struct trk_fragment *fragment = trk_pool_take(&builder->fragments);
     *fragment = *added;
@@ -255,7 +296,7 @@ static void join(struct trk_builder *builder, struct trk_built_event *event, con
         if (++event->whole_sources == builder->sources_per_event)
             finish(builder, event);
     } else { /* a large event may take longer than the timeout to arrive, so each part restarts it */
-        event->since_ns = now_ns;
+        event->since_ns = builder->now_ns - builder->paused_ns;
         TAILQ_REMOVE(&builder->waiting, event, in_queue);
         TAILQ_INSERT_TAIL(&builder->waiting, event, in_queue);
         if (quota->fragments == parts && quota->bytes >= builder->bytes_per_source)
@@ -326,6 +367,7 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
     added.quota = builder->settings->source_count > 0 ? added.source : incoming->input;
 
     TRK_LOCK_SCOPE(&builder->lock);
+    advance_clock(builder, now_ns);
     struct source_quota *quota = &builder->quotas[added.quota];
     quota->heard_ns = now_ns;
     quota->absent = false;
@@ -345,7 +387,7 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
         give_up_on_absent_sources(builder);
         return false;
     }
-    join(builder, event ? event : start_event(builder, incoming, key, now_ns), &added, incoming, now_ns);
+    join(builder, event ? event : start_event(builder, incoming, key), &added, incoming);
     counts->passed[TRK_LEVEL_FRAGMENTS]++;
     return true;
 }
@@ -354,8 +396,10 @@ void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns)
 {
     const uint64_t timeout_ns = builder->settings->timeout_ms * TRK_NS_PER_MS;
     TRK_LOCK_SCOPE(&builder->lock);
+    advance_clock(builder, now_ns);
     struct trk_built_event *event;
-    while ((event = TAILQ_FIRST(&builder->waiting)) && now_ns >= event->since_ns + timeout_ns) {
+    while ((event = TAILQ_FIRST(&builder->waiting)) &&
+           now_ns >= builder->paused_ns + event->since_ns + timeout_ns) {
         for (uint32_t source = 0; source < builder->settings->source_count; source++)
             if (has_bit(event->metadata.missing, source) &&
                 now_ns >= builder->quotas[source].heard_ns + timeout_ns)
@@ -370,11 +414,15 @@ void trk_builder_start_drain(struct trk_builder *builder)
     builder->draining = true;
 }
 
-void trk_builder_hold_slot(struct trk_builder *builder, uint32_t slot, bool holds)
+void trk_builder_hold_slots(struct trk_builder *builder, const struct trk_slot_set *slots)
 {
     TRK_LOCK_SCOPE(&builder->lock);
-    if (slot < MOVABLE_SLOTS && has_bit(builder->given_up_slots, slot) == holds)
-        builder->given_up_slots[slot / 64] ^= UINT64_C(1) << slot % 64;
+    builder->held_slots = *slots;
+}
+
+void trk_builder_set_peers(struct trk_builder *builder, uint64_t peers)
+{
+    builder->has_all_peers = peers >= builder->sources_per_event;
 }
 
 uint32_t trk_builder_finished(const struct trk_builder *builder)

@@ -16,6 +16,9 @@ struct trk_input_stage {
     struct trk_builder *builder;
     struct trk_batcher *batcher;
     struct trk_dump_writer *dump_writer;
+    pthread_mutex_t slots_lock;
+    struct trk_slot_set slots; /* of a farm, to subscribe to */
+    _Atomic uint64_t slot_changes;
     _Atomic uint32_t inputs_running;   /* threads that have not ended */
     _Atomic uint32_t inputs_receiving; /* those of them whose socket is still open */
     _Atomic bool has_trial;            /* one thread runs a suspected event alone, and the others add none */

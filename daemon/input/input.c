@@ -19,11 +19,44 @@ enum {
     MAX_QUEUE_MESSAGES = 1 << 16
 };
 
+void trk_input_stage_hold_slots(struct trk_input_stage *stage, const struct trk_slot_set *slots)
+{
+    trk_section_tracker_hold_slots(stage->tracker, slots);
+    trk_builder_hold_slots(stage->builder, slots);
+    TRK_LOCK_SCOPE(&stage->slots_lock);
+    stage->slots = *slots;
+    stage->slot_changes++;
+}
+
+static void subscribe_to_farm_slots(struct trk_input *input, const struct trk_slot_set *slots)
+{
+    for (uint32_t slot = 0; slot < TRK_MAX_FARM_SLOTS; slot++) {
+        const bool holds = trk_slot_set_has(slots, slot);
+        if (holds == trk_slot_set_has(&input->slots, slot))
+            continue;
+        if (holds)
+            trk_sequences_forget_slot(&input->sequences, slot);
+        trk_socket_subscribe_to_slots(&input->socket, &slot, 1, holds);
+    }
+    input->slots = *slots;
+}
+
+static void follow_slots(struct trk_input *input)
+{
+    struct trk_input_stage *stage = input->stage;
+    if (input->slot_changes == stage->slot_changes || stage->state->phase != TRK_PHASE_RUNNING)
+        return;
+    TRK_LOCK_SCOPE(&stage->slots_lock);
+    subscribe_to_farm_slots(input, &stage->slots);
+    input->slot_changes = stage->slot_changes;
+}
+
 /* For a thread that waits: feeds the watchdog, and goes on answering its sources. */
 static void keep_alive(void *argument)
 {
     struct trk_input *input = argument;
     input->heartbeat_ns = trk_monotonic_ns();
+    follow_slots(input);
     if (input->socket.confirmed || input->socket.shm_receiver)
         trk_socket_poll_monitor(&input->socket, false);
     trk_socket_confirm(&input->socket, &input->inbox, false, input->heartbeat_ns);
@@ -69,6 +102,7 @@ static void do_housekeeping(struct trk_input *input, bool drained)
 {
     input->heartbeat_ns = trk_monotonic_ns();
     input->housekeeping_ns = input->heartbeat_ns + HOUSEKEEPING_EVERY_NS;
+    follow_slots(input);
     trk_builder_expire(input->stage->builder, input->stage->state->clock_ns);
     if (drained)
         warn_of_broken_streams(input);
@@ -125,7 +159,9 @@ static void drain(struct trk_input *input)
 {
     struct trk_input_stage *stage = input->stage;
     const struct trk_daemon_settings *settings = stage->state->settings;
-    if (input->settings->socket == TRK_INPUT_SUB)
+    if (settings->farm.slots > 0)
+        subscribe_to_farm_slots(input, &(struct trk_slot_set){0});
+    else if (input->settings->socket == TRK_INPUT_SUB)
         trk_socket_subscribe_to_slots(&input->socket, settings->slots, settings->slot_count, false);
     input->was_cut_off = !receive_the_rest(input) && !input->wants_confirmation;
     if (input->was_cut_off)
@@ -219,7 +255,7 @@ struct trk_input *trk_input_open(struct trk_input_stage *stage, struct trk_conte
         trk_input_free(input);
         return NULL;
     }
-    if (settings->socket == TRK_INPUT_SUB)
+    if (settings->socket == TRK_INPUT_SUB && stage->state->settings->farm.slots == 0)
         trk_socket_subscribe_to_slots(&input->socket, stage->state->settings->slots,
                                       stage->state->settings->slot_count, true);
     return input;
@@ -249,6 +285,21 @@ void trk_input_free(struct trk_input *input)
     if (input)
         trk_inbox_free(&input->inbox);
     free(input);
+}
+
+bool trk_input_holds_slots(const struct trk_input *input)
+{
+    return input->slot_changes == input->stage->slot_changes;
+}
+
+uint64_t trk_input_peers(const struct trk_input *input)
+{
+    return input->socket.peers;
+}
+
+uint64_t trk_input_oldest_unconfirmed_ns(struct trk_input *input)
+{
+    return trk_inbox_oldest_ns(&input->inbox);
 }
 
 uint64_t trk_input_heartbeat_ns(const struct trk_input *input)

@@ -58,6 +58,16 @@ static const struct metric input_metrics[] = {
     {0},
 };
 
+static const struct metric farm_metrics[] = {
+    {"farm_member", DAEMON(farm.is_member), "1 if the node was in its farm when it last reached etcd"},
+    {"farm_etcd_up", DAEMON(farm.reaches_etcd), "1 if etcd has answered the last requests"},
+    {"farm_etcd_failures_total", DAEMON(farm.failed_polls), "Rounds of requests to etcd that failed"},
+    {"farm_nodes", DAEMON(farm.nodes), "Nodes in the farm"},
+    {"farm_slots", DAEMON(farm.slots), "Slots of the whole farm"},
+    {"farm_held_slots", DAEMON(farm.held_slots), "Slots that this node holds"},
+    {0},
+};
+
 static const struct metric source_metrics[] = {
     {"source_messages_total", SOURCE(messages), "Messages received from a source"},
     {"source_lost_messages_total", SOURCE(lost_messages),
@@ -128,12 +138,19 @@ static void print_socket_sample(const struct metric *metric, const char *kind, u
     fprintf(out, "} %.15g\n", field_value(metric, stats));
 }
 
-static void print_fields(const struct trk_daemon_stats *stats, FILE *out)
+static void print_plain_fields(const struct metric *metric, const struct trk_daemon_stats *stats, FILE *out)
 {
-    for (const struct metric *metric = daemon_metrics; metric->name; metric++) {
+    for (; metric->name; metric++) {
         print_head(metric->name, metric->help, out);
         print_sample(metric->name, NULL, NULL, field_value(metric, stats), out);
     }
+}
+
+static void print_fields(const struct trk_daemon_stats *stats, FILE *out)
+{
+    print_plain_fields(daemon_metrics, stats, out);
+    if (stats->farm.is_configured)
+        print_plain_fields(farm_metrics, stats, out);
     for (const struct metric *metric = input_metrics; metric->name; metric++) {
         print_head(metric->name, metric->help, out);
         for (uint32_t i = 0; i < stats->input_count; i++)

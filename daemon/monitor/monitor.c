@@ -85,6 +85,8 @@ static const char *health_problem(const struct trk_monitor *monitor)
     const struct trk_daemon_stats *stats = &monitor->snapshot.stats;
     if (stats->state == TRK_STATE_STARTING || stats->state == TRK_STATE_DRAINING)
         return trk_daemon_state_names[stats->state];
+    if (stats->farm.is_configured && !stats->farm.is_member)
+        return "not in its farm";
     return stats->is_stalled ? "stalled" : NULL;
 }
 

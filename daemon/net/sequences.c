@@ -65,3 +65,11 @@ uint64_t trk_sequences_receive(struct trk_sequences *sequences, uint32_t place,
     sequences->entries[place].received++;
     return lost;
 }
+
+void trk_sequences_forget_slot(struct trk_sequences *sequences, uint32_t slot)
+{
+    for (struct trk_sequence *entry = sequences->entries; entry < sequences->entries + sequences->count;
+         entry++)
+        if (entry->slot == slot)
+            *entry = (struct trk_sequence){.source_id = entry->source_id, .type = entry->type, .slot = slot};
+}

@@ -40,3 +40,5 @@ uint64_t trk_sequences_expect(struct trk_sequences *sequences, uint32_t place, u
 /* Likewise for a message that has come. */
 uint64_t trk_sequences_receive(struct trk_sequences *sequences, uint32_t place,
                                const struct trk_header *header);
+/* For a reader that takes this slot again: what has gone to others meanwhile is no loss. */
+void trk_sequences_forget_slot(struct trk_sequences *sequences, uint32_t slot);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/batch/batcher.h"
+#include "daemon/farm/etcd.h"
 #include "daemon/input/event_builder.h"
 #include "daemon/net/keys.h"
 
@@ -76,6 +77,23 @@ static bool check_slots(const struct trk_daemon_settings *settings, struct trk_e
     return usable || trk_fail(error, "slots: only sub inputs choose slots, and every input here is pull");
 }
 
+static bool check_farm(const struct trk_daemon_settings *settings, struct trk_error *error)
+{
+    if (settings->farm.slots == 0)
+        return true;
+    if (settings->slot_count > 0)
+        return trk_fail(error,
+                        "slots: a node of a farm gets its slots through etcd; remove this key or 'farm'");
+    for (uint32_t i = 0; i < settings->input_count; i++)
+        if (settings->inputs[i].socket != TRK_INPUT_SUB)
+            return trk_fail(error, "farm: only sub inputs choose slots, and %s is pull",
+                            settings->inputs[i].endpoint);
+    struct trk_etcd *etcd = trk_etcd_open(&settings->farm, error);
+    const bool ok = etcd || trk_fail(error, "farm: %s", error->text);
+    trk_etcd_close(etcd);
+    return ok;
+}
+
 static bool check_cpus(const struct trk_daemon_settings *settings, struct trk_error *error)
 {
     cpu_set_t allowed;
@@ -95,7 +113,7 @@ bool trk_check_config(const struct trk_config *config, const char *path, struct 
     if (!trk_engine_plan(config->pipeline, &options, &memory, error))
         return trk_fail(error, "%s: batch: %s", path, error->text);
     return (check_sockets(&config->daemon, error) && check_slots(&config->daemon, error) &&
-            check_cpus(&config->daemon, error)) ||
+            check_farm(&config->daemon, error) && check_cpus(&config->daemon, error)) ||
            trk_fail(error, "%s: %s", path, error->text);
 }
 

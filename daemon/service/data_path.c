@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "daemon/accounting/books_text.h"
 #include "daemon/accounting/sources.h"
 #include "daemon/base/log.h"
+#include "daemon/base/thread.h"
 #include "daemon/batch/run_on_engine.h"
 #include "daemon/input/input.h"
 #include "reco/base/clock.h"
@@ -37,6 +39,8 @@ struct trk_data_path {
     uint64_t overrun_ns;
     _Atomic uint64_t healthy_ns; /* the last tick that found no thread silent */
     struct trk_log_limit summary_limit;
+    void (*watch)(void *context, const struct trk_closed *closed);
+    void *watch_context;
 };
 
 static bool create_parts(struct trk_data_path *path, const struct trk_setup *setup, struct trk_error *error)
@@ -77,6 +81,7 @@ struct trk_data_path *trk_data_path_create(const struct trk_daemon_settings *set
         return NULL;
     path->stage.state = &path->state;
     path->stage.engine = engine;
+    trk_mutex_init(&path->stage.slots_lock);
     path->state = (struct trk_path_state){
         .settings = settings,
         .pipeline = pipeline,
@@ -167,6 +172,8 @@ static void publish_closed(struct trk_data_path *path)
         if (!trk_section_tracker_take_closed(path->stage.tracker, &closed))
             return;
         log_closed(path, &closed);
+        if (path->watch)
+            path->watch(path->watch_context, &closed);
         for (uint32_t i = 0; i < output_count; i++)
             trk_output_queue_closed(path->outputs[i], &closed);
     }
@@ -222,6 +229,10 @@ enum trk_data_path_health trk_data_path_tick(struct trk_data_path *path)
         trk_save_in_flight(path->stage.batcher, &path->state, path->dump_folder);
         return TRK_DATA_PATH_FAULTED;
     }
+    uint64_t peers = 0;
+    for (uint32_t i = 0; i < path->input_count; i++)
+        peers += trk_input_peers(path->inputs[i]);
+    trk_builder_set_peers(path->stage.builder, peers);
     trk_section_tracker_tick(path->stage.tracker, path->state.clock_ns);
     publish_closed(path);
     if (path->state.phase != TRK_PHASE_RUNNING && continue_drain(path))
@@ -289,4 +300,42 @@ void trk_data_path_read_stats(struct trk_data_path *path, struct trk_daemon_stat
         trk_output_read_stats(path->outputs[i], stats);
     stats->is_stalled = trk_age_ns(path->healthy_ns) > SILENT_AFTER_NS;
     stats->state = state_of(path, stats);
+}
+
+void trk_data_path_hold_slots(struct trk_data_path *path, const struct trk_slot_set *slots)
+{
+    trk_input_stage_hold_slots(&path->stage, slots);
+}
+
+bool trk_data_path_holds_slots(const struct trk_data_path *path)
+{
+    bool holds = true;
+    for (uint32_t i = 0; i < path->input_count; i++)
+        holds &= trk_input_holds_slots(path->inputs[i]);
+    return holds;
+}
+
+bool trk_data_path_is_connected(const struct trk_data_path *path)
+{
+    bool is_connected = true;
+    for (uint32_t i = 0; i < path->input_count; i++)
+        is_connected &= trk_input_peers(path->inputs[i]) > 0;
+    return is_connected;
+}
+
+uint64_t trk_data_path_oldest_unconfirmed_ns(const struct trk_data_path *path)
+{
+    uint64_t oldest_ns = UINT64_MAX;
+    for (uint32_t i = 0; i < path->input_count; i++) {
+        const uint64_t input_ns = trk_input_oldest_unconfirmed_ns(path->inputs[i]);
+        oldest_ns = MIN(oldest_ns, input_ns);
+    }
+    return oldest_ns;
+}
+
+void trk_data_path_watch(struct trk_data_path *path,
+                         void (*watch)(void *context, const struct trk_closed *closed), void *context)
+{
+    path->watch = watch;
+    path->watch_context = context;
 }

@@ -42,3 +42,14 @@ void trk_data_path_drain(struct trk_data_path *path);
 struct trk_section_tracker *trk_data_path_tracker(const struct trk_data_path *path);
 /* All but the counts of reloads. */
 void trk_data_path_read_stats(struct trk_data_path *path, struct trk_daemon_stats *stats);
+
+/* For a farm. Until the first call, the node holds no slot. */
+void trk_data_path_hold_slots(struct trk_data_path *path, const struct trk_slot_set *slots);
+/* Whether every input has subscribed to those. */
+bool trk_data_path_holds_slots(const struct trk_data_path *path);
+bool trk_data_path_is_connected(const struct trk_data_path *path);
+/* When the oldest message came whose results the readers have yet to confirm; UINT64_MAX if there is none. */
+uint64_t trk_data_path_oldest_unconfirmed_ns(const struct trk_data_path *path);
+/* The ticks then also call `watch` with each section and run that closes. */
+void trk_data_path_watch(struct trk_data_path *path,
+                         void (*watch)(void *context, const struct trk_closed *closed), void *context);

@@ -6,7 +6,6 @@
 #include "daemon/config/config.h"
 #include "daemon/engine/engine.h"
 
-#define TRK_MAX_SETUPS 8
 #define TRK_RELOAD_TIMEOUT_S 60
 
 /* Fill in the first four members, and zero the rest. */

@@ -16,6 +16,7 @@
 #include "daemon/base/log.h"
 #include "daemon/control/control.h"
 #include "daemon/monitor/monitor.h"
+#include "daemon/service/farm_node.h"
 #include "daemon/service/reloader.h"
 #include "reco/base/clock.h"
 
@@ -35,7 +36,9 @@ struct service {
     bool wants_reload;
     struct trk_data_path *data_path;
     struct trk_monitor *monitor;
-    bool draining;
+    struct trk_farm_node *farm; /* NULL outside a farm */
+    bool reads_for_farm;        /* the reloader does */
+    _Atomic bool draining;
     uint64_t watchdog_us; /* 0 without one */
     uint64_t next_watchdog_ns;
     _Atomic uint64_t reloads;
@@ -82,6 +85,10 @@ static void read_stats(void *context, struct trk_daemon_stats *stats)
     trk_data_path_read_stats(service->data_path, stats);
     stats->reloads = service->reloads;
     stats->refused_reloads = service->refused_reloads;
+    if (service->draining)
+        stats->state = TRK_STATE_DRAINING;
+    if (service->farm)
+        trk_farm_node_read_stats(service->farm, stats);
 }
 
 static bool start_engine(struct service *service, struct trk_error *error)
@@ -114,8 +121,13 @@ static bool prepare(struct service *service, struct trk_error *error)
         return false;
     service->data_path = trk_data_path_create(settings, service->config->pipeline, service->engine,
                                               service->reloader.loaded[0], service->dump_folder, error);
-    if (!service->data_path || !settings->http.enabled)
-        return service->data_path != NULL;
+    if (!service->data_path)
+        return false;
+    if (settings->farm.slots > 0 &&
+        !(service->farm = trk_farm_node_start(settings, service->data_path, read_stats, service, error)))
+        return false;
+    if (!settings->http.enabled)
+        return true;
     const struct trk_monitor_source source = {read_stats, service, service->engine,
                                               service->config->pipeline};
     service->monitor = trk_monitor_start(&settings->http, &source, error);
@@ -129,10 +141,15 @@ static void begin_drain(struct service *service)
     if (service->draining)
         return;
     service->draining = true;
-    sd_notifyf(0, "STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRIu64,
-               (service->config->daemon.control.drain_timeout_ms + UINT64_C(10000)) * 1000);
+    sd_notifyf(
+        0, "STOPPING=1\nSTATUS=Draining\nEXTEND_TIMEOUT_USEC=%" PRIu64,
+        (service->config->daemon.control.drain_timeout_ms + (10 + TRK_LONGEST_HANDOVER_S) * UINT64_C(1000)) *
+            1000);
     trk_log(LOG_NOTICE, "draining");
-    trk_data_path_drain(service->data_path);
+    if (service->farm)
+        trk_farm_node_leave(service->farm);
+    else
+        trk_data_path_drain(service->data_path);
 }
 
 static void conclude_reload(struct service *service, const struct trk_setup *setup, struct trk_error *answer)
@@ -150,9 +167,18 @@ static void conclude_reload(struct service *service, const struct trk_setup *set
     }
     if (!service->draining)
         sd_notify(0, "READY=1");
+    if (service->farm)
+        trk_farm_node_forget_setup(service->farm);
     ++*(setup ? &service->reloads : &service->refused_reloads);
     trk_log(setup ? LOG_NOTICE : LOG_ERR, "%s", answer->text);
     trk_control_answer(service->control, TRK_REQUEST_RELOAD, setup != NULL, answer->text);
+}
+
+static void conclude_farm_reading(struct service *service, const struct trk_setup *setup, const char *refusal)
+{
+    service->reads_for_farm = false;
+    service->refused_reloads += !setup;
+    trk_farm_node_offer_setup(service->farm, setup, refusal);
 }
 
 /* Requests that come while the files are being read are merged into one more reload. */
@@ -161,6 +187,10 @@ static void continue_reloads(struct service *service)
     struct trk_error answer = {"the daemon is draining"};
     const struct trk_setup *setup;
     if (service->draining) { /* no setup is retired now, as an abandoned batch may still run on it */
+        if (service->reads_for_farm) {
+            trk_reloader_cancel(&service->reloader);
+            conclude_farm_reading(service, NULL, answer.text);
+        }
         if (!service->wants_reload && !service->reloader.reading)
             return;
         service->wants_reload = false;
@@ -170,13 +200,21 @@ static void continue_reloads(struct service *service)
         return;
     }
     trk_reloader_retire(&service->reloader, trk_data_path_tracker(service->data_path));
-    if (trk_reloader_finish(&service->reloader, service->engine, &setup, &answer))
-        conclude_reload(service, setup, &answer);
+    if (trk_reloader_finish(&service->reloader, service->engine, &setup, &answer)) {
+        if (service->reads_for_farm)
+            conclude_farm_reading(service, setup, answer.text);
+        else
+            conclude_reload(service, setup, &answer);
+    }
     if (service->wants_reload && trk_reloader_start(&service->reloader)) {
+        if (service->reads_for_farm)
+            conclude_farm_reading(service, NULL, "its files seem to hang, and a local reload has taken over");
         service->wants_reload = false;
         trk_control_begin_reload(service->control);
         sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, trk_monotonic_ns() / 1000);
     }
+    if (service->farm && !service->reloader.reading && trk_farm_node_wants_setup(service->farm))
+        service->reads_for_farm = trk_reloader_start(&service->reloader);
 }
 
 /* With the snapshot in service->stats. */
@@ -235,6 +273,9 @@ static bool run_until_drained(struct service *service)
         poll(wakers, sizeof wakers / sizeof *wakers, TRK_DATA_PATH_TICK_MS);
         serve_requests(service);
         enum trk_data_path_health health = trk_data_path_tick(service->data_path);
+        if (service->farm && health != TRK_DATA_PATH_FAULTED &&
+            trk_farm_node_tick(service->farm, health == TRK_DATA_PATH_HEALTHY))
+            begin_drain(service);
         if (health == TRK_DATA_PATH_DRAINED || health == TRK_DATA_PATH_FAULTED)
             return health == TRK_DATA_PATH_DRAINED;
         if (health == TRK_DATA_PATH_HEALTHY)
@@ -259,11 +300,15 @@ static void report_drained(struct service *service)
     bool lossless = books->dropped_for[TRK_DROP_SHUTDOWN] == 0 && undelivered == 0;
     for (uint32_t i = 0; i < service->stats.input_count; i++)
         lossless &= !service->stats.inputs[i].was_cut_off;
-    trk_log(lossless && unheard == 0 ? LOG_NOTICE : LOG_WARNING,
-            "stopped: %" PRIu64 " events in, %" PRIu64 " passed on, %" PRIu64 " dropped; %" PRIu64
-            " results were never read%s",
-            books->in[TRK_LEVEL_EVENTS], books->passed[TRK_LEVEL_EVENTS], books->dropped[TRK_LEVEL_EVENTS],
-            undelivered, unheard_text);
+    char line[256];
+    (void)snprintf(line, sizeof line,
+                   "stopped: %" PRIu64 " events in, %" PRIu64 " passed on, %" PRIu64 " dropped; %" PRIu64
+                   " results were never read%s",
+                   books->in[TRK_LEVEL_EVENTS], books->passed[TRK_LEVEL_EVENTS],
+                   books->dropped[TRK_LEVEL_EVENTS], undelivered, unheard_text);
+    trk_log(lossless && unheard == 0 ? LOG_NOTICE : LOG_WARNING, "%s", line);
+    if (service->farm)
+        trk_farm_node_finish(service->farm, lossless, line);
     trk_log_flush();
     answer_with_status(service, TRK_REQUEST_DRAIN, lossless);
 }
@@ -326,5 +371,10 @@ struct trk_ending trk_serve(const struct trk_config *config, const char *config_
     }
     trk_log_flush();
     trk_control_close(service.control);
+    if (ending.cause != TRK_ENDED_FAULTED &&
+        service.farm) { /* last, so that the node can be started again at once */
+        trk_farm_node_stop(service.farm);
+        trk_log_flush();
+    }
     return ending;
 }

@@ -22,6 +22,9 @@
 #define VECTOR(field, count, low, high)                                                                      \
     .type = TRK_SETTING_VECTOR, AT(field), .capacity = LENGTH(field),                                        \
     .count_offset = offsetof(OWNER, count), .min = (low), .max = (high)
+#define TEXTS(field, count)                                                                                  \
+    .type = TRK_SETTING_TEXT_LIST, AT(field), .capacity = LENGTH(field),                                     \
+    .count_offset = offsetof(OWNER, count), .item_bytes = sizeof((OWNER *)0)->field[0]
 #define LIST(field, count, table)                                                                            \
     .type = TRK_SETTING_LIST, AT(field), .capacity = LENGTH(field), .count_offset = offsetof(OWNER, count),  \
     .item_bytes = sizeof((OWNER *)0)->field[0], .members = (table)

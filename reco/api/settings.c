@@ -13,16 +13,17 @@ const struct trk_setting *trk_setting_named(const struct trk_setting *table, con
     return NULL;
 }
 
-bool trk_setting_has_numbers(const struct trk_setting *setting)
+bool trk_setting_has_scalars(const struct trk_setting *setting)
 {
-    return setting->type == TRK_SETTING_U32_LIST || setting->type == TRK_SETTING_VECTOR;
+    return setting->type == TRK_SETTING_U32_LIST || setting->type == TRK_SETTING_VECTOR ||
+           setting->type == TRK_SETTING_TEXT_LIST;
 }
 
 bool trk_setting_is_required(const struct trk_setting *setting)
 {
     if (setting->type == TRK_SETTING_LIST)
         return setting->default_count < setting->min;
-    return !setting->default_text && setting->type != TRK_SETTING_GROUP && !trk_setting_has_numbers(setting);
+    return !setting->default_text && setting->type != TRK_SETTING_GROUP && !trk_setting_has_scalars(setting);
 }
 
 uint32_t trk_setting_count(const struct trk_setting *list, const void *values)
@@ -34,6 +35,9 @@ uint32_t trk_setting_count(const struct trk_setting *list, const void *values)
 
 struct trk_setting trk_setting_element(const struct trk_setting *list, uint32_t index)
 {
+    if (list->type == TRK_SETTING_TEXT_LIST)
+        return (struct trk_setting){list->key, TRK_SETTING_TEXT, list->offset + index * list->item_bytes,
+                                    .capacity = list->item_bytes};
     return (struct trk_setting){.key = list->key,
                                 .type =
                                     list->type == TRK_SETTING_VECTOR ? TRK_SETTING_FLOAT : TRK_SETTING_U32,
@@ -57,7 +61,7 @@ static void set_defaults(const struct trk_setting *table, char *values)
             set_defaults(setting->members, values + setting->offset);
         } else if (setting->type == TRK_SETTING_LIST) {
             set_default_items(setting, setting->item_bytes, values);
-        } else if (trk_setting_has_numbers(setting)) {
+        } else if (trk_setting_has_scalars(setting)) {
             set_default_items(setting, sizeof(uint32_t), values);
         } else if (setting->default_text) {
             struct trk_error error;
@@ -96,6 +100,10 @@ static uint64_t hash_setting(uint64_t hash, const struct trk_setting *setting, c
     case TRK_SETTING_U32_LIST:
     case TRK_SETTING_VECTOR:
         return XXH64(value, trk_setting_count(setting, values) * sizeof(uint32_t), hash);
+    case TRK_SETTING_TEXT_LIST:
+        for (uint32_t i = 0; i < trk_setting_count(setting, values); i++)
+            hash = hash_text(hash, value + i * setting->item_bytes);
+        return hash;
     default:
         return hash_text(hash, trk_setting_format(setting, values, &room));
     }

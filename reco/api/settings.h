@@ -8,17 +8,18 @@
 #include "reco/base/error.h"
 
 enum trk_setting_type {
-    TRK_SETTING_BOOL,     /* bool */
-    TRK_SETTING_U32,      /* uint32_t */
-    TRK_SETTING_FLOAT,    /* float; if its default is "auto", that word stands for NaN */
-    TRK_SETTING_SIZE,     /* uint64_t bytes; written as 4096, 64MiB or 2GB */
-    TRK_SETTING_CHOICE,   /* uint32_t index into `choices` */
-    TRK_SETTING_TEXT,     /* char[capacity] */
-    TRK_SETTING_PATH,     /* char[capacity]; a relative one starts at the configuration file */
-    TRK_SETTING_GROUP,    /* a struct, described by `members` */
-    TRK_SETTING_LIST,     /* `capacity` structs of `item_bytes`, described by `members` */
-    TRK_SETTING_U32_LIST, /* uint32_t[capacity] */
-    TRK_SETTING_VECTOR,   /* float[capacity]; it has all its numbers, or none */
+    TRK_SETTING_BOOL,      /* bool */
+    TRK_SETTING_U32,       /* uint32_t */
+    TRK_SETTING_FLOAT,     /* float; if its default is "auto", that word stands for NaN */
+    TRK_SETTING_SIZE,      /* uint64_t bytes; written as 4096, 64MiB or 2GB */
+    TRK_SETTING_CHOICE,    /* uint32_t index into `choices` */
+    TRK_SETTING_TEXT,      /* char[capacity] */
+    TRK_SETTING_PATH,      /* char[capacity]; a relative one starts at the configuration file */
+    TRK_SETTING_GROUP,     /* a struct, described by `members` */
+    TRK_SETTING_LIST,      /* `capacity` structs of `item_bytes`, described by `members` */
+    TRK_SETTING_U32_LIST,  /* uint32_t[capacity] */
+    TRK_SETTING_VECTOR,    /* float[capacity]; it has all its numbers, or none */
+    TRK_SETTING_TEXT_LIST, /* char[capacity][item_bytes] */
 };
 
 struct trk_setting {
@@ -66,13 +67,13 @@ const char *trk_setting_format(const struct trk_setting *setting, const void *va
 /* Writes a number of bytes in the largest unit that divides it. */
 const char *trk_size_format(uint64_t bytes, struct trk_setting_text *room);
 
-/* A TRK_SETTING_U32_LIST or a TRK_SETTING_VECTOR. */
-bool trk_setting_has_numbers(const struct trk_setting *setting);
+/* A list of numbers or of texts. */
+bool trk_setting_has_scalars(const struct trk_setting *setting);
 
 /* The length of a list in the struct `values`. */
 uint32_t trk_setting_count(const struct trk_setting *list, const void *values);
 
-/* Describes one number of a list of numbers as a scalar setting of the struct that holds the list. */
+/* Describes one item of such a list as a scalar setting of the struct that holds the list. */
 struct trk_setting trk_setting_element(const struct trk_setting *list, uint32_t index);
 
 /* Whether two structs agree in this setting, members and items included. */

@@ -186,7 +186,7 @@ static bool read_mapping(struct reader *reader, const yaml_node_t *node, const s
 static bool read_item(struct reader *reader, const yaml_node_t *node, const struct trk_setting *list,
                       uint32_t index, char *values)
 {
-    if (trk_setting_has_numbers(list)) {
+    if (trk_setting_has_scalars(list)) {
         struct trk_setting element = trk_setting_element(list, index);
         element.check = list->check;
         return read_scalar(reader, node, &element, values);
@@ -209,7 +209,7 @@ static bool read_list(struct reader *reader, const yaml_node_t *node, const stru
         return FAIL_AT(reader, node, "has %u items; the most is %zu", count, list->capacity);
     if (required && list->type == TRK_SETTING_LIST && count < list->min)
         return FAIL_AT(reader, node, "has %u items; the least is %g", count, list->min);
-    size_t item_bytes = list->type == TRK_SETTING_LIST ? list->item_bytes : sizeof(uint32_t);
+    size_t item_bytes = list->item_bytes > 0 ? list->item_bytes : sizeof(uint32_t);
     memset(values + list->offset, 0, list->capacity * item_bytes);
     memcpy(values + list->count_offset, &count, sizeof count);
     for (uint32_t i = 0; i < count; i++) {
@@ -234,6 +234,7 @@ static bool read_entry(struct reader *reader, const yaml_node_t *mapping, struct
     case TRK_SETTING_LIST:
     case TRK_SETTING_U32_LIST:
     case TRK_SETTING_VECTOR:
+    case TRK_SETTING_TEXT_LIST:
         return read_list(reader, entry.value, setting, values, required);
     default:
         return read_scalar(reader, entry.value, setting, values);

@@ -12,4 +12,5 @@ int trk_command_record(int argc, char **argv);
 int trk_command_status(int argc, char **argv);
 int trk_command_reload(int argc, char **argv);
 int trk_command_drain(int argc, char **argv);
+int trk_command_farm(int argc, char **argv);
 int trk_command_keygen(int argc, char **argv);

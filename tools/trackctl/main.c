@@ -23,6 +23,7 @@ static const struct command {
     {"status", trk_command_status, "Show a running daemon's state and books"},
     {"reload", trk_command_reload, "Make a daemon read its cuts and conditions again"},
     {"drain", trk_command_drain, "Make a daemon finish what it has accepted, and exit"},
+    {"farm", trk_command_farm, "Show, reload and drain the nodes of a farm, and check a run"},
     {"keygen", trk_command_keygen, "Make a CURVE key pair"},
     {0},
 };

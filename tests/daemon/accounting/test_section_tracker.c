@@ -274,3 +274,47 @@ Test(tracker, ends_of_sections_may_come_in_any_order)
     send_boundary(from(0, 3, 1), TRK_BOUNDARY_SECTION_END, 1);
     cr_assert(!closes_after_ms(SECTION_TIMEOUT_MS), "a repeat makes no supplement");
 }
+
+static const struct trk_setup *setup_of(struct trk_header header)
+{
+    struct trk_channel_cursor cursor = {0};
+    cr_assert_eq(trk_section_tracker_enter(tracker, &cursor, 0, &header), TRK_ADMITTED);
+    trk_section_counters_release(cursor.counters);
+    return cursor.counters->setup;
+}
+
+Test(tracker, a_switch_at_a_named_section_spares_earlier_ones_that_open_later)
+{
+    send_data(from(0, 5, 2));
+    cr_assert(trk_section_tracker_switch_setup_at(tracker, new_setup, 5, 4));
+    cr_assert(setup_of(from(0, 5, 4)) == new_setup && setup_of(from(0, 5, 3)) == old_setup);
+    cr_assert(setup_of(from(0, 5, 5)) == new_setup);
+    for (int minutes = 0; minutes < 2; minutes++) {
+        cr_assert(trk_section_tracker_uses(tracker, old_setup));
+        run_closes_in_ms(5, 30000);
+    }
+    cr_assert(!trk_section_tracker_uses(tracker, old_setup));
+    cr_assert(!trk_section_tracker_switch_setup_at(tracker, old_setup, 5, 5), "that section has opened");
+}
+
+Test(tracker, a_section_waits_only_for_the_slots_that_the_node_has_held_all_along)
+{
+    settings.farm.slots = 2;
+    struct trk_header other_slot = from(0, 1, 1);
+    other_slot.slot = 1;
+    trk_section_tracker_hold_slots(tracker, &(struct trk_slot_set){{3}});
+    send_data(other_slot);
+    trk_section_tracker_hold_slots(tracker, &(struct trk_slot_set){{1}});
+    expect_section_by_count(from(0, 1, 1));
+    cr_assert_eq(closed.announcements->slots.bits[0], 1);
+
+    trk_section_tracker_hold_slots(tracker, &(struct trk_slot_set){{3}});
+    for (uint32_t section = 2; section <= 3; section++) {
+        other_slot.lumi_section = section;
+        send_data(other_slot);
+        send_boundary(from(0, 1, section), TRK_BOUNDARY_SECTION_END, 0);
+        cr_assert(!closes_after_ms(1));
+        send_boundary(other_slot, TRK_BOUNDARY_SECTION_END, 2);
+        cr_assert_eq(closes_after_ms(1), section == 2, "only its first section was shared with another node");
+    }
+}

@@ -14,6 +14,7 @@ static struct trk_builder *builder;
 static struct trk_section_counters counters;
 static uint64_t incarnation = 1;
 static uint64_t now_ns;
+static struct trk_ticket *ticket;
 
 static void create(uint32_t source_count, uint64_t bytes_per_source)
 {
@@ -58,10 +59,10 @@ static bool add_from(zmq_msg_t *message, uint32_t source, struct trk_event_recor
 {
     const struct trk_header header = {.source_id = source, .incarnation = incarnation};
     const struct trk_event event = {record, {zmq_msg_data(message), source * 10 + record.part}};
-    return trk_builder_add(
-        builder,
-        &(struct trk_incoming_fragment){0, &header, &event, message, &counters, .arrival_ns = now_ns},
-        now_ns);
+    return trk_builder_add(builder,
+                           &(struct trk_incoming_fragment){0, &header, &event, message, &counters,
+                                                           .arrival_ns = now_ns, .origin = {ticket, 0}},
+                           now_ns);
 }
 
 static bool add_part(uint32_t source, uint64_t number, uint16_t part, uint16_t part_count)
@@ -214,4 +215,31 @@ Test(builder, each_part_restarts_the_timeout)
     cr_assert_eq(release_finished(), 1);
     add_part(7, 1, 2, 3);
     cr_assert(release_finished() == 1 && counters.counts.passed[TRK_LEVEL_FRAGMENTS] == 4);
+}
+
+static uint32_t finished_within(uint64_t duration_ns)
+{
+    for (const uint64_t end_ns = now_ns + duration_ns; now_ns < end_ns;)
+        trk_builder_expire(builder, now_ns += TIMEOUT_NS / 10);
+    return release_finished();
+}
+
+Test(builder, with_confirmed_delivery_the_timeout_pauses_for_a_connected_source_that_has_stalled)
+{
+    static struct trk_ticket held = {.holders = 1};
+    ticket = &held;
+    create(2, 0);
+    trk_builder_set_peers(builder, 2);
+    add(0, 1);
+    add(0, 2);
+    cr_assert_eq(finished_within(8 * TIMEOUT_NS), 0);
+    add(1, 1);
+    cr_assert_eq(finished_within(TIMEOUT_NS / 10), 1, "the second event has time left");
+    cr_assert_eq(finished_within(TRK_STALLED_SOURCE_S * TRK_NS_PER_S + TIMEOUT_NS), 1,
+                 "the pause is limited");
+    add(0, 3);
+    cr_assert_eq(finished_within(TIMEOUT_NS), 1, "and is not granted again to a source that stays silent");
+    add(1, 4);
+    trk_builder_set_peers(builder, 1);
+    cr_assert_eq(finished_within(TIMEOUT_NS), 1, "nor to one that has left");
 }

@@ -16,7 +16,8 @@ if(TEST_PYTHON)
     add_test(NAME python COMMAND ${TEST_PYTHON} -m pytest -q tests/proto/python tests/client
              WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     add_test(NAME physics COMMAND ${TEST_PYTHON} -m pytest -q tests/tools/validation WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(python physics PROPERTIES ENVIRONMENT_MODIFICATION
+    add_test(NAME farm COMMAND ${TEST_PYTHON} -m pytest -q -rs tests/farm tests/daemon WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(python physics farm PROPERTIES ENVIRONMENT_MODIFICATION
         "PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=set:${PROJECT_SOURCE_DIR}/proto/python")
 else()
     message(STATUS "Leaving out the Python tests (no python3 has numpy, pytest and zmq)")

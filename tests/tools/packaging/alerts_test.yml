@@ -1,5 +1,5 @@
 # For `promtool test rules`: on one node everything goes wrong, on the other nothing.
-rule_files: [../../config/prometheus/alerts.yml]
+rule_files: [../../../config/prometheus/alerts.yml]
 tests:
   - interval: 30s
     input_series:
@@ -24,6 +24,10 @@ tests:
       - {series: 'trackd_source_age_seconds{instance="good",source="1"}', values: 0+30x20}
       - {series: 'trackd_input_peers{instance="bad",input="0"}', values: 0x20}
       - {series: 'trackd_input_peers{instance="good",input="0"}', values: 0x20}
+      - {series: 'trackd_farm_member{instance="bad"}', values: 1x20}
+      - {series: 'trackd_farm_member{instance="good"}', values: 1x20}
+      - {series: 'trackd_farm_etcd_up{instance="bad"}', values: 0x20}
+      - {series: 'trackd_farm_etcd_up{instance="good"}', values: 1x20}
       - {series: 'trackd_blocked_seconds_total{instance="bad"}', values: 0+6x20}
       - {series: 'trackd_blocked_seconds_total{instance="good"}', values: 0+1x20}
       - {series: 'trackd_latency_seconds_bucket{instance="bad",le="0.1"}', values: 0+90x20}
@@ -46,4 +50,4 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 10m
-        exp_samples: [{labels: '{instance="bad"}', value: 14}]
+        exp_samples: [{labels: '{instance="bad"}', value: 15}]

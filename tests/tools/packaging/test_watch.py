@@ -45,14 +45,34 @@ def watched(tmp_path_factory, sample):
         yield daemon
 
 
+@pytest.fixture(scope="module")
+def served(watched, tmp_path_factory):
+    """The names of that daemon's metrics, and of those that only a farm's node has."""
+    folder = tmp_path_factory.mktemp("f")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        farm = f"farm: {{etcd: ['http://127.0.0.1:{unused.getsockname()[1]}'], slots: 1}}\n"
+        with Daemon(folder, more_config=farm).started() as node:
+            metrics = fetch(watched.url + "metrics") + fetch(node.url + "metrics")
+    return set(re.findall(r"^trackd_\w+", metrics, re.MULTILINE))
+
+
+def test_the_dashboard_has_valid_queries_of_metrics_that_exist(served, tmp_path):
+    dashboard = json.loads((PROMETHEUS_FILES.parent / "grafana/trackd.json").read_text())
+    queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
+    assert set() < set(re.findall(r"trackd_\w+", " ".join(queries))) <= served
+    rules = [{"record": f"q{i}", "expr": re.sub(r"\$__\w+", "1m", query)} for i, query in enumerate(queries)]
+    (tmp_path / "rules.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    run("promtool", "check", "rules", tmp_path / "rules.yml")
+
+
 def test_promtool_accepts_the_metrics(watched):
     assert run("promtool", "check", "metrics", input=fetch(watched.url + "metrics")) == ""
 
 
-def test_the_alerts_fire_when_they_should_and_use_metrics_that_exist(watched):
+def test_the_alerts_fire_when_they_should_and_use_metrics_that_exist(served):
     run("promtool", "check", "config", PROMETHEUS_FILES / "prometheus.yml")
     run("promtool", "test", "rules", Path(__file__).with_name("alerts_test.yml"))
-    served = set(re.findall(r"^trackd_\w+", fetch(watched.url + "metrics"), re.MULTILINE))
     assert set(re.findall(r"trackd_\w+", (PROMETHEUS_FILES / "alerts.yml").read_text())) <= served
 
 
