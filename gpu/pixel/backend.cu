@@ -6,10 +6,11 @@
 #include <stdlib.h>
 
 #include "gpu/pixel/hits/clusters.cuh"
+#include "gpu/pixel/hits/records.cuh"
 
 extern "C" {
 #include "gpu/pixel/hits/clusters.h"
-#include "reco/pixel/input/fed_index.h"
+#include "reco/pixel/input/index.h"
 #include "reco/pixel/output/products.h"
 #include "reco/pixel/pipeline.h"
 }
@@ -28,6 +29,7 @@ struct worker {
     uint8_t *device_memory;
     uint64_t *device_words;
     trk_hit_plan hit_plan;
+    trk_record_plan record_plan;
     uint8_t *device_index, *pinned_index;
     batch_report *device_report, *pinned_report;
 };
@@ -67,10 +69,10 @@ static size_t lay_out(worker *worker, const trk_engine_options *options)
     trk_launch *launch = &worker->launch;
     worker->totals = totals_for(options);
     launch->view = trk_workspace_lay_out(&arena, worker->totals, (uint32_t)events);
-    size_t output_bytes = events * (TRK_EMPTY_TRACKS_BYTES + 2 * TRK_PRODUCT_HEAD_BYTES) +
+    size_t output_bytes = events * (TRK_EMPTY_TRACKS_BYTES + 3 * TRK_PRODUCT_HEAD_BYTES) +
                           worker->totals.candidates * (sizeof(trk_track) + sizeof(trk_vertex));
     if (wants(options, TRK_PRODUCT_HITS))
-        output_bytes += worker->totals.hits * sizeof(trk_hit);
+        output_bytes += worker->totals.hits * (sizeof(trk_hit) + sizeof(uint32_t));
     if (wants(options, TRK_PRODUCT_ERRORS)) {
         output_bytes += words * sizeof(trk_fed_error);
         TRK_ARENA_ARRAY(&arena, launch->view.errors, words);
@@ -117,6 +119,7 @@ static void *open_stream(const trk_engine_options *options, trk_error *error)
     if (!trk_stream_open(&worker->stream, options, error) || !TRK_CUDA(cudaGetDevice(&device), error) ||
         !TRK_CUDA(cudaGetDeviceProperties(&properties, device), error) ||
         !trk_fit_size_classes(&worker->hit_plan, properties, error) ||
+        !trk_fit_digi_groups(&worker->record_plan, properties, error) ||
         !TRK_CUDA(cudaMalloc(&worker->device_memory, lay_out(worker, options)), error) ||
         !(worker->pinned_index = (uint8_t *)trk_pinned_allocate(most_index_bytes(options), error)) ||
         !(worker->pinned_report = (batch_report *)trk_pinned_allocate(sizeof(batch_report), error))) {
@@ -171,6 +174,7 @@ static bool copy_index_in(worker *worker, const trk_pixel_parameters *params, co
     trk_event_input *inputs = (trk_event_input *)worker->pinned_index;
     for (uint32_t i = 0; i < count; i++)
         trk_pixel_index_event(params, batch, first + i, &inputs[i]);
+    trk_plan_records(&worker->record_plan, inputs, count);
     const uint32_t job_count = trk_plan_hits(
         &worker->hit_plan, inputs, count, (trk_fragment_job *)(worker->pinned_index + index_bytes(count, 0)));
     return queue_copy(worker, worker->device_index, worker->pinned_index, index_bytes(count, job_count),
@@ -202,6 +206,7 @@ static bool queue_events(worker *worker, const trk_run_context *context, const t
         return false;
     trk_queue_hits(*launch, worker->hit_plan,
                    (const trk_fragment_job *)(worker->device_index + index_bytes(count, 0)), stream);
+    trk_queue_records(*launch, worker->record_plan, stream);
     trk_queue_grid(*launch, stream);
     trk_queue_triplets(*launch, stream);
     trk_queue_fishbone(*launch, stream);

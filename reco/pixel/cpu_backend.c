@@ -6,7 +6,11 @@
 #include "reco/pixel/fit/fit_cpu.h"
 #include "reco/pixel/hits/clusters_cpu.h"
 #include "reco/pixel/hits/grid.h"
-#include "reco/pixel/input/fed_index.h"
+#include "reco/pixel/hits/noise.h"
+#include "reco/pixel/hits/points_cpu.h"
+#include "reco/pixel/input/index.h"
+#include "reco/pixel/input/records_cpu.h"
+#include "reco/pixel/input/triggers.h"
 #include "reco/pixel/input/unpack_cpu.h"
 #include "reco/pixel/output/products.h"
 #include "reco/pixel/pipeline.h"
@@ -24,7 +28,10 @@ struct worker {
     struct trk_event_view view;
     struct trk_cpu_cluster_scratch *cluster_scratch;
     struct trk_triplet_scratch *triplet_scratch;
+    union trk_sorted_record *sorted_records;
     struct trk_block_memory block;
+    struct trk_trigger_votes trigger_votes;
+    struct trk_layer_occupancy occupancies[TRK_MAX_LAYERS];
     uint64_t stage_start_ns;
 };
 
@@ -36,6 +43,7 @@ static size_t lay_out(struct worker *worker)
     if (worker->options->products >> TRK_PRODUCT_ERRORS & 1U)
         TRK_ARENA_ARRAY(&arena, worker->view.errors, TRK_MAX_WORDS + TRK_FEDS);
     TRK_ARENA_ARRAY(&arena, worker->cluster_scratch, 1);
+    TRK_ARENA_ARRAY(&arena, worker->sorted_records, TRK_MAX_WORDS);
     TRK_ARENA_ARRAY(&arena, worker->triplet_scratch, 1);
     return arena.used_bytes;
 }
@@ -80,6 +88,25 @@ static void end_stage(struct worker *worker, struct trk_batch *batch, const char
     worker->stage_start_ns = now_ns;
 }
 
+static void find_hits(struct worker *worker, const struct trk_event_input *input, const void *batch_words)
+{
+    const struct trk_event_view *view = &worker->view;
+    struct trk_cpu_cluster_scratch *scratch = worker->cluster_scratch;
+    for (uint32_t f = 0; f < input->fragment_count; f++) {
+        const uint32_t next_fed_id = input->fragments[(f + 1) % input->fragment_count].fed_id;
+        trk_cpu_find_hits(view, scratch, trk_group_of_fed(view->params, input->fragments[f].fed_id),
+                          trk_cpu_unpack(view, input->fragments[f], batch_words, scratch->spare_digis),
+                          trk_group_of_fed(view->params, next_fed_id).fed);
+    }
+    if (input->kind == TRK_INPUT_FRAGMENTS)
+        return;
+    trk_cpu_sort_records(view, input, batch_words, worker->sorted_records);
+    if (input->kind == TRK_INPUT_DIGIS)
+        trk_cpu_cluster_digis(view, scratch, worker->sorted_records);
+    else
+        trk_cpu_store_points(view, worker->sorted_records, batch_words);
+}
+
 TRK_WIDE_VECTORS static void find_tracks(struct worker *worker, struct trk_batch *batch)
 {
     const struct trk_event_view *view = &worker->view;
@@ -118,13 +145,10 @@ static bool run_event(struct worker *worker, const struct trk_run_context *conte
     trk_pixel_index_event(view->params, batch, event, &input);
     memset(view->state, 0, sizeof *view->state);
     memset(view->bin_ends, 0, view->table_words * sizeof *view->bin_ends);
-    for (uint32_t f = 0; f < input.fragment_count; f++) {
-        const uint32_t digis = trk_cpu_unpack(view, input.fragments[f], (const uint64_t *)batch->input,
-                                              worker->cluster_scratch->spare_digis);
-        trk_cpu_find_hits(view, worker->cluster_scratch, digis, input.fragments[f].fed_id,
-                          input.fragments[(f + 1) % input.fragment_count].fed_id);
-    }
+    find_hits(worker, &input, batch->input);
     end_stage(worker, batch, "clusters");
+    trk_check_triggers(view, &input, (const uint64_t *)batch->input, &worker->trigger_votes);
+    trk_leave_out_noisy_modules(view, worker->occupancies);
     trk_number_hits(view);
     trk_block_scan(view->bin_ends, view->params->grid_bins);
     find_tracks(worker, batch);

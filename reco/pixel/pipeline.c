@@ -53,6 +53,14 @@ static const char *cause_text(uint16_t status, uint16_t cause)
         [TRK_LIMIT_NTUPLETS] = "ntuplets",
         [TRK_LIMIT_CANDIDATES] = "candidates",
     };
+    static const char *const malformations[] = {
+        [0] = "",
+        [TRK_MALFORMED_NO_KNOWN_FED] = "no_known_fed",
+        [TRK_MALFORMED_MIXED_INPUTS] = "mixed_inputs",
+        [TRK_MALFORMED_SECTIONS] = "too_many_sections",
+    };
+    if (status == TRK_STATUS_MALFORMED && cause < TRK_COUNT_OF(malformations))
+        return malformations[cause];
     return status == TRK_STATUS_OVER_LIMIT && cause < TRK_COUNT_OF(limits) ? limits[cause] : "";
 }
 
@@ -66,7 +74,7 @@ static const struct trk_pipeline_methods methods = {
     .create_parameters = create_parameters,
     .destroy_parameters = free,
     .warm_up_event = warm_up_event,
-    .bulk_sections = (const uint32_t[]){TRK_SECTION_FED_DATA, 0},
+    .bulk_sections = (const uint32_t[]){TRK_SECTION_FED_DATA, TRK_SECTION_DIGIS, TRK_SECTION_SPACE_POINTS, 0},
     .cpu = &trk_pixel_cpu_backend,
     .cpu_batch_events = 4,
     .monitor_counts_bytes = sizeof(struct trk_pixel_monitor_counts),

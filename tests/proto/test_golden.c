@@ -91,6 +91,19 @@ Test(golden, raw)
     cr_assert_eq(trk_next_event(&rest, &event), TRK_DECODE_END);
 }
 
+Test(golden, digis_and_space_points)
+{
+    const struct trk_digi_record digi = {.module = 4000, .u = 513, .v = 1027, .charge_electrons = 8192};
+    const struct trk_space_point_record point = {
+        .hit = 70000, .module = 4000, .x_cm = 3, .y_cm = -4, .z_cm = 5};
+    begin_message(TRK_TYPE_RAW);
+    begin_event(EVENT_NUMBER, 0, 1, 0);
+    WRITE_ONE(TRK_SECTION_DIGIS, digi);
+    begin_event(EVENT_NUMBER + 1, 0, 1, 0);
+    WRITE_ONE(TRK_SECTION_SPACE_POINTS, point);
+    assert_written_is("records");
+}
+
 Test(golden, results)
 {
     const struct trk_pixel_counts counts = {.words = 101,

@@ -18,25 +18,25 @@ static __global__ void __launch_bounds__(THREADS, trk_blocks_that_fit(THREADS, B
               uint32_t capacity_words)
 {
     extern __shared__ uint32_t memory[];
-    __shared__ trk_fragment_counters counters;
+    __shared__ trk_group_state state;
     trk_assume_block_size<THREADS>();
     const trk_fragment_job job = jobs[blockIdx.x];
     const trk_event_view view = trk_event_view_of(launch, job.event);
-    const trk_cluster_scratch scratch = trk_cluster_scratch_in(memory, capacity_words, &counters);
-    trk_cluster_fragment(&view, &scratch, job.fragment, launch.batch_words);
+    const trk_cluster_scratch scratch = trk_cluster_scratch_in(memory, capacity_words, &state);
+    trk_cluster_fragment(&view, scratch, job.fragment, launch.batch_words);
 }
 
 static __global__ void __launch_bounds__(WIDEST_THREADS)
     find_hits_in_global_memory(const __grid_constant__ trk_launch launch, const trk_fragment_job *jobs)
 {
-    __shared__ trk_fragment_counters counters;
+    __shared__ trk_group_state state;
     trk_assume_block_size<WIDEST_THREADS>();
     const trk_fragment_job job = jobs[blockIdx.x];
     const trk_event_view view = trk_event_view_of(launch, job.event);
     uint32_t *own =
         launch.cluster_memory + 2 * (size_t)job.fragment.offset * (TRK_SCRATCH_BYTES_PER_WORD / sizeof *own);
-    const trk_cluster_scratch scratch = trk_cluster_scratch_in(own, 2 * job.fragment.length, &counters);
-    trk_cluster_fragment(&view, &scratch, job.fragment, launch.batch_words);
+    const trk_cluster_scratch scratch = trk_cluster_scratch_in(own, 2 * job.fragment.length, &state);
+    trk_cluster_fragment(&view, scratch, job.fragment, launch.batch_words);
 }
 
 struct launch_size {
@@ -52,28 +52,33 @@ static constexpr launch_size launch_size_of = {find_hits<THREADS, BLOCKS>, THREA
 static const launch_size launch_sizes[TRK_SHARED_SIZE_CLASSES] = {
     launch_size_of<256, 6, 7>, launch_size_of<640, 2, 2>, launch_size_of<WIDEST_THREADS, 1, 1>};
 
+bool trk_allow_cluster_words(const void *kernel, uint32_t memory_shares, const cudaDeviceProp &device,
+                             uint32_t *words, trk_error *error)
+{
+    cudaFuncAttributes attributes;
+    if (!TRK_CUDA(cudaFuncGetAttributes(&attributes, kernel), error))
+        return false;
+    const size_t allocation_bytes = 256; /* a block's memory is rounded up to this at most */
+    const size_t share_bytes =
+        device.sharedMemPerMultiprocessor / memory_shares / allocation_bytes * allocation_bytes;
+    const size_t room_bytes =
+        min(share_bytes - device.reservedSharedMemPerBlock, device.sharedMemPerBlockOptin) -
+        attributes.sharedSizeBytes;
+    *words = trk_max_u32((uint32_t)(room_bytes / TRK_SCRATCH_BYTES_PER_WORD) & ~1U, TRK_LEAST_SCRATCH_WORDS);
+    return TRK_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                         (int)(*words * TRK_SCRATCH_BYTES_PER_WORD)),
+                    error);
+}
+
 bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_error *error)
 {
     for (uint32_t k = 0; k < TRK_SHARED_SIZE_CLASSES; k++) {
-        cudaFuncAttributes kernel;
-        if (!TRK_CUDA(cudaFuncGetAttributes(&kernel, launch_sizes[k].kernel), error))
-            return false;
-        const size_t allocation_bytes = 256; /* a block's memory is rounded up to this at most */
-        const size_t share_bytes = device.sharedMemPerMultiprocessor / launch_sizes[k].memory_shares /
-                                   allocation_bytes * allocation_bytes;
-        const size_t room_bytes =
-            min(share_bytes - device.reservedSharedMemPerBlock, device.sharedMemPerBlockOptin) -
-            kernel.sharedSizeBytes;
         plan->classes[k].jobs_at_once =
             device.multiProcessorCount *
             trk_min_u32(launch_sizes[k].blocks_per_multiprocessor,
                         device.maxThreadsPerMultiProcessor / launch_sizes[k].threads);
-        const uint32_t words = plan->classes[k].most_words =
-            trk_max_u32((uint32_t)(room_bytes / TRK_SCRATCH_BYTES_PER_WORD) & ~1U, TRK_LEAST_SCRATCH_WORDS);
-        if (!TRK_CUDA(cudaFuncSetAttribute(launch_sizes[k].kernel,
-                                           cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           (int)(words * TRK_SCRATCH_BYTES_PER_WORD)),
-                      error))
+        if (!trk_allow_cluster_words((const void *)launch_sizes[k].kernel, launch_sizes[k].memory_shares,
+                                     device, &plan->classes[k].most_words, error))
             return false;
     }
     plan->classes[TRK_SHARED_SIZE_CLASSES].most_words = UINT32_MAX;

@@ -3,6 +3,11 @@
 
 #include "gpu/pixel/input/fragment_jobs.cuh"
 
+/* Lets a clustering kernel have one of `memory_shares` parts of a multiprocessor's shared memory, and says
+ * for how many words that serves. */
+bool trk_allow_cluster_words(const void *kernel, uint32_t memory_shares, const cudaDeviceProp &device,
+                             uint32_t *words, trk_error *error);
+
 /* Once, before any batch is planned. */
 bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_error *error);
 

@@ -1,10 +1,11 @@
-/* Turns one FED fragment into hits, with one block. No module spans two FEDs, so fragments are independent.
+/* Turns the digis of one group of modules into hits, with one block.
  *
- *   1. Unpack the words, and enter the digis in a hash table by their key.
+ *   1. Unpack a FED's words or load sorted digis, and enter the digis in a hash table by their key.
  *   2. Each digi looks up its four neighbours of lower key, and merges with at most two of them.
- *      If a pixel turns up twice, all its copies leave the table and the step is repeated.
+ *      If a FED has a pixel twice, all its copies leave the table and the step is repeated. Digis of one
+ *      pixel instead join one cluster, in which they add up.
  *   3. Each cluster's root gathers the charge and the lowest key.
- *   4. Clusters above the charge cut are sorted by that key, which gives the order of the hits.
+ *   4. Clusters that pass the charge cut are sorted by that key, which gives the order of the hits.
  *   5. For a tile of hits at a time, find each cluster's first and last row and column, and their charge.
  *
  * Every sum is of integers, so the order of the words changes nothing. */
@@ -13,17 +14,28 @@
 #include "reco/pixel/hits/cpe.h"
 #include "reco/pixel/input/unpack.h"
 
-struct trk_fragment_counters {
+struct trk_group_counters {
     uint32_t crc_sum, pixels, masked, repeated, clusters, hits, first_hit;
 };
 
-/* Working memory for a fragment of up to `capacity` 32-bit words. Arrays are reused from step to step. */
+/* What the block keeps in shared memory, however many digis there are. */
+struct trk_group_state {
+    struct trk_group_counters counters;
+    uint32_t
+        module_rules[TRK_MAX_GROUP_MODULES]; /* twice the least charge of a hit, plus 1 if it joins gaps */
+};
+
+/* Working memory for a group of up to `capacity` words or digis. Arrays are reused from step to step. */
 struct trk_cluster_scratch {
-    struct trk_fragment_counters *counters;
+    bool is_fed; /* a constant in each kernel, which thus keeps only its own code */
+    struct trk_module_group group;
+    const union trk_sorted_record *sorted; /* the group's digis, unless it is a FED's */
+    struct trk_group_counters *counters;
+    uint32_t *module_rules;
     uint32_t capacity;
     uint32_t tile_hits;
     uint32_t *keys;
-    uint16_t *charges;
+    uint16_t *charges;   /* of a FED's digis */
     uint32_t *next;      /* in its slot's list; later the pixel's root */
     uint32_t *parents;   /* later, at a root: the inverse of its lowest key; then its hit's rank */
     uint32_t *electrons; /* at a root: of its cluster */
@@ -40,10 +52,12 @@ enum {
 
 /* `capacity` is even, and TRK_LEAST_SCRATCH_WORDS or more. */
 TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, uint32_t capacity,
-                                                             struct trk_fragment_counters *counters)
+                                                             struct trk_group_state *state)
 {
     struct trk_cluster_scratch scratch;
-    scratch.counters = counters;
+    memset(&scratch, 0, sizeof scratch);
+    scratch.counters = &state->counters;
+    scratch.module_rules = state->module_rules;
     scratch.capacity = capacity;
     scratch.tile_hits =
         capacity * TRK_REUSED_BYTES_PER_WORD / (uint32_t)sizeof(struct trk_cluster_parameters);
@@ -54,6 +68,16 @@ TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, u
     scratch.charges = (uint16_t *)(scratch.electrons + capacity);
     scratch.clusters = (struct trk_cluster_parameters *)(scratch.charges + capacity);
     return scratch;
+}
+
+TRK_INLINE uint32_t trk_charge_of(const struct trk_cluster_scratch *s, uint32_t i)
+{
+    return s->is_fed ? s->charges[i] : s->sorted[i].digi.charge_electrons;
+}
+
+TRK_INLINE uint32_t trk_rules_for(const struct trk_cluster_scratch *s, uint32_t key)
+{
+    return s->module_rules[trk_key_module(s->group.layout, key)];
 }
 
 struct trk_digi_table {
@@ -86,6 +110,15 @@ TRK_BLOCK_INLINE void trk_insert_digi(const struct trk_cluster_scratch *s, struc
     s->parents[i] = i;
 }
 
+TRK_INLINE uint32_t trk_find_digi(const struct trk_cluster_scratch *s, struct trk_digi_table table,
+                                  uint32_t key)
+{
+    uint32_t at = *trk_head_for(table, key);
+    while (at != TRK_NONE && s->keys[at] != key)
+        at = s->next[at];
+    return at;
+}
+
 /* A pixel's copy, and its neighbours of lower key: three in the column before, and the one below. */
 enum trk_neighbour {
     TRK_COPY,
@@ -100,11 +133,12 @@ enum trk_neighbour {
 TRK_INLINE void trk_find_neighbours(const struct trk_cluster_scratch *s, struct trk_digi_table table,
                                     uint32_t i, uint32_t found[TRK_LOOKUPS])
 {
-    const uint32_t key = s->keys[i], beside_key = key - (1U << TRK_KEY_COLUMN_SHIFT);
+    const uint32_t one_column = 1U << s->group.layout.row_bits;
+    const uint32_t key = s->keys[i], beside_key = key - one_column;
     const uint32_t keys[TRK_LOOKUPS] = {key, beside_key - 1, beside_key, beside_key + 1, key - 1};
     TRK_UNROLL
     for (int r = 0; r < TRK_LOOKUPS; r++)
-        found[r] = r == TRK_COPY ? s->next[i] : *trk_head_for(table, keys[r]);
+        found[r] = r == TRK_COPY && s->is_fed ? s->next[i] : *trk_head_for(table, keys[r]);
     for (bool walking = true; walking;) {
         walking = false;
         TRK_UNROLL
@@ -114,6 +148,17 @@ TRK_INLINE void trk_find_neighbours(const struct trk_cluster_scratch *s, struct 
             found[r] = is_another ? s->next[at] : at;
             walking |= is_another & (found[r] != TRK_NONE);
         }
+    }
+}
+
+/* Merges a digi with those that it would touch if they were not two columns before it. */
+TRK_BLOCK_INLINE void trk_join_over_gap(const struct trk_cluster_scratch *s, struct trk_digi_table table,
+                                        uint32_t i)
+{
+    for (uint32_t r = 0, lowest_key = s->keys[i] - (2U << s->group.layout.row_bits) - 1; r < 3; r++) {
+        const uint32_t beyond = trk_find_digi(s, table, lowest_key + r);
+        if (beyond != TRK_NONE)
+            trk_unite(s->parents, i, beyond);
     }
 }
 
@@ -131,7 +176,12 @@ TRK_BLOCK_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, s
     const uint32_t low = trk_min_u32(first, second), high = trk_max_u32(first, second);
     trk_unite(s->parents, i, low == TRK_NONE ? i : low);
     trk_unite(s->parents, i, high == TRK_NONE ? i : high);
-    return found[TRK_COPY] != TRK_NONE;
+    if (trk_rules_for(s, s->keys[i]) & 1U && found[TRK_BESIDE] == TRK_NONE)
+        trk_join_over_gap(s, table, i);
+    if (s->is_fed)
+        return found[TRK_COPY] != TRK_NONE;
+    trk_unite(s->parents, i, found[TRK_COPY]);
+    return found[TRK_COPY] != i;
 }
 
 /* Sets the charge of every copy of a repeated pixel to 0. It borrows `next`, `parents` and `electrons` for
@@ -176,8 +226,8 @@ TRK_BLOCK_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, stru
     trk_block_sync();
 }
 
-/* Steps 1 and 2. Returns the number of pixels, repeated ones included. */
-TRK_BLOCK_INLINE uint32_t trk_connect_digis(const struct trk_event_view *view,
+/* Steps 1 and 2 for a FED. Returns the number of digis, repeated ones included. */
+TRK_BLOCK_INLINE uint32_t trk_connect_words(const struct trk_event_view *view,
                                             const struct trk_cluster_scratch *s, uint32_t fed_id,
                                             const uint32_t *words, uint32_t word_count)
 {
@@ -199,10 +249,9 @@ TRK_BLOCK_INLINE uint32_t trk_connect_digis(const struct trk_event_view *view,
     trk_block_sync();
 
     const uint32_t pixels = s->counters->pixels;
-    const uint32_t modules = view->params->conditions.feds[fed_id - TRK_FIRST_FED].module_count;
     for (bool may_repeat = pixels > TRK_MOST_UNCHECKED_PIXELS;; may_repeat = true) {
         if (may_repeat)
-            trk_drop_repeats(s, table, pixels, modules << TRK_KEY_MODULE_SHIFT);
+            trk_drop_repeats(s, table, pixels, trk_key_of(s->group.layout, s->group.module_count, 0, 0));
         bool saw_repeat = false;
         TRK_BLOCK_FOR (i, pixels)
             if (s->charges[i] != 0)
@@ -210,6 +259,29 @@ TRK_BLOCK_INLINE uint32_t trk_connect_digis(const struct trk_event_view *view,
         if (!trk_block_any(saw_repeat))
             return pixels;
     }
+}
+
+/* Steps 1 and 2 for sorted digis. A digi stays out of the table if an earlier round entered its pixel, so
+ * that many copies cannot make a list long. */
+TRK_BLOCK_INLINE void trk_connect_digis(const struct trk_cluster_scratch *s, uint32_t digis)
+{
+    const struct trk_digi_table table = trk_new_digi_table(s, digis);
+    TRK_BLOCK_FOR (i, digis) {
+        s->keys[i] = trk_digi_in_group(s->group, s->sorted[i]).key;
+        s->parents[i] = i;
+    }
+    for (uint32_t first = 0; first < digis; first += trk_block_size()) {
+        const uint32_t i = first + trk_thread_index();
+        trk_block_sync();
+        const bool is_new = i < digis && trk_find_digi(s, table, s->keys[i]) == TRK_NONE;
+        trk_block_sync();
+        if (is_new)
+            trk_insert_digi(s, table, i, s->keys[i]);
+    }
+    trk_block_sync();
+    TRK_BLOCK_FOR (i, digis)
+        trk_add_if(trk_join_neighbours(s, table, i), &s->counters->repeated, 1);
+    trk_block_sync();
 }
 
 /* Leaves each pixel's root in `next`. Long chains are shortened in rounds, so that none is walked in full. */
@@ -236,11 +308,15 @@ TRK_BLOCK_INLINE void trk_find_roots(const struct trk_cluster_scratch *s, uint32
     }
 }
 
-/* Step 3. An inverted key is above any index, so it replaces the root's parent. */
+/* Step 3. The inverted key replaces the root's parent. A FED's is above any index. */
 TRK_BLOCK_INLINE void trk_gather_at_roots(const struct trk_cluster_scratch *s, uint32_t pixels)
 {
+    if (!s->is_fed) {
+        trk_block_fill(s->parents, pixels, 0);
+        trk_block_sync();
+    }
     TRK_BLOCK_FOR (i, pixels) {
-        const uint32_t root = s->next[i], charge = s->charges[i];
+        const uint32_t root = s->next[i], charge = trk_charge_of(s, i);
         trk_fetch_max(&s->parents[root], ~s->keys[i]);
         if (trk_fetch_add(&s->electrons[root], charge) >= TRK_MAX_CLUSTER_ELECTRONS)
             trk_fetch_add(&s->electrons[root], 0 - charge); /* saturates */
@@ -249,17 +325,12 @@ TRK_BLOCK_INLINE void trk_gather_at_roots(const struct trk_cluster_scratch *s, u
 
 /* Lists the roots of the clusters that pass the charge cut, and leaves their lowest key there; TRK_NONE
  * elsewhere. */
-TRK_BLOCK_INLINE void trk_list_hit_roots(const struct trk_pixel_parameters *params,
-                                         const struct trk_cluster_scratch *s, const struct trk_fed *fed,
-                                         uint32_t pixels, uint32_t *roots)
+TRK_BLOCK_INLINE void trk_list_hit_roots(const struct trk_cluster_scratch *s, uint32_t pixels,
+                                         uint32_t *roots)
 {
-    const uint32_t layer_1_keys = params->layer_1_modules[fed - params->conditions.feds]
-                                  << TRK_KEY_MODULE_SHIFT;
-    const uint32_t layer_1_cut = params->settings.layer_1.cluster_cut_electrons,
-                   other_cut = params->settings.other_layers.cluster_cut_electrons;
     TRK_BLOCK_FOR (i, pixels) {
         const uint32_t electrons = s->electrons[i]; /* 0 unless this is a cluster's root */
-        const bool kept = electrons > (s->keys[i] < layer_1_keys ? layer_1_cut : other_cut);
+        const bool kept = electrons >= trk_rules_for(s, s->keys[i]) / 2;
         trk_add_if(electrons > 0, &s->counters->clusters, 1);
         s->parents[i] = kept ? ~s->parents[i] : TRK_NONE;
         if (kept)
@@ -269,52 +340,55 @@ TRK_BLOCK_INLINE void trk_list_hit_roots(const struct trk_pixel_parameters *para
 
 /* Step 4. Leaves the rank of its hit, or TRK_NONE, at each root, and returns the number of hits. */
 TRK_BLOCK_INLINE uint32_t trk_rank_clusters(const struct trk_event_view *view,
-                                            const struct trk_cluster_scratch *s, const struct trk_fed *fed,
-                                            uint32_t pixels)
+                                            const struct trk_cluster_scratch *s, uint32_t pixels)
 {
-    uint32_t shift = TRK_KEY_MODULE_SHIFT;
-    while (shift > TRK_KEY_COLUMN_SHIFT && 6 * (fed->module_count << (TRK_KEY_MODULE_SHIFT - shift)) < pixels)
+    const uint32_t row_bits = s->group.layout.row_bits, column_bits = s->group.layout.column_bits;
+    uint32_t shift = column_bits;
+    while (shift > 0 && 6 * (s->group.module_count << (column_bits - shift)) < pixels)
         shift--;
-    const uint32_t bins_per_module = 1U << (TRK_KEY_MODULE_SHIFT - shift);
-    const uint32_t bin_count = fed->module_count * bins_per_module;
+    const uint32_t bins_per_module = 1U << (column_bits - shift);
+    const uint32_t bin_count = s->group.module_count * bins_per_module;
     uint32_t *bins = (uint32_t *)s->clusters, *roots = bins + bin_count, *sorted_keys = roots + pixels;
     trk_block_fill(bins, bin_count, 0);
     trk_block_sync(); /* for the roots' sums too */
-    trk_list_hit_roots(view->params, s, fed, pixels, roots);
+    trk_list_hit_roots(s, pixels, roots);
     trk_block_sync();
 
     const uint32_t hits = s->counters->hits;
     if (trk_thread_index() == trk_block_size() - 1) /* the thread least likely to have a hit waits for this */
         s->counters->first_hit = trk_fetch_add(&view->state->counts.hits, hits);
     TRK_BLOCK_FOR (h, hits)
-        trk_fetch_add(&bins[s->parents[roots[h]] >> shift], 1);
+        trk_fetch_add(&bins[s->parents[roots[h]] >> row_bits >> shift], 1);
     trk_block_scan(bins, bin_count);
     TRK_BLOCK_FOR (h, hits) {
         const uint32_t key = s->parents[roots[h]];
-        sorted_keys[trk_fetch_add(&bins[key >> shift], 1)] = key;
+        sorted_keys[trk_fetch_add(&bins[key >> row_bits >> shift], 1)] = key;
     }
     trk_block_sync();
 
     TRK_BLOCK_FOR (h, hits) {
         const uint32_t key = s->parents[roots[h]];
-        const uint32_t begin = trk_bin_begin(bins, key >> shift), end = bins[key >> shift];
+        const uint32_t bin = key >> row_bits >> shift, begin = trk_bin_begin(bins, bin), end = bins[bin];
         uint32_t rank = begin;
         for (uint32_t j = begin; j < end; j++)
             rank += sorted_keys[j] < key;
         s->parents[roots[h]] = rank;
     }
-    TRK_BLOCK_FOR (m, fed->module_count) {
+    TRK_BLOCK_FOR (m, s->group.module_count) {
         const uint32_t begin = trk_bin_begin(bins, m * bins_per_module);
-        view->module_first_hit[fed->modules[m]] = s->counters->first_hit + begin;
-        view->module_hits[fed->modules[m]] = bins[(m + 1) * bins_per_module - 1] - begin;
+        const uint32_t module = trk_module_in_group(s->group, m);
+        view->module_first_hit[module] = s->counters->first_hit + begin;
+        view->module_hits[module] = bins[(m + 1) * bins_per_module - 1] - begin;
     }
     return hits;
 }
 
-/* Step 5, for the hits of rank `first` to first + count - 1. */
+/* Step 5, for the hits of rank `first` to first + count - 1. Their columns hold the module too, as in a key.
+ */
 TRK_BLOCK_INLINE void trk_measure_clusters(const struct trk_cluster_scratch *s, uint32_t pixels,
                                            uint32_t first, uint32_t count)
 {
+    const struct trk_key_layout layout = s->group.layout;
     const struct trk_cluster_parameters blank = {{TRK_NONE, 0, 0, 0}, {TRK_NONE, 0, 0, 0}, 0};
     trk_block_sync(); /* the memory at `clusters` is free */
     TRK_BLOCK_FOR (h, count)
@@ -325,16 +399,16 @@ TRK_BLOCK_INLINE void trk_measure_clusters(const struct trk_cluster_scratch *s, 
         if (h >= count)
             continue;
         struct trk_cluster_parameters *cluster = &s->clusters[h];
-        trk_fetch_min(&cluster->rows.first, trk_key_row(key));
-        trk_fetch_max(&cluster->rows.last, trk_key_row(key));
-        trk_fetch_min(&cluster->columns.first, key >> TRK_KEY_COLUMN_SHIFT);
-        trk_fetch_max(&cluster->columns.last, key >> TRK_KEY_COLUMN_SHIFT);
+        trk_fetch_min(&cluster->rows.first, trk_key_row(layout, key));
+        trk_fetch_max(&cluster->rows.last, trk_key_row(layout, key));
+        trk_fetch_min(&cluster->columns.first, key >> layout.row_bits);
+        trk_fetch_max(&cluster->columns.last, key >> layout.row_bits);
         trk_add_if(root == i, &cluster->electrons, trk_min_u32(s->electrons[i], TRK_MAX_CLUSTER_ELECTRONS));
     }
     trk_block_sync();
     TRK_BLOCK_FOR (i, pixels) {
-        const uint32_t h = s->parents[s->next[i]] - first, charge = s->charges[i];
-        const uint32_t row = trk_key_row(s->keys[i]), column = s->keys[i] >> TRK_KEY_COLUMN_SHIFT;
+        const uint32_t h = s->parents[s->next[i]] - first, charge = trk_charge_of(s, i);
+        const uint32_t row = trk_key_row(layout, s->keys[i]), column = s->keys[i] >> layout.row_bits;
         if (h >= count)
             continue;
         struct trk_cluster_parameters *cluster = &s->clusters[h];
@@ -346,25 +420,27 @@ TRK_BLOCK_INLINE void trk_measure_clusters(const struct trk_cluster_scratch *s, 
     trk_block_sync();
 }
 
-TRK_BLOCK_INLINE void trk_cluster_fragment(const struct trk_event_view *view,
-                                           const struct trk_cluster_scratch *s,
-                                           struct trk_fed_fragment fragment, const uint64_t *batch_words)
+/* Synchronises. */
+TRK_BLOCK_INLINE void trk_start_group(const struct trk_event_view *view, const struct trk_cluster_scratch *s)
 {
-    const struct trk_fed *fed = &view->params->conditions.feds[fragment.fed_id - TRK_FIRST_FED];
-    const uint64_t *words = batch_words + fragment.offset;
-    const struct trk_fragment_counters zeros = {0, 0, 0, 0, 0, 0, 0};
+    const struct trk_group_counters zeros = {0, 0, 0, 0, 0, 0, 0};
     if (trk_thread_index() == 0)
         *s->counters = zeros;
+    TRK_BLOCK_FOR (m, s->group.module_count) {
+        const struct trk_module *module = &view->params->conditions.modules[trk_module_in_group(s->group, m)];
+        s->module_rules[m] = 2 * module->least_hit_electrons + module->joins_gaps;
+    }
     trk_block_sync();
+}
 
-    const struct trk_payload payload = trk_open_fragment(view, fragment, words, &s->counters->crc_sum);
-    const uint32_t pixels =
-        trk_connect_digis(view, s, fragment.fed_id, (const uint32_t *)(words + payload.begin),
-                          2 * (payload.end - payload.begin));
+/* Steps 3 to 5. */
+TRK_BLOCK_INLINE void trk_make_hits(const struct trk_event_view *view, const struct trk_cluster_scratch *s,
+                                    uint32_t pixels)
+{
     trk_find_roots(s, pixels);
     trk_gather_at_roots(s, pixels);
-    const uint32_t hits = trk_rank_clusters(view, s, fed, pixels);
-    const uint32_t first_hit = s->counters->first_hit;
+    const uint32_t hits = trk_rank_clusters(view, s, pixels);
+    const uint32_t first_hit = s->counters->first_hit, column_bits = s->group.layout.column_bits;
     if (trk_thread_index() == 0) {
         struct trk_pixel_counts *counts = &view->state->counts;
         trk_fetch_add(&counts->pixels, pixels - s->counters->repeated);
@@ -378,12 +454,39 @@ TRK_BLOCK_INLINE void trk_cluster_fragment(const struct trk_event_view *view,
         const uint32_t count = trk_min_u32(hits - first, s->tile_hits);
         trk_measure_clusters(s, pixels, first, count);
         TRK_BLOCK_FOR (h, count) {
-            const struct trk_cluster_parameters cluster = s->clusters[h];
-            const uint16_t module =
-                fed->modules[cluster.columns.first >> (TRK_KEY_MODULE_SHIFT - TRK_KEY_COLUMN_SHIFT)];
+            struct trk_cluster_parameters cluster = s->clusters[h];
+            const uint16_t module = trk_module_in_group(s->group, cluster.columns.first >> column_bits);
+            cluster.columns.first &= (1U << column_bits) - 1;
+            cluster.columns.last &= (1U << column_bits) - 1;
             trk_store_hit(view, first_hit + first + h, module,
                           trk_cpe(view->params, &view->params->conditions.modules[module], cluster),
                           cluster.electrons);
         }
     }
+}
+
+TRK_BLOCK_INLINE void trk_cluster_fragment(const struct trk_event_view *view, struct trk_cluster_scratch s,
+                                           struct trk_fed_fragment fragment, const uint64_t *batch_words)
+{
+    const uint64_t *words = batch_words + fragment.offset;
+    s.is_fed = true;
+    s.group = trk_group_of_fed(view->params, fragment.fed_id);
+    trk_start_group(view, &s);
+    const struct trk_payload payload = trk_open_fragment(view, fragment, words, &s.counters->crc_sum);
+    trk_make_hits(view, &s,
+                  trk_connect_words(view, &s, fragment.fed_id, (const uint32_t *)(words + payload.begin),
+                                    2 * (payload.end - payload.begin)));
+}
+
+/* `sorted` is the group's first digi. Synchronises at the end, so that the memory can serve another group. */
+TRK_BLOCK_INLINE void trk_cluster_digis(const struct trk_event_view *view, struct trk_cluster_scratch s,
+                                        struct trk_module_group group, const union trk_sorted_record *sorted,
+                                        uint32_t digis)
+{
+    s.group = group;
+    s.sorted = sorted;
+    trk_start_group(view, &s);
+    trk_connect_digis(&s, digis);
+    trk_make_hits(view, &s, digis);
+    trk_block_sync();
 }

@@ -3,6 +3,8 @@
 
 extern "C" {
 #include "reco/pixel/hits/grid.h"
+#include "reco/pixel/hits/noise.h"
+#include "reco/pixel/input/triggers.h"
 }
 
 enum {
@@ -10,13 +12,19 @@ enum {
     BINS_PER_THREAD = 16,
 };
 
-/* Of an event's two blocks, one turns the bins' counts into start indices and one numbers the hits. */
+/* Of an event's two blocks, one turns the bins' counts into start indices. The other numbers the hits, and
+ * compares the FEDs' triggers. */
 static __global__ void __launch_bounds__(GRID_THREADS) lay_out_grid(const __grid_constant__ trk_launch launch)
 {
     trk_assume_block_size<GRID_THREADS>();
     const trk_event_view view = trk_event_view_of(launch, blockIdx.x);
-    if (blockIdx.y > 0)
+    __shared__ trk_trigger_votes votes;
+    __shared__ trk_layer_occupancy occupancies[TRK_MAX_LAYERS];
+    if (blockIdx.y > 0) {
+        trk_check_triggers(&view, &launch.inputs[blockIdx.x], launch.batch_words, &votes);
         return trk_number_hits(&view);
+    }
+    trk_leave_out_noisy_modules(&view, occupancies);
 
     struct alignas(16) share {
         uint32_t bins[BINS_PER_THREAD];

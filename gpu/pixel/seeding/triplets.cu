@@ -387,7 +387,7 @@ static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, 6)
 
     /* No hit of the innermost layer is in the middle. */
     const uint32_t first = view.bin_ends[TRK_ZR_BINS_PER_LAYER * TRK_PHI_BINS - 1];
-    const uint32_t hit_count = view.state->counts.hits;
+    const uint32_t hit_count = trk_tracked_hits(&view);
     for (state.first_middle = first + (blockIdx.x * WARPS_PER_BLOCK + threadIdx.x / WARP) * MIDDLE_HITS;
          state.first_middle < hit_count; state.first_middle += gridDim.x * WARPS_PER_BLOCK * MIDDLE_HITS) {
         const uint32_t index = state.first_middle + own_middle(state);

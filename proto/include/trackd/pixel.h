@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 /* Raw event: any number of FED_LIST, FED_DATA pairs, or of DIGIS, or of SPACE_POINTS.
- * RECO: RESULT, PIXEL_COUNTS, TRACKS, VERTICES.  HITS: RESULT, HITS.  ERRS: RESULT, FED_ERRORS. */
+ * RECO: RESULT, PIXEL_COUNTS, TRACKS, VERTICES.  ERRS: RESULT, FED_ERRORS.
+ * HITS: RESULT, HITS, and for space points HIT_NUMBERS. */
 enum trk_pixel_section_type {
     TRK_SECTION_FED_LIST = 0x100,     /* struct trk_fed_record */
     TRK_SECTION_FED_DATA = 0x101,     /* uint64_t words: the listed fragments, end to end */
@@ -16,6 +17,7 @@ enum trk_pixel_section_type {
     TRK_SECTION_FED_ERRORS = 0x106,   /* struct trk_fed_error, by FED, type and word */
     TRK_SECTION_DIGIS = 0x107,        /* struct trk_digi_record, in any order */
     TRK_SECTION_SPACE_POINTS = 0x108, /* struct trk_space_point_record, in any order */
+    TRK_SECTION_HIT_NUMBERS = 0x109,  /* uint32_t for each hit: its space point's number */
 };
 
 /* The cause that goes with TRK_STATUS_OVER_LIMIT. From TRACKING_HITS on, the event keeps its hits. */
@@ -29,6 +31,13 @@ enum trk_pixel_limit {
     TRK_LIMIT_LINKS_PER_HIT = 7,
     TRK_LIMIT_NTUPLETS = 8,
     TRK_LIMIT_CANDIDATES = 9,
+};
+
+/* The cause that goes with TRK_STATUS_MALFORMED; 0 if the sections cannot be read. */
+enum trk_pixel_malformation {
+    TRK_MALFORMED_NO_KNOWN_FED = 1, /* there are fragments, but none of this detector */
+    TRK_MALFORMED_MIXED_INPUTS = 2, /* more than one of fragments, digis and space points */
+    TRK_MALFORMED_SECTIONS = 3,     /* more than 150 sections of digis or space points */
 };
 
 struct trk_fed_record {
@@ -54,10 +63,10 @@ struct trk_space_point_record {
 /* The counts of stages that an event did not reach are 0. From `hits` on, a count that exceeds its limit is
  * given as the limit plus one. */
 struct trk_pixel_counts {
-    uint32_t words;           /* 32-bit words of the fragments that were read, framing included */
+    uint32_t words;           /* 32-bit words of the fragments that were read, framing included; or records */
     uint32_t pixels;          /* valid, calibrated and not repeated */
-    uint32_t repeated_pixels; /* words dropped because their pixel came more than once */
-    uint32_t masked_pixels;   /* on bad chips, or dead or noisy in the gain table */
+    uint32_t repeated_pixels; /* words dropped as their pixel came more than once; digis added to another */
+    uint32_t masked_pixels;   /* on masked modules or bad chips, or dead or noisy in the gain table */
     uint32_t errors;
     uint32_t ignored_fragments; /* of FEDs that are not in the conditions */
     uint32_t clusters;          /* before the charge cut */
@@ -140,6 +149,13 @@ enum trk_fed_error_type {
     TRK_FED_ERROR_OVERFLOW = 40,
     TRK_FED_ERROR_FRAMING = 41,      /* no room for a header and a trailer; fragment dropped */
     TRK_FED_ERROR_REPEATED_FED = 42, /* the FED came more than once with data; every copy dropped */
+    TRK_FED_ERROR_OUT_OF_STEP = 43,  /* its trigger number is not the event's commonest */
+    /* These have no FED. The high half of the word is the module. The low half is a digi's u << 16 | v, a
+     * space point's number, or a noisy module's hits. */
+    TRK_FED_ERROR_UNKNOWN_MODULE = 44,
+    TRK_FED_ERROR_OFF_SENSOR = 45,
+    TRK_FED_ERROR_BAD_VALUE = 46, /* not finite, a negative charge, or the number TRK_NO_HIT */
+    TRK_FED_ERROR_NOISY_MODULE = 47,
     TRK_FED_ERROR_TYPE_END
 };
 

@@ -54,6 +54,12 @@ class Event:
         return self.records(pixel.HITS)
 
     @property
+    def hit_numbers(self) -> Array:
+        """What tracks call each of `hits`: a space point's own number, or else the hit's index."""
+        numbers = self.records(pixel.HIT_NUMBERS)
+        return numbers if len(numbers) else np.arange(len(self.hits), dtype=pixel.HIT_NUMBERS.dtype)
+
+    @property
     def fed_errors(self) -> Array:
         return self.records(pixel.FED_ERRORS)
 

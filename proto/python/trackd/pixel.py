@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .wire import ALIGNMENT, Array, Bytes, Section, encode_section, layout
 
@@ -78,6 +79,9 @@ HITS = Section(
     ),
 )
 FED_ERRORS = Section(0x106, layout(word="u8", det_id="u4", fed_id="u2", type="u2"))
+DIGIS = Section(0x107, layout(module="u2", u="u2", v="u2", reserved="u2", charge_electrons="f4"))
+SPACE_POINTS = Section(0x108, layout(hit="u4", module="u4", x_cm="f4", y_cm="f4", z_cm="f4"))
+HIT_NUMBERS = Section(0x109, np.dtype("<u4"))
 
 
 class Tracks(np.ndarray[Any, np.dtype[Any]]):
@@ -119,3 +123,29 @@ def raw_event(fragments: Mapping[int, Bytes] | Iterable[tuple[int, Bytes]]) -> b
             raise ValueError(f"the fragment of FED {fed_id} has {size} bytes, not a multiple of {ALIGNMENT}")
     words = np.frombuffer(b"".join(data for _, data in pairs), FED_DATA.dtype)
     return encode_section(FED_LIST, sizes) + encode_section(FED_DATA, words)
+
+
+def _section_of_columns(section: Section, **columns: ArrayLike) -> bytes:
+    arrays = np.broadcast_arrays(*(np.atleast_1d(column) for column in columns.values()))
+    records = np.zeros(arrays[0].shape, section.dtype)
+    for name, array in zip(columns, arrays):
+        field = section.dtype[name]
+        # numpy would wrap or round such a value, which would then name another module or pixel.
+        if field.kind == "u" and not np.all(
+            (array >= 0) & (array <= np.iinfo(field).max) & (array == np.floor(array))
+        ):
+            raise ValueError(f"every {name} must be a whole number from 0 to {np.iinfo(field).max}")
+        records[name] = array
+    return encode_section(section, records)
+
+
+def digi_event(module: ArrayLike, u: ArrayLike, v: ArrayLike, charge_electrons: ArrayLike) -> bytes:
+    """The body of a raw event, from arrays with an element for each digi."""
+    return _section_of_columns(DIGIS, module=module, u=u, v=v, charge_electrons=charge_electrons)
+
+
+def space_point_event(
+    hit: ArrayLike, module: ArrayLike, x_cm: ArrayLike, y_cm: ArrayLike, z_cm: ArrayLike
+) -> bytes:
+    """The body of a raw event, from arrays with an element for each point. Tracks name the points by `hit`."""
+    return _section_of_columns(SPACE_POINTS, hit=hit, module=module, x_cm=x_cm, y_cm=y_cm, z_cm=z_cm)

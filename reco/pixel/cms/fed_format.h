@@ -7,8 +7,10 @@ enum {
     TRK_FED_HEADER_MARKER = 0x5,
     TRK_FED_TRAILER_MARKER = 0xA,
     TRK_FED_CRC_START = 0xFFFF,
-    TRK_FED_MORE_BIT = 8,         /* another header follows this one, or another trailer precedes it */
-    TRK_FED_CRC_MODIFIED_BIT = 4, /* of a trailer */
+    TRK_FED_MORE_BIT = 8,           /* another header follows this one, or another trailer precedes it */
+    TRK_FED_CRC_MODIFIED_BIT = 4,   /* of a trailer */
+    TRK_FED_RECEIVER_BITS = 0xC000, /* of a trailer; set after the FED has made its CRC */
+    TRK_FED_TRIGGER_BITS = 24,
     TRK_FED_24_BITS = 0xFFFFFF,
 };
 
@@ -25,6 +27,11 @@ TRK_INLINE bool trk_fed_has_more(uint64_t header_or_trailer)
 TRK_INLINE uint32_t trk_fed_header_source(uint64_t header)
 {
     return (uint32_t)(header >> 8) & 0xFFFU;
+}
+
+TRK_INLINE uint32_t trk_fed_header_trigger(uint64_t header)
+{
+    return (uint32_t)(header >> 32) & TRK_FED_24_BITS;
 }
 
 /* In 64-bit words, header and trailer included. */
@@ -46,7 +53,7 @@ TRK_INLINE bool trk_fed_trailer_crc_modified(uint64_t trailer)
 /* The last trailer as the CRC sees it. */
 TRK_INLINE uint64_t trk_fed_trailer_without_crc(uint64_t trailer)
 {
-    return trailer & ~(0xFFFF0000ULL | TRK_FED_CRC_MODIFIED_BIT);
+    return trailer & ~(0xFFFF0000ULL | TRK_FED_RECEIVER_BITS | TRK_FED_CRC_MODIFIED_BIT);
 }
 
 TRK_INLINE uint64_t trk_fed_header(uint32_t fed_id, uint64_t event_number)

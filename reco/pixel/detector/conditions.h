@@ -38,7 +38,11 @@ struct trk_module {
     float error_cm[2][3]; /* for several pixels, one normal pixel, one big pixel */
     uint32_t det_id;      /* CMS's; for other detectors, the module's number */
     uint32_t trackml_id;  /* by which TrackML's files name it, or 0; no result depends on it */
-    bool is_masked;       /* by the settings */
+    /* These follow from the above and the settings. */
+    uint32_t least_hit_electrons;
+    float log_hit_share; /* of the hits that it should get, against others in its layer */
+    bool is_masked;
+    bool joins_gaps; /* its clusters reach over a gap of one column */
 } __attribute__((aligned(16)));
 
 struct trk_beam_spot {

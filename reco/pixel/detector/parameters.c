@@ -1,5 +1,6 @@
 #include "reco/pixel/detector/parameters.h"
 
+#include "reco/pixel/detector/hit_rules.h"
 #include "reco/pixel/detector/layer_pairs.h"
 #include "reco/pixel/detector/sensor.h"
 
@@ -110,31 +111,6 @@ static void list_searches(struct trk_pixel_parameters *params)
     }
 }
 
-static bool override_conditions(struct trk_conditions *conditions, const struct trk_pixel_settings *settings,
-                                struct trk_error *error)
-{
-    if (!isnan(settings->field_tesla))
-        conditions->field_tesla = settings->field_tesla;
-    for (uint32_t i = 0; i < settings->beam_spot_count; i++)
-        conditions->beam.position_cm[i] = settings->beam_spot_cm[i];
-    for (uint32_t i = 0; i < settings->masked_module_count; i++) {
-        if (settings->masked_modules[i] >= conditions->module_count)
-            return trk_fail(error, "pixel.masked_modules: there is no module %u; those of %s are 0 to %u",
-                            settings->masked_modules[i], conditions->name, conditions->module_count - 1);
-        conditions->modules[settings->masked_modules[i]].is_masked = true;
-    }
-    /* From here on, TRK_ROC_BAD marks exactly the chips whose pixels are dropped. */
-    for (uint32_t f = 0; f < TRK_FEDS; f++)
-        for (uint32_t i = 0; i < TRK_LINKS_PER_FED * TRK_ROCS_PER_LINK; i++) {
-            struct trk_roc *roc = &conditions->feds[f].rocs[i / TRK_ROCS_PER_LINK][i % TRK_ROCS_PER_LINK];
-            if (!settings->unpacking.drop_bad_rocs)
-                roc->flags &= ~TRK_ROC_BAD;
-            if (roc->flags & TRK_ROC_CABLED && conditions->modules[roc->module].is_masked)
-                roc->flags |= TRK_ROC_BAD;
-        }
-    return true;
-}
-
 static void derive_from_field(struct trk_pixel_parameters *params)
 {
     const float gev_per_cm = trk_gev_per_cm(&params->conditions);
@@ -156,9 +132,6 @@ static void complete_modules(struct trk_pixel_parameters *params)
             module->radiation_lengths = conditions->layers[module->layer].is_barrel
                                             ? fit->barrel_radiation_lengths
                                             : fit->disk_radiation_lengths;
-    for (uint32_t f = 0; f < TRK_FEDS; f++)
-        for (uint32_t m = 0; m < conditions->feds[f].module_count; m++)
-            params->layer_1_modules[f] += conditions->modules[conditions->feds[f].modules[m]].layer == 0;
 }
 
 static void derive_layer_cuts(struct trk_pixel_parameters *params)
@@ -175,8 +148,6 @@ static void derive_layer_cuts(struct trk_pixel_parameters *params)
                            trk_layer_z_cm(params, layer - 1) * trk_layer_z_cm(params, layer) < 0);
         params->innermost_layers |= (uint64_t)first << layer;
         params->layer_cuts[layer] = (struct trk_layer_cuts){
-            .cluster_cut_electrons =
-                (first ? settings->layer_1 : settings->other_layers).cluster_cut_electrons,
             .max_kink_rad = conditions->layers[layer].is_barrel ? settings->triplets.max_kink_barrel_rad
                                                                 : settings->triplets.max_kink_disk_rad,
             .max_tip_cm = first ? settings->triplets.max_tip_layer_1_cm : settings->triplets.max_tip_cm,
@@ -188,12 +159,13 @@ static void derive_layer_cuts(struct trk_pixel_parameters *params)
 
 bool trk_pixel_parameters_derive(struct trk_pixel_parameters *params, struct trk_error *error)
 {
-    if (!override_conditions(&params->conditions, &params->settings, error))
+    if (!trk_override_conditions(&params->conditions, &params->settings, error))
         return false;
     derive_from_field(params);
     complete_modules(params);
     find_layer_bounds(params);
     derive_layer_cuts(params);
+    trk_derive_hit_rules(params);
     if (!trk_resolve_layer_pairs(params, error))
         return false;
     for (uint32_t p = 0; p < params->settings.doublets.layer_pair_count; p++) {

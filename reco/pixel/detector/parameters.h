@@ -4,6 +4,7 @@
 
 #include "reco/base/exact_math.h"
 #include "reco/pixel/detector/conditions.h"
+#include "reco/pixel/detector/digi_key.h"
 #include "reco/pixel/detector/settings.h"
 
 /* Hits are sorted into a grid. Each layer is cut into zr bins, along z in the barrel and along r in the
@@ -77,7 +78,6 @@ struct trk_search_list {
 
 /* The settings that apply to one layer. */
 struct trk_layer_cuts {
-    uint32_t cluster_cut_electrons;
     float max_kink_rad;            /* of a triplet whose middle hit is here */
     float max_tip_cm;              /* of a triplet whose first hit is here */
     float inner_radiation_lengths; /* between the beam and a track's first hit, if that is here */
@@ -102,8 +102,9 @@ struct trk_pixel_parameters {
     struct trk_layer_cuts layer_cuts[TRK_MAX_LAYERS];
     struct trk_pair_layers pair_layers[TRK_MAX_LAYER_PAIRS];
     struct trk_doublet_cuts doublet_cuts[TRK_MAX_LAYER_PAIRS];
-    uint32_t layer_1_modules[TRK_FEDS]; /* they come first in their FED */
-    struct trk_conditions conditions;   /* completed and overridden by the settings */
+    uint32_t layer_module_counts[TRK_MAX_LAYERS];
+    struct trk_key_layout key_layout; /* for events that come as digis */
+    struct trk_conditions conditions; /* completed and overridden by the settings */
     struct trk_search_list search_lists[TRK_MAX_ZR_BINS];
 };
 

@@ -1,6 +1,7 @@
 /* The pixel grid of one sensor. Axis 0 is local x (rows), axis 1 is local y (columns). */
 #pragma once
 
+#include "reco/base/exact_math.h"
 #include "reco/pixel/detector/conditions.h"
 
 /* In CMS Phase-1, pixels on a chip's border are twice as long, to cover the gap to the next chip. */
@@ -28,6 +29,14 @@ TRK_INLINE float trk_sensor_half_pitches(const struct trk_sensor *sensor, int ax
 TRK_INLINE float trk_half_size_cm(const struct trk_sensor *sensor, int axis)
 {
     return sensor->pitch_cm[axis] * trk_sensor_half_pitches(sensor, axis);
+}
+
+/* One coordinate, along u, v or the normal, of a point in the detector's frame. */
+TRK_INLINE float trk_local_cm(const struct trk_module *module, int axis, const float at_cm[3])
+{
+    const float from_centre_cm[3] = {at_cm[0] - module->centre_cm[0], at_cm[1] - module->centre_cm[1],
+                                     at_cm[2] - module->centre_cm[2]};
+    return trk_dot(from_centre_cm, module->axes[axis]);
 }
 
 /* One global coordinate of a point on a sensor, relative to the beam spot. */

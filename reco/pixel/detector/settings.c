@@ -90,11 +90,26 @@ static const struct trk_setting unpacking[] = {
             ROW("offset_electrons", FLOAT, trk_charge_settings, offset_electrons, offset, -10000, 10000,     \
                 "Added to each pixel's charge."),                                                            \
             ROW("cluster_cut_electrons", U32, trk_charge_settings, cluster_cut_electrons, cut, 0, 1000000,   \
-                "A cluster with more charge than this is a hit."),                                           \
+                "A cluster with at least this charge is a hit."),                                            \
             {0},                                                                                             \
     }
 static const struct trk_setting layer_1[] = CHARGE_TABLE("50", "-670", "2000");
 static const struct trk_setting other_layers[] = CHARGE_TABLE("47", "-60", "4000");
+
+static const struct trk_setting clusters[] = {
+    ROW("join_gaps_from_pixels", FLOAT, trk_cluster_settings, join_gaps_from_pixels, "6", 0, 100000,
+        "In a module where a track from the beam can cross this many columns, clusters are joined over a gap "
+        "of one column. Radiation damage makes such gaps."),
+    {0},
+};
+
+static const struct trk_setting noise[] = {
+    ROW("min_hits", U32, trk_noise_settings, min_hits, "200", 1, 1000000,
+        "A module with fewer hits is never noisy."),
+    ROW("min_excess", FLOAT, trk_noise_settings, min_excess, "10", 1, 1000000,
+        "A noisy module has more than this many times the hits that the rest of its layer suggests."),
+    {0},
+};
 
 #define LAYER_NAME(name, field, description)                                                                 \
     {                                                                                                        \
@@ -219,7 +234,8 @@ static const struct trk_setting vertices[] = {
 };
 
 static const struct trk_setting limits[] = {
-    LIMIT("words", words, TRK_MAX_WORDS, "32-bit words in the fragments of listed FEDs."),
+    LIMIT("words", words, TRK_MAX_WORDS,
+          "32-bit words in the fragments of listed FEDs, or digis, or space points."),
     LIMIT("hits", hits, TRK_MAX_HITS, "Hits."),
     LIMIT("tracking_hits", tracking_hits, TRK_MAX_TRACKING_HITS,
           "Hits of an event in which tracks are sought."),
@@ -260,6 +276,8 @@ const struct trk_setting trk_pixel_setting_table[] = {
     GROUP("unpacking", unpacking, unpacking, "Reading the FED fragments."),
     GROUP("layer_1", layer_1, layer_1, "Charge in the innermost barrel layer."),
     GROUP("other_layers", other_layers, other_layers, "Charge everywhere else."),
+    GROUP("clusters", clusters, clusters, "Clustering."),
+    GROUP("noise", noise, noise, "Modules that are left out of an event's tracking, and reported."),
     {.key = "doublets",
      .type = TRK_SETTING_GROUP,
      .offset = offsetof(struct trk_pixel_settings, doublets),

@@ -31,6 +31,15 @@ struct trk_charge_settings {
     uint32_t cluster_cut_electrons;
 };
 
+struct trk_cluster_settings {
+    float join_gaps_from_pixels;
+};
+
+struct trk_noise_settings {
+    uint32_t min_hits;
+    float min_excess;
+};
+
 struct trk_layer_pair {
     char inner[TRK_LAYER_NAME_BYTES], outer[TRK_LAYER_NAME_BYTES];
     float max_dphi_rad;
@@ -96,6 +105,8 @@ struct trk_pixel_settings {
     uint32_t min_hits;
     struct trk_unpacking_settings unpacking;
     struct trk_charge_settings layer_1, other_layers;
+    struct trk_cluster_settings clusters;
+    struct trk_noise_settings noise;
     struct trk_doublet_settings doublets;
     struct trk_triplet_settings triplets;
     struct trk_fit_settings fit;

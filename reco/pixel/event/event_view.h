@@ -105,6 +105,8 @@ struct trk_event_state {
     struct trk_pixel_counts counts;
     uint64_t triplet_candidates;
     uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];
+    uint32_t noisy_hits;     /* among counts.hits, but not in the grid */
+    bool has_source_numbers; /* the hits came as space points */
 };
 
 /* The room for one event: the limits, or less when the events of a batch share a workspace. */
@@ -123,9 +125,11 @@ struct trk_event_view {
     uint32_t *module_hits;
     uint32_t *module_first_hit;    /* an index */
     uint32_t *module_first_number; /* as published */
-    uint32_t table_words;          /* of the four together */
+    uint32_t *noisy_modules;       /* a bit for each */
+    uint32_t table_words;          /* of all these together */
 
     struct trk_hit *hits;
+    uint32_t *source_numbers;             /* by hit */
     struct trk_space_point *space_points; /* by hit */
     struct trk_space_point *grid;         /* by bin */
     struct trk_hit_triplets *hit_triplets;
@@ -174,7 +178,38 @@ TRK_INLINE uint32_t trk_hit_number(const struct trk_event_view *view, uint32_t h
 /* What a track's list of hits calls the hit. */
 TRK_INLINE uint32_t trk_published_hit_number(const struct trk_event_view *view, uint32_t hit)
 {
-    return trk_hit_number(view, hit);
+    return view->state->has_source_numbers ? view->source_numbers[hit] : trk_hit_number(view, hit);
+}
+
+TRK_INLINE bool trk_module_is_noisy(const struct trk_event_view *view, uint32_t module)
+{
+    return view->noisy_modules[module / 32] >> module % 32 & 1U;
+}
+
+/* The hits in the grid. */
+TRK_INLINE uint32_t trk_tracked_hits(const struct trk_event_view *view)
+{
+    return view->state->counts.hits - view->state->noisy_hits;
+}
+
+TRK_BLOCK_INLINE void trk_record_error(const struct trk_event_view *view, uint32_t fed_id, uint32_t type,
+                                       uint64_t word, uint32_t det_id)
+{
+    const uint32_t place = trk_fetch_add(&view->state->counts.errors, 1);
+    trk_fetch_add(&view->state->errors_by_type[type], 1);
+    if (view->errors) {
+        const struct trk_fed_error error = {word, det_id, (uint16_t)fed_id, (uint16_t)type};
+        view->errors[place] = error;
+    }
+}
+
+/* For the types that name no FED. */
+TRK_BLOCK_INLINE void trk_record_module_error(const struct trk_event_view *view, uint32_t type,
+                                              uint32_t module, uint32_t detail)
+{
+    const struct trk_conditions *conditions = &view->params->conditions;
+    trk_record_error(view, 0, type, (uint64_t)module << 32 | detail,
+                     module < conditions->module_count ? conditions->modules[module].det_id : TRK_NO_DET_ID);
 }
 
 /* Returns the first limit or capacity that the event exceeds, checking up to `last`; 0 if none. A stage
@@ -185,7 +220,7 @@ TRK_INLINE uint16_t trk_limit_passed(const struct trk_event_view *view, enum trk
     const struct trk_pixel_counts *counts = &view->state->counts;
     if (counts->hits > view->capacities.hits)
         return TRK_LIMIT_HITS;
-    if (last >= TRK_LIMIT_TRACKING_HITS && counts->hits > limits->tracking_hits)
+    if (last >= TRK_LIMIT_TRACKING_HITS && trk_tracked_hits(view) > limits->tracking_hits)
         return TRK_LIMIT_TRACKING_HITS;
     if (last >= TRK_LIMIT_NEIGHBOURS && counts->most_neighbours > limits->neighbours)
         return TRK_LIMIT_NEIGHBOURS;

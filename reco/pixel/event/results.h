@@ -51,6 +51,14 @@ TRK_INLINE uint32_t trk_published_hits(const struct trk_event_view *view,
     return header->cause == TRK_LIMIT_HITS ? 0 : view->state->counts.hits;
 }
 
+/* Of the section HIT_NUMBERS, with its padding; 0 if the event has none. */
+TRK_INLINE uint32_t trk_hit_numbers_bytes(const struct trk_event_view *view, uint32_t hits)
+{
+    return view->state->has_source_numbers
+               ? TRK_SECTION_HEAD_BYTES + (hits + hits % 2) * (uint32_t)sizeof(uint32_t)
+               : 0;
+}
+
 /* One thread calls this after the last stage. `products` has a bit for each wanted product. */
 TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *view,
                                                  const struct trk_event_input *input, uint32_t products)
@@ -79,7 +87,8 @@ TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *vi
                                                n->vertices * sizeof(struct trk_vertex);
     if (products >> TRK_PRODUCT_HITS & 1U)
         header.product_bytes[TRK_PRODUCT_HITS] =
-            TRK_PRODUCT_HEAD_BYTES + trk_published_hits(view, &header) * sizeof(struct trk_hit);
+            TRK_PRODUCT_HEAD_BYTES + trk_published_hits(view, &header) * sizeof(struct trk_hit) +
+            trk_hit_numbers_bytes(view, trk_published_hits(view, &header));
     if (products >> TRK_PRODUCT_ERRORS & 1U)
         header.product_bytes[TRK_PRODUCT_ERRORS] =
             TRK_PRODUCT_HEAD_BYTES + n->errors * sizeof(struct trk_fed_error);

@@ -3,7 +3,7 @@
 /* Rounded up, so that each event's bins can be loaded 16 bytes at a time. */
 static uint32_t table_words(uint32_t grid_bins, uint32_t modules)
 {
-    return (grid_bins + 3 * modules + 3) / 4 * 4;
+    return (grid_bins + 3 * modules + (modules + 31) / 32 + 3) / 4 * 4;
 }
 
 struct trk_event_view trk_workspace_lay_out(struct trk_arena *arena, struct trk_capacities totals,
@@ -24,6 +24,7 @@ void trk_workspace_fit_detector(struct trk_event_view *view, const struct trk_pi
     view->module_hits = view->bin_ends + params->grid_bins;
     view->module_first_hit = view->module_hits + modules;
     view->module_first_number = view->module_first_hit + modules;
+    view->noisy_modules = view->module_first_number + modules;
     view->table_words = table_words(params->grid_bins, modules);
 }
 

@@ -7,6 +7,7 @@
 /* Each array of a struct trk_event_view but the errors, with the capacity that it follows. */
 #define TRK_EVENT_ARRAYS(X)                                                                                  \
     X(hits, hits)                                                                                            \
+    X(source_numbers, hits)                                                                                  \
     X(space_points, hits)                                                                                    \
     X(grid, hits)                                                                                            \
     X(hit_triplets, hits)                                                                                    \
@@ -52,6 +53,7 @@ TRK_INLINE struct trk_event_view trk_view_of_event(struct trk_event_view view, u
     view.module_hits += event * view.table_words;
     view.module_first_hit += event * view.table_words;
     view.module_first_number += event * view.table_words;
+    view.noisy_modules += event * view.table_words;
     /* The wire structs declare less alignment, and the GPU would load them in smaller pieces. */
     view.hits = (struct trk_hit *)__builtin_assume_aligned(view.hits, 8);
     view.candidates = (struct trk_track *)__builtin_assume_aligned(view.candidates, 8);

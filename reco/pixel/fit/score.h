@@ -80,7 +80,7 @@ TRK_INLINE float trk_track_score(const struct trk_event_view *view, struct trk_f
     /* Chance hits are commonest in a crowded event, and in the innermost layer. */
     const uint32_t penalties =
         (missed != 0) + ((missed & (missed - 1)) != 0) + ((layers_hit & params->innermost_layers) != 0);
-    const float crowding = trk_rough_log(trk_max((float)view->state->counts.hits / 15000, 0.1F));
+    const float crowding = trk_rough_log(trk_max((float)trk_tracked_hits(view) / 15000, 0.1F));
     score += TRK_SCORE_PENALTY * ((float)penalties + crowding);
 
     /* Longer tracks are not asked to be prompt: a b-jet trigger needs those that are not. */

@@ -6,10 +6,15 @@
 #include "reco/base/simd.h"
 #include "reco/pixel/hits/cpe.h"
 
-#define MODULE_OF(key) ((key) >> TRK_KEY_MODULE_SHIFT)
+enum {
+    MOST_DIGIT_BITS = 11, /* three digits make a key */
+    GROUP_DIGIS = 4096,   /* so that a group's arrays stay in the cache */
+};
 
-struct histograms {
-    uint32_t rows[TRK_MODULE_ROWS], columns[TRK_MODULE_COLUMNS], modules[TRK_MAX_MODULES_PER_FED];
+/* What clustering needs of each module of a group. */
+struct group_rules {
+    uint32_t least_electrons[TRK_MAX_GROUP_MODULES];
+    bool joins_gaps[TRK_MAX_GROUP_MODULES];
 };
 
 TRK_INLINE void counts_to_starts(uint32_t *bins, uint32_t count)
@@ -24,35 +29,43 @@ TRK_INLINE void counts_to_starts(uint32_t *bins, uint32_t count)
 }
 
 /* A radix sort from spare_digis into digis. */
-TRK_INLINE void sort_digis(struct trk_cpu_cluster_scratch *s, uint32_t count)
+TRK_INLINE void sort_digis(struct trk_cpu_cluster_scratch *s, struct trk_module_group group, uint32_t count)
 {
-    struct histograms bins = {0};
+    const uint32_t last_key = trk_key_of(group.layout, group.module_count, 0, 0) - 1;
+    const uint32_t bits = (32 - (uint32_t)__builtin_clz(last_key) + 2) / 3, mask = (1U << bits) - 1;
+    uint32_t all_bins[3 << MOST_DIGIT_BITS];
+    uint32_t *low = all_bins, *middle = low + mask + 1, *high = middle + mask + 1;
+    memset(all_bins, 0, (3 * sizeof *all_bins) << bits);
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t key = s->spare_digis[i].key;
-        bins.rows[trk_key_row(key)]++;
-        bins.columns[trk_key_column(key)]++;
-        bins.modules[MODULE_OF(key)]++;
+        low[key & mask]++;
+        middle[key >> bits & mask]++;
+        high[key >> 2 * bits]++;
     }
-    counts_to_starts(bins.rows, TRK_COUNT_OF(bins.rows));
-    counts_to_starts(bins.columns, TRK_COUNT_OF(bins.columns));
-    counts_to_starts(bins.modules, TRK_COUNT_OF(bins.modules));
+    counts_to_starts(low, mask + 1);
+    counts_to_starts(middle, mask + 1);
+    counts_to_starts(high, (last_key >> 2 * bits) + 1);
     for (uint32_t i = 0; i < count; i++)
-        s->digis[bins.rows[trk_key_row(s->spare_digis[i].key)]++] = s->spare_digis[i];
+        s->digis[low[s->spare_digis[i].key & mask]++] = s->spare_digis[i];
     for (uint32_t i = 0; i < count; i++)
-        s->spare_digis[bins.columns[trk_key_column(s->digis[i].key)]++] = s->digis[i];
+        s->spare_digis[middle[s->digis[i].key >> bits & mask]++] = s->digis[i];
     for (uint32_t i = 0; i < count; i++)
-        s->digis[bins.modules[MODULE_OF(s->spare_digis[i].key)]++] = s->spare_digis[i];
+        s->digis[high[s->spare_digis[i].key >> 2 * bits]++] = s->spare_digis[i];
+}
+
+/* The digis that have the pixel of another before them. */
+TRK_INLINE uint32_t count_repeats(struct trk_digi *digis, uint32_t count)
+{
+    digis[count].key = TRK_NONE;
+    uint32_t repeats = 0;
+    for (size_t i = 0; i < count; i++)
+        repeats += digis[i].key == digis[i + 1].key;
+    return repeats;
 }
 
 /* Removes every copy of a pixel that comes more than once, and returns how many pixels are left. */
 TRK_INLINE uint32_t drop_repeats(struct trk_digi *pixels, uint32_t count)
 {
-    pixels[count].key = TRK_NONE;
-    uint32_t any = 0;
-    for (size_t i = 0; i < count; i++)
-        any |= pixels[i].key == pixels[i + 1].key;
-    if (!any)
-        return count;
     uint32_t kept = 0, last_key = TRK_NONE;
     for (uint32_t i = 0; i < count; i++) {
         const struct trk_digi digi = pixels[i];
@@ -69,39 +82,51 @@ TRK_INLINE uint64_t min_u64(uint64_t a, uint64_t b)
 }
 
 /* Returns the number of labels. Each label's parent ends up as the lowest label of its cluster. */
-TRK_INLINE uint32_t label_digis(struct trk_cpu_cluster_scratch *s, uint32_t count)
+TRK_INLINE uint32_t label_digis(struct trk_cpu_cluster_scratch *s, struct trk_key_layout layout,
+                                const struct group_rules *rules, uint32_t count)
 {
-    /* The latest digi of each row, for even and odd columns, as column << 32
-     *  label. Subtracting a column leaves the label if the digi is in that column, and wraps to a huge number
-     * if it is older. */
+    /* `latest` has the last digi of each row, for even and odd columns, as column << 32 | label. Subtracting
+     * a column leaves the label if the digi is in that column, and a huge number if it is in another. */
     const uint64_t one_column = UINT64_C(1) << 32;
-    uint64_t latest[TRK_MODULE_ROWS + 2][2] = {0};
+    uint64_t(*latest)[2] = s->latest;
     uint32_t label_count = 0;
     for (uint32_t i = 0; i < count; i++) {
-        const size_t row = trk_key_row(s->digis[i].key), column = s->digis[i].key >> TRK_KEY_COLUMN_SHIFT;
+        const uint32_t key = s->digis[i].key;
+        const size_t row = trk_key_row(layout, key), column = key >> layout.row_bits;
         const size_t here = column % 2, before = 1 - here;
-        const uint64_t own_column = (column + 2) * one_column, last_column = own_column - one_column;
-        /* These three touch one another. Only the upper corner can belong to another cluster. */
+        const uint64_t own_column = (column + 3) * one_column, last_column = own_column - one_column;
+        /* These three touch one another. */
         const uint64_t lower =
             min_u64(latest[row][here] - own_column,
                     min_u64(latest[row][before] - last_column, latest[row + 1][before] - last_column));
-        const uint64_t upper = latest[row + 2][before] - last_column;
+        /* So do the upper corner and a copy of this pixel. */
+        const uint64_t upper =
+            min_u64(latest[row + 2][before] - last_column, latest[row + 1][here] - own_column);
         if ((lower ^ upper) != 0 ? (lower | upper) < one_column : false)
             trk_unite(s->parents, (uint32_t)lower, (uint32_t)upper);
         const uint64_t label = min_u64(min_u64(lower, upper), label_count);
         s->parents[label_count] = label_count;
         label_count += label == label_count;
+        if (rules->joins_gaps[trk_key_module(layout, key)])
+            for (size_t r = row; r < row + 3; r++) { /* a row that is overwritten has been joined already */
+                const uint64_t beyond = latest[r][here] - (last_column - one_column);
+                if ((beyond < one_column ? beyond : label) != label)
+                    trk_unite(s->parents, (uint32_t)beyond, (uint32_t)label);
+            }
         s->labels[i] = (uint32_t)label;
         latest[row + 1][here] = own_column + label;
     }
+    for (uint32_t i = 0; i < count; i++)
+        memset(latest[trk_key_row(layout, s->digis[i].key) + 1], 0, sizeof *latest);
     for (uint32_t label = 0; label < label_count; label++)
         s->parents[label] = s->parents[s->parents[label]];
     return label_count;
 }
 
-TRK_INLINE void measure_clusters(struct trk_cpu_cluster_scratch *s, uint32_t count, uint32_t label_count)
+TRK_INLINE void measure_clusters(struct trk_cpu_cluster_scratch *s, struct trk_key_layout layout,
+                                 uint32_t count, uint32_t label_count)
 {
-    const trk_four_edges fields = {0xFF, 0xFF, ~0xFF, ~0xFF}, inverted = {0, ~0, 0, ~0};
+    const trk_four_edges inverted = {0, ~0, 0, ~0};
     for (uint32_t label = 0; label < label_count; label++) {
         s->ends[label].positions = (trk_four_edges){INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
         s->electrons[label] = 0;
@@ -110,41 +135,50 @@ TRK_INLINE void measure_clusters(struct trk_cpu_cluster_scratch *s, uint32_t cou
         const struct trk_digi digi = s->digis[i];
         const uint32_t root = s->parents[s->labels[i]];
         struct trk_cluster_edges *ends = &s->ends[root];
-        const trk_four_edges places = ((int32_t)digi.key & fields) ^ inverted;
+        const int32_t row = (int32_t)trk_key_row(layout, digi.key),
+                      column = (int32_t)(digi.key >> layout.row_bits);
+        const trk_four_edges places = (trk_four_edges){row, row, column, column} ^ inverted;
         const trk_four_edges beyond = places < ends->positions;
         const trk_four_edges within = places > ends->positions;
-        ends->electrons = (ends->electrons & ~beyond) + ((int32_t)digi.charge_electrons & ~within);
+        ends->electrons =
+            (ends->electrons & (trk_four_sums)~beyond) + (digi.charge_electrons & (trk_four_sums)~within);
         ends->positions = (ends->positions & within) | (places & ~within);
         s->electrons[root] += digi.charge_electrons;
     }
 }
 
-/* Lists the clusters above the charge cut in `labels`, and returns their number. */
-TRK_INLINE uint32_t list_hits(const struct trk_event_view *view, struct trk_cpu_cluster_scratch *s,
-                              uint32_t fed_index, uint32_t label_count)
+/* Meaningless unless the label is a root. */
+TRK_INLINE uint32_t module_of(const struct trk_cpu_cluster_scratch *s, struct trk_key_layout layout,
+                              uint32_t label)
 {
-    const struct trk_pixel_settings *settings = &view->params->settings;
-    const uint32_t layer_1_modules = view->params->layer_1_modules[fed_index];
-    const uint32_t cuts[2] = {settings->other_layers.cluster_cut_electrons,
-                              settings->layer_1.cluster_cut_electrons};
+    return (uint32_t)s->ends[label].positions[2] >> layout.column_bits;
+}
+
+/* Lists the clusters that pass the charge cut in `labels`, and returns their number. */
+TRK_INLINE uint32_t list_hits(const struct trk_event_view *view, struct trk_cpu_cluster_scratch *s,
+                              struct trk_key_layout layout, const struct group_rules *rules,
+                              uint32_t label_count)
+{
     uint32_t clusters = 0, hits = 0;
     for (uint32_t label = 0; label < label_count; label++) {
         const uint64_t electrons = s->electrons[label]; /* 0 unless this is a root */
         clusters += electrons > 0;
         s->labels[hits] = label;
-        hits += electrons > cuts[MODULE_OF((uint32_t)s->ends[label].positions[2]) < layer_1_modules];
+        hits += electrons >= rules->least_electrons[electrons > 0 ? module_of(s, layout, label) : 0];
     }
     view->state->counts.clusters += clusters;
     return hits;
 }
 
 TRK_INLINE struct trk_cluster_parameters parameters_of(const struct trk_cpu_cluster_scratch *s,
-                                                       uint32_t label)
+                                                       struct trk_key_layout layout, uint32_t label)
 {
-    const trk_four_edges places = s->ends[label].positions, electrons = s->ends[label].electrons;
+    const trk_four_edges places = s->ends[label].positions;
+    const trk_four_sums electrons = s->ends[label].electrons;
+    const uint32_t column_mask = (1U << layout.column_bits) - 1;
     return (struct trk_cluster_parameters){
         {places[0], ~places[1], electrons[0], electrons[1]},
-        {places[2] >> TRK_KEY_COLUMN_SHIFT, ~places[3] >> TRK_KEY_COLUMN_SHIFT, electrons[2], electrons[3]},
+        {places[2] & column_mask, ~places[3] & column_mask, electrons[2], electrons[3]},
         (uint32_t)min_u64(s->electrons[label], TRK_MAX_CLUSTER_ELECTRONS),
     };
 }
@@ -154,12 +188,14 @@ TRK_DEFINE_SOA(trk_location)
 
 /* Makes up to TRK_SIMD_WIDTH hits from clusters of one module. */
 TRK_INLINE void make_hits(const struct trk_event_view *view, const struct trk_cpu_cluster_scratch *s,
-                          uint16_t module, const uint32_t *labels, uint32_t first_hit, uint32_t count)
+                          struct trk_key_layout layout, uint16_t module, const uint32_t *labels,
+                          uint32_t first_hit, uint32_t count)
 {
     struct trk_cluster_parameters_soa clusters;
     struct trk_location_soa places;
     for (uint32_t lane = 0; lane < TRK_SIMD_WIDTH; lane++)
-        trk_cluster_parameters_put(&clusters, lane, parameters_of(s, labels[trk_min_u32(lane, count - 1)]));
+        trk_cluster_parameters_put(&clusters, lane,
+                                   parameters_of(s, layout, labels[trk_min_u32(lane, count - 1)]));
     TRK_FOR_LANES (lane)
         trk_location_put(&places, lane,
                          trk_cpe(view->params, &view->params->conditions.modules[module],
@@ -189,34 +225,64 @@ TRK_INLINE void prefetch_share(const struct trk_conditions *conditions, const st
     }
 }
 
-TRK_WIDE_VECTORS void trk_cpu_find_hits(const struct trk_event_view *view,
-                                        struct trk_cpu_cluster_scratch *scratch, uint32_t unpacked,
-                                        uint32_t fed_id, uint32_t next_fed_id)
+TRK_INLINE void gather_rules(const struct trk_conditions *conditions, struct trk_module_group group,
+                             struct group_rules *rules)
 {
-    struct trk_event_state *state = view->state;
-    const uint32_t fed_index = fed_id - TRK_FIRST_FED;
-    const struct trk_conditions *conditions = &view->params->conditions;
-    const struct trk_fed *fed = &conditions->feds[fed_index];
-    sort_digis(scratch, unpacked);
-    const uint32_t pixels = drop_repeats(scratch->digis, unpacked);
-    state->counts.pixels += pixels;
-    state->counts.repeated_pixels += unpacked - pixels;
+    for (uint32_t m = 0; m < group.module_count; m++) {
+        const struct trk_module *module = &conditions->modules[trk_module_in_group(group, m)];
+        rules->least_electrons[m] = module->least_hit_electrons;
+        rules->joins_gaps[m] = module->joins_gaps;
+    }
+}
 
-    const uint32_t label_count = label_digis(scratch, pixels);
-    measure_clusters(scratch, pixels, label_count);
-    const uint32_t hits = list_hits(view, scratch, fed_index, label_count);
+TRK_WIDE_VECTORS void trk_cpu_find_hits(const struct trk_event_view *view,
+                                        struct trk_cpu_cluster_scratch *scratch,
+                                        struct trk_module_group group, uint32_t count,
+                                        const struct trk_fed *next_fed)
+{
+    struct trk_pixel_counts *counts = &view->state->counts;
+    struct group_rules rules;
+    if (count == 0)
+        return;
+    gather_rules(&view->params->conditions, group, &rules);
+    sort_digis(scratch, group, count);
+    const uint32_t repeats = count_repeats(scratch->digis, count);
+    const uint32_t digis = group.fed && repeats > 0 ? drop_repeats(scratch->digis, count) : count;
+    const uint32_t pixels = group.fed ? digis : count - repeats;
+    counts->pixels += pixels;
+    counts->repeated_pixels += count - pixels;
+
+    const uint32_t label_count = label_digis(scratch, group.layout, &rules, digis);
+    measure_clusters(scratch, group.layout, digis, label_count);
+    const uint32_t hits = list_hits(view, scratch, group.layout, &rules, label_count);
     for (uint32_t h = 0; h < hits; h++)
-        view->module_hits[fed->modules[MODULE_OF(scratch->ends[scratch->labels[h]].positions[2])]]++;
+        view->module_hits[trk_module_in_group(group, module_of(scratch, group.layout, scratch->labels[h]))]++;
     const uint32_t *labels = scratch->labels;
-    for (uint32_t m = 0; m < fed->module_count; m++) {
-        const uint16_t module = fed->modules[m];
-        const uint32_t first_hit = state->counts.hits, count = view->module_hits[module];
+    for (uint32_t m = 0; m < group.module_count; m++) {
+        const uint16_t module = trk_module_in_group(group, m);
+        const uint32_t first_hit = counts->hits, own_hits = view->module_hits[module];
         view->module_first_hit[module] = first_hit;
-        state->counts.hits += count;
-        prefetch_share(conditions, &conditions->feds[next_fed_id - TRK_FIRST_FED], m, fed->module_count);
-        for (uint32_t h = 0; h < count && state->counts.hits <= view->capacities.hits; h += TRK_SIMD_WIDTH)
-            make_hits(view, scratch, module, labels + h, first_hit + h,
-                      trk_min_u32(count - h, TRK_SIMD_WIDTH));
-        labels += count;
+        counts->hits += own_hits;
+        if (next_fed)
+            prefetch_share(&view->params->conditions, next_fed, m, group.module_count);
+        for (uint32_t h = 0; h < own_hits && counts->hits <= view->capacities.hits; h += TRK_SIMD_WIDTH)
+            make_hits(view, scratch, group.layout, module, labels + h, first_hit + h,
+                      trk_min_u32(own_hits - h, TRK_SIMD_WIDTH));
+        labels += own_hits;
+    }
+}
+
+void trk_cpu_cluster_digis(const struct trk_event_view *view, struct trk_cpu_cluster_scratch *scratch,
+                           const union trk_sorted_record *sorted)
+{
+    const uint32_t *ends = trk_module_record_ends(view), modules = view->params->conditions.module_count;
+    for (uint32_t first = 0; first < modules;) {
+        const struct trk_module_group group = trk_group_from(view, first, modules, GROUP_DIGIS);
+        const uint32_t begin = trk_bin_begin(ends, first),
+                       count = ends[first + group.module_count - 1] - begin;
+        for (uint32_t i = 0; i < count; i++)
+            scratch->spare_digis[i] = trk_digi_in_group(group, sorted[begin + i]);
+        trk_cpu_find_hits(view, scratch, group, count, NULL);
+        first += group.module_count;
     }
 }

@@ -16,8 +16,7 @@ struct trk_extent {
 #define TRK_MAX_CLUSTER_ELECTRONS 0x80000000U
 
 struct trk_cluster_parameters {
-    struct trk_extent rows;
-    struct trk_extent columns; /* first and last hold the module too, as in a key */
+    struct trk_extent rows, columns;
     uint32_t electrons;
 };
 
@@ -25,6 +24,12 @@ struct trk_axis_estimate {
     float position_cm, error_cm;
     int32_t size;
 };
+
+/* The sum along an edge may have wrapped, if a source sent millions of digis for it. */
+TRK_INLINE int32_t trk_edge_electrons(uint32_t sum)
+{
+    return (int32_t)trk_min_u32(sum - 1, INT32_MAX / 2 - 1) + 1;
+}
 
 TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *module, int axis,
                                                       struct trk_extent extent)
@@ -44,15 +49,19 @@ TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *m
     float width_cm = fabsf(module->thickness_cm * slope - module->lorentz_width_cm[axis]);
     if (!(last == first + 1 && width_cm <= pitch_cm))
         width_cm = pitch_cm * (1 + 0.5F * (float)big_ends);
-    const float asymmetry = (float)((int32_t)extent.last_electrons - (int32_t)extent.first_electrons) /
-                            (float)(int32_t)(extent.last_electrons + extent.first_electrons);
+    const int32_t first_electrons = trk_edge_electrons(extent.first_electrons),
+                  last_electrons = trk_edge_electrons(extent.last_electrons);
+    const float asymmetry =
+        (float)(last_electrons - first_electrons) / (float)(last_electrons + first_electrons);
 
-    const bool on_edge = first == 0 || last == sensor->pixels[axis] - 1;
-    const float edge_error_cm = axis == 0 ? 0.0050F : 0.0085F;
+    /* A strip that spans its sensor is not cut short by the edge. */
+    const bool on_edge = ((first == 0) | (last == sensor->pixels[axis] - 1)) & (sensor->pixels[axis] > 1);
     const int size = 8 * (inner_high - inner_low + 2 + big_ends) - (int)(8 * fabsf(asymmetry));
     const int capped_size = size < 1023 ? size : 1023;
     const float several_cm = module->error_cm[axis][0], normal_cm = module->error_cm[axis][1],
                 big_cm = module->error_cm[axis][2];
+    const float cms_edge_cm = axis == 0 ? 0.0050F : 0.0085F,
+                edge_error_cm = sensor->has_big_pixels ? cms_edge_cm : big_cm;
     const float single_cm = big_ends > 0 ? big_cm : normal_cm,
                 inside_cm = last > first ? several_cm : single_cm;
     const struct trk_axis_estimate estimate = {
@@ -66,31 +75,37 @@ TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *m
 /* Where a cluster lies: on its sensor, from the beam, and in the grid. Every field is 32 bits wide. */
 struct trk_location {
     struct trk_axis_estimate x, y;
-    float at_cm[3], r_cm;
+    float at_cm[3];
+    float r_cm, search_z_cm; /* within the layer's bounds */
     int32_t phi_units, zr_bin_in_layer;
 };
+
+/* Fills in what follows from `at_cm`. */
+TRK_INLINE void trk_complete_location(const struct trk_pixel_parameters *params,
+                                      const struct trk_module *module, struct trk_location *location)
+{
+    const struct trk_zr_bin_scale scale = params->zr_bin_scales[module->layer];
+    const float x_cm = location->at_cm[0], y_cm = location->at_cm[1], z_cm = location->at_cm[2];
+    location->r_cm = sqrtf(x_cm * x_cm + y_cm * y_cm);
+    location->search_z_cm = z_cm;
+    const float zr_bins =
+        ((params->conditions.layers[module->layer].is_barrel ? z_cm : location->r_cm) - scale.start_cm) *
+        scale.bins_per_cm;
+    location->zr_bin_in_layer = (int32_t)trk_clamp(zr_bins, 0, TRK_ZR_BINS_PER_LAYER - 1);
+    location->phi_units = (int32_t)(trk_atan2(y_cm, x_cm) * TRK_PHI_UNITS_PER_RAD);
+}
 
 TRK_INLINE struct trk_location trk_cpe(const struct trk_pixel_parameters *params,
                                        const struct trk_module *module, struct trk_cluster_parameters cluster)
 {
-    const struct trk_conditions *conditions = &params->conditions;
-    const struct trk_zr_bin_scale scale = params->zr_bin_scales[module->layer];
-    cluster.columns.first = trk_key_column(cluster.columns.first << TRK_KEY_COLUMN_SHIFT);
-    cluster.columns.last = trk_key_column(cluster.columns.last << TRK_KEY_COLUMN_SHIFT);
     struct trk_location location;
     location.x = trk_estimate_axis(module, 0, cluster.rows);
     location.y = trk_estimate_axis(module, 1, cluster.columns);
     TRK_UNROLL
     for (int c = 0; c < 3; c++)
         location.at_cm[c] =
-            trk_beam_frame(conditions, module, c, location.x.position_cm, location.y.position_cm);
-    const float x_cm = location.at_cm[0], y_cm = location.at_cm[1], z_cm = location.at_cm[2];
-    location.r_cm = sqrtf(x_cm * x_cm + y_cm * y_cm);
-    const float zr_bins =
-        ((conditions->layers[module->layer].is_barrel ? z_cm : location.r_cm) - scale.start_cm) *
-        scale.bins_per_cm;
-    location.zr_bin_in_layer = (int32_t)trk_clamp(zr_bins, 0, TRK_ZR_BINS_PER_LAYER - 1);
-    location.phi_units = (int32_t)(trk_atan2(y_cm, x_cm) * TRK_PHI_UNITS_PER_RAD);
+            trk_beam_frame(&params->conditions, module, c, location.x.position_cm, location.y.position_cm);
+    trk_complete_location(params, module, &location);
     return location;
 }
 
@@ -116,8 +131,8 @@ TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *view, uint32_t 
                                 0};
     const uint32_t zr_bin = view->params->conditions.modules[module].layer * TRK_ZR_BINS_PER_LAYER +
                             (uint32_t)location.zr_bin_in_layer;
-    const struct trk_space_point point = {location.r_cm, hit.z_cm, (int16_t)location.phi_units, hit.size_y,
-                                          zr_bin << TRK_HIT_INDEX_BITS | index};
+    const struct trk_space_point point = {location.r_cm, location.search_z_cm, (int16_t)location.phi_units,
+                                          hit.size_y, zr_bin << TRK_HIT_INDEX_BITS | index};
     view->hits[index] = hit;
     view->space_points[index] = point;
     trk_fetch_add(&view->bin_ends[trk_grid_bin_of(point)], 1);

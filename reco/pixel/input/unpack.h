@@ -14,17 +14,6 @@ enum trk_word_kind {
     TRK_WORD_MASKED,
 };
 
-TRK_BLOCK_INLINE void trk_record_error(const struct trk_event_view *view, uint32_t fed_id, uint32_t type,
-                                       uint64_t word, uint32_t det_id)
-{
-    const uint32_t place = trk_fetch_add(&view->state->counts.errors, 1);
-    trk_fetch_add(&view->state->errors_by_type[type], 1);
-    if (view->errors) {
-        const struct trk_fed_error error = {word, det_id, (uint16_t)fed_id, (uint16_t)type};
-        view->errors[place] = error;
-    }
-}
-
 /* a times b, modulo the CRC's polynomial. */
 TRK_INLINE uint32_t trk_crc_multiply(uint32_t a, uint32_t b)
 {
@@ -168,13 +157,14 @@ TRK_INLINE uint32_t trk_key_of_word(uint32_t word, uint32_t flags, uint32_t modu
     const uint32_t c = layer_1 ? word >> 15 & 0x3FU : 2 * (word >> 16 & 0x1FU) + pixel_id % 2;
     const uint32_t row = turned ? TRK_MODULE_ROWS - 1 - r : r;
     const uint32_t column = first_column + (turned ? c : TRK_ROC_COLUMNS - 1 - c);
-    const uint32_t key = module_in_fed << TRK_KEY_MODULE_SHIFT | column << TRK_KEY_COLUMN_SHIFT | row;
+    const uint32_t key = trk_key_of(trk_fed_key_layout(), module_in_fed, column, row);
     return r < TRK_ROC_ROWS && c < TRK_ROC_COLUMNS ? key : TRK_NONE;
 }
 
 TRK_INLINE struct trk_gain_code trk_gain_code_of(const struct trk_gains *gains, uint32_t module, uint32_t key)
 {
-    return gains->codes[module][trk_key_column(key)][trk_key_row(key) >= TRK_ROC_ROWS];
+    const struct trk_key_layout layout = trk_fed_key_layout();
+    return gains->codes[module][trk_key_column(layout, key)][trk_key_row(layout, key) >= TRK_ROC_ROWS];
 }
 
 TRK_INLINE bool trk_is_dead_or_noisy(const struct trk_gains *gains, uint32_t pedestal_code)

@@ -4,31 +4,16 @@
 
 #include "reco/api/backend.h"
 #include "reco/base/clock.h"
+#include "reco/pixel/event/error_names.h"
 
 /* An event's tracks take some tens of microseconds, so this holds their cost below 1% at any event rate. */
 #define SAMPLING_PERIOD_NS (10 * TRK_NS_PER_MS)
 #define SAMPLED ", from up to 100 events a second"
 
-#define FED_ERROR_TYPES(X)                                                                                   \
-    X(CHANNEL_DISABLED, "channel_disabled")                                                                  \
-    X(FIFO_NEARLY_FULL, "fifo_nearly_full")                                                                  \
-    X(TIMEOUT, "timeout")                                                                                    \
-    X(TBM_TRAILER, "tbm_trailer")                                                                            \
-    X(EVENT_NUMBER, "event_number")                                                                          \
-    X(HEADER, "header")                                                                                      \
-    X(TRAILER, "trailer")                                                                                    \
-    X(LENGTH, "length")                                                                                      \
-    X(LINK, "link")                                                                                          \
-    X(ROC, "roc")                                                                                            \
-    X(PIXEL_ADDRESS, "pixel_address")                                                                        \
-    X(CRC, "crc")                                                                                            \
-    X(OVERFLOW, "overflow")                                                                                  \
-    X(FRAMING, "framing")                                                                                    \
-    X(REPEATED_FED, "repeated_fed")
 #define ERROR_TYPE(type, label) TRK_FED_ERROR_##type,
 #define ERROR_LABEL(type, label) label,
-static const uint16_t error_types[] = {FED_ERROR_TYPES(ERROR_TYPE)};
-static const char *const error_labels[] = {FED_ERROR_TYPES(ERROR_LABEL)};
+static const uint16_t error_types[] = {TRK_PIXEL_ERROR_TYPES(ERROR_TYPE)};
+static const char *const error_labels[] = {TRK_PIXEL_ERROR_TYPES(ERROR_LABEL)};
 
 static const char *const axes[] = {"x", "y", "z"};
 

@@ -13,8 +13,8 @@ struct trk_thread_range {
 #define TRK_RANGE_FOR(threads, i, count)                                                                     \
     for (uint32_t i = (threads).index, i##_end = (count); (i) < i##_end; (i) += (threads).stride)
 
-/* Writes a section's header at *cursor, moves that past the section, and returns where its records go. Every
- * record here is a multiple of 8 bytes, so there is no padding. */
+/* Writes a section's header at *cursor, moves that past the section, and returns where its records go. It
+ * adds no padding. */
 TRK_INLINE void *trk_open_section(struct trk_thread_range threads, uint8_t **cursor, uint32_t type,
                                   uint32_t record_bytes, uint32_t count)
 {
@@ -81,6 +81,14 @@ TRK_INLINE void trk_write_products(const struct trk_event_view *view, struct trk
         struct trk_hit *hits = TRK_OPEN_SECTION(threads, &cursor, TRK_SECTION_HITS, trk_hit, hit_count);
         TRK_RANGE_FOR (threads, i, hit_count)
             hits[trk_hit_number(view, i)] = view->hits[i];
+        if (view->state->has_source_numbers) {
+            uint32_t *numbers = (uint32_t *)trk_open_section(threads, &cursor, TRK_SECTION_HIT_NUMBERS,
+                                                             sizeof *numbers, hit_count);
+            TRK_RANGE_FOR (threads, i,
+                           hit_count + hit_count % 2) /* points are stored in their published order */
+                numbers[i] = i < hit_count ? view->source_numbers[i] : 0;
+            cursor += hit_count % 2 * sizeof *numbers;
+        }
     }
     if (header->product_bytes[TRK_PRODUCT_ERRORS] > 0) {
         trk_open_product(threads, &cursor, result);

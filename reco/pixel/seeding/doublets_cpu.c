@@ -143,7 +143,7 @@ TRK_WIDE_VECTORS bool trk_doublet_search_run(struct trk_doublet_search *search,
 
 void trk_doublet_search_start_event(struct trk_doublet_search *search, const struct trk_event_view *view)
 {
-    for (uint32_t index = 0, hits = view->state->counts.hits; index < hits; index++) {
+    for (uint32_t index = 0, hits = trk_tracked_hits(view); index < hits; index++) {
         const struct trk_doublet_end end = trk_end_at(view->grid[index]);
         search->r_cm[index] = end.r_cm;
         search->z_cm[index] = end.z_cm;

@@ -46,6 +46,17 @@ def test_raw_events_encode_to_the_golden_bytes():
         pixel.raw_event({1200: b"abc"})
 
 
+def test_digis_and_space_points_encode_to_the_golden_bytes():
+    assert pixel.digi_event([4000], [513], [1027], 8192) == golden("records")[104:136]
+    assert pixel.space_point_event([70000], [4000], [3], [-4], [5]) == golden("records")[176:]
+    digis, points = trackd.decode(golden("records")).events
+    assert digis.records(pixel.DIGIS).tolist() == [(4000, 513, 1027, 0, 8192)]
+    assert points.records(pixel.SPACE_POINTS).tolist() == [(70000, 4000, 3, -4, 5)]
+    for wrong in (65536, -1, 0.5, np.nan):
+        with pytest.raises(ValueError, match="every u must be a whole number from 0 to 65535"):
+            pixel.digi_event([1, 2], [3, wrong], 4, 5000)
+
+
 def test_results():
     (event,) = trackd.decode(golden("results")).events
     assert (event.type, event.run, event.lumi_section, event.number) == (b"RECO", 380001, 12, NUMBER)
@@ -76,6 +87,7 @@ def test_results():
 def test_hits_and_errors():
     (event,) = trackd.decode(golden("hits")).events
     assert event.hits.tolist() == [(0.25, -0.5, 1 / 512, 1 / 256, 3, -4, 5, 21000, 16, -24, 1855, 0)]
+    assert event.hit_numbers.tolist() == [0]
     (event,) = trackd.decode(golden("errors")).events
     assert event.status == trackd.Status.OVER_LIMIT
     assert fields(event.fed_errors[0]) == {

@@ -55,6 +55,32 @@ TestOnBothBackends(pixels, the_charge_cut_depends_on_the_layer)
     }
 }
 
+TestOnBothBackends(pixels, a_cluster_at_the_cut_is_a_hit)
+{
+    fixture_start(backend);
+    fire(B3, 10, 10, BRIGHT);
+    const struct trk_bytes body = packed_event();
+    fixture.settings.other_layers.cluster_cut_electrons = run_ok(body).hits[0].charge_electrons;
+    fixture_reload();
+    cr_assert_eq(run_ok(body).counts.hits, 1);
+    fixture.settings.other_layers.cluster_cut_electrons++;
+    fixture_reload();
+    cr_assert_eq(run_ok(body).counts.hits, 0);
+}
+
+TestOnBothBackends(pixels, a_gap_of_one_column_is_closed_only_where_clusters_are_long)
+{
+    fixture_start(backend);
+    const uint32_t modules[] = {B1, DISK};
+    for (uint32_t gap = 1; gap <= 2; gap++)
+        for (size_t i = 0; i < TRK_COUNT_OF(modules); i++) {
+            fire(modules[i], 10, 10, BRIGHT);
+            fire(modules[i], 10, 11 + gap, BRIGHT);
+            fire(modules[i], 10, 12 + 2 * gap, BRIGHT);
+            cr_assert_eq(run_ok(packed_event()).counts.hits, gap == 1 && modules[i] == B1 ? 1 : 3);
+        }
+}
+
 TestOnBothBackends(pixels, every_copy_of_a_repeat_is_dropped_wherever_it_stands)
 {
     enum {
@@ -78,6 +104,7 @@ TestOnBothBackends(pixels, every_copy_of_a_repeat_is_dropped_wherever_it_stands)
 
 TestOnBothBackends(pixels, a_dropped_repeat_joins_nothing)
 {
+    fixture.settings.clusters.join_gaps_from_pixels = 1000;
     fixture_start(backend);
     fire(B2, 30, 40, BRIGHT);
     fire(B2, 30, 42, BRIGHT);
@@ -114,7 +141,7 @@ TestOnBothBackends(pixels, masked_ones_cost_their_neighbours_nothing)
     mark_module_bad(on_one_fed[0]);
     fixture_start(backend);
     fire_block(on_one_fed[0], 160, 200, 1);
-    fire_block(on_one_fed[1], 10, 10, 2);
+    fire_block(on_one_fed[1], 15, 15, 3);
     const struct event_result result = run_ok(packed_event());
     cr_assert(result.counts.masked_pixels == 32000 && result.counts.errors == 0);
     cr_assert(result.counts.hits == 25 && result.hits[0].module == on_one_fed[1]);

@@ -126,6 +126,40 @@ TestOnBothBackends(framing, a_checked_crc_catches_any_flipped_bit)
         cr_assert(result.errors[i].type == 39 && result.errors[i].fed_id == fragments[i].fed_id);
 }
 
+TestOnBothBackends(framing, the_receivers_flags_are_no_part_of_the_crc)
+{
+    fixture.settings.unpacking.check_crc = true;
+    fixture_start(backend);
+    struct fragment fragment = one_pixel(B1);
+    fragment.words[2] |= 3U << 14;
+    expect_read_cleanly(fragment);
+}
+
+TestOnBothBackends(framing, a_fed_of_another_trigger_is_error_43)
+{
+    fixture_start(backend);
+    size_t count = 0;
+    struct fragment *fragments = fragments_of(simulated_event(3, 0xFFFFFF), &count);
+    for (size_t ahead = 1; ahead < count; ahead++) {
+        fragments[ahead - 1].words[0] = trk_fed_header(fragments[ahead - 1].fed_id, 0);
+        const struct event_result result = run_ok(event_of(fragments, count));
+        const bool ahead_wins = 2 * ahead >= count; /* the lower number wins a tie */
+        cr_assert_eq(result.counts.errors, ahead_wins ? count - ahead : ahead);
+        const struct fragment *first = &fragments[ahead_wins ? ahead : 0];
+        cr_assert(result.errors->type == 43 && result.errors->fed_id == first->fed_id &&
+                  result.errors->word == first->words[0]);
+    }
+}
+
+TestOnBothBackends(framing, an_event_of_unknown_feds_alone_is_malformed)
+{
+    fixture_start(backend);
+    const struct fragment fragments[] = {framed(3, NULL, 0), framed(4, NULL, 0)};
+    const struct event_result result = run_body(event_of(fragments, 2));
+    cr_assert(result.status == TRK_STATUS_MALFORMED && result.cause == TRK_MALFORMED_NO_KNOWN_FED);
+    cr_assert_eq(result.counts.ignored_fragments, 2);
+}
+
 TestOnBothBackends(framing, several_headers_and_trailers_are_not_payload)
 {
     fixture_start(backend);

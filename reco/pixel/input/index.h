@@ -1,4 +1,4 @@
-/* Finds an event's fragments, on the host. */
+/* Finds an event's fragments, digis or space points, on the host. */
 #pragma once
 
 #include "reco/api/batch.h"
