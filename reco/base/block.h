@@ -88,6 +88,30 @@ TRK_BLOCK_INLINE void trk_add_if(bool condition, uint32_t *target, uint32_t valu
         trk_fetch_add(target, value);
 }
 
+/* Replaces each thread's `count` values with their sums over the block. Synchronises. */
+TRK_BLOCK_INLINE void trk_block_sum(uint32_t *values, uint32_t *scratch, uint32_t count)
+{
+#ifdef __CUDACC__
+    __syncthreads(); /* an earlier call has finished with the scratch */
+    if (threadIdx.x < count)
+        scratch[threadIdx.x] = 0;
+    __syncthreads();
+    TRK_UNROLL
+    for (uint32_t i = 0; i < count; i++) {
+        TRK_UNROLL
+        for (uint32_t step = 16; step > 0; step /= 2)
+            values[i] += __shfl_down_sync(~0U, values[i], step);
+        trk_add_if(threadIdx.x % 32 == 0, &scratch[i], values[i]);
+    }
+    __syncthreads();
+    TRK_UNROLL
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = scratch[i];
+#else
+    memcpy(scratch, values, count * sizeof *values);
+#endif
+}
+
 /* Merges two sets without a lock. The larger label points to the smaller; if it had a parent, that is merged
  * too. */
 TRK_BLOCK_INLINE void trk_unite(uint32_t *parents, uint32_t a, uint32_t b)

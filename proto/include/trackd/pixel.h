@@ -115,6 +115,13 @@ struct trk_vertex {
     uint32_t reserved;
 };
 
+/* Where one event's tracks say that the beam is. A weighted mean over events gives the beam spot. */
+struct trk_beam_fit_record {
+    float offset_cm[2];       /* x and y, from the configured beam spot */
+    float weights_per_cm2[3]; /* the inverse of their covariance: xx, xy, yy */
+    uint32_t track_count;
+};
+
 struct trk_hit {
     float x_local_cm;
     float y_local_cm;

@@ -221,8 +221,8 @@ static const struct trk_setting quadruplets[] = TRACK_CUT_TABLE("0.3", "0.5", "3
 static const struct trk_setting vertices[] = {
     ROW("min_pt_gev", FLOAT, trk_vertex_settings, min_pt_gev, "0.3", 0, 1000,
         "Least pT of the tracks that make vertices."),
-    ROW("max_tip_sigmas", FLOAT, trk_vertex_settings, max_tip_sigmas, "4", 0, 1000,
-        "Their largest distance from the beam line, in standard deviations."),
+    ROW("max_tip_sigmas", FLOAT, trk_vertex_settings, max_tip_sigmas, "5", 0, 1000,
+        "Their largest distance from the beam line as fitted in their event, in standard deviations."),
     ROW("min_separation", FLOAT, trk_vertex_settings, min_separation, "3", 0, 1000,
         "Least gain in log-likelihood that a vertex must bring, or it merges with its neighbour."),
     ROW("max_error_cm", FLOAT, trk_vertex_settings, max_error_cm, "0.03", 0, 1,

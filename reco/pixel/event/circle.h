@@ -64,3 +64,14 @@ TRK_INLINE struct trk_approach trk_closest_approach(const struct trk_circle *cir
         copysignf(chord_cm * trk_arc_over_chord(0.5F * k * chord_cm), trk_xy_dot(circle->tangent, step));
     return closest;
 }
+
+/* The unit vector at an angle from -pi to pi, within 1e-3. It doubles half the angle, whose series are short.
+ */
+TRK_INLINE struct trk_xy trk_direction_of(float phi_rad)
+{
+    const float half = 0.5F * phi_rad, u = half * half;
+    const float sine = half * (1 - u * (1.0F / 6 - u * (1.0F / 120 - u * (1.0F / 5040))));
+    const float cosine = 1 - u * (1.0F / 2 - u * (1.0F / 24 - u * (1.0F / 720 - u * (1.0F / 40320))));
+    const struct trk_xy direction = {1 - 2 * sine * sine, 2 * sine * cosine};
+    return direction;
+}

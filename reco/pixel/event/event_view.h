@@ -8,6 +8,7 @@
 #include "reco/base/block.h"
 #include "reco/base/exact_math.h"
 #include "reco/pixel/detector/parameters.h"
+#include "reco/pixel/event/circle.h"
 #include "trackd/pixel.h"
 
 #define TRK_NONE UINT32_MAX
@@ -16,7 +17,9 @@ enum {
     TRK_HIT_INDEX_BITS = 22,
     TRK_HIT_INDEX_MASK = (1 << TRK_HIT_INDEX_BITS) - 1,
     TRK_SORT_BINS = 1024,
-    TRK_BLOCK_PROTO_VERTICES = 640, /* enough for pile-up 200 */
+    TRK_DENSITY_BINS = 4096,
+    TRK_MAX_VERTICES = 896, /* of more peaks in the track density, only the highest seed vertices */
+    TRK_BEAM_SUMS = 5,
 };
 
 /* What the search for doublets needs of a hit, in one load. */
@@ -77,33 +80,57 @@ struct trk_vertex_track {
     float z_cm;
     float per_error_cm;
     float pt2_gev2;
-    float density;
+    float stray_factor; /* how much likelier than a clean track it is to belong to no vertex */
+    struct trk_xy direction;
+    float tip_cm, tip_variance_cm2;
+    float cot_theta;
+    float beam_weight;
+    float stray_per_cm;
 } __attribute__((aligned(16)));
 
-/* A vertex during the fit. `tracks` is the sum of its tracks' weights. */
+/* A vertex during the fit. `tracks` is the sum of its tracks' shares, and `weight` of their weights in z. */
 struct trk_proto_vertex {
     float z_cm;
     float tracks;
-    float precision_per_cm2;
+    float weight;
 };
 
 /* A proto-vertex's sums over its tracks in one pass, in signed fixed point. */
 struct trk_proto_sums {
-    uint64_t tracks, precision, pull, loss, chi2, pt2;
-    uint32_t own_tracks;
+    uint32_t tracks, weight, pull, loss;
+};
+
+/* Sums over the tracks that belong mostly to one vertex. */
+struct trk_vertex_sums {
+    uint64_t pt2;
+    uint32_t tracks, chi2;
+};
+
+struct trk_mixture_memory {
+    struct trk_proto_sums sums[TRK_MAX_VERTICES];
+    union {
+        struct trk_proto_vertex next[TRK_MAX_VERTICES];
+        struct trk_vertex_sums own[TRK_MAX_VERTICES]; /* in the last pass */
+    };
 };
 
 /* The data that selection updates most often. On the GPU it is in shared memory. */
 struct trk_block_memory {
-    uint32_t undecided, claimants, items_to_sort;
-    uint32_t sort_bins[TRK_SORT_BINS];
-    struct trk_proto_sums proto_sums[TRK_BLOCK_PROTO_VERTICES];
+    uint32_t undecided, claimants, items_to_sort, vertex_tracks;
+    uint32_t beam_sums[TRK_BEAM_SUMS];
+    struct trk_proto_vertex protos[TRK_MAX_VERTICES];
+    union {
+        uint32_t sort_bins[TRK_SORT_BINS];
+        uint32_t density[TRK_DENSITY_BINS];
+        struct trk_mixture_memory mixture;
+    } __attribute__((aligned(16)));
 };
 
 /* Zeroed before each run. A counter keeps rising past its capacity, so that the overflow can be seen. */
 struct trk_event_state {
     struct trk_pixel_counts counts;
     uint64_t triplet_candidates;
+    struct trk_beam_fit_record beam_fit;
     uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];
     uint32_t noisy_hits;     /* among counts.hits, but not in the grid */
     bool has_source_numbers; /* the hits came as space points */
@@ -147,8 +174,6 @@ struct trk_event_view {
     struct trk_sort_item *unsorted, *binned;
     uint32_t *order;
     struct trk_vertex_track *vertex_tracks;
-    struct trk_proto_vertex *protos, *next_protos;
-    struct trk_proto_sums *proto_sums;
     struct trk_vertex *vertices; /* by rising z */
     uint32_t *vertex_numbers;    /* as published */
     struct trk_block_memory *block;

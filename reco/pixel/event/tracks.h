@@ -29,6 +29,23 @@ TRK_INLINE bool trk_may_be_tight(const struct trk_pixel_parameters *params, cons
            trk_square(track->tip_cm) <= trk_square(cuts->max_tight_tip_sigmas) * track->circle_covariance[3];
 }
 
+/* The beam's offset from its configured place, if the event's tracks show one beyond doubt; otherwise 0. */
+TRK_INLINE struct trk_xy trk_beam_offset(const struct trk_beam_fit_record *fit)
+{
+    const float x = fit->offset_cm[0], y = fit->offset_cm[1], *weights = fit->weights_per_cm2;
+    const bool is_clear =
+        fit->track_count >= 12 && x * x * weights[0] + 2 * x * y * weights[1] + y * y * weights[2] > 25;
+    const struct trk_xy offset_cm = {is_clear ? x : 0, is_clear ? y : 0};
+    return offset_cm;
+}
+
+/* A track's z where it passes the event's beam. */
+TRK_INLINE float trk_z_at_beam(const struct trk_track *track, const struct trk_beam_fit_record *fit)
+{
+    return track->zip_cm +
+           track->cot_theta * trk_xy_dot(trk_beam_offset(fit), trk_direction_of(track->phi_rad));
+}
+
 /* Returns the index of the vertex nearest in z. Requires count > 0. */
 TRK_INLINE uint32_t trk_nearest_vertex(const struct trk_vertex *vertices, uint32_t count, float z_cm)
 {

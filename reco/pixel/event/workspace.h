@@ -20,9 +20,6 @@
     X(order, candidates)                                                                                     \
     X(vertex_tracks, candidates)                                                                             \
     X(vertices, candidates)                                                                                  \
-    X(protos, candidates)                                                                                    \
-    X(next_protos, candidates)                                                                               \
-    X(proto_sums, candidates)                                                                                \
     X(vertex_numbers, candidates)                                                                            \
     X(triplets, triplets)                                                                                    \
     X(triplet_flags, triplets)                                                                               \

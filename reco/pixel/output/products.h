@@ -45,8 +45,9 @@ TRK_INLINE struct trk_track trk_published_track(const struct trk_event_view *vie
     TRK_FOR_HITS (i, 0, track.hit_count)
         track.hits[i] = trk_published_hit_number(view, track.hits[i]);
     if (vertex_count > 0) {
-        const uint32_t v = trk_nearest_vertex(view->vertices, vertex_count, track.zip_cm);
-        if (trk_square(track.zip_cm - view->vertices[v].z_cm) <=
+        const float z_cm = trk_z_at_beam(&track, &view->state->beam_fit);
+        const uint32_t v = trk_nearest_vertex(view->vertices, vertex_count, z_cm);
+        if (trk_square(z_cm - view->vertices[v].z_cm) <=
             trk_square(view->params->settings.vertices.max_track_sigmas) *
                 (track.line_covariance[2] + trk_square(view->vertices[v].z_error_cm)))
             track.vertex = (int16_t)view->vertex_numbers[v];

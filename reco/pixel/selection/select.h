@@ -1,10 +1,11 @@
 /* Selects an event's tracks and vertices from its candidates, with one block.
  *
- * Candidates of four hits or more are rarely fake, so they claim their hits first and make the vertices.
- * Three-hit candidates are mostly fake, so they are also scored by whether they come from one of those
- * vertices. */
+ * Candidates of four hits or more are rarely fake, so they claim their hits first. Three-hit
+ * candidates are mostly fake, so they are also scored by how many of those long tracks start near them. The
+ * tight tracks of both kinds then make the vertices. */
 #pragma once
 
+#include "reco/pixel/selection/sort.h"
 #include "reco/pixel/selection/vertices.h"
 
 TRK_BLOCK_INLINE void trk_admit_long_tracks(const struct trk_event_view *view)
@@ -16,30 +17,21 @@ TRK_BLOCK_INLINE void trk_admit_long_tracks(const struct trk_event_view *view)
     }
 }
 
-/* `vertex` is the nearest one, or NULL. Many collisions give no vertex, so having none is only a penalty. */
-TRK_INLINE float trk_vertex_score(const struct trk_track *track, const struct trk_vertex *vertex)
+/* Many collisions have no long track, so having none nearby is only a penalty. */
+TRK_INLINE float trk_vertex_score(float tracks_per_cm)
 {
-    const float no_vertex = 6.6F;
-    if (!vertex)
-        return no_vertex;
-    const float variance_cm2 = track->line_covariance[2] + trk_square(vertex->z_error_cm);
-    const float spread = trk_rough_log(1e6F * variance_cm2 / trk_square((float)vertex->track_count));
-    return trk_clamp(0.66F * (trk_square(track->zip_cm - vertex->z_cm) / variance_cm2 + spread),
-                     TRK_SCORE_AT_VERTEX, no_vertex);
+    const float no_vertex = 7.3F;
+    return trk_clamp(10.45F - 1.8F * trk_rough_log(tracks_per_cm + 1e-3F), TRK_SCORE_AT_VERTEX, no_vertex);
 }
 
-TRK_BLOCK_INLINE void trk_admit_three_hit_tracks(const struct trk_event_view *view, uint32_t vertex_count)
+TRK_BLOCK_INLINE void trk_admit_three_hit_tracks(const struct trk_event_view *view)
 {
     TRK_BLOCK_FOR (c, view->state->counts.candidates) {
         struct trk_hit_claim *claim = &view->claims[c];
         if (claim->hit_count > 3)
             continue;
         const struct trk_track *track = &view->candidates[c];
-        const struct trk_vertex *nearest =
-            vertex_count > 0
-                ? &view->vertices[trk_nearest_vertex(view->vertices, vertex_count, track->zip_cm)]
-                : NULL;
-        claim->score += trk_vertex_score(track, nearest);
+        claim->score += trk_vertex_score(trk_collision_density(view, track));
         if (trk_may_be_tight(view->params, track, claim->score))
             trk_enter_resolution(view, c);
     }
@@ -62,28 +54,28 @@ TRK_BLOCK_INLINE void trk_number_vertices(const struct trk_event_view *view, uin
 }
 
 /* Leaves the accepted candidates in view->order. A lower quality never changes what a higher one accepted, so
- * it is resolved only if its tracks are wanted. */
+ * the loose tracks are resolved only if they are wanted. */
 TRK_BLOCK_INLINE void trk_select_tracks(const struct trk_event_view *view)
 {
     const uint32_t least_quality = TRK_QUALITY_LOOSE + view->params->settings.min_quality;
     if (trk_thread_index() == 0)
-        view->block->undecided = view->block->claimants = view->block->items_to_sort = 0;
+        view->block->undecided = view->block->claimants = view->block->items_to_sort =
+            view->block->vertex_tracks = 0;
     trk_block_sync();
     trk_admit_long_tracks(view);
     trk_resolve_ambiguities(view, TRK_QUALITY_HIGH_PURITY);
+    trk_map_collisions(view);
+    trk_admit_three_hit_tracks(view);
+    trk_resolve_ambiguities(view, TRK_QUALITY_TIGHT);
     const uint32_t vertex_count = trk_find_vertices(view);
     trk_number_vertices(view, vertex_count);
-    if (least_quality <= TRK_QUALITY_TIGHT) {
-        trk_admit_three_hit_tracks(view, vertex_count);
-        trk_resolve_ambiguities(view, TRK_QUALITY_TIGHT);
-    }
     if (least_quality <= TRK_QUALITY_LOOSE) {
         trk_admit_the_rest(view);
         trk_resolve_ambiguities(view, TRK_QUALITY_LOOSE);
     }
 
     TRK_BLOCK_FOR (c, view->state->counts.candidates)
-        if (view->claims[c].state == TRK_CLAIM_ACCEPTED)
+        if (view->claims[c].state == TRK_CLAIM_ACCEPTED && view->candidates[c].quality >= least_quality)
             trk_sort_add(view, c, fabsf(view->candidates[c].q_over_pt_per_gev), view->claims[c].tie_break, 0,
                          3);
     const uint32_t track_count = trk_sort_finish(view);

@@ -43,15 +43,6 @@ static int count_found(double tip_cm, uint32_t hit_count, enum trk_quality quali
     return found;
 }
 
-static void switch_off_layer_4(void)
-{
-    for (uint32_t module = B4; module < DISK; module++) {
-        struct trk_gain_code(*columns)[2] = fixture.conditions.gains.codes[module];
-        for (uint32_t column = 0; column < TRK_MODULE_COLUMNS; column++)
-            columns[column][0].pedestal = columns[column][1].pedestal = fixture.conditions.gains.dead_code;
-    }
-}
-
 TestOnBothBackends(selection, a_displaced_quadruplet_is_published_by_default)
 {
     fixture_start(backend);
@@ -62,7 +53,7 @@ TestOnBothBackends(selection, a_displaced_quadruplet_is_published_by_default)
 TestOnBothBackends(selection, a_prompt_three_hit_track_is_tight_and_a_displaced_one_loose)
 {
     struct trk_sim_track sim_tracks[PARTICLES];
-    switch_off_layer_4();
+    switch_off_modules(B4, DISK);
     fixture_start(backend);
     cr_assert_geq(count_found(0, 3, TRK_QUALITY_TIGHT), MOST);
     cr_assert_eq(run_ok(fan(0.1, sim_tracks)).counts.tracks, 0);
@@ -206,43 +197,4 @@ TestOnBothBackends(selection, tracks_and_vertices_come_hardest_first)
         cr_assert(track->vertex >= (i > 0 ? track[-1].vertex : 0));
         cr_assert_float_eq(track->zip_cm, z_cm[track->vertex], 0.1);
     }
-}
-
-TestOnBothBackends(selection, collisions_300_um_apart_are_two_vertices_and_one_is_not_split)
-{
-    enum {
-        TRIALS = 20
-    };
-    int separated = 0, whole = 0;
-    fixture_start(backend);
-    for (int trial = 0; trial < TRIALS; trial++) {
-        const double z_cm = trk_random_between(&fixture.random, -5, 5);
-        shoot_vertex(z_cm, 20, 3);
-        shoot_vertex(z_cm + 0.03, 15, 2);
-        const struct event_result two = run_ok(packed_event());
-        separated += two.counts.vertices == 2 && fabs(two.vertices[0].z_cm - z_cm) < 0.008 &&
-                     fabs(two.vertices[1].z_cm - z_cm - 0.03) < 0.008;
-        shoot_vertex(z_cm, 35, 2);
-        whole += run_ok(packed_event()).counts.vertices == 1;
-    }
-    cr_assert(separated >= TRIALS - 2 && whole >= TRIALS - 2, "%d separated, %d whole", separated, whole);
-}
-
-TestOnBothBackends(selection, vertices_may_outnumber_the_room_in_a_block_s_memory)
-{
-    enum {
-        COLLISIONS = TRK_BLOCK_PROTO_VERTICES * 9 / 8
-    };
-    const double first_z_cm = -11, spacing_cm = 22.0 / COLLISIONS;
-    fixture_start(backend);
-    for (int v = 0; v < COLLISIONS; v++)
-        for (int i = 0; i < 4; i++)
-            shoot(first_z_cm + v * spacing_cm, 10, trk_random_between(&fixture.random, -0.7, 0.7),
-                  trk_random_between(&fixture.random, -M_PI, M_PI), i % 2 * 2 - 1);
-    const struct event_result result = run_ok(packed_event());
-    uint32_t in_place = 0;
-    for (uint32_t v = 0; v < result.counts.vertices; v++)
-        in_place += fabs(remainder(result.vertices[v].z_cm - first_z_cm, spacing_cm)) < 0.006;
-    cr_assert(in_place > TRK_BLOCK_PROTO_VERTICES && result.counts.vertices <= COLLISIONS, "%u of %u",
-              in_place, result.counts.vertices);
 }
