@@ -9,6 +9,8 @@ set(shared reco/api tools/api tools/files)
 trackd_folder(tools/pixel USES ${shared} tools/validation reco/pixel/detector reco/pixel/cms reco/pixel/description
               reco/pixel/simulation)
 trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/output reco/tpc/simulation)
+trackd_folder(tools/detector USES tools/cli tools/files tools/pixel reco/pixel/description
+              reco/pixel/detector reco/pixel/simulation)
 trackd_folder(tools/pipelines USES ${shared} tools/pixel tools/tpc)
 
 set(shared tools/cli tools/files tools/pipelines daemon/base daemon/net client)
@@ -18,6 +20,6 @@ trackd_folder(tools/trackctl/bench USES ${shared} daemon/config gpu/base tools/t
 trackd_folder(tools/trackctl/farm USES tools/cli daemon/base daemon/config daemon/farm)
 trackd_folder(tools/trackctl USES ${shared} daemon/config daemon/control daemon/dump
               LINKS trackd_tools_trackctl_replay trackd_tools_trackctl_tail trackd_tools_trackctl_bench
-                    trackd_tools_trackctl_farm trackd_tools_validation)
+                    trackd_tools_trackctl_farm trackd_tools_validation trackd_tools_detector)
 add_executable(trackctl trackctl/main.c)
 target_link_libraries(trackctl PRIVATE trackd_tools_trackctl)

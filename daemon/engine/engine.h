@@ -15,6 +15,9 @@ struct trk_setup *trk_setup_create(const struct trk_pipeline *pipeline, const vo
                                    const char *conditions_path, struct trk_error *error);
 void trk_setup_destroy(struct trk_setup *setup);
 
+/* What the pipeline made of the settings and conditions, for its own tools. */
+const void *trk_setup_parameters(const struct trk_setup *setup);
+
 /* The record that opens a result of this setup, with the hashes filled in. */
 struct trk_result_record trk_setup_result(const struct trk_setup *setup, enum trk_status status);
 

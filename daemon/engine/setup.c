@@ -37,6 +37,11 @@ void trk_setup_destroy(struct trk_setup *setup)
     free(setup);
 }
 
+const void *trk_setup_parameters(const struct trk_setup *setup)
+{
+    return setup->parameters;
+}
+
 struct trk_result_record trk_setup_result(const struct trk_setup *setup, enum trk_status status)
 {
     struct trk_result_record result = setup->context.result;

@@ -68,8 +68,8 @@ struct trk_pipeline_tools {
     const char *fault_name;
     uint64_t (*count_faults)(struct trk_bytes body);
 
-    /* Optional: one event as SVG, from the bodies of all the pipeline's products. */
-    void (*draw)(FILE *file, uint64_t event_number, const struct trk_bytes *products);
+    /* Optional: one event as SVG, from trk_setup_parameters and the bodies of all the pipeline's products. */
+    void (*draw)(FILE *file, const void *parameters, uint64_t event_number, const struct trk_bytes *products);
     /* Optional: a unit such as "digits", and its count in a RECO body. `bench` reports its rate. */
     const char *item_name;
     uint64_t (*count_items)(struct trk_bytes body);

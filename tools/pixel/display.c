@@ -2,35 +2,20 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "reco/pixel/detector/conditions.h"
+#include "reco/pixel/detector/parameters.h"
 #include "tools/files/results.h"
 #include "tools/pixel/pixel_tools.h"
+#include "tools/pixel/view.h"
 #include "trackd/pixel.h"
 
 #define HIT_COLOUR "#303840"
 #define VERTEX_COLOUR "#009e73"
-#define TEXT_COLOUR "#20242a"
+#define MODULE_COLOUR "#d5dae0"
 
 enum {
     WIDTH = 1240,
     HEIGHT = 560,
     TRACK_SEGMENTS = 6,
-};
-
-struct axis {
-    const char *name;
-    double low_cm, high_cm;
-    int tick_cm;
-};
-
-static const struct view {
-    bool along_beam;
-    int left, top, width, height;
-    struct axis across, up;
-} views[] = {
-    {false, 56, 50, 460, 460, {"x", -18, 18, 5}, {"y", -18, 18, 5}},
-    {true, 586, 50, 634, 270, {"z", -56, 56, 10}, {"r", 0, 18, 5}},
-    {true, 586, 370, 634, 140, {"z", -12, 12, 2}, {"r", -0.3, 3.6, 1}},
 };
 
 /* In the order in which they are drawn. */
@@ -45,86 +30,46 @@ static const struct {
     const char *label, *colour;
     double width, opacity;
 } track_styles[TRACK_KINDS] = {
-    [UNATTACHED] = {"no vertex", "#9aa3ad", 0.7, 0.7},
+    [UNATTACHED] = {"no vertex", TRK_SVG_GREY, 0.7, 0.7},
     [PILE_UP] = {"other vertices", "#0072b2", 0.7, 0.55},
     [PRIMARY] = {"primary vertex", "#d55e00", 1.2, 0.9},
 };
 
 struct scene {
+    const struct trk_conditions *conditions;
     struct trk_section hits, tracks, vertices;
 };
 
-static double pixel_x(const struct view *view, double cm)
-{
-    return view->left +
-           view->width * (cm - view->across.low_cm) / (view->across.high_cm - view->across.low_cm);
-}
-
-static double pixel_y(const struct view *view, double cm)
-{
-    return view->top + view->height * (view->up.high_cm - cm) / (view->up.high_cm - view->up.low_cm);
-}
-
-static void put_point(FILE *file, const struct view *view, char command, double x_cm, double y_cm,
-                      double z_cm)
-{
-    (void)fprintf(file, "%c%.1f %.1f", command, pixel_x(view, view->along_beam ? z_cm : x_cm),
-                  pixel_y(view, view->along_beam ? hypot(x_cm, y_cm) : y_cm));
-}
-
-static void draw_axes(FILE *file, const struct view *view)
-{
-    const int bottom = view->top + view->height;
-    (void)fprintf(file, "<rect x='%d' y='%d' width='%d' height='%d' fill='none' stroke='#9aa3ad'/>\n",
-                  view->left, view->top, view->width, view->height);
-    const int step = view->across.tick_cm;
-    for (int cm = (int)ceil(view->across.low_cm / step) * step; cm <= view->across.high_cm; cm += step)
-        (void)fprintf(
-            file,
-            "<path d='M%.1f %dv4' stroke='#9aa3ad'/><text x='%.1f' y='%d' text-anchor='middle'>%d</text>\n",
-            pixel_x(view, cm), bottom, pixel_x(view, cm), bottom + 17, cm);
-    const int rise = view->up.tick_cm;
-    for (int cm = (int)ceil(view->up.low_cm / rise) * rise; cm <= view->up.high_cm; cm += rise)
-        (void)fprintf(
-            file,
-            "<path d='M%d %.1fh-4' stroke='#9aa3ad'/><text x='%d' y='%.1f' text-anchor='end'>%d</text>\n",
-            view->left, pixel_y(view, cm), view->left - 7, pixel_y(view, cm) + 4, cm);
-    (void)fprintf(file, "<text x='%d' y='%d' text-anchor='middle'>%s (cm)</text>\n",
-                  view->left + view->width / 2, bottom + 34, view->across.name);
-    (void)fprintf(file,
-                  "<text transform='translate(%d %d) rotate(-90)' text-anchor='middle'>%s (cm)</text>\n",
-                  view->left - 34, view->top + view->height / 2, view->up.name);
-}
-
-static void draw_hits(FILE *file, const struct view *view, const struct scene *scene)
+static void draw_hits(FILE *file, const struct trk_view *view, const struct scene *scene)
 {
     struct trk_hit hit;
     (void)fputs("<path class='hits' stroke='" HIT_COLOUR "' stroke-width='1.5' stroke-linecap='round' d='",
                 file);
     for (uint64_t i = 0; trk_section_read(&scene->hits, i, &hit, sizeof hit); i++)
-        if (!view->along_beam || hypotf(hit.x_cm, hit.y_cm) < view->up.high_cm) {
-            put_point(file, view, 'M', hit.x_cm, hit.y_cm, hit.z_cm);
+        if (!view->along_beam || hypotf(hit.x_cm, hit.y_cm) < view->high_cm[1]) {
+            trk_view_put_point(file, view, 'M', (const double[]){hit.x_cm, hit.y_cm, hit.z_cm});
             (void)fputs("h.1", file);
         }
     (void)fputs("'/>\n", file);
 }
 
 /* The fitted helix, from its closest approach to the beam as far as its last hit. */
-static void put_helix(FILE *file, const struct view *view, const struct trk_track *track,
-                      const struct trk_hit *last)
+static void put_helix(FILE *file, const struct trk_view *view, const struct trk_track *track,
+                      const struct trk_hit *last, double gev_per_cm)
 {
     const double phi_rad = track->phi_rad;
     const double start_x_cm = track->tip_cm * sin(phi_rad);
     const double start_y_cm = -track->tip_cm * cos(phi_rad);
-    const double curvature = (double)track->q_over_pt_per_gev * TRK_FIELD_GEV_PER_CM;
+    const double curvature = (double)track->q_over_pt_per_gev * gev_per_cm;
     const double reach_cm = hypot(last->x_cm - start_x_cm, last->y_cm - start_y_cm);
     for (int i = 0; i <= TRACK_SEGMENTS; i++) {
         const double chord_cm = reach_cm * i / TRACK_SEGMENTS;
         const double half_turn_rad = asin(fmax(fmin(chord_cm * curvature / 2, 1), -1));
         const double arc_cm = half_turn_rad == 0 ? chord_cm : 2 * half_turn_rad / curvature;
-        put_point(file, view, i == 0 ? 'M' : 'L', start_x_cm + chord_cm * cos(phi_rad - half_turn_rad),
-                  start_y_cm + chord_cm * sin(phi_rad - half_turn_rad),
-                  track->zip_cm + arc_cm * track->cot_theta);
+        const double at_cm[3] = {start_x_cm + chord_cm * cos(phi_rad - half_turn_rad),
+                                 start_y_cm + chord_cm * sin(phi_rad - half_turn_rad),
+                                 track->zip_cm + arc_cm * track->cot_theta};
+        trk_view_put_point(file, view, i == 0 ? 'M' : 'L', at_cm);
     }
 }
 
@@ -135,7 +80,8 @@ static enum track_kind kind_of(const struct trk_track *track)
     return track->vertex == 0 ? PRIMARY : PILE_UP;
 }
 
-static void draw_tracks(FILE *file, const struct view *view, const struct scene *scene, enum track_kind kind)
+static void draw_tracks(FILE *file, const struct trk_view *view, const struct scene *scene,
+                        enum track_kind kind)
 {
     struct trk_track track;
     struct trk_hit last;
@@ -144,11 +90,11 @@ static void draw_tracks(FILE *file, const struct view *view, const struct scene 
     for (uint64_t i = 0; trk_section_read(&scene->tracks, i, &track, sizeof track); i++)
         if (kind_of(&track) == kind && track.hit_count > 0 && track.hit_count <= TRK_TRACK_MAX_HITS &&
             trk_section_read(&scene->hits, track.hits[track.hit_count - 1], &last, sizeof last))
-            put_helix(file, view, &track, &last);
+            put_helix(file, view, &track, &last, trk_gev_per_cm(scene->conditions));
     (void)fputs("'/>\n", file);
 }
 
-static void draw_vertices(FILE *file, const struct view *view, const struct scene *scene)
+static void draw_vertices(FILE *file, const struct trk_view *view, const struct scene *scene)
 {
     struct trk_vertex vertex;
     for (uint64_t i = 0; view->along_beam && trk_section_read(&scene->vertices, i, &vertex, sizeof vertex);
@@ -156,27 +102,28 @@ static void draw_vertices(FILE *file, const struct view *view, const struct scen
         (void)fprintf(file,
                       "<circle class='vertex' cx='%.1f' cy='%.1f' r='3' fill='" VERTEX_COLOUR
                       "' stroke='white' stroke-width='0.6'><title>z = %.4f cm, %u tracks</title></circle>\n",
-                      pixel_x(view, vertex.z_cm), pixel_y(view, 0), vertex.z_cm, vertex.track_count);
+                      trk_view_x(view, (const double[]){0, 0, vertex.z_cm}),
+                      trk_view_y(view, (const double[3]){0}), vertex.z_cm, vertex.track_count);
 }
 
-static void draw_view(FILE *file, size_t index, const struct scene *scene)
+static void draw_view(FILE *file, const struct trk_view *view, size_t index, const struct scene *scene)
 {
-    const struct view *view = &views[index];
     (void)fprintf(file,
                   "<clipPath id='view%zu'><rect x='%d' y='%d' width='%d' height='%d'/></clipPath>\n"
                   "<g clip-path='url(#view%zu)'>\n",
                   index, view->left, view->top, view->width, view->height + 4, index);
+    for (uint32_t layer = 0; layer < scene->conditions->layer_count; layer++)
+        trk_view_draw_layer(file, view, scene->conditions, layer, MODULE_COLOUR);
     for (enum track_kind kind = 0; kind < TRACK_KINDS; kind++)
         draw_tracks(file, view, scene, kind);
     draw_hits(file, view, scene);
     draw_vertices(file, view, scene);
     (void)fputs("</g>\n", file);
-    draw_axes(file, view);
+    trk_view_draw_axes(file, view);
 }
 
-static void draw_legend(FILE *file)
+static void draw_legend(FILE *file, int x)
 {
-    int x = views[1].left;
     for (int kind = TRACK_KINDS - 1; kind >= 0; kind--, x += 150)
         (void)fprintf(file,
                       "<path d='M%d 28h22' stroke='%s' stroke-width='2'/><text x='%d' y='32'>%s</text>\n", x,
@@ -189,24 +136,29 @@ static void draw_legend(FILE *file)
         x + 70, x + 79);
 }
 
-void trk_pixel_draw(FILE *file, uint64_t event_number, const struct trk_bytes *products)
+void trk_pixel_draw(FILE *file, const void *parameters, uint64_t event_number,
+                    const struct trk_bytes *products)
 {
-    const struct scene scene = {trk_section_or_empty(products[1], TRK_SECTION_HITS),
+    const struct trk_conditions *conditions = &((const struct trk_pixel_parameters *)parameters)->conditions;
+    const double collisions_cm = fmax(3 * conditions->beam.sigma_z_cm, 1);
+    const double first_layer_cm = fmax(1.3 * trk_detector_extent(conditions).min_r_cm, 0.1);
+    const struct trk_view views[] = {
+        trk_view_across_beam(conditions, 56, 50, 460),
+        trk_view_along_beam(conditions, 586, 50, 634, 270),
+        {true, 586, 370, 634, 140, {-collisions_cm, -first_layer_cm / 12}, {collisions_cm, first_layer_cm}},
+    };
+    const struct scene scene = {conditions, trk_section_or_empty(products[1], TRK_SECTION_HITS),
                                 trk_section_or_empty(products[0], TRK_SECTION_TRACKS),
                                 trk_section_or_empty(products[0], TRK_SECTION_VERTICES)};
     const uint16_t status = trk_result_of(products[0]).status;
-    (void)fprintf(file,
-                  "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-                  "font-family='sans-serif' font-size='13' fill='" TEXT_COLOUR "'>\n"
-                  "<rect width='100%%' height='100%%' fill='white'/>\n",
-                  WIDTH, HEIGHT, WIDTH, HEIGHT);
+    trk_svg_begin(file, WIDTH, HEIGHT);
     (void)fprintf(file,
                   "<text x='%d' y='32' font-size='15'>Event %" PRIu64 ": %" PRIu64 " hits, %" PRIu64
                   " tracks, %" PRIu64 " vertices%s%s</text>\n",
                   views[0].left, event_number, scene.hits.record_count, scene.tracks.record_count,
                   scene.vertices.record_count, status ? "; " : "", status ? trk_status_name(status) : "");
-    draw_legend(file);
+    draw_legend(file, views[1].left);
     for (size_t i = 0; i < TRK_COUNT_OF(views); i++)
-        draw_view(file, i, &scene);
+        draw_view(file, &views[i], i, &scene);
     (void)fputs("</svg>\n", file);
 }

@@ -14,7 +14,8 @@ uint32_t trk_crc32c(struct trk_bytes bytes);
 
 bool trk_raw_bin_write(FILE *file, struct trk_bytes body);
 bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, struct trk_buffer *piece);
-void trk_pixel_draw(FILE *file, uint64_t event_number, const struct trk_bytes *products);
+void trk_pixel_draw(FILE *file, const void *parameters, uint64_t event_number,
+                    const struct trk_bytes *products);
 
 struct trk_pixel_simulation_options {
     struct trk_event_recipe recipe;

@@ -49,7 +49,7 @@ struct trk_simulator *trk_simulator_create(const struct trk_conditions *conditio
     }
     const struct trk_propagator *propagator = trk_digitizer_propagator(digitizer);
     *simulator = (struct trk_simulator){
-        conditions,  digitizer, propagator, trk_covered_eta(propagator), trk_propagator_extent(propagator),
+        conditions,  digitizer, propagator, trk_covered_eta(propagator), trk_detector_extent(conditions),
         .seed = seed};
     return simulator;
 }

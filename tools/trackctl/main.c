@@ -16,6 +16,7 @@ static const struct command {
     {"simulate", trk_command_simulate, "Make raw events, with their truth"},
     {"score", trk_command_score, "Compare the results of reco with the truth of simulate"},
     {"show", trk_command_show, "Draw one event as SVG"},
+    {"detector", trk_command_detector, "Check, summarise, draw or convert the description of a detector"},
     {"bench", trk_command_bench, "Measure throughput, latency and memory, and recommend settings"},
     {"replay", trk_command_replay, "Send a file to a daemon, losing nothing"},
     {"tail", trk_command_tail, "Print or save a daemon's results, and check its books"},

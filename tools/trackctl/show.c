@@ -42,14 +42,15 @@ static bool find_event(struct trk_raw_file *raw, const struct request *request, 
 }
 
 static bool write_picture(const struct request *request, const struct trk_pipeline_tools *tools,
-                          uint64_t event_number, const struct trk_batch_event *result,
-                          struct trk_error *error)
+                          const struct trk_setup *setup, uint64_t event_number,
+                          const struct trk_batch_event *result, struct trk_error *error)
 {
     struct trk_output_file file = {0};
     if (request->svg_path && !(trk_output_spares_input(NULL, request->svg_path, request->raw_path, error) &&
                                trk_output_open(&file, NULL, request->svg_path, error)))
         return false;
-    tools->draw(file.stream ? file.stream : stdout, event_number, result->products);
+    tools->draw(file.stream ? file.stream : stdout, trk_setup_parameters(setup), event_number,
+                result->products);
     if (result->status != TRK_STATUS_OK)
         trk_complain("show", 0, "warning: the event has the status %s", trk_status_name(result->status));
     return trk_output_close(&file, error);
@@ -76,7 +77,7 @@ static bool show(struct trk_raw_file *raw, const struct request *request,
         (trk_batch_add(batch, event.body) ||
          trk_fail(error, "the event's %zu bytes do not fit a batch; raise --batch-mib", event.body.size)) &&
         trk_engine_run(handle.engine, 0, handle.setup, batch, error) &&
-        write_picture(request, tools, event.record.number, &batch->events[0], error);
+        write_picture(request, tools, handle.setup, event.record.number, &batch->events[0], error);
     trk_engine_handle_close(&handle);
     return ok && trk_raw_was_sound(raw, error);
 }

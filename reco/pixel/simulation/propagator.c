@@ -80,11 +80,11 @@ static double reach_cm(const struct trk_module *module, int axis)
            fabsf(module->axes[1][axis]) * half_size_cm(module, 1);
 }
 
-struct trk_rz_extent trk_module_extent(const struct trk_module *module)
+void trk_extend_to_module(struct trk_rz_extent *extent, const struct trk_module *module)
 {
     const float *centre_cm = module->centre_cm;
-    struct trk_rz_extent extent = {INFINITY, 0, centre_cm[2] - reach_cm(module, 2),
-                                   centre_cm[2] + reach_cm(module, 2)};
+    extent->min_z_cm = fmin(extent->min_z_cm, centre_cm[2] - reach_cm(module, 2));
+    extent->max_z_cm = fmax(extent->max_z_cm, centre_cm[2] + reach_cm(module, 2));
     /* The radius is taken on a lattice of points, corners included. */
     for (int point = 0; point < 25; point++) {
         const int row = point / 5;
@@ -93,9 +93,16 @@ struct trk_rz_extent trk_module_extent(const struct trk_module *module)
         const double x_cm = centre_cm[0] + u_cm * module->axes[0][0] + v_cm * module->axes[1][0];
         const double y_cm = centre_cm[1] + u_cm * module->axes[0][1] + v_cm * module->axes[1][1];
         const double r_cm = sqrt(x_cm * x_cm + y_cm * y_cm);
-        extent.min_r_cm = fmin(extent.min_r_cm, r_cm);
-        extent.max_r_cm = fmax(extent.max_r_cm, r_cm);
+        extent->min_r_cm = fmin(extent->min_r_cm, r_cm);
+        extent->max_r_cm = fmax(extent->max_r_cm, r_cm);
     }
+}
+
+struct trk_rz_extent trk_detector_extent(const struct trk_conditions *conditions)
+{
+    struct trk_rz_extent extent = TRK_NO_EXTENT;
+    for (uint32_t module = 0; module < conditions->module_count; module++)
+        trk_extend_to_module(&extent, &conditions->modules[module]);
     return extent;
 }
 
@@ -150,12 +157,7 @@ static size_t lay_out_grid(struct trk_propagator *propagator)
 {
     const struct trk_conditions *conditions = propagator->conditions;
     struct trk_rz_extent *all = &propagator->extent;
-    *all = trk_module_extent(&conditions->modules[0]);
-    for (uint32_t module = 1; module < conditions->module_count; module++) {
-        const struct trk_rz_extent one = trk_module_extent(&conditions->modules[module]);
-        *all = (struct trk_rz_extent){fmin(all->min_r_cm, one.min_r_cm), fmax(all->max_r_cm, one.max_r_cm),
-                                      fmin(all->min_z_cm, one.min_z_cm), fmax(all->max_z_cm, one.max_z_cm)};
-    }
+    *all = trk_detector_extent(conditions);
     const double size_cm[3] = {2 * all->max_r_cm, 2 * all->max_r_cm, fmax(all->max_z_cm - all->min_z_cm, 1)};
     propagator->corner_cm[0] = propagator->corner_cm[1] = -all->max_r_cm;
     propagator->corner_cm[2] = all->min_z_cm;
@@ -201,11 +203,6 @@ void trk_propagator_destroy(struct trk_propagator *propagator)
     free(propagator->first);
     free(propagator->modules);
     free(propagator);
-}
-
-struct trk_rz_extent trk_propagator_extent(const struct trk_propagator *propagator)
-{
-    return propagator->extent;
 }
 
 static double local_direction(const struct trk_module *module, int axis, const double vector[3])

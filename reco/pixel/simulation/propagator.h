@@ -1,6 +1,8 @@
 /* Follows a charged particle's helix from one sensor to the next. For simulation, on the host. */
 #pragma once
 
+#include <math.h>
+
 #include "reco/pixel/detector/conditions.h"
 
 /* In the detector's frame, not the beam spot's. */
@@ -33,8 +35,9 @@ struct trk_rz_extent {
     double min_r_cm, max_r_cm, min_z_cm, max_z_cm;
 };
 
-struct trk_rz_extent trk_module_extent(const struct trk_module *module);
-struct trk_rz_extent trk_propagator_extent(const struct trk_propagator *propagator);
+#define TRK_NO_EXTENT ((struct trk_rz_extent){INFINITY, 0, INFINITY, -INFINITY})
+void trk_extend_to_module(struct trk_rz_extent *extent, const struct trk_module *module);
+struct trk_rz_extent trk_detector_extent(const struct trk_conditions *conditions);
 
 /* The largest |eta|, in steps of 0.25 up to 4, at which most straight lines from the beam spot cross four
  * layers. If they do so nowhere, as many layers as they cross anywhere. */
