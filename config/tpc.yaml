@@ -13,8 +13,11 @@ outputs:
 batch:
   size: 512MiB
 
-# The defaults, which are those of ALICE O2.
 tpc:
+  # Pages of versions 3 and 4 need the wiring: O2's folder of TABLE-*.txt files, or a CSV file.
+  #channel_map: /opt/O2/share/Detectors/TPC/files
+
+  # The defaults, which are those of ALICE O2.
   peak_adc: 3
   q_tot_adc: 5
   noisy_pads:

@@ -8,7 +8,7 @@ set(shared reco/api tools/api tools/files)
 # Each pipeline's simulator, and its file readers and writers.
 trackd_folder(tools/pixel USES ${shared} tools/validation reco/pixel/detector reco/pixel/cms reco/pixel/description
               reco/pixel/simulation)
-trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/output reco/tpc/simulation)
+trackd_folder(tools/tpc USES ${shared} reco/tpc/detector reco/tpc/input reco/tpc/output reco/tpc/simulation)
 trackd_folder(tools/detector USES tools/cli tools/files tools/pixel reco/pixel/description
               reco/pixel/detector reco/pixel/simulation)
 trackd_folder(tools/pipelines USES ${shared} tools/pixel tools/tpc)

@@ -19,6 +19,20 @@ static __global__ void index_digits(const trk_tpc_frame_view view)
         trk_tpc_index_digits(&view, &view.chunks[blockIdx.x]);
 }
 
+static __global__ void enter_pages(const trk_tpc_frame_view view)
+{
+    uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < view.chunk_count && view.chunks[index].digit_count == 0)
+        trk_tpc_enter_page(&view, &view.chunks[index]);
+}
+
+static __global__ void count_losses(const trk_tpc_frame_view view)
+{
+    uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index < view.page_table_size)
+        trk_tpc_count_losses(&view, view.page_table[index]);
+}
+
 static __global__ void index_pages(const trk_tpc_frame_view view)
 {
     uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
@@ -54,10 +68,15 @@ void trk_tpc_cuda_index_input(trk_tpc_stream *stream, trk_bytes body)
     trk_tpc_cuda_stage(stream, "survey"); /* the released name of this step */
     cudaMemsetAsync(view.summary, 0, sizeof *view.summary, handle);
     cudaMemsetAsync(view.histories, 0, TRK_TPC_PADS * sizeof *view.histories, handle);
-    if (view.chunk_count == 0)
+    if (view.chunk_count > view.page_count)
+        index_digits<<<view.chunk_count, INDEX_THREADS, 0, handle>>>(view);
+    if (view.page_count == 0)
         return;
-    index_digits<<<view.chunk_count, INDEX_THREADS, 0, handle>>>(view);
-    index_pages<<<(view.chunk_count + WARP_THREADS - 1) / WARP_THREADS, WARP_THREADS, 0, handle>>>(view);
+    const uint32_t warps = (view.chunk_count + WARP_THREADS - 1) / WARP_THREADS;
+    cudaMemsetAsync(view.page_table, 0, view.page_table_size * sizeof *view.page_table, handle);
+    enter_pages<<<warps, WARP_THREADS, 0, handle>>>(view);
+    count_losses<<<view.page_table_size / BLOCK_THREADS + 1, BLOCK_THREADS, 0, handle>>>(view);
+    index_pages<<<warps, WARP_THREADS, 0, handle>>>(view);
 }
 
 void trk_tpc_cuda_fill_map(trk_tpc_stream *stream, trk_tpc_fragment fragment)

@@ -112,7 +112,7 @@ static uint64_t hash_setting(uint64_t hash, const struct trk_setting *setting, c
 static uint64_t hash_table(uint64_t hash, const struct trk_setting *table, const char *values)
 {
     for (; table->key; table++)
-        hash = hash_setting(hash, table, values);
+        hash = table->names_conditions ? hash : hash_setting(hash, table, values);
     return hash;
 }
 

@@ -36,6 +36,7 @@ struct trk_setting {
     size_t count_offset;       /* of a list's uint32_t length, in the struct that holds the list */
     const void *default_items; /* a list's content when the key is absent */
     uint32_t default_count;
+    bool names_conditions; /* a path that may differ between nodes: the conditions hash covers the content */
     /* Optional. The file reader calls it on a scalar, a group or each item of a list that the file sets, and
      * adds the place and the key to the error. */
     bool (*check)(const void *value, struct trk_error *error);

@@ -69,6 +69,13 @@ TRK_DEFINE_UPDATE(trk_exchange, uint32_t, unsigned, atomicExch, value)
 TRK_DEFINE_UPDATE(trk_fetch_add_u64, uint64_t, unsigned long long, atomicAdd, old + value)
 TRK_DEFINE_UPDATE(trk_fetch_max_u64, uint64_t, unsigned long long, atomicMax, value > old ? value : old)
 
+/* Stores `value` only if the target holds `expected`. Returns what it held. */
+TRK_BLOCK_INLINE uint32_t trk_compare_exchange(uint32_t *target, uint32_t expected, uint32_t value)
+{
+    TRK_ON_GPU_ELSE(return atomicCAS(target, expected, value), const uint32_t old = *target;
+                    *target = old == expected ? value : old; return old);
+}
+
 /* Shared memory has no 64-bit atomic addition. Read the sum only after the block has synchronised. */
 TRK_BLOCK_INLINE void trk_add_in_halves(uint64_t *sum, uint64_t value)
 {

@@ -46,6 +46,7 @@ struct trk_table {
     size_t row_bytes;
     uint32_t cell_count, width; /* the width leaves out empty cells at the end */
     bool in_comment, row_ended;
+    bool holds_first_row; /* without a header, opening has read it already */
 };
 
 bool trk_table_fail(struct trk_table *table, uint32_t column, const char *format, ...)
@@ -275,6 +276,28 @@ static bool find_header(struct trk_table *table, const struct trk_column *const 
                           names.text, TRK_TABLE_MAX_TITLE_LINES);
 }
 
+/* Skips title lines, up to the first row that starts with a number and has a cell for each column. */
+static bool find_first_row(struct trk_table *table, const struct trk_column *columns)
+{
+    uint32_t count = 0;
+    for (; columns[count].name; count++)
+        table->positions[count] = count;
+    table->columns = columns;
+    table->comment_position = count - 1;
+    for (int i = 0; i <= TRK_TABLE_MAX_TITLE_LINES && !table->failed && read_content_line(table); i++)
+        for (const char *separator = SEPARATORS; *separator; separator++) {
+            csv_set_delim(&table->parser, *separator);
+            if (split_row(table) && table->width == count && isdigit((unsigned char)*table->cells[0])) {
+                table->header_width = count;
+                return table->holds_first_row = true;
+            }
+        }
+    table->line_number = 1;
+    return trk_table_fail(table, NO_COLUMN, "expected rows of %u numbers, after at most %d title lines",
+                          count, TRK_TABLE_MAX_TITLE_LINES);
+}
+
+/* With a NULL `layout`, the file has no header. */
 struct trk_table *trk_table_read(struct trk_input_file *file, const struct trk_column *const *layouts,
                                  uint32_t *layout, struct trk_error *error)
 {
@@ -284,19 +307,20 @@ struct trk_table *trk_table_read(struct trk_input_file *file, const struct trk_c
     table->error = error;
     table->file = file;
     csv_init(&table->parser, CSV_EMPTY_IS_NULL);
-    if (find_header(table, layouts, layout))
+    if (layout ? find_header(table, layouts, layout) : find_first_row(table, layouts[0]))
         return table;
     trk_table_close(table);
     return NULL;
 }
 
-struct trk_table *trk_table_open(const char *path, const struct trk_column *columns, struct trk_error *error)
+static struct trk_table *open_path(const char *path, const struct trk_column *columns, bool has_header,
+                                   struct trk_error *error)
 {
     struct trk_input_file file;
     if (!trk_input_file_open(&file, path, error))
         return NULL;
-    struct trk_table *table =
-        trk_table_read(&file, (const struct trk_column *[]){columns, NULL}, &(uint32_t){0}, error);
+    struct trk_table *table = trk_table_read(&file, (const struct trk_column *[]){columns, NULL},
+                                             has_header ? &(uint32_t){0} : NULL, error);
     if (!table) {
         trk_input_file_close(&file);
         return NULL;
@@ -304,6 +328,17 @@ struct trk_table *trk_table_open(const char *path, const struct trk_column *colu
     table->own_file = file;
     table->file = &table->own_file;
     return table;
+}
+
+struct trk_table *trk_table_open(const char *path, const struct trk_column *columns, struct trk_error *error)
+{
+    return open_path(path, columns, true, error);
+}
+
+struct trk_table *trk_table_open_without_header(const char *path, const struct trk_column *columns,
+                                                struct trk_error *error)
+{
+    return open_path(path, columns, false, error);
 }
 
 void trk_table_skip_bad_rows(struct trk_table *table)
@@ -332,6 +367,10 @@ bool trk_table_next(struct trk_table *table)
 {
     if (!table)
         return false;
+    if (table->holds_first_row) {
+        table->holds_first_row = false;
+        return true;
+    }
     while ((!table->failed || skip_failed_row(table)) && read_content_line(table) && split_row(table)) {
         if (table->width == 0 && !(table->in_comment && table->cell_count > 1))
             continue;

@@ -31,6 +31,9 @@ struct trk_table;
 
 /* Finds the header; NULL on failure. `path`, `columns` and `error` must outlive the table. */
 struct trk_table *trk_table_open(const char *path, const struct trk_column *columns, struct trk_error *error);
+/* For a file of numbers without a header, whose rows have exactly these columns, in this order. */
+struct trk_table *trk_table_open_without_header(const char *path, const struct trk_column *columns,
+                                                struct trk_error *error);
 /* Reads a file that is open, and stays the caller's. Takes several lists of columns, ending with NULL, and
  * sets *layout to the first that the header satisfies. */
 struct trk_table *trk_table_read(struct trk_input_file *file, const struct trk_column *const *layouts,

@@ -30,6 +30,12 @@ static void index_input(struct trk_tpc_stream *stream, struct trk_bytes body)
     view->body = body.data;
     memset(view->summary, 0, sizeof *view->summary);
     memset(view->histories, 0, TRK_TPC_PADS * sizeof *view->histories);
+    memset(view->page_table, 0, view->page_table_size * sizeof *view->page_table);
+    for (uint32_t i = 0; i < view->chunk_count; i++)
+        if (view->chunks[i].digit_count == 0)
+            trk_tpc_enter_page(view, &view->chunks[i]);
+    for (uint32_t i = 0; i < view->page_table_size; i++)
+        trk_tpc_count_losses(view, view->page_table[i]);
     for (struct trk_tpc_chunk *chunk = view->chunks; chunk < view->chunks + view->chunk_count; chunk++) {
         if (chunk->digit_count > 0)
             trk_tpc_index_digits(view, chunk);

@@ -16,9 +16,12 @@ static const char *const cause_texts[] = {
     [TRK_TPC_CAUSE_SECTIONS] = "too many sections",
     [TRK_TPC_CAUSE_CLUSTERS] = "more clusters than max_clusters",
     [TRK_TPC_CAUSE_PAGE_VERSION_UNKNOWN] = "pages of an unknown version",
-    [TRK_TPC_CAUSE_PAGE_VERSION_3] = "pages of version 3 (link-based)",
-    [TRK_TPC_CAUSE_PAGE_VERSION_4] = "pages of version 4 (dense)",
+    [TRK_TPC_CAUSE_PAGE_VERSION_3] =
+        "pages of version 3 (link-based) need a channel map: set tpc.channel_map",
+    [TRK_TPC_CAUSE_PAGE_VERSION_4] = "pages of version 4 (dense) need a channel map: set tpc.channel_map",
     [TRK_TPC_CAUSE_PAGE_VERSION_5] = "pages of version 5 (dense with 10-bit blocks)",
+    [TRK_TPC_CAUSE_PAGES_LOST] =
+        "no page could be used: all are broken, missing, or of another sector or time",
 };
 
 static const char *cause_text(uint16_t status, uint16_t cause)

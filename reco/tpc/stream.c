@@ -62,6 +62,37 @@ static void refuse(struct trk_tpc_result_head *head, enum trk_status status, uin
     head->result.cause = (uint16_t)cause;
 }
 
+/* Why the frame's pages are of a version that cannot be read, or 0. A few such pages among more that can be
+ * read have only a damaged version byte. A missing channel map is always reported. */
+static uint32_t unsupported_cause(const struct trk_tpc_summary *summary)
+{
+    uint32_t causes = summary->unsupported_causes;
+    if (summary->unsupported_pages < summary->pages_with_samples)
+        causes &= 1U << TRK_TPC_CAUSE_PAGE_VERSION_3 | 1U << TRK_TPC_CAUSE_PAGE_VERSION_4;
+    return causes != 0 ? 31 - (uint32_t)__builtin_clz(causes) : 0;
+}
+
+static struct trk_tpc_counts counts_of(const struct trk_tpc_summary *summary, uint32_t sector)
+{
+    struct trk_tpc_counts counts = summary->counts;
+    counts.sector = sector;
+    if (unsupported_cause(summary) == 0)
+        counts.broken_pages += summary->unsupported_pages;
+    if (summary->counter_runs > summary->stream_orbits)
+        counts.missing_pages += summary->counter_runs - summary->stream_orbits;
+    for (uint32_t pad = 0; pad < TRK_TPC_PADS; pad++)
+        counts.noisy_pads += summary->noisy[pad];
+    return counts;
+}
+
+/* Empty pages do not count, since they would hide that nothing else could be read. */
+static bool has_lost_all_pages(const struct trk_tpc_summary *summary)
+{
+    const struct trk_tpc_counts counts = counts_of(summary, 0);
+    return summary->pages_with_samples == 0 &&
+           counts.broken_pages + counts.stray_pages + counts.missing_pages + counts.lost_blocks > 0;
+}
+
 /* Finds the clusters and fills in the head. False if the back end has failed. */
 static bool reconstruct(struct trk_tpc_stream *stream, const struct trk_tpc_parameters *parameters,
                         struct trk_bytes body, struct trk_tpc_result_head *head, struct trk_error *error)
@@ -75,17 +106,16 @@ static bool reconstruct(struct trk_tpc_stream *stream, const struct trk_tpc_para
     stream->steps->index_input(stream, body);
     if (!stream->steps->fetch_summary(stream, error))
         return false;
-    if (summary->unsupported_cause != 0) {
-        refuse(head, TRK_STATUS_UNSUPPORTED, summary->unsupported_cause);
+    if (unsupported_cause(summary) != 0) {
+        refuse(head, TRK_STATUS_UNSUPPORTED, unsupported_cause(summary));
+    } else if (has_lost_all_pages(summary)) {
+        refuse(head, TRK_STATUS_MALFORMED, TRK_TPC_CAUSE_PAGES_LOST);
     } else {
         find_in_fragments(stream, parameters);
         if (!stream->steps->fetch_summary(stream, error))
             return false;
     }
-    head->counts = summary->counts;
-    head->counts.sector = stream->view.frame.sector;
-    for (uint32_t pad = 0; pad < TRK_TPC_PADS; pad++)
-        head->counts.noisy_pads += summary->noisy[pad];
+    head->counts = counts_of(summary, stream->view.frame.sector);
     if (summary->counts.clusters > parameters->max_clusters) {
         refuse(head, TRK_STATUS_OVER_LIMIT, TRK_TPC_CAUSE_CLUSTERS);
     } else {

@@ -9,8 +9,7 @@ struct trk_tpc_stream;
 /* What a back end implements. A step may return with its work still queued, except for those that return a
  * bool: they wait for all earlier steps, and return false if the back end has failed. */
 struct trk_tpc_steps {
-    /* Takes in the body and host_chunks, zeroes the summary and the pad histories, and indexes every chunk.
-     */
+    /* Takes in host_chunks, zeroes the summary and the pad histories, and indexes every chunk. */
     void (*index_input)(struct trk_tpc_stream *stream, struct trk_bytes body);
     bool (*fetch_summary)(struct trk_tpc_stream *stream, struct trk_error *error);
     void (*fill_map)(struct trk_tpc_stream *stream, struct trk_tpc_fragment fragment);

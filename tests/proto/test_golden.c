@@ -287,7 +287,9 @@ Test(golden, tpc_results)
                                           .noisy_pads = 11,
                                           .peaks = 12,
                                           .surviving_peaks = 13,
-                                          .clusters = 14};
+                                          .clusters = 14,
+                                          .missing_pages = 15,
+                                          .lost_blocks = 16};
     const uint32_t rows[] = {0, 1};
     const struct trk_tpc_cluster cluster = {
         .time_and_flags = 12869 | (TRK_TPC_SPLIT_IN_PAD | TRK_TPC_SPLIT_IN_TIME) << TRK_TPC_TIME_BITS,

@@ -22,7 +22,7 @@ struct trk_simulation {
     const char *conditions_path; /* NULL for the built-in ones */
     const char *truth_folder;    /* an existing folder for truth files, or NULL for none */
     const void *options;         /* the struct that trk_simulator_tools.options describes */
-    const char *folder;          /* an existing folder for other files that the options ask for */
+    const char *folder;          /* an existing folder for other files, or NULL for none */
 };
 
 struct trk_simulator_tools {

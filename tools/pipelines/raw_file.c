@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "tools/files/recording_reader.h"
+#include "tools/tpc/tools.h"
 
 enum {
     MAX_WARNINGS = 10
@@ -41,6 +42,7 @@ static bool is_archive(struct trk_input_file *file)
 
 static const struct trk_file_format *const common_formats[] = {
     &trk_recording_format,
+    &trk_tpc_page_format,
     &(const struct trk_file_format){
         is_root_file, .refusal =
                           "this is a ROOT file, which trackctl does not read. For CMS data, convert it "

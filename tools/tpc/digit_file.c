@@ -19,7 +19,7 @@ static bool write_body(const struct trk_buffer *content, struct trk_buffer *body
         return trk_fail(error, "its %zu bytes are not a whole number of 12-byte digits", content->size);
     struct trk_tpc_digits digits = trk_tpc_digits_in(content);
     return trk_tpc_write_frame(body, (struct trk_tpc_frame){.sector = sector_of(digits)}, digits,
-                               TRK_TPC_DIGITS, error);
+                               TRK_TPC_DIGITS, NULL, error);
 }
 
 static enum trk_read read_frame(struct trk_file_reader *reader, struct trk_error *error)

@@ -18,7 +18,7 @@
 
 #define AT(field) offsetof(struct trk_tpc_simulator_options, field)
 
-static const char *const format_names[] = {"digits", "pages-v1", "pages-v2", NULL};
+static const char *const format_names[] = {"digits", "pages-v1", "pages-v2", "pages-v3", "pages-v4", NULL};
 
 const struct trk_option trk_tpc_simulator_option_table[] = {
     {"--occupancy", "SHARE", TRK_OPTION_NUMBER, AT(occupancy), "About this share of the cells has a digit",
@@ -28,6 +28,8 @@ const struct trk_option trk_tpc_simulator_option_table[] = {
     {"--sector", "N", TRK_OPTION_U32, AT(sector), "The sector", "0", .max = TRK_TPC_SECTORS - 1},
     {"--format", NULL, TRK_OPTION_CHOICE, AT(format), "12-byte digits, or zero-suppressed pages", "digits",
      .choices = format_names},
+    {"--channel-map", "PATH", TRK_OPTION_TEXT, AT(channel_map_path),
+     .help = "The wiring for pages of versions 3 and 4 (default: the simulator's own)"},
     {0},
 };
 
@@ -36,6 +38,7 @@ struct simulator {
     uint64_t seed;
     struct trk_output_file truth;
     struct trk_buffer digits;
+    struct trk_tpc_channel_map map;
 };
 
 struct track {
@@ -120,8 +123,35 @@ bool trk_tpc_simulator_next(void *opaque, uint64_t event_number, struct trk_buff
     trk_tpc_digitizer_destroy(digitizer);
     if (!ok)
         return trk_fail(error, "no memory for a frame of %u orbits", options->orbits);
-    return trk_tpc_write_frame(body, frame, trk_tpc_digits_in(&simulator->digits), options->format, error) &&
+    return trk_tpc_write_frame(body, frame, trk_tpc_digits_in(&simulator->digits), options->format,
+                               &simulator->map, error) &&
            (!simulator->truth.stream || trk_output_check(&simulator->truth, error));
+}
+
+/* The pages cannot be read without the map, so it goes beside them, with a configuration that names it. */
+static bool write_map_files(const struct trk_tpc_channel_map *map, const char *folder,
+                            struct trk_error *error)
+{
+    struct trk_output_file file = {0};
+    if (!trk_output_open(&file, folder, "channel-map.csv", error))
+        return false;
+    trk_tpc_channel_map_write(map, file.stream);
+    if (!trk_output_close(&file, error) || !trk_output_open(&file, folder, "reco.yaml", error))
+        return false;
+    (void)fputs("pipeline: tpc\ntpc:\n  channel_map: channel-map.csv\n", file.stream);
+    return trk_output_close(&file, error);
+}
+
+static bool choose_map(struct simulator *simulator, const char *folder, struct trk_error *error)
+{
+    const struct trk_tpc_simulator_options *options = &simulator->options;
+    if (options->format < TRK_TPC_PAGES_V3)
+        return !options->channel_map_path ||
+               trk_fail(error, "--channel-map needs --format pages-v3 or pages-v4");
+    if (options->channel_map_path)
+        return trk_tpc_channel_map_read(&simulator->map, options->channel_map_path, error);
+    trk_tpc_simulated_channel_map(&simulator->map);
+    return !folder || write_map_files(&simulator->map, folder, error);
 }
 
 void *trk_tpc_simulator_open(const struct trk_simulation *simulation, struct trk_error *error)
@@ -135,13 +165,14 @@ void *trk_tpc_simulator_open(const struct trk_simulation *simulation, struct trk
         return NULL;
     simulator->options = *(const struct trk_tpc_simulator_options *)simulation->options;
     simulator->seed = simulation->seed;
-    if (!simulation->truth_folder)
-        return simulator;
-    if (!trk_output_open(&simulator->truth, simulation->truth_folder, "crossings.csv", error)) {
+    if (!choose_map(simulator, simulation->folder, error) ||
+        (simulation->truth_folder &&
+         !trk_output_open(&simulator->truth, simulation->truth_folder, "crossings.csv", error))) {
         free(simulator);
         return NULL;
     }
-    (void)fputs("event,track,row,pad,time,drift_cm\n", simulator->truth.stream);
+    if (simulator->truth.stream)
+        (void)fputs("event,track,row,pad,time,drift_cm\n", simulator->truth.stream);
     return simulator;
 }
 

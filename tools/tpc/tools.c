@@ -8,7 +8,7 @@
 /* In the order of struct trk_tpc_counts. */
 #define COUNT_COLUMNS                                                                                        \
     "sector,time_bins,digits,repeated_digits,bad_address_digits,bad_time_digits,bad_charge_digits,pages,"    \
-    "broken_pages,stray_pages,noisy_pads,peaks,surviving_peaks,clusters"
+    "broken_pages,stray_pages,noisy_pads,peaks,surviving_peaks,clusters,missing_pages,lost_blocks"
 
 /* Six decimals give a 64th exactly. */
 static void put_steps(struct trk_row *row, uint64_t steps, uint32_t steps_in_one)
@@ -68,13 +68,15 @@ static void write_text(FILE *file, uint32_t message_type, struct trk_bytes body)
     mention(file, counts.bad_address_digits + counts.bad_time_digits + counts.bad_charge_digits,
             "digits dropped");
     mention(file, counts.broken_pages + counts.stray_pages, "pages dropped");
+    mention(file, counts.missing_pages, "pages missing");
+    mention(file, counts.lost_blocks, "blocks lost");
 }
 
 static uint64_t count_dropped(struct trk_bytes body)
 {
     const struct trk_tpc_counts counts = trk_tpc_result_of(body).counts;
     return (uint64_t)counts.bad_address_digits + counts.bad_time_digits + counts.bad_charge_digits +
-           counts.broken_pages + counts.stray_pages;
+           counts.broken_pages + counts.stray_pages + counts.missing_pages + counts.lost_blocks;
 }
 
 static uint64_t count_digits(struct trk_bytes body)
@@ -101,7 +103,7 @@ static const struct trk_csv_table tables[] = {
     {0},
 };
 
-static const struct trk_file_format *const formats[] = {&trk_tpc_digit_format};
+static const struct trk_file_format *const formats[] = {&trk_tpc_damaged_page_format, &trk_tpc_digit_format};
 
 const struct trk_pipeline_tools trk_tpc_tools = {
     .name = "tpc",

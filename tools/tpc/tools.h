@@ -8,12 +8,16 @@ extern const struct trk_pipeline_tools trk_tpc_tools;
 
 /* A bare file is the digits of one frame, of the sector that most of them name. */
 extern const struct trk_file_format trk_tpc_digit_format;
+/* ALICE O2's raw files. The first kind starts with a page, which tells it from the files of any pipeline; in
+ * the second, that page is damaged. */
+extern const struct trk_file_format trk_tpc_page_format, trk_tpc_damaged_page_format;
 
 struct trk_tpc_simulator_options {
     double occupancy;
     uint32_t orbits;
     uint32_t sector;
     uint32_t format; /* enum trk_tpc_format */
+    const char *channel_map_path;
 };
 
 extern const struct trk_option trk_tpc_simulator_option_table[];

@@ -34,9 +34,11 @@ enum trk_tpc_cause {
     TRK_TPC_CAUSE_CLUSTERS = 7,
     /* TRK_STATUS_UNSUPPORTED; of several, the highest is reported */
     TRK_TPC_CAUSE_PAGE_VERSION_UNKNOWN = 8,
-    TRK_TPC_CAUSE_PAGE_VERSION_3 = 9,
-    TRK_TPC_CAUSE_PAGE_VERSION_4 = 10,
+    TRK_TPC_CAUSE_PAGE_VERSION_3 = 9,  /* without a channel map */
+    TRK_TPC_CAUSE_PAGE_VERSION_4 = 10, /* likewise */
     TRK_TPC_CAUSE_PAGE_VERSION_5 = 11,
+    /* TRK_STATUS_MALFORMED */
+    TRK_TPC_CAUSE_PAGES_LOST = 12, /* pages were dropped, and none of the others has a sample */
 };
 
 struct trk_tpc_frame {
@@ -68,6 +70,8 @@ struct trk_tpc_counts {
     uint32_t peaks;
     uint32_t surviving_peaks; /* after noise suppression */
     uint32_t clusters;        /* after the cuts */
+    uint32_t missing_pages;   /* at least this many never came, as their neighbours show */
+    uint32_t lost_blocks;     /* dropped: they run over two pages, and the pieces could not be joined */
 };
 
 enum trk_tpc_cluster_flag {

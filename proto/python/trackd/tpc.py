@@ -39,6 +39,8 @@ COUNTS = Section(
         peaks="u4",
         surviving_peaks="u4",
         clusters="u4",
+        missing_pages="u4",
+        lost_blocks="u4",
     ),
 )
 ROWS = Section(0x204, np.dtype("<u4"))

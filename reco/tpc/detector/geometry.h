@@ -9,6 +9,10 @@ enum {
     TRK_TPC_MAX_ROW_PADS = 138,
     TRK_TPC_ORBIT_CROSSINGS = 3564,
     TRK_TPC_BIN_CROSSINGS = 8,
+    TRK_TPC_MAX_ORBITS =
+        TRK_TPC_MAX_BINS * TRK_TPC_BIN_CROSSINGS / TRK_TPC_ORBIT_CROSSINGS + 1, /* the last in part */
+    TRK_TPC_STREAMS = 2 * TRK_TPC_REGIONS, /* of pages: each region has two endpoints */
+    TRK_TPC_CARD_CHANNELS = 80,
 };
 
 /* Pads are numbered through the sector, row after row. Each table ends with the total. */
@@ -37,11 +41,27 @@ TRK_INLINE uint16_t trk_tpc_unit_of(const struct trk_tpc_geometry *geometry, uin
     return (uint16_t)(sector * TRK_TPC_REGIONS + trk_tpc_region_of(geometry, row));
 }
 
+/* Channels are numbered through the sector by region, front-end card and channel. Each reads one pad of its
+ * region. */
+TRK_INLINE uint32_t trk_tpc_channel_index(const struct trk_tpc_geometry *geometry, uint32_t region,
+                                          uint32_t card, uint32_t channel)
+{
+    return geometry->row_first_pad[geometry->region_first_row[region]] + card * TRK_TPC_CARD_CHANNELS +
+           channel;
+}
+
+TRK_INLINE uint32_t trk_tpc_region_cards(const struct trk_tpc_geometry *geometry, uint32_t region)
+{
+    return (trk_tpc_channel_index(geometry, region + 1, 0, 0) -
+            trk_tpc_channel_index(geometry, region, 0, 0)) /
+           TRK_TPC_CARD_CHANNELS;
+}
+
 struct trk_tpc_rows {
     uint32_t first, count;
 };
 
-/* Each region is read out through two endpoints; the first has the smaller half of its rows. */
+/* In pages of versions 1 and 2, a region's first endpoint has the smaller half of its rows. */
 TRK_INLINE struct trk_tpc_rows trk_tpc_endpoint_rows(const struct trk_tpc_geometry *geometry, uint32_t region,
                                                      uint32_t endpoint)
 {

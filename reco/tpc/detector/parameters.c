@@ -22,6 +22,9 @@ static const struct trk_setting noisy_pad_table[] = {
 
 #define OWNER struct trk_tpc_settings
 const struct trk_setting trk_tpc_setting_table[] = {
+    {"channel_map", PATH(channel_map), .names_conditions = true,
+     .help =
+         "The wiring, which pages of versions 3 and 4 need: a CSV file, or the folder of O2's four tables."},
     {"peak_adc", REAL(peak_adc, "3", 0, 1024), .help = "A peak has more charge than this."},
     {"dip_adc", REAL(dip_adc, "10", 0, 1024),
      .help = "A peak survives beside a larger one if a cell between them is lower by more than this."},
@@ -76,10 +79,15 @@ void *trk_tpc_parameters_create(const void *settings, const char *gains_path, ui
     parameters->max_clusters = values->max_clusters;
     parameters->cuts = cuts_of(values);
     parameters->geometry = trk_tpc_geometry();
-    if (!trk_tpc_gains_read(parameters, gains_path, error)) {
+    parameters->has_channel_map = values->channel_map[0] != '\0';
+    if (!trk_tpc_gains_read(parameters, gains_path, error) ||
+        (parameters->has_channel_map &&
+         !trk_tpc_channel_map_read(&parameters->channel_map, values->channel_map, error))) {
         free(parameters);
         return NULL;
     }
     *conditions_hash = XXH3_64bits(parameters->gains, sizeof parameters->gains);
+    if (parameters->has_channel_map)
+        *conditions_hash = XXH64(&parameters->channel_map, sizeof parameters->channel_map, *conditions_hash);
     return parameters;
 }

@@ -1,8 +1,10 @@
 /* The TPC pipeline's settings and conditions, and the form in which both back ends read them. */
 #pragma once
 
+#include <linux/limits.h>
+
 #include "reco/api/settings.h"
-#include "reco/tpc/detector/geometry.h"
+#include "reco/tpc/detector/channel_map.h"
 
 enum {
     TRK_TPC_CHARGE_STEPS = 16, /* per ADC count */
@@ -23,6 +25,7 @@ struct trk_tpc_noisy_pad_settings {
 };
 
 struct trk_tpc_settings {
+    char channel_map[PATH_MAX];
     uint32_t fragment_bins;
     uint32_t max_clusters;
     float peak_adc;
@@ -56,6 +59,8 @@ struct trk_tpc_parameters {
     uint32_t max_clusters;
     struct trk_tpc_cuts cuts;
     struct trk_tpc_geometry geometry;
+    bool has_channel_map;
+    struct trk_tpc_channel_map channel_map;
     float gains[TRK_TPC_SECTORS][TRK_TPC_PADS];
 };
 

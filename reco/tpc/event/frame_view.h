@@ -10,6 +10,7 @@
 
 enum {
     TRK_TPC_CHUNK_DIGITS = 2048,
+    TRK_TPC_PAGE_RUNS = 128, /* the blocks of a page are decoded in at most this many runs, side by side */
     TRK_TPC_TILE_BINS = 64,
     TRK_TPC_SLICE_BINS = 64,
     TRK_TPC_MAX_SECTIONS = 65536, /* of digits and pages in a frame */
@@ -34,8 +35,28 @@ struct trk_tpc_chunk {
     uint32_t offset;      /* in the event's body */
     uint32_t digit_count; /* 0 for a page */
     uint32_t digit_bytes;
-    struct trk_tpc_span bins; /* set by indexing: where its accepted digits lie */
+    uint32_t page_index; /* among the frame's pages */
+    /* Set by indexing. */
+    struct trk_tpc_span bins; /* where its accepted digits lie */
+    uint32_t block_count;     /* accepted, in a page of version 3 or 4 */
+    uint32_t tail_page;       /* the offset of the page that its last block runs on into, or 0 */
 };
+
+/* One place in a stream of pages; see input/page_table.h. */
+struct trk_tpc_page_entry {
+    uint32_t key; /* 0 if the entry is free */
+    uint32_t flags;
+    uint32_t tail_page; /* the offset of the page here, if it starts with a tail; otherwise 0 */
+};
+
+/* A power of two. A page makes at most three entries. */
+static inline uint32_t trk_tpc_page_table_size(uint64_t page_count)
+{
+    uint32_t size = 1;
+    while (size < 4 * page_count)
+        size *= 2;
+    return size;
+}
 
 struct trk_tpc_fragment {
     struct trk_tpc_span mapped; /* the bins in the charge map */
@@ -66,7 +87,12 @@ struct trk_tpc_pool_range {
 /* All that the host needs to know of a frame; zero at its start. */
 struct trk_tpc_summary {
     struct trk_tpc_counts counts;
-    uint32_t unsupported_cause;
+    uint32_t pages_with_samples;
+    uint32_t unsupported_pages;
+    uint32_t unsupported_causes;                /* a bit for each */
+    uint32_t orbit_streams[TRK_TPC_MAX_ORBITS]; /* a bit for each stream that has a page in the orbit */
+    uint32_t stream_orbits;                     /* the number of those bits */
+    uint32_t counter_runs;                      /* of consecutive page counters; without gaps, as many */
     uint32_t row_clusters[TRK_TPC_ROWS];
     uint8_t noisy[TRK_TPC_PADS];
     uint8_t busy_slices[TRK_TPC_MAX_BINS / TRK_TPC_SLICE_BINS]; /* 0 if the slice has no digit */
@@ -78,7 +104,11 @@ struct trk_tpc_frame_view {
     struct trk_tpc_frame frame;
     const uint8_t *body;
     struct trk_tpc_chunk *chunks;
-    uint32_t chunk_count;
+    uint32_t chunk_count, page_count;
+    struct trk_tpc_page_entry *page_table;
+    uint32_t page_table_size;
+    uint64_t page_table_seed; /* new for each frame, so that no input always collides; it changes no result */
+    uint16_t *run_starts;     /* [page][TRK_TPC_PAGE_RUNS] */
     struct trk_tpc_summary *summary;
     struct trk_tpc_pad_history *histories;    /* for each pad */
     uint16_t *map;                            /* [bin in the fragment][pad in the sector] */

@@ -20,6 +20,8 @@ static inline void trk_tpc_lay_out(struct trk_tpc_frame_view *view, struct trk_a
     view->cluster_capacity =
         input_bytes < TRK_TPC_MAX_CLUSTERS ? (uint32_t)input_bytes : TRK_TPC_MAX_CLUSTERS;
     TRK_ARENA_ARRAY(arena, view->chunks, trk_tpc_chunk_capacity(options));
+    TRK_ARENA_ARRAY(arena, view->page_table, trk_tpc_page_table_size(input_bytes / TRK_TPC_PAGE_BYTES));
+    TRK_ARENA_ARRAY(arena, view->run_starts, input_bytes / TRK_TPC_PAGE_BYTES * TRK_TPC_PAGE_RUNS);
     TRK_ARENA_ARRAY(arena, view->summary, 1);
     TRK_ARENA_ARRAY(arena, view->histories, TRK_TPC_PADS);
     TRK_ARENA_ARRAY(arena, view->map, TRK_TPC_MAX_FRAGMENT_BINS * TRK_TPC_PADS);

@@ -7,7 +7,8 @@
 #include "reco/base/block.h"
 #include "reco/base/exact_math.h"
 #include "reco/tpc/event/frame_view.h"
-#include "reco/tpc/input/page.h"
+#include "reco/tpc/input/page_table.h"
+#include "reco/tpc/input/row_page.h"
 
 enum trk_tpc_digit_status {
     TRK_TPC_DIGIT_GOOD,
@@ -69,26 +70,52 @@ TRK_BLOCK_INLINE void trk_tpc_index_digits(const struct trk_tpc_frame_view *view
     trk_fetch_max(&chunk->bins.end, bins.end);
 }
 
-/* One thread calls this, on a page. */
+TRK_BLOCK_INLINE uint16_t *trk_tpc_run_starts_of(const struct trk_tpc_frame_view *view,
+                                                 const struct trk_tpc_chunk *chunk)
+{
+    return view->run_starts + (size_t)chunk->page_index * TRK_TPC_PAGE_RUNS;
+}
+
+TRK_BLOCK_INLINE struct trk_tpc_page_content trk_tpc_check_payload(const struct trk_tpc_frame_view *view,
+                                                                   const struct trk_tpc_page *page,
+                                                                   struct trk_tpc_chunk *chunk)
+{
+    const struct trk_tpc_geometry *geometry = &view->parameters->geometry;
+    if (page->version <= 2)
+        return trk_tpc_check_records(page, geometry);
+    chunk->tail_page = trk_tpc_find_tail_page(view, page);
+    const struct trk_tpc_payload payload = trk_tpc_payload_of(view, page, chunk->tail_page);
+    return trk_tpc_check_blocks(&payload, geometry, trk_tpc_run_starts_of(view, chunk), TRK_TPC_PAGE_RUNS);
+}
+
+/* One thread calls this, on a page, once the page table is complete. */
 TRK_BLOCK_INLINE void trk_tpc_index_page(const struct trk_tpc_frame_view *view, struct trk_tpc_chunk *chunk)
 {
     struct trk_tpc_summary *summary = view->summary;
-    uint32_t end_bin;
-    struct trk_tpc_page page =
-        trk_tpc_page_check(view->body + chunk->offset, &view->parameters->geometry, view->frame, &end_bin);
-    if (page.status == TRK_TPC_PAGE_GOOD)
-        trk_fetch_add(&summary->counts.pages, 1);
-    if (page.status == TRK_TPC_PAGE_BROKEN)
-        trk_fetch_add(&summary->counts.broken_pages, 1);
-    if (page.status == TRK_TPC_PAGE_STRAY)
-        trk_fetch_add(&summary->counts.stray_pages, 1);
-    trk_fetch_max(&summary->unsupported_cause, page.cause);
-    if (page.status != TRK_TPC_PAGE_GOOD || end_bin == 0)
+    struct trk_tpc_counts *counts = &summary->counts;
+    const struct trk_tpc_page page =
+        trk_tpc_page_open(view->body + chunk->offset, view->parameters, view->frame);
+    if (page.status == TRK_TPC_PAGE_UNSUPPORTED) {
+        trk_fetch_add(&summary->unsupported_pages, 1);
+        trk_fetch_or(&summary->unsupported_causes, 1U << page.cause);
         return;
-    trk_fetch_add(&summary->counts.digits, page.sample_count);
-    trk_fetch_max(&summary->counts.time_bins, end_bin);
+    }
+    if (page.status != TRK_TPC_PAGE_GOOD) {
+        trk_fetch_add(page.status == TRK_TPC_PAGE_STRAY ? &counts->stray_pages : &counts->broken_pages, 1);
+        return;
+    }
+    const struct trk_tpc_page_content content = trk_tpc_check_payload(view, &page, chunk);
+    trk_fetch_add(content.is_valid ? &counts->pages : &counts->broken_pages, 1);
+    trk_add_if(content.is_valid && content.block_count < page.block_count, &counts->lost_blocks, 1);
+    if (!content.is_valid || content.end_bin == 0)
+        return;
+    trk_fetch_add(&summary->pages_with_samples, 1);
+    trk_fetch_add(&counts->digits, content.sample_count);
+    trk_fetch_max(&counts->time_bins, content.end_bin);
+    chunk->block_count = content.block_count;
     chunk->bins.begin = page.first_bin;
-    chunk->bins.end = end_bin;
-    for (uint32_t slice = page.first_bin / TRK_TPC_SLICE_BINS; slice * TRK_TPC_SLICE_BINS < end_bin; slice++)
+    chunk->bins.end = content.end_bin;
+    for (uint32_t slice = page.first_bin / TRK_TPC_SLICE_BINS; slice * TRK_TPC_SLICE_BINS < content.end_bin;
+         slice++)
         summary->busy_slices[slice] = 1;
 }

@@ -1,42 +1,59 @@
-/* Zero-suppressed pages of versions 1 and 2, for C and CUDA.
+/* What the zero-suppressed pages of all versions share, for C and CUDA: ALICE's raw data header, and a
+ * descriptor that gives the version, the time range and the number of samples. The descriptor follows the
+ * header, except in version 4, where it is the trailer. row_page.h and link_page.h read the payloads.
  *
- *     header | descriptor | record for a time bin | record for the next | ...
- *     record: mask of rows | offsets of all but the first row | row | row | ...
- *     row:    number of runs | (first pad, samples up to the run's end) for each | packed samples
- *
- * trk_tpc_page_check is safe on any TRK_TPC_PAGE_BYTES bytes. The functions that walk records and rows
- * require a page that has passed it. */
+ * A sector has 20 streams of pages, two endpoints for each region. No page holds data of two orbits. */
 #pragma once
 
-#include "reco/tpc/detector/geometry.h"
+#include "reco/tpc/detector/parameters.h"
 
-/* Byte offsets in a page. */
+/* Byte offsets in a page. O2 leaves some fields 0 when it encodes into memory, so decoding must not need
+ * them. */
 enum {
     TRK_TPC_AT_HEADER_VERSION = 0,
     TRK_TPC_AT_HEADER_BYTES = 1,
-    TRK_TPC_AT_LINK = 2, /* unit x 128 + endpoint x 64 + tag */
-    TRK_TPC_AT_DETECTOR = 5,
-    TRK_TPC_AT_NEXT_PAGE = 8,
+    TRK_TPC_AT_STREAM_ID = 2, /* unit x 128 + endpoint x 64 + tag */
+    TRK_TPC_AT_DETECTOR = 5,  /* may be 0 */
+    TRK_TPC_AT_NEXT_PAGE = 8, /* may be 0 */
     TRK_TPC_AT_USED_BYTES = 10,
-    TRK_TPC_AT_UNIT_AND_ENDPOINT = 14,
+    TRK_TPC_AT_UNIT_AND_ENDPOINT = 14, /* may be 0 */
     TRK_TPC_AT_ORBIT = 20,
+    TRK_TPC_AT_TRIGGER_TYPE = 32, /* may be 0 */
     TRK_TPC_AT_PAGE_COUNTER = 36,
-    TRK_TPC_AT_VERSION = 64,
-    TRK_TPC_AT_SPAN = 65,
-    TRK_TPC_AT_UNIT = 66,
-    TRK_TPC_AT_CROSSING = 68,
-    TRK_TPC_AT_SAMPLES = 70,
-    TRK_TPC_AT_RECORDS = 72,
+    TRK_TPC_AT_STOP_MARK = 38, /* may be 0 */
+    TRK_TPC_AT_DATA_KIND = 48,
+    TRK_TPC_AT_RECORDS = 72, /* versions 1 and 2 */
+};
+
+/* Byte offsets in a descriptor. That of versions 1 and 2 ends after the samples. */
+enum {
+    TRK_TPC_AT_VERSION = 0,
+    TRK_TPC_AT_SPAN = 1,
+    TRK_TPC_AT_UNIT = 2,
+    TRK_TPC_AT_CROSSING = 4,
+    TRK_TPC_AT_SAMPLES = 6,
+    TRK_TPC_AT_FIRST_BLOCK = 8, /* version 3 counts the 16-byte words before it */
+    TRK_TPC_AT_BLOCK_COUNT = 10,
+    TRK_TPC_AT_FLAGS = 12,
+    TRK_TPC_AT_MARKER = 15,
 };
 
 enum {
     TRK_TPC_HEADER_BYTES = 64,
-    TRK_TPC_TRAILER_BYTES = 16, /* of versions 4 and 5; it starts with the version */
+    TRK_TPC_WORD_BYTES = 16, /* of a long descriptor, a trigger word, and the words of version 3 */
     TRK_TPC_DETECTOR = 3,
-    TRK_TPC_TAG_ROWS = 15,  /* versions 1 and 2 */
+    TRK_TPC_DESCRIPTOR_MARKER = 0xFD,
+
+    TRK_TPC_TAG_ROWS = 15, /* versions 1 and 2 */
+    TRK_TPC_TAG_CURRENTS = 20,
     TRK_TPC_TAG_LINKS = 21, /* version 3 */
     TRK_TPC_TAG_DENSE = 22, /* versions 4 and 5 */
-    TRK_TPC_MASK_ROWS = 15, /* the bit above them is the endpoint */
+    TRK_TPC_KIND_SAMPLES = 2,
+    TRK_TPC_KIND_CURRENTS = 3,
+
+    TRK_TPC_FLAG_TRIGGER_WORD = 1,
+    TRK_TPC_FLAG_LONG_SPAN = 2, /* 256 bins more */
+    TRK_TPC_FLAG_RUNS_ON = 4,
 };
 
 enum trk_tpc_page_status {
@@ -46,22 +63,43 @@ enum trk_tpc_page_status {
     TRK_TPC_PAGE_UNSUPPORTED,
 };
 
-/* A good page that is empty has a span of 0. */
 struct trk_tpc_page {
     const uint8_t *bytes;
     enum trk_tpc_page_status status;
     uint32_t cause; /* if unsupported */
     uint32_t used_bytes;
-    uint32_t endpoint;
+    bool is_in_frame; /* the header is sound, and names this frame's sector and time */
+    uint32_t region, endpoint;
+    uint32_t orbit; /* from the frame's first */
+
+    /* The rest is set for a good page with a payload. */
+    uint32_t version;
+    uint32_t sample_count;
+    uint32_t crossing, first_bin, span_bins;
+    /* Versions 1 and 2. */
     struct trk_tpc_rows rows;
     uint32_t sample_bits;
+    /* Versions 3 and 4. */
+    uint32_t first_block, block_count, payload_end;
+    bool runs_on;
+};
+
+/* What a check of the payload finds. */
+struct trk_tpc_page_content {
+    bool is_valid;
     uint32_t sample_count;
-    uint32_t first_bin, span_bins;
+    uint32_t end_bin;     /* one past the last bin with a sample, or 0 */
+    uint32_t block_count; /* that can be decoded; versions 3 and 4 */
 };
 
 TRK_INLINE uint32_t trk_tpc_u16_at(const uint8_t *bytes, uint32_t offset)
 {
     return bytes[offset] | (uint32_t)bytes[offset + 1] << 8;
+}
+
+TRK_INLINE uint32_t trk_tpc_u32_at(const uint8_t *bytes, uint32_t offset)
+{
+    return trk_tpc_u16_at(bytes, offset) | trk_tpc_u16_at(bytes, offset + 2) << 16;
 }
 
 TRK_INLINE uint32_t trk_tpc_bits_set(uint32_t mask)
@@ -73,175 +111,116 @@ TRK_INLINE uint32_t trk_tpc_bits_set(uint32_t mask)
 #endif
 }
 
-TRK_INLINE uint32_t trk_tpc_record_mask(const struct trk_tpc_page *page, uint32_t record)
+TRK_INLINE uint32_t trk_tpc_page_unit(const uint8_t *bytes)
 {
-    return trk_tpc_u16_at(page->bytes, record) & ((1U << TRK_TPC_MASK_ROWS) - 1);
+    return trk_tpc_u16_at(bytes, TRK_TPC_AT_STREAM_ID) >> 7;
 }
 
-/* Where the index-th of the record's rows with data starts. */
-TRK_INLINE uint32_t trk_tpc_row_start(const struct trk_tpc_page *page, uint32_t record, uint32_t index)
+TRK_INLINE uint32_t trk_tpc_page_tag(const uint8_t *bytes)
 {
-    return index == 0 ? record + 2 * trk_tpc_bits_set(trk_tpc_record_mask(page, record))
-                      : trk_tpc_u16_at(page->bytes, record + 2 * index);
+    return bytes[TRK_TPC_AT_STREAM_ID] & 0x3FU;
 }
 
-TRK_INLINE uint32_t trk_tpc_row_samples_start(const struct trk_tpc_page *page, uint32_t row_start)
+TRK_INLINE bool trk_tpc_header_is_sound(const uint8_t *bytes)
 {
-    return row_start + 1 + 2U * page->bytes[row_start];
+    const uint32_t version = bytes[TRK_TPC_AT_HEADER_VERSION], detector = bytes[TRK_TPC_AT_DETECTOR];
+    const uint32_t used_bytes = trk_tpc_u16_at(bytes, TRK_TPC_AT_USED_BYTES);
+    return (version == 6 || version == 7) && bytes[TRK_TPC_AT_HEADER_BYTES] == TRK_TPC_HEADER_BYTES &&
+           (detector == TRK_TPC_DETECTOR || detector == 0) && used_bytes >= TRK_TPC_HEADER_BYTES &&
+           used_bytes <= TRK_TPC_PAGE_BYTES;
 }
 
-/* The byte before the samples is their count. In a row without runs it is the run count, which is 0 too. */
-TRK_INLINE uint32_t trk_tpc_row_end(const struct trk_tpc_page *page, uint32_t row_start)
+/* The readout units also send integrated currents, which the cluster finder has no use for. */
+TRK_INLINE bool trk_tpc_has_payload(const uint8_t *bytes)
 {
-    uint32_t samples = trk_tpc_row_samples_start(page, row_start);
-    return samples + (page->bytes[samples - 1] * page->sample_bits + 7) / 8;
+    return trk_tpc_u16_at(bytes, TRK_TPC_AT_USED_BYTES) > TRK_TPC_HEADER_BYTES &&
+           !(trk_tpc_page_tag(bytes) == TRK_TPC_TAG_CURRENTS &&
+             bytes[TRK_TPC_AT_DATA_KIND] == TRK_TPC_KIND_CURRENTS);
 }
 
-TRK_INLINE uint32_t trk_tpc_next_record(const struct trk_tpc_page *page, uint32_t record)
+/* The bin of a crossing in the page's orbit. */
+TRK_INLINE uint32_t trk_tpc_bin_of(const struct trk_tpc_page *page, uint32_t crossing)
 {
-    uint32_t rows = trk_tpc_bits_set(trk_tpc_record_mask(page, record));
-    if (rows == 0)
-        return record + 2;
-    return (trk_tpc_row_end(page, trk_tpc_row_start(page, record, rows - 1)) + 1) & ~1U;
+    return (page->orbit * TRK_TPC_ORBIT_CROSSINGS + crossing) / TRK_TPC_BIN_CROSSINGS;
 }
 
-/* Samples of 10 and of 12 bits both lie in exactly two bytes. */
-TRK_INLINE float trk_tpc_sample_adc(const struct trk_tpc_page *page, uint32_t samples_start, uint32_t index)
+/* Why a page of this tag and version cannot be read; 0 if it can. */
+TRK_INLINE uint32_t trk_tpc_version_cause(uint32_t tag, uint32_t version, bool has_channel_map)
 {
-    uint32_t bit = index * page->sample_bits;
-    uint32_t value = trk_tpc_u16_at(page->bytes, samples_start + bit / 8) >> bit % 8;
-    return page->sample_bits == 10 ? (float)(value & 0x3FF) : (float)(value & 0xFFF) * 0.25F;
-}
-
-/* Adds the row's samples to *sample_count. */
-TRK_INLINE bool trk_tpc_row_is_valid(const struct trk_tpc_page *page, uint32_t row_start, uint32_t pads,
-                                     uint32_t *sample_count)
-{
-    if (row_start >= page->used_bytes)
-        return false;
-    uint32_t samples_start = trk_tpc_row_samples_start(page, row_start);
-    if (samples_start > page->used_bytes || trk_tpc_row_end(page, row_start) > page->used_bytes)
-        return false;
-    uint32_t total = 0;
-    for (uint32_t run = row_start + 1; run < samples_start; run += 2) {
-        uint32_t run_end = page->bytes[run + 1];
-        if (run_end < total || page->bytes[run] + (run_end - total) > pads)
-            return false;
-        total = run_end;
-    }
-    *sample_count += total;
-    return true;
-}
-
-/* Rows must follow each other, so that no byte is decoded twice. */
-TRK_INLINE bool trk_tpc_record_is_valid(const struct trk_tpc_page *page,
-                                        const struct trk_tpc_geometry *geometry, uint32_t record,
-                                        uint32_t *sample_count)
-{
-    if (record + 2 > page->used_bytes)
-        return false;
-    uint32_t mask = trk_tpc_record_mask(page, record);
-    if (mask == 0)
-        return true;
-    uint32_t end = trk_tpc_row_start(page, record, 0);
-    if (end > page->used_bytes || mask >> page->rows.count != 0 ||
-        trk_tpc_u16_at(page->bytes, record) >> TRK_TPC_MASK_ROWS != page->endpoint)
-        return false;
-    for (uint32_t row = page->rows.first, index = 0; mask != 0; mask >>= 1, row++) {
-        if (!(mask & 1))
-            continue;
-        uint32_t start = trk_tpc_row_start(page, record, index++);
-        if (start < end || !trk_tpc_row_is_valid(page, start, trk_tpc_row_pads(geometry, row), sample_count))
-            return false;
-        end = trk_tpc_row_end(page, start);
-    }
-    return true;
-}
-
-/* Returns why the version is unsupported, or 0 for versions 1 and 2 and for a page with an unknown tag. */
-TRK_INLINE uint32_t trk_tpc_version_cause(const uint8_t *bytes, uint32_t tag, uint32_t used_bytes)
-{
-    uint32_t version = bytes[TRK_TPC_AT_VERSION];
-    if (tag == TRK_TPC_TAG_LINKS)
-        version = 3;
-    else if (tag == TRK_TPC_TAG_DENSE)
-        version = bytes[used_bytes - TRK_TPC_TRAILER_BYTES] == 5 ? 5 : 4;
-    else if (tag != TRK_TPC_TAG_ROWS || version == 1 || version == 2)
+    if (tag == TRK_TPC_TAG_ROWS && (version == 1 || version == 2))
         return 0;
-    return version >= 3 && version <= 5 ? TRK_TPC_CAUSE_PAGE_VERSION_3 + (version - 3)
-                                        : (uint32_t)TRK_TPC_CAUSE_PAGE_VERSION_UNKNOWN;
+    if ((tag == TRK_TPC_TAG_LINKS && version == 3) || (tag == TRK_TPC_TAG_DENSE && version == 4))
+        return has_channel_map ? 0 : TRK_TPC_CAUSE_PAGE_VERSION_3 + (version - 3);
+    return version == 5 ? TRK_TPC_CAUSE_PAGE_VERSION_5 : TRK_TPC_CAUSE_PAGE_VERSION_UNKNOWN;
+}
+
+/* Reads the fields that only versions 3 and 4 have. False if they contradict the page. */
+TRK_INLINE bool trk_tpc_read_link_fields(struct trk_tpc_page *page, const uint8_t *descriptor)
+{
+    page->first_block = trk_tpc_u16_at(descriptor, TRK_TPC_AT_FIRST_BLOCK);
+    page->block_count = trk_tpc_u16_at(descriptor, TRK_TPC_AT_BLOCK_COUNT);
+    page->payload_end = page->used_bytes;
+    page->span_bins++; /* here the span leaves out the first bin */
+    if (page->version == 3) {
+        page->first_block = TRK_TPC_HEADER_BYTES + (1 + page->first_block) * TRK_TPC_WORD_BYTES;
+    } else {
+        const uint32_t flags = descriptor[TRK_TPC_AT_FLAGS];
+        page->payload_end -= (flags & TRK_TPC_FLAG_TRIGGER_WORD ? 2 : 1) * TRK_TPC_WORD_BYTES;
+        page->span_bins += flags & TRK_TPC_FLAG_LONG_SPAN ? 256 : 0;
+        page->runs_on = flags & TRK_TPC_FLAG_RUNS_ON;
+    }
+    if (page->block_count == 0) /* its time range means nothing */
+        page->crossing = page->span_bins = 0;
+    return page->first_block >= TRK_TPC_HEADER_BYTES && page->first_block <= page->payload_end &&
+           (!page->runs_on || (page->used_bytes == TRK_TPC_PAGE_BYTES && page->block_count > 0));
 }
 
 TRK_INLINE enum trk_tpc_page_status trk_tpc_read_descriptor(struct trk_tpc_page *page,
-                                                            const struct trk_tpc_geometry *geometry,
-                                                            struct trk_tpc_frame frame)
+                                                            const struct trk_tpc_parameters *parameters)
 {
-    const uint8_t *bytes = page->bytes;
-    uint32_t unit = trk_tpc_u16_at(bytes, TRK_TPC_AT_UNIT);
-    uint32_t unit_and_endpoint = trk_tpc_u16_at(bytes, TRK_TPC_AT_UNIT_AND_ENDPOINT);
-    page->endpoint = unit_and_endpoint >> 12;
-    if (unit != (unit_and_endpoint & 0xFFF) || page->endpoint > 1)
+    const uint32_t tag = trk_tpc_page_tag(page->bytes);
+    const bool by_link = tag == TRK_TPC_TAG_LINKS || tag == TRK_TPC_TAG_DENSE;
+    if ((!by_link && tag != TRK_TPC_TAG_ROWS) ||
+        page->used_bytes < (by_link ? TRK_TPC_HEADER_BYTES + TRK_TPC_WORD_BYTES : +TRK_TPC_AT_RECORDS))
         return TRK_TPC_PAGE_BROKEN;
-    uint32_t orbit = trk_tpc_u16_at(bytes, TRK_TPC_AT_ORBIT) | trk_tpc_u16_at(bytes, TRK_TPC_AT_ORBIT + 2)
-                                                                   << 16;
-    /* The orbit counter may wrap within a frame. */
-    uint64_t crossing = (uint64_t)(orbit - frame.first_orbit) * TRK_TPC_ORBIT_CROSSINGS +
-                        trk_tpc_u16_at(bytes, TRK_TPC_AT_CROSSING);
-    if (unit / TRK_TPC_REGIONS != frame.sector ||
-        crossing / TRK_TPC_BIN_CROSSINGS + bytes[TRK_TPC_AT_SPAN] > TRK_TPC_MAX_BINS)
-        return TRK_TPC_PAGE_STRAY;
-    page->rows = trk_tpc_endpoint_rows(geometry, unit % TRK_TPC_REGIONS, page->endpoint);
-    page->sample_bits = bytes[TRK_TPC_AT_VERSION] == 1 ? 10 : 12;
-    page->sample_count = trk_tpc_u16_at(bytes, TRK_TPC_AT_SAMPLES);
-    page->first_bin = (uint32_t)(crossing / TRK_TPC_BIN_CROSSINGS);
-    page->span_bins = bytes[TRK_TPC_AT_SPAN];
-    return TRK_TPC_PAGE_GOOD;
+    const uint8_t *descriptor =
+        page->bytes +
+        (tag == TRK_TPC_TAG_DENSE ? page->used_bytes - TRK_TPC_WORD_BYTES : +TRK_TPC_HEADER_BYTES);
+    if (by_link && descriptor[TRK_TPC_AT_MARKER] != TRK_TPC_DESCRIPTOR_MARKER)
+        return TRK_TPC_PAGE_BROKEN;
+    page->version = descriptor[TRK_TPC_AT_VERSION];
+    page->cause = trk_tpc_version_cause(tag, page->version, parameters->has_channel_map);
+    if (page->cause != 0)
+        return TRK_TPC_PAGE_UNSUPPORTED;
+
+    page->sample_count = trk_tpc_u16_at(descriptor, TRK_TPC_AT_SAMPLES);
+    page->crossing = trk_tpc_u16_at(descriptor, TRK_TPC_AT_CROSSING);
+    page->span_bins = descriptor[TRK_TPC_AT_SPAN];
+    page->rows = trk_tpc_endpoint_rows(&parameters->geometry, page->region, page->endpoint);
+    page->sample_bits = page->version == 1 ? 10 : 12;
+    if (trk_tpc_u16_at(descriptor, TRK_TPC_AT_UNIT) != trk_tpc_page_unit(page->bytes) ||
+        (by_link && !trk_tpc_read_link_fields(page, descriptor)))
+        return TRK_TPC_PAGE_BROKEN;
+    page->first_bin = trk_tpc_bin_of(page, page->crossing);
+    return page->is_in_frame && page->first_bin + page->span_bins <= TRK_TPC_MAX_BINS ? TRK_TPC_PAGE_GOOD
+                                                                                      : TRK_TPC_PAGE_STRAY;
 }
 
-/* Reads the header and the descriptor; the status covers only these. */
-TRK_INLINE struct trk_tpc_page
-trk_tpc_page_open(const uint8_t *bytes, const struct trk_tpc_geometry *geometry, struct trk_tpc_frame frame)
+/* Reads the header and the descriptor; the status covers only these. Safe on any TRK_TPC_PAGE_BYTES bytes. */
+TRK_INLINE struct trk_tpc_page trk_tpc_page_open(const uint8_t *bytes,
+                                                 const struct trk_tpc_parameters *parameters,
+                                                 struct trk_tpc_frame frame)
 {
     struct trk_tpc_page page = {.bytes = bytes,
                                 .status = TRK_TPC_PAGE_BROKEN,
                                 .used_bytes = trk_tpc_u16_at(bytes, TRK_TPC_AT_USED_BYTES)};
-    uint32_t header_version = bytes[TRK_TPC_AT_HEADER_VERSION];
-    if ((header_version != 6 && header_version != 7) ||
-        bytes[TRK_TPC_AT_HEADER_BYTES] != TRK_TPC_HEADER_BYTES ||
-        bytes[TRK_TPC_AT_DETECTOR] != TRK_TPC_DETECTOR || page.used_bytes > TRK_TPC_PAGE_BYTES)
+    if (!trk_tpc_header_is_sound(bytes))
         return page;
-    if (page.used_bytes == TRK_TPC_HEADER_BYTES)
-        page.status = TRK_TPC_PAGE_GOOD;
-    if (page.used_bytes < TRK_TPC_AT_RECORDS)
-        return page;
-    uint32_t tag = bytes[TRK_TPC_AT_LINK] & 0x3F;
-    page.cause = trk_tpc_version_cause(bytes, tag, page.used_bytes);
-    if (page.cause != 0)
-        page.status = TRK_TPC_PAGE_UNSUPPORTED;
-    else if (tag == TRK_TPC_TAG_ROWS)
-        page.status = trk_tpc_read_descriptor(&page, geometry, frame);
-    return page;
-}
-
-/* Opens the page and checks all of it. *end_bin is one past the last bin with a sample, or 0. */
-TRK_INLINE struct trk_tpc_page trk_tpc_page_check(const uint8_t *bytes,
-                                                  const struct trk_tpc_geometry *geometry,
-                                                  struct trk_tpc_frame frame, uint32_t *end_bin)
-{
-    struct trk_tpc_page page = trk_tpc_page_open(bytes, geometry, frame);
-    uint32_t sample_count = 0;
-    *end_bin = 0;
-    for (uint32_t i = 0, record = TRK_TPC_AT_RECORDS; i < page.span_bins; i++) {
-        uint32_t earlier_count = sample_count;
-        if (!trk_tpc_record_is_valid(&page, geometry, record, &sample_count)) {
-            page.status = TRK_TPC_PAGE_BROKEN;
-            break;
-        }
-        if (sample_count > earlier_count)
-            *end_bin = page.first_bin + i + 1;
-        record = trk_tpc_next_record(&page, record);
-    }
-    if (sample_count != page.sample_count)
-        page.status = TRK_TPC_PAGE_BROKEN;
+    page.region = trk_tpc_page_unit(bytes) % TRK_TPC_REGIONS;
+    page.endpoint = bytes[TRK_TPC_AT_STREAM_ID] >> 6 & 1U;
+    page.orbit = trk_tpc_u32_at(bytes, TRK_TPC_AT_ORBIT) - frame.first_orbit; /* the counter may wrap */
+    page.is_in_frame =
+        trk_tpc_page_unit(bytes) / TRK_TPC_REGIONS == frame.sector && page.orbit < TRK_TPC_MAX_ORBITS;
+    page.status = trk_tpc_has_payload(bytes) ? trk_tpc_read_descriptor(&page, parameters) : TRK_TPC_PAGE_GOOD;
     return page;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "reco/base/clock.h"
 #include "reco/base/exact_math.h"
 
 static uint16_t read_frame_record(struct trk_bytes body, struct trk_tpc_frame *frame)
@@ -46,6 +47,7 @@ static void add_chunks(struct trk_tpc_frame_view *view, struct trk_tpc_chunk *ch
             .offset = offset + first * section->record_bytes,
             .digit_count = pages ? 0 : trk_min_u32(count - first, TRK_TPC_CHUNK_DIGITS),
             .digit_bytes = section->record_bytes,
+            .page_index = pages ? view->page_count++ : 0,
             .bins = {TRK_TPC_MAX_BINS, 0},
         };
 }
@@ -56,7 +58,7 @@ uint16_t trk_tpc_list_chunks(struct trk_tpc_frame_view *view, struct trk_tpc_chu
     uint16_t cause = read_frame_record(body, &view->frame);
     if (cause != 0)
         return cause;
-    view->chunk_count = 0;
+    view->chunk_count = view->page_count = 0;
     uint32_t section_count = 0;
     struct trk_section section;
     for (struct trk_bytes rest = body; trk_next_section(&rest, &section) == TRK_DECODE_OK;) {
@@ -68,5 +70,7 @@ uint16_t trk_tpc_list_chunks(struct trk_tpc_frame_view *view, struct trk_tpc_chu
             return TRK_TPC_CAUSE_SECTIONS;
         add_chunks(view, chunks, &section, (uint32_t)(section.records - body.data));
     }
+    view->page_table_size = trk_tpc_page_table_size(view->page_count);
+    view->page_table_seed = (trk_monotonic_ns() * 0x9E3779B97F4A7C15U) | 1;
     return 0;
 }

@@ -5,7 +5,7 @@
 #include "reco/tpc/event/frame_view.h"
 #include "trackd/codec.h"
 
-/* Fills `chunks`, and sets the view's frame and chunk count. Returns 0, or the cause of the frame's refusal.
+/* Fills `chunks`, and sets the view's frame and counts. Returns 0, or the cause of the frame's refusal.
  */
 uint16_t trk_tpc_list_chunks(struct trk_tpc_frame_view *view, struct trk_tpc_chunk *chunks,
                              struct trk_bytes body);

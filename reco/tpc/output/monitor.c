@@ -10,7 +10,7 @@ enum {
 };
 
 static const char *const digit_labels[] = {"used", "repeated", "bad_address", "bad_time", "bad_charge"};
-static const char *const page_labels[] = {"used", "broken", "stray"};
+static const char *const page_labels[] = {"used", "broken", "stray", "missing"};
 
 const struct trk_series trk_tpc_series_table[TRK_TPC_SERIES_COUNT] = {
     [TRK_TPC_SERIES_DIGITS] = {.name = "digits",
@@ -25,6 +25,10 @@ const struct trk_series trk_tpc_series_table[TRK_TPC_SERIES_COUNT] = {
                               .bins = TRK_COUNT_OF(page_labels),
                               .label_name = "fate",
                               .labels = page_labels},
+    [TRK_TPC_SERIES_LOST_BLOCKS] = {.name = "lost_blocks",
+                                    .help = "Blocks that run over two pages, and could not be joined.",
+                                    .kind = TRK_SERIES_COUNTER,
+                                    .bins = 1},
     [TRK_TPC_SERIES_CLUSTERS] = {.name = "clusters",
                                  .help = "Clusters in results.",
                                  .kind = TRK_SERIES_COUNTER,
@@ -71,10 +75,12 @@ void trk_tpc_observe(void *monitor, const void *parameters, const struct trk_bat
         const uint32_t digits[] = {counts->digits - counts->repeated_digits, counts->repeated_digits,
                                    counts->bad_address_digits, counts->bad_time_digits,
                                    counts->bad_charge_digits};
-        const uint32_t pages[] = {counts->pages, counts->broken_pages, counts->stray_pages};
+        const uint32_t pages[] = {counts->pages, counts->broken_pages, counts->stray_pages,
+                                  counts->missing_pages};
         add(totals->bins[TRK_TPC_SERIES_DIGITS], digits, TRK_COUNT_OF(digit_labels));
         add(totals->bins[TRK_TPC_SERIES_PAGES], pages, TRK_COUNT_OF(page_labels));
         add(totals->bins[TRK_TPC_SERIES_ROWS], result.row_clusters, TRK_TPC_ROWS);
+        totals->bins[TRK_TPC_SERIES_LOST_BLOCKS][0] += counts->lost_blocks;
         totals->bins[TRK_TPC_SERIES_CLUSTERS][0] += result.clusters.record_count;
         if (batch->events[i].status == TRK_STATUS_OK)
             totals->bins[TRK_TPC_SERIES_NOISY_PADS][0] = counts->noisy_pads;

@@ -1,6 +1,6 @@
 /* The warm-up's frame: random charges, dense enough to be shared and suppressed, and one noisy pad. */
 #include "reco/base/random.h"
-#include "reco/tpc/detector/geometry.h"
+#include "reco/tpc/detector/parameters.h"
 #include "reco/tpc/simulation/raw_writer.h"
 
 enum {
@@ -21,10 +21,10 @@ static bool add_line(struct trk_buffer *digits, struct trk_random *random, struc
     return ok;
 }
 
-bool trk_tpc_warm_up_event(const void *parameters, uint32_t seed, struct trk_buffer *body,
+bool trk_tpc_warm_up_event(const void *opaque, uint32_t seed, struct trk_buffer *body,
                            struct trk_error *error)
 {
-    (void)parameters;
+    const struct trk_tpc_parameters *parameters = opaque;
     const struct trk_tpc_geometry geometry = trk_tpc_geometry();
     const struct trk_tpc_frame frame = {.sector = seed % TRK_TPC_SECTORS};
     struct trk_random random = trk_random_start(seed, 0);
@@ -37,8 +37,10 @@ bool trk_tpc_warm_up_event(const void *parameters, uint32_t seed, struct trk_buf
                                           .row = (uint8_t)row};
             ok = add_line(&digits, &random, digit, trk_tpc_row_pads(&geometry, row));
         }
-    enum trk_tpc_format format = (enum trk_tpc_format)((seed + 1) % (TRK_TPC_PAGES_V2 + 1));
-    ok = ok ? trk_tpc_write_frame(body, frame, trk_tpc_digits_in(&digits), format, error)
+    const uint32_t newest = parameters->has_channel_map ? TRK_TPC_PAGES_V4 : TRK_TPC_PAGES_V2;
+    const enum trk_tpc_format format = (enum trk_tpc_format)(newest - seed % (newest + 1));
+    ok = ok ? trk_tpc_write_frame(body, frame, trk_tpc_digits_in(&digits), format, &parameters->channel_map,
+                                  error)
             : trk_fail(error, "no memory for the warm-up frame");
     trk_buffer_free(&digits);
     return ok;

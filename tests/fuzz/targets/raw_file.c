@@ -48,6 +48,9 @@ void fuzz_seeds(fuzz_seed_sink *emit)
     static const uint32_t raw_bin[] = {2, 1200, 16, 0,    0x50000001, 0, 0xA0000002, 1201,
                                        0, 0,    1,  1296, 8,          1, 2};
     emit((struct trk_bytes){(const uint8_t *)raw_bin, sizeof raw_bin});
+    static const uint8_t tpc_pages[] = {
+        7, 64, 22, 0, 0, 3, [8] = 96, 0, 80, [33] = 8, [96] = 6, 64, 15, 5, [106] = 64, [116] = 9, [159] = 0};
+    emit((struct trk_bytes){tpc_pages, sizeof tpc_pages});
 
     struct trk_buffer body = fuzz_pixel_event(1);
     struct trk_buffer recording = {0};

@@ -4,12 +4,40 @@
 #include <string.h>
 
 #include "reco/tpc/pipeline.h"
+#include "tests/support/scratch.h"
 
 struct trk_tpc_settings default_settings(void)
 {
     struct trk_tpc_settings settings;
     trk_settings_defaults(trk_tpc_setting_table, &settings, sizeof settings);
     return settings;
+}
+
+const struct trk_tpc_channel_map *fixture_map(void)
+{
+    static struct trk_tpc_channel_map map;
+    if (map.pads[1] == 0)
+        trk_tpc_simulated_channel_map(&map);
+    return &map;
+}
+
+struct trk_tpc_settings settings_with_map(void)
+{
+    struct trk_tpc_settings settings = default_settings();
+    snprintf(settings.channel_map, sizeof settings.channel_map, "%s", scratch_path("channel-map.csv"));
+    FILE *file = fopen(settings.channel_map, "w");
+    cr_assert(file);
+    trk_tpc_channel_map_write(fixture_map(), file);
+    cr_assert_eq(fclose(file), 0);
+    return settings;
+}
+
+struct fixture fixture_open_with_map(enum trk_backend_kind backend)
+{
+    struct fixture fixture = fixture_open(backend);
+    const struct trk_tpc_settings settings = settings_with_map();
+    fixture_configure(&fixture, &settings, NULL);
+    return fixture;
 }
 
 struct fixture fixture_open(enum trk_backend_kind backend)
@@ -72,7 +100,8 @@ void fixture_write(struct fixture *fixture, enum trk_tpc_format format)
     if (format != TRK_TPC_DIGITS && digits.count > 0)
         qsort(fixture->digits.data, digits.count, sizeof *digits.items, compare_places);
     fixture->body.size = 0;
-    cr_assert(trk_tpc_write_frame(&fixture->body, FIXTURE_FRAME, digits, format, &error), "%s", error.text);
+    cr_assert(trk_tpc_write_frame(&fixture->body, FIXTURE_FRAME, digits, format, fixture_map(), &error), "%s",
+              error.text);
 }
 
 const struct trk_batch_event *fixture_run(struct fixture *fixture)

@@ -25,6 +25,11 @@ struct fixture {
 
 struct trk_tpc_settings default_settings(void);
 
+/* The simulator's channel map, and settings that name a file of it. */
+const struct trk_tpc_channel_map *fixture_map(void);
+struct trk_tpc_settings settings_with_map(void);
+struct fixture fixture_open_with_map(enum trk_backend_kind backend);
+
 /* With the default settings. */
 struct fixture fixture_open(enum trk_backend_kind backend);
 void fixture_configure(struct fixture *fixture, const struct trk_tpc_settings *settings,

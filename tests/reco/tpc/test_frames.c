@@ -212,15 +212,19 @@ TestOnBothBackends(tpc_frames, the_warm_up_passes_and_reaches_every_stage)
     cr_expect_eq(trk_pipeline_named("tpc"), &trk_tpc_pipeline);
     cr_assert(trk_engine_warm_up(fixture.engine, fixture.setup, &error), "%s", error.text);
     uint32_t pages = 0;
-    for (uint32_t seed = 1; seed <= 2; seed++) {
+    const struct trk_tpc_settings settings = settings_with_map();
+    fixture_configure(&fixture, &settings, NULL);
+    void *parameters = trk_tpc_parameters_create(&settings, NULL, &(uint64_t){0}, &error);
+    for (uint32_t seed = 0; seed <= TRK_TPC_PAGES_V4; seed++) {
         fixture.body.size = 0;
-        cr_assert(trk_tpc_warm_up_event(NULL, seed, &fixture.body, &error), "%s", error.text);
+        cr_assert(trk_tpc_warm_up_event(parameters, seed, &fixture.body, &error), "%s", error.text);
         struct trk_tpc_counts counts = trk_tpc_result_of(fixture_run(&fixture)->products[0]).counts;
         cr_expect(counts.noisy_pads > 0 && counts.peaks > counts.surviving_peaks &&
                   counts.surviving_peaks > counts.clusters && counts.clusters > 0);
         pages += counts.pages;
     }
     cr_expect_gt(pages, 0);
+    free(parameters);
     fixture_close(&fixture);
 }
 
@@ -248,5 +252,5 @@ Test(tpc_frames, a_bad_gains_file_is_named_with_its_line_and_fault)
         cr_expect(strstr(error.text, "No such file"), "%s", error.text);
     }
     cr_expect_null(trk_setup_create(&trk_tpc_pipeline, NULL, "/", &error));
-    cr_expect(strstr(error.text, "Is a directory"), "%s", error.text);
+    cr_expect(strstr(error.text, "is a folder"), "%s", error.text);
 }

@@ -45,8 +45,9 @@ TestOnBothBackends(tpc_pages, a_page_spelt_out_byte_by_byte)
     cr_assert(result.row_clusters[8] == 2 && result.row_clusters[16] == 1);
     cr_expect_arr_eq(result.clusters.records, expected, sizeof expected);
 
-    /* The same as version 1, with header version 6: 40, 20, 1023 and 30 ADC in 10 bits. */
+    /* The same as version 1, with a bare header of version 6: 40, 20, 1023 and 30 ADC in 10 bits. */
     pages[0].bytes[0] = 6;
+    pages[0].bytes[5] = pages[0].bytes[9] = pages[0].bytes[14] = pages[0].bytes[15] = 0;
     pages[0].bytes[64] = 1;
     memcpy(&pages[0].bytes[81], (uint8_t[]){0x28, 0x50, 0xF0, 0x3F}, 4);
     result = find_in_pages(&fixture, pages, 1);
@@ -73,8 +74,8 @@ TestOnBothBackends(tpc_pages, a_faulty_page_is_dropped_whole_and_counted)
         {"shorter than its descriptor", 10, 70, false},
         {"cut within the samples", 10, 96, false},
         {"longer than a page", 11, 0x20, false},
-        {"two units", 14, 71, false},
-        {"endpoint", 15, 0x20, false},
+        {"two units", 66, 71, false},
+        {"endpoint", 2, 0x0F, false},
         {"records beyond the end", 65, 6, false},
         {"sample count", 70, 5, false},
         {"record of the other endpoint", 73, 0x01, false},
@@ -99,7 +100,8 @@ TestOnBothBackends(tpc_pages, a_faulty_page_is_dropped_whole_and_counted)
                   "%s", faults[i].name);
     }
     struct page foreign = sample;
-    foreign.bytes[14] = foreign.bytes[66] = 80;
+    foreign.bytes[3] = 80 / 2;
+    foreign.bytes[66] = 80;
     cr_expect_eq(find_in_pages(&fixture, &foreign, 1).counts.stray_pages, 1);
     fixture_close(&fixture);
 }
@@ -111,18 +113,20 @@ TestOnBothBackends(tpc_pages, other_versions_are_refused_by_name)
         enum trk_tpc_cause cause;
         const char *words;
     } cases[] = {
-        {21, 64, 3, TRK_TPC_CAUSE_PAGE_VERSION_3, "version 3"},
-        {22, 84, 4, TRK_TPC_CAUSE_PAGE_VERSION_4, "version 4 (dense)"},
         {22, 84, 5, TRK_TPC_CAUSE_PAGE_VERSION_5, "version 5"},
         {15, 64, 9, TRK_TPC_CAUSE_PAGE_VERSION_UNKNOWN, "unknown version"},
     };
     struct fixture fixture = fixture_open(backend);
     for (size_t i = 0; i < TRK_COUNT_OF(cases); i++) {
-        struct page pages[2] = {sample, sample};
+        struct page pages[3] = {sample, sample, sample};
         pages[1].bytes[2] = 0x40 | cases[i].tag;
         pages[1].bytes[cases[i].version_offset] = cases[i].version;
+        pages[1].bytes[99] = 0xFD;
         find_in_pages(&fixture, pages, 2);
         fixture_expect_refusal(&fixture, TRK_STATUS_UNSUPPORTED, cases[i].cause, cases[i].words);
+        /* Among more pages that can be read, it is only damaged. */
+        cr_expect_eq(find_in_pages(&fixture, pages, 3).counts.broken_pages, 1);
+        cr_expect_eq(fixture.batch->events[0].status, TRK_STATUS_OK);
     }
     fixture_close(&fixture);
 }
