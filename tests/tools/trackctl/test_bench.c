@@ -20,7 +20,10 @@ static double figure(const char *json, const char *quoted_key)
 
 Test(bench, gives_the_engine_s_figures_as_json)
 {
-    const char *json = trackctl_ok(QUICK "--json --threads 1 --skip sockets --skip socket-latency").out;
+    const char *json =
+        trackctl_ok(QUICK
+                    "--json --threads 1 --skip sockets --skip socket-latency --skip shm --skip shm-latency")
+            .out;
     const double rate = figure(json, "\"engine_events_per_s\"");
     cr_assert(json[0] == '{' && count_of(json, "{") == count_of(json, "}"));
     cr_assert(0 < figure(json, "\"engine_events_per_s_min\"") &&
@@ -46,6 +49,18 @@ Test(bench, measures_through_the_real_daemon)
     cr_assert_geq(figure(json, "\"latency_p99_ms\""), figure(json, "\"latency_p50_ms\""));
     cr_assert_gt(figure(json, "\"idle_latency_ms\""), 0);
     cr_assert_gt(figure(json, "\"idle_in_daemon_ms\""), 0);
+}
+
+Test(bench, measures_confirmed_delivery_by_shared_memory)
+{
+    const char *json = trackctl_ok(QUICK "--json --only shm --only shm-latency --socket-seconds 0.05 "
+                                         "--repeats 1 --confirmed --threads 1 --batch 2")
+                           .out;
+    cr_assert_gt(figure(json, "\"shm_events_per_s\""), 0);
+    cr_assert_eq(figure(json, "\"shm_inputs\""), 1);
+    cr_assert_gt(figure(json, "\"shm_latency_p50_ms\""), 0);
+    cr_assert_gt(figure(json, "\"shm_idle_latency_ms\""), 0);
+    cr_assert_null(strstr(json, "socket_events_per_s"));
 }
 
 Test(bench, says_when_events_were_not_reconstructed_in_full)

@@ -36,11 +36,12 @@ struct bench_request {
     uint64_t sample_events;
     double seconds;
     uint32_t repeats;
-    bool json;
+    bool json, confirmed;
     struct trk_text_list only, skip;
     double socket_seconds, rate_hz;
     uint32_t segments;
-    uint32_t inputs, outputs, sources, pack;
+    uint32_t inputs, outputs; /* 0 for what suits the transport */
+    uint32_t sources, pack;
 };
 
 struct bench {
@@ -70,3 +71,5 @@ bool bench_latency(struct bench *bench, struct trk_error *error);
 bool bench_sweep(struct bench *bench, struct trk_error *error);
 bool bench_sockets(struct bench *bench, struct trk_error *error);
 bool bench_socket_latency(struct bench *bench, struct trk_error *error);
+bool bench_shm(struct bench *bench, struct trk_error *error);
+bool bench_shm_latency(struct bench *bench, struct trk_error *error);

@@ -9,7 +9,7 @@
 #include "tools/trackctl/bench/bench.h"
 #include "tools/trackctl/replay/message_pool.h"
 
-#define PART_NAMES "engine, stages, latency, sweep, sockets, socket-latency"
+#define PART_NAMES "engine, stages, latency, sweep, sockets, socket-latency, shm, shm-latency"
 #define AT(field) offsetof(struct bench_request, field)
 
 static const struct trk_option options[] = {
@@ -26,17 +26,19 @@ static const struct trk_option options[] = {
      "The engine reads each event in place, in N pieces, as from shared memory", .min = 1, .max = 256},
     {"--socket-seconds", "S", TRK_OPTION_NUMBER, AT(socket_seconds), "Length of one run through the sockets",
      "2", .min = 0.001, .max = 3600},
-    {"--inputs", "N", TRK_OPTION_U32, AT(inputs), "Connections from replay to trackd", "4", .min = 1,
-     .max = 32},
-    {"--outputs", "N", TRK_OPTION_U32, AT(outputs), "Connections from trackd to tail", "2", .min = 1,
-     .max = 16},
+    {"--inputs", "N", TRK_OPTION_U32, AT(inputs),
+     "Connections from replay to trackd (default: 4; 1 by shared memory)", .min = 1, .max = 32},
+    {"--outputs", "N", TRK_OPTION_U32, AT(outputs),
+     "Connections from trackd to tail (default: 2; 1 by shared memory)", .min = 1, .max = 16},
     {"--sources", "N", TRK_OPTION_U32, AT(sources), "Build each event from N sources, with a connection each",
      .min = 1, .max = 32},
     {"--pack", "N", TRK_OPTION_U32, AT(pack), "Events, or shares of events, in one message at full speed",
      "1", .min = 1, .max = TRK_MAX_PACK},
+    {"--confirmed", NULL, TRK_OPTION_FLAG, AT(confirmed),
+     .help = "Use confirmed delivery from replay to tail"},
     {"--rate", "HZ", TRK_OPTION_NUMBER, AT(rate_hz),
-     "Load for socket-latency (default: 15000, or a third of the engine's rate if less)", .min = 0.001,
-     .max = 1e9},
+     "Load for socket-latency and shm-latency (default: 15000, or a third of the engine's rate if less)",
+     .min = 0.001, .max = 1e9},
     {0},
 };
 
@@ -44,13 +46,9 @@ static const struct part {
     const char *name;
     bool (*run)(struct bench *bench, struct trk_error *error);
 } parts[] = {
-    {"engine", bench_engine},
-    {"stages", bench_stages},
-    {"latency", bench_latency},
-    {"sweep", bench_sweep},
-    {"sockets", bench_sockets},
-    {"socket-latency", bench_socket_latency},
-    {0},
+    {"engine", bench_engine}, {"stages", bench_stages},           {"latency", bench_latency},
+    {"sweep", bench_sweep},   {"sockets", bench_sockets},         {"socket-latency", bench_socket_latency},
+    {"shm", bench_shm},       {"shm-latency", bench_shm_latency}, {0},
 };
 
 static bool has(const struct trk_text_list *list, const char *name)
@@ -147,7 +145,7 @@ int trk_command_bench(int argc, char **argv)
     const struct trk_command_line line = {
         "Measures throughput, latency and memory on this machine, and recommends settings.\n"
         "The parts are " PART_NAMES ".\n"
-        "The last two start replay, trackd and tail, joined over loopback TCP.",
+        "The last four start replay, trackd and tail, joined over loopback TCP or by shared memory.",
         options, &bench.request, trk_engine_flag_options, &bench.flags};
     int exit_code = EXIT_SUCCESS;
     struct trk_error error;

@@ -14,10 +14,9 @@
 #include "tools/files/output_file.h"
 
 #define TIMEOUT_S 120.0
-#define ENDPOINT "tcp://127.0.0.1:%u"
 
 /* Each port stays bound until the last is picked, so that they all differ. */
-static bool pick_free_ports(uint16_t *ports, uint32_t count, struct trk_error *error)
+static bool pick_free_ports(struct endpoint *endpoints, uint32_t count, struct trk_error *error)
 {
     if (count == 0)
         return true;
@@ -27,11 +26,22 @@ static bool pick_free_ports(uint16_t *ports, uint32_t count, struct trk_error *e
     bool ok = (holder >= 0 && bind(holder, (struct sockaddr *)&address, length) == 0 &&
                getsockname(holder, (struct sockaddr *)&address, &length) == 0) ||
               trk_fail(error, "cannot find a free port: %s", strerror(errno));
-    ports[0] = ntohs(address.sin_port);
-    ok = ok && pick_free_ports(ports + 1, count - 1, error);
+    (void)snprintf(endpoints->text, sizeof endpoints->text, "tcp://127.0.0.1:%u", ntohs(address.sin_port));
+    ok = ok && pick_free_ports(endpoints + 1, count - 1, error);
     if (holder >= 0)
         close(holder);
     return ok;
+}
+
+static bool choose_endpoints(struct loopback *loopback, enum transport transport, struct trk_error *error)
+{
+    const uint32_t count = loopback->input_count + loopback->output_count;
+    if (transport == TRANSPORT_TCP)
+        return pick_free_ports(loopback->endpoints, count, error);
+    for (uint32_t i = 0; i < count; i++)
+        (void)snprintf(loopback->endpoints[i].text, sizeof loopback->endpoints[i].text, "shm:/%s/%u",
+                       strrchr(loopback->folder, '/'), i);
+    return true;
 }
 
 /* A configuration with the loopback endpoints, and defaults for everything else. */
@@ -44,13 +54,14 @@ static struct trk_config *loopback_config(const struct loopback *loopback, struc
         trk_fail(error, "out of memory");
         return NULL;
     }
-    (void)fprintf(file, "pipeline: %s\ninputs:\n", loopback->bench->pipeline->name);
+    (void)fprintf(file, "%spipeline: %s\ninputs:\n", request->confirmed ? "delivery: confirmed\n" : "",
+                  loopback->bench->pipeline->name);
     for (uint32_t i = 0; i < loopback->input_count; i++)
-        (void)fprintf(file, "  - endpoint: " ENDPOINT "\n", loopback->ports[i]);
+        (void)fprintf(file, "  - endpoint: %s\n", loopback->endpoints[i].text);
     (void)fputs("outputs:\n", file);
-    for (uint32_t i = 0; i < request->outputs; i++)
-        (void)fprintf(file, "  - {endpoint: '" ENDPOINT "', group: results, overload: block}\n",
-                      loopback->ports[loopback->input_count + i]);
+    for (uint32_t i = 0; i < loopback->output_count; i++)
+        (void)fprintf(file, "  - {endpoint: '%s', group: results, overload: block}\n",
+                      loopback->endpoints[loopback->input_count + i].text);
     (void)fprintf(file, "control: {socket: control}\nfaults: {directory: faults}\n");
     (void)fclose(file);
     char path[PATH_MAX];
@@ -118,19 +129,22 @@ static bool start_daemon(struct loopback *loopback, bool single_events, struct t
            subprocess_await_text(&loopback->daemon, "ready; ", TIMEOUT_S, error);
 }
 
-bool loopback_open(struct loopback *loopback, const struct bench *bench, bool single_events,
-                   struct trk_error *error)
+bool loopback_open(struct loopback *loopback, const struct bench *bench, enum transport transport,
+                   bool single_events, struct trk_error *error)
 {
     const struct bench_request *request = &bench->request;
     const char *temporary = getenv("TMPDIR");
+    /* One TCP connection carries no more than a core can copy. */
+    const uint32_t inputs = request->inputs > 0 ? request->inputs : transport == TRANSPORT_TCP ? 4 : 1;
+    const uint32_t outputs = request->outputs > 0 ? request->outputs : transport == TRANSPORT_TCP ? 2 : 1;
     *loopback = (struct loopback){.bench = bench,
-                                  .input_count = request->sources > 1 ? request->sources : request->inputs};
+                                  .input_count = request->sources > 1 ? request->sources : inputs,
+                                  .output_count = outputs};
     (void)snprintf(loopback->folder, sizeof loopback->folder, "%s/trackd-bench-XXXXXX",
                    temporary && *temporary ? temporary : "/tmp");
     if (!mkdtemp(loopback->folder))
         return trk_fail(error, "cannot make %s: %s", loopback->folder, strerror(errno));
-    if (pick_free_ports(loopback->ports, loopback->input_count + request->outputs, error) &&
-        start_daemon(loopback, single_events, error))
+    if (choose_endpoints(loopback, transport, error) && start_daemon(loopback, single_events, error))
         return true;
     loopback_close(loopback);
     return false;
@@ -148,22 +162,23 @@ void loopback_close(struct loopback *loopback)
     nftw(loopback->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-static void add_common(struct command *command, const char *subcommand, const uint16_t *ports, uint32_t count,
-                       uint64_t events)
+static void add_common(struct command *command, const char *subcommand, const struct loopback *loopback,
+                       uint32_t first_endpoint, uint32_t endpoint_count, uint64_t events)
 {
     command_add_program(command, "trackctl");
     command_add(command, "%s", subcommand);
     command_add(command, "--events=%" PRIu64, events);
-    for (uint32_t i = 0; i < count; i++)
-        command_add(command, "--endpoint=" ENDPOINT, ports[i]);
+    for (uint32_t i = 0; i < endpoint_count; i++)
+        command_add(command, "--endpoint=%s", loopback->endpoints[first_endpoint + i].text);
+    if (loopback->bench->request.confirmed)
+        command_add(command, "--confirmed");
 }
 
 static bool start_tail(const struct loopback *loopback, struct subprocess *tail, uint64_t events,
                        const char *report_path, struct trk_error *error)
 {
     struct command command = {0};
-    add_common(&command, "tail", loopback->ports + loopback->input_count, loopback->bench->request.outputs,
-               events);
+    add_common(&command, "tail", loopback, loopback->input_count, loopback->output_count, events);
     command_add(&command, "--quiet");
     if (loopback->bench->flags.config && loopback->bench->flags.config->daemon.busy_poll)
         command_add(&command, "--busy-poll");
@@ -177,7 +192,7 @@ static bool start_replay(const struct loopback *loopback, struct subprocess *rep
 {
     const struct bench *bench = loopback->bench;
     struct command command = {0};
-    add_common(&command, "replay", loopback->ports, loopback->input_count, events);
+    add_common(&command, "replay", loopback, 0, loopback->input_count, events);
     command_add(&command, "--pipeline=%s", bench->pipeline->name);
     if (bench->flags.conditions)
         command_add(&command, "--conditions=%s", bench->flags.conditions);

@@ -1,4 +1,5 @@
-/* replay -> trackd -> tail: three processes joined over loopback TCP. The daemon stays up between runs. */
+/* replay -> trackd -> tail: three processes joined over loopback TCP or by shared memory. The daemon stays up
+ * between runs. */
 #pragma once
 
 #include <limits.h>
@@ -41,13 +42,22 @@ bool subprocess_await_exit(struct subprocess *process, struct subprocess *partne
 /* Asks it to stop, and kills it if it will not. */
 void subprocess_stop(struct subprocess *process);
 
-#define MAX_LOOPBACK_PORTS 48
+#define MAX_LOOPBACK_ENDPOINTS 48
+
+enum transport {
+    TRANSPORT_TCP,
+    TRANSPORT_SHM,
+};
+
+struct endpoint {
+    char text[64];
+};
 
 struct loopback {
     const struct bench *bench;
     char folder[PATH_MAX / 2];
-    uint32_t input_count;
-    uint16_t ports[MAX_LOOPBACK_PORTS]; /* of the inputs, then of the outputs */
+    uint32_t input_count, output_count;
+    struct endpoint endpoints[MAX_LOOPBACK_ENDPOINTS]; /* of the inputs, then of the outputs */
     struct subprocess daemon;
 };
 
@@ -57,8 +67,8 @@ struct loopback_result {
 };
 
 /* With `single_events` the daemon has batches of one. On failure there is nothing to close. */
-bool loopback_open(struct loopback *loopback, const struct bench *bench, bool single_events,
-                   struct trk_error *error);
+bool loopback_open(struct loopback *loopback, const struct bench *bench, enum transport transport,
+                   bool single_events, struct trk_error *error);
 void loopback_close(struct loopback *loopback);
 
 /* A rate of 0 sends as fast as the daemon takes. A run that loses an event fails. */

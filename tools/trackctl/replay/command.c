@@ -52,8 +52,8 @@ static const struct trk_option options[] = {
     {"--pack", "N", TRK_OPTION_U32, AT(pack), "Events, or shares of events, in one message", "1", .min = 1,
      .max = TRK_MAX_PACK},
     {"--memory", "SIZE", TRK_OPTION_TEXT, AT(memory_size),
-     .help = "For each endpoint: its shared memory, or what may be unconfirmed (default: 256MiB; up to 1GiB "
-             "for large events)"},
+     .help = "For each endpoint: its shared memory, or what may be unconfirmed (default: 256MiB, half that "
+             "from 4 sources on, and up to 1GiB for large events)"},
     {"--timeout", "S", TRK_OPTION_NUMBER, AT(timeout_s),
      "Longest wait for a daemon to subscribe or to confirm", "120", .min = 0.001, .max = 1e9},
     {"--report", "FILE", TRK_OPTION_TEXT, AT(report_path), .help = "Write the totals there as JSON"},
@@ -93,12 +93,13 @@ static bool check_request(struct request *request, struct trk_error *error)
 /* All parts of an event must be in shared memory at once, and the next events should be on their way. */
 static uint64_t choose_memory(const struct replay *replay)
 {
+    const struct request *request = replay->request;
+    if (request->memory_bytes > 0)
+        return request->memory_bytes;
     uint64_t bytes = 4 * replay->supply.events[0].body.size;
-    if (replay->request->memory_bytes > 0)
-        return replay->request->memory_bytes;
-    return bytes < TRK_DEFAULT_PUBLISHER_BYTES ? TRK_DEFAULT_PUBLISHER_BYTES
-           : bytes < MAX_DEFAULT_MEMORY_BYTES  ? bytes
-                                               : MAX_DEFAULT_MEMORY_BYTES;
+    bytes = bytes < TRK_DEFAULT_PUBLISHER_BYTES ? TRK_DEFAULT_PUBLISHER_BYTES : bytes;
+    bytes /= request->sources >= 4 ? 2 : 1; /* not by their number, as shares differ in size */
+    return bytes < MAX_DEFAULT_MEMORY_BYTES ? bytes : MAX_DEFAULT_MEMORY_BYTES;
 }
 
 static const char *failure_of(const struct trk_source_thread *source)

@@ -1,5 +1,6 @@
 #include "tools/trackctl/replay/message_pool.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,6 +82,7 @@ static const struct trk_event *nth_event(const struct trk_message_pool_plan *pla
  * holds the same events. A quarter of a publisher's memory is left for other messages. */
 static uint64_t choose_group_count(const struct trk_message_pool_plan *plan)
 {
+    assert(plan->pack > 0);
     uint64_t period = 0;
     uint64_t period_bytes = 0;
     do {
