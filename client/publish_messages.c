@@ -7,6 +7,14 @@
 #define LAST_BOUNDARIES_NS TRK_NS_PER_S
 #define FRAME_POLL_NS 200000
 
+/* If not, it is the caller who holds the memory, and waiting would free none. */
+static bool has_frames_out(const struct trk_publisher *publisher)
+{
+    const struct trk_transmitter *transmitter = &publisher->transmitter;
+    return transmitter->frames.in_transit > 0 ||
+           (transmitter->outbox && trk_outbox_state(transmitter->outbox)->messages > 0);
+}
+
 struct trk_frame *trk_publisher_make_frame(struct trk_publisher *publisher, size_t payload_bytes)
 {
     if (!publisher || publisher->failed)
@@ -16,7 +24,7 @@ struct trk_frame *trk_publisher_make_frame(struct trk_publisher *publisher, size
     struct trk_patience patience = {0};
     struct trk_frame *frame = NULL;
     while (!publisher->failed && !(frame = trk_frame_create(frames, bytes, false)))
-        if (!frames->shared || !trk_frame_pool_can_hold(frames, bytes))
+        if (!frames->shared || !trk_frame_pool_can_hold(frames, bytes) || !has_frames_out(publisher))
             (void)TRK_PUBLISHER_FAIL(publisher, "the memory for %s has no room for a message of %zu bytes",
                                      publisher->transmitter.socket.endpoint, bytes);
         else
@@ -267,7 +275,8 @@ static void end_confirmed_stream(struct trk_publisher *publisher)
 
 bool trk_publisher_finish(struct trk_publisher *publisher)
 {
-    if (!trk_publisher_end_run(publisher) || !await_confirmations(publisher))
+    if (!trk_publisher_gather(publisher, false) || !trk_publisher_end_run(publisher) ||
+        !await_confirmations(publisher))
         return false;
     if (publisher->transmitter.outbox)
         end_confirmed_stream(publisher);

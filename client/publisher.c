@@ -218,6 +218,17 @@ bool trk_publisher_await_daemons(struct trk_publisher *publisher)
     return !publisher->failed;
 }
 
+bool trk_publisher_gather(struct trk_publisher *publisher, bool gathers)
+{
+    if (!publisher)
+        return false;
+    publisher->gathers = gathers;
+    struct trk_patience patience = {0};
+    while (!gathers && !publisher->failed && !trk_socket_flush(&publisher->transmitter.socket))
+        trk_publisher_pause(publisher, &patience, false);
+    return !publisher->failed;
+}
+
 static bool is_over_budget(const struct trk_publisher *publisher, const struct trk_frame *frame)
 {
     const struct trk_outbox *outbox = publisher->transmitter.outbox;
@@ -243,7 +254,5 @@ bool trk_publisher_transmit(struct trk_publisher *publisher, struct trk_frame *f
             return false;
     } while (!trk_transmitter_send(transmitter, frame, NULL, true) &&
              trk_publisher_may_wait(publisher, &patience, false));
-    while (!publisher->failed && !trk_socket_flush(&transmitter->socket))
-        trk_publisher_pause(publisher, &patience, false);
-    return !publisher->failed;
+    return trk_publisher_gather(publisher, publisher->gathers);
 }

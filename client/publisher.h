@@ -21,6 +21,7 @@ struct trk_publisher {
     struct trk_header header; /* of the next message */
     bool has_daemons;         /* each slot has had one */
     bool has_new_subscriber;
+    bool gathers;
     uint64_t sent_ns; /* when the last message was */
     uint64_t dropped;
     uint32_t last_drop_reason;

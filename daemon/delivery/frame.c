@@ -23,34 +23,44 @@ static uint64_t whole_lines(uint64_t bytes)
     return (bytes + LINE_BYTES - 1) / LINE_BYTES * LINE_BYTES;
 }
 
+/* Returns the descriptor, or -1. Only the mapping that is made here can write. */
+static int make_region(uint64_t bytes, uint8_t **base)
+{
+    int descriptor = memfd_create("trackd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    *base = descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0
+                ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
+                : MAP_FAILED;
+    if (*base != MAP_FAILED &&
+        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE) == 0)
+        return descriptor;
+    if (*base != MAP_FAILED)
+        munmap(*base, bytes);
+    if (descriptor >= 0)
+        close(descriptor);
+    return -1;
+}
+
 bool trk_frame_pool_share(struct trk_frame_pool *pool, uint64_t bytes, struct trk_error *error)
 {
     const uint64_t page_bytes = (uint64_t)getpagesize();
     bytes = (bytes + page_bytes - 1) / page_bytes * page_bytes;
-    int descriptor = memfd_create("trackd", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    void *shared = descriptor >= 0 && ftruncate(descriptor, (off_t)bytes) == 0
-                       ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
-                       : MAP_FAILED;
-    if (shared != MAP_FAILED &&
-        fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_FUTURE_WRITE) == 0 &&
-        trk_buffer_append(&pool->holes, &(struct hole){0, bytes}, sizeof(struct hole))) {
-        pool->shared = shared;
-        pool->shared_bytes = bytes;
-        pool->descriptor = descriptor;
-        return true;
-    }
-    trk_fail(error, "cannot make %" PRIu64 " bytes of shared memory: %s", bytes, strerror(errno));
-    if (shared != MAP_FAILED)
-        munmap(shared, bytes);
-    if (descriptor >= 0)
-        close(descriptor);
-    return false;
+    uint8_t *base;
+    pool->descriptor = make_region(bytes, &base);
+    if (pool->descriptor < 0)
+        return trk_fail(error, "cannot make %" PRIu64 " bytes of shared memory: %s", bytes, strerror(errno));
+    pool->shared = base;
+    pool->shared_bytes = bytes;
+    return trk_buffer_append(&pool->holes, &(struct hole){0, bytes}, sizeof(struct hole)) ||
+           trk_fail(error, "out of memory");
 }
 
 void trk_frame_pool_free(struct trk_frame_pool *pool)
 {
     if (!pool->shared)
         return;
+    trk_frame_pool_complete(pool);
+    trk_copier_destroy(pool->copier);
+    trk_buffer_free(&pool->unfilled);
     munmap(pool->shared, pool->shared_bytes);
     close(pool->descriptor);
     trk_buffer_free(&pool->holes);
@@ -65,6 +75,27 @@ bool trk_frame_pool_can_hold(const struct trk_frame_pool *pool, uint64_t bytes)
 static struct hole *end_of_holes(const struct trk_frame_pool *pool)
 {
     return (struct hole *)(pool->holes.data + pool->holes.size);
+}
+
+bool trk_frame_pool_renew(struct trk_frame_pool *pool)
+{
+    trk_frame_pool_complete(pool);
+    uint8_t *base;
+    int descriptor = make_region(pool->shared_bytes, &base);
+    if (descriptor < 0)
+        return false;
+    uint64_t at = 0;
+    for (const struct hole *hole = (struct hole *)pool->holes.data; hole < end_of_holes(pool);
+         at = hole++->end)
+        memcpy(base + at, pool->shared + at, hole->start - at);
+    memcpy(base + at, pool->shared + at, pool->shared_bytes - at);
+    bool moved = mremap(base, pool->shared_bytes, pool->shared_bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+                        pool->shared) != MAP_FAILED;
+    if (!moved)
+        munmap(base, pool->shared_bytes);
+    close(moved ? pool->descriptor : descriptor);
+    pool->descriptor = moved ? descriptor : pool->descriptor;
+    return moved;
 }
 
 static void remove_hole(struct trk_frame_pool *pool, struct hole *hole)
@@ -138,4 +169,26 @@ void trk_frame_release(struct trk_frame *frame)
     pool->results -= frame->is_result;
     pool->bytes -= frame->size;
     free(frame);
+}
+
+void trk_frame_fill(struct trk_frame *frame, size_t offset, struct trk_bytes bytes)
+{
+    struct trk_frame_pool *pool = frame->pool;
+    if (pool->copier && trk_buffer_append(&pool->unfilled, &frame, sizeof(struct trk_frame *))) {
+        trk_frame_hold(frame);
+        trk_copier_add(pool->copier, frame->data + offset, bytes);
+    } else if (bytes.size > 0) {
+        memcpy(frame->data + offset, bytes.data, bytes.size);
+    }
+}
+
+void trk_frame_pool_complete(struct trk_frame_pool *pool)
+{
+    if (pool->unfilled.size == 0)
+        return;
+    trk_copier_run(pool->copier);
+    struct trk_frame **frames = (struct trk_frame **)pool->unfilled.data;
+    for (size_t i = 0; i < pool->unfilled.size / sizeof(struct trk_frame *); i++)
+        trk_frame_release(frames[i]);
+    pool->unfilled.size = 0;
 }

@@ -29,7 +29,7 @@ struct peer {
 
 struct trk_shm_sender {
     struct trk_shm_link link;
-    const struct trk_frame_pool *frames;
+    struct trk_frame_pool *frames;
     bool deals, no_drop;
     size_t queue_messages;
     uint64_t next_accept_ns;
@@ -52,12 +52,18 @@ bool trk_shm_sender_open(struct trk_socket *socket, const struct trk_socket_opti
            trk_frame_pool_share(options->frames, options->memory_bytes, error);
 }
 
+static void take_back(struct trk_frame *frame)
+{
+    frame->pool->in_transit--;
+    trk_frame_release(frame);
+}
+
 static void free_peer(struct peer *peer)
 {
     struct trk_frame **held = (struct trk_frame **)peer->held.data;
     for (size_t i = 0; i < peer->held.size / sizeof(struct trk_frame *); i++)
         if (held[i])
-            trk_frame_release(held[i]);
+            take_back(held[i]);
     trk_buffer_free(&peer->held);
     trk_buffer_free(&peer->free_tickets);
     trk_buffer_free(&peer->subscriptions);
@@ -72,8 +78,9 @@ void trk_shm_sender_close(struct trk_shm_sender *sender)
     free(sender);
 }
 
-static bool flush_peer(struct peer *peer)
+static bool flush_peer(const struct trk_shm_sender *sender, struct peer *peer)
 {
+    trk_frame_pool_complete(sender->frames);
     if (peer->unsent_count > 0 &&
         send(peer->connection, peer->unsent, peer->unsent_count * sizeof *peer->unsent, MSG_NOSIGNAL) > 0)
         peer->unsent_count = 0;
@@ -82,9 +89,10 @@ static bool flush_peer(struct peer *peer)
 
 bool trk_shm_sender_flush(struct trk_shm_sender *sender)
 {
+    trk_frame_pool_complete(sender->frames);
     bool flushed = true;
     for (uint32_t i = 0; i < sender->peer_count; i++)
-        flushed &= flush_peer(&sender->peers[i]);
+        flushed &= flush_peer(sender, &sender->peers[i]);
     return flushed;
 }
 
@@ -92,7 +100,7 @@ static bool has_room(const struct trk_shm_sender *sender, struct peer *peer)
 {
     return (peer->free_tickets.size > 0 ||
             peer->held.size / sizeof(struct trk_frame *) < sender->queue_messages) &&
-           (peer->unsent_count < TRK_SHM_PACKET_DESCRIPTORS || flush_peer(peer));
+           (peer->unsent_count < TRK_SHM_PACKET_DESCRIPTORS || flush_peer(sender, peer));
 }
 
 static bool give(const struct trk_shm_sender *sender, struct peer *peer, struct trk_frame *frame)
@@ -105,6 +113,7 @@ static bool give(const struct trk_shm_sender *sender, struct peer *peer, struct 
         return false;
     }
     trk_frame_hold(frame);
+    frame->pool->in_transit++;
     ((struct trk_frame **)peer->held.data)[ticket] = frame;
     peer->unsent[peer->unsent_count++] =
         (struct trk_shm_descriptor){(uint64_t)(frame->data - sender->frames->shared), frame->size, ticket, 0};
@@ -171,7 +180,7 @@ static void release(struct peer *peer, struct trk_bytes tickets)
         uint32_t ticket;
         memcpy(&ticket, tickets.data + at, sizeof ticket);
         if (ticket < peer->held.size / sizeof(struct trk_frame *) && held[ticket]) {
-            trk_frame_release(held[ticket]);
+            take_back(held[ticket]);
             held[ticket] = NULL;
             trk_buffer_append(&peer->free_tickets, &ticket, sizeof ticket);
         }
@@ -216,7 +225,7 @@ static bool read_peer(struct trk_shm_sender *sender, struct peer *peer, trk_noti
             release(peer,
                     (struct trk_bytes){packet + sizeof release_type, notice.size - sizeof release_type});
         else
-            handle(context, notice, -1);
+            handle(context, notice, peer->connection);
     }
     return true;
 }
@@ -247,4 +256,19 @@ void trk_shm_sender_read(struct trk_shm_sender *sender, int wait_ms, trk_notice_
         sender->next_accept_ns = trk_monotonic_ns() + ACCEPT_EVERY_NS;
         accept_peer(sender);
     }
+}
+
+bool trk_shm_sender_has_connection(const struct trk_shm_sender *sender, int connection)
+{
+    for (uint32_t i = 0; i < sender->peer_count; i++)
+        if (sender->peers[i].connection == connection)
+            return true;
+    return false;
+}
+
+void trk_shm_sender_start_afresh(struct trk_shm_sender *sender)
+{
+    if (trk_frame_pool_renew(sender->frames))
+        for (uint32_t i = 0; i < sender->peer_count; i++)
+            shutdown(sender->peers[i].connection, SHUT_RDWR); /* the next read then removes it */
 }

@@ -14,3 +14,7 @@ bool trk_shm_sender_send(struct trk_shm_sender *sender, struct trk_frame *frame)
 bool trk_shm_sender_flush(struct trk_shm_sender *sender);
 void trk_shm_sender_read(struct trk_shm_sender *sender, int wait_ms, trk_notice_handler *handle,
                          void *context);
+bool trk_shm_sender_has_connection(const struct trk_shm_sender *sender, int connection);
+/* A frozen peer may yet read what it holds. So this leaves the old memory to the peers and hangs up on them
+ * all. Those that live connect again, and get the new memory. */
+void trk_shm_sender_start_afresh(struct trk_shm_sender *sender);

@@ -112,6 +112,8 @@ static bool set_options(void *socket, const struct trk_socket_options *options, 
     bool sends = options->type == ZMQ_XPUB || options->type == ZMQ_PUSH;
     int64_t limit = options->max_message_bytes > 0 ? (int64_t)options->max_message_bytes : -1;
     int64_t max_bytes = sends ? TRK_MAX_NOTICE_BYTES : limit;
+    /* Sources must all be back at a restarted node before the fragments that the first resends time out. */
+    int longest_redial_ms = options->confirmed ? 0 : LONGEST_REDIAL_MS;
     uint64_t affinity = UINT64_C(1) << io_thread;
     return zmq_setsockopt(socket, ZMQ_AFFINITY, &affinity, sizeof affinity) == 0 &&
            zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &max_bytes, sizeof max_bytes) == 0 &&
@@ -119,7 +121,7 @@ static bool set_options(void *socket, const struct trk_socket_options *options, 
            set(socket, sends ? ZMQ_RCVHWM : ZMQ_SNDHWM, QUEUED_NOTICES) &&
            set(socket, ZMQ_IMMEDIATE, sends) && set(socket, ZMQ_LINGER, options->linger_ms) &&
            set(socket, ZMQ_SNDTIMEO, TRK_SOCKET_WAIT_MS) && set(socket, ZMQ_RCVTIMEO, TRK_SOCKET_WAIT_MS) &&
-           set(socket, ZMQ_BACKLOG, BACKLOG) && set(socket, ZMQ_RECONNECT_IVL_MAX, LONGEST_REDIAL_MS) &&
+           set(socket, ZMQ_BACKLOG, BACKLOG) && set(socket, ZMQ_RECONNECT_IVL_MAX, longest_redial_ms) &&
            set(socket, ZMQ_IPV6, trk_endpoint_needs_ipv6(options->endpoint, options->bind)) &&
            set(socket, ZMQ_CONNECT_TIMEOUT, CONNECT_TIMEOUT_MS) &&
            set(socket, ZMQ_TCP_MAXRT, options->peer_timeout_ms) && set(socket, ZMQ_TCP_KEEPALIVE, 1) &&
@@ -365,6 +367,8 @@ bool trk_socket_has_flushed(struct trk_socket *socket, bool libzmq_is_empty)
 
 bool trk_socket_has_connection(const struct trk_socket *socket, int connection)
 {
+    if (socket->shm_sender)
+        return trk_shm_sender_has_connection(socket->shm_sender, connection);
     const int *descriptors = (const int *)socket->connections.data;
     for (size_t i = 0; i < socket->connections.size / sizeof connection; i++)
         if (descriptors[i] == connection)
@@ -376,6 +380,10 @@ bool trk_socket_has_connection(const struct trk_socket *socket, int connection)
  * first, so a copy is safe to use if no connection has ended meanwhile. */
 void trk_socket_disconnect(struct trk_socket *socket, int connection)
 {
+    if (socket->shm_sender) {
+        trk_shm_sender_start_afresh(socket->shm_sender);
+        return;
+    }
     uint64_t disconnects = socket->disconnects;
     int copy = dup(connection);
     if (copy < 0)

@@ -117,7 +117,7 @@ typedef void trk_notice_handler(void *context, struct trk_bytes notice, int conn
 void trk_socket_read_notices(struct trk_socket *socket, int wait_ms, trk_notice_handler *handle,
                              void *context);
 bool trk_socket_has_connection(const struct trk_socket *socket, int connection);
-/* libzmq then drops what is queued for that peer, which may connect again. */
+/* Drops what is queued for that peer, which may connect again. On shm:// all the others must do so too. */
 void trk_socket_disconnect(struct trk_socket *socket, int connection);
 
 enum trk_received {

@@ -109,9 +109,9 @@ static enum trk_delivery send_event(struct trk_output *output, const struct trk_
             continue;
         struct trk_bytes body =
             entry->refusal ? (struct trk_bytes){0} : finished->batch->events[index].products[product];
-        struct trk_outgoing outgoing = {product, metadata->run, metadata->lumi_section,
-                                        .pieces = {written(&head), body, written(&tail)},
-                                        .origins = entry->origins};
+        struct trk_outgoing outgoing = {
+            product,      metadata->run,          metadata->lumi_section,   .head = written(&head),
+            .body = body, .tail = written(&tail), .origins = entry->origins};
         enum trk_delivery status = trk_sender_send(&output->sender, &outgoing);
         worst = status > worst ? status : worst;
     }
@@ -166,7 +166,7 @@ static void send_boundary(struct trk_output *output, struct trk_boundary_record 
     trk_write_boundary(&payload, &boundary);
     bool never_wait = boundary.kind == TRK_BOUNDARY_HEARTBEAT;
     const struct trk_outgoing outgoing = {TRK_TOPIC_BOUNDARIES, run, lumi_section, never_wait,
-                                          .pieces = {written(&payload)}};
+                                          .head = written(&payload)};
     for (uint64_t left = trk_sender_copies_for_all(&output->sender); left > 0; left--)
         trk_sender_send(&output->sender, &outgoing);
 }
@@ -185,9 +185,8 @@ static void send_closed(struct trk_output *output, const struct trk_closed *clos
     summary.record.output_sent = closed->output_sent[output->index];
     summary.record.output_dropped = closed->output_dropped[output->index];
     trk_write_full_summary(&payload, &summary);
-    trk_sender_send(&output->sender,
-                    &(struct trk_outgoing){TRK_TOPIC_SUMMARIES, closed->run, closed->lumi_section,
-                                           .pieces = {written(&payload)}});
+    trk_sender_send(&output->sender, &(struct trk_outgoing){TRK_TOPIC_SUMMARIES, closed->run,
+                                                            closed->lumi_section, .head = written(&payload)});
 }
 
 /* A heartbeat confirms a new subscription, names the current run, and lets readers detect lost final results.

@@ -1,6 +1,7 @@
 #include "daemon/output/sender.h"
 
 #include <inttypes.h>
+#include <sched.h>
 
 #include "daemon/base/log.h"
 #include "daemon/base/thread.h"
@@ -15,6 +16,7 @@ enum {
     MAX_QUEUE_MESSAGES = 1 << 20,
     HITS_WEIGHT = 4, /* an event's hits take more bytes than its raw data */
     LINGER_MS = 500,
+    CPUS_A_COPY_THREAD = 4,
     BLOCKED_WARNING_S = 10,
     NOTICE_ROOM_BYTES = 1 << 20, /* in shared memory, beyond the budget for events */
 };
@@ -55,6 +57,13 @@ static void settle(void *origins, bool confirmed)
     trk_origins_release(origins);
 }
 
+static uint32_t count_copy_threads(void)
+{
+    cpu_set_t cpus;
+    int count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) / CPUS_A_COPY_THREAD : 0;
+    return count < TRK_MAX_COPY_THREADS ? (uint32_t)count : TRK_MAX_COPY_THREADS;
+}
+
 bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *state,
                      struct trk_context *context, const struct trk_output_settings *settings,
                      struct trk_error *error)
@@ -85,7 +94,9 @@ bool trk_sender_open(struct trk_sender *sender, const struct trk_path_state *sta
     sender->transmitter.context = sender;
     sender->transmitter.on_subscription = on_subscription;
     sender->transmitter.settle = settle;
-    return trk_transmitter_open(&sender->transmitter, context, options, 1, error);
+    struct trk_frame_pool *frames = &sender->transmitter.frames;
+    return trk_transmitter_open(&sender->transmitter, context, options, 1, error) &&
+           (!frames->shared || (frames->copier = trk_copier_create(count_copy_threads(), error)));
 }
 
 static void warn_of_peers(struct trk_sender *sender)
@@ -220,8 +231,11 @@ static struct trk_frame *make_frame(struct trk_sender *sender, const struct trk_
                                                    .lumi_section = outgoing->lumi_section,
                                                    .timestamp_ns = trk_wall_ns()});
     writer.size = head_bytes(sender, outgoing);
-    for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
-        trk_write_bytes(&writer, outgoing->pieces[i]);
+    trk_write_bytes(&writer, outgoing->head);
+    if (outgoing->body.size > 0)
+        trk_frame_fill(frame, writer.size, outgoing->body);
+    writer.size += outgoing->body.size;
+    trk_write_bytes(&writer, outgoing->tail);
     trk_finish_message(&writer);
     return frame;
 }
@@ -297,9 +311,8 @@ static enum trk_delivery wait_and_send(struct trk_sender *sender, const struct t
 
 enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing)
 {
-    uint64_t bytes = head_bytes(sender, outgoing);
-    for (size_t i = 0; i < sizeof outgoing->pieces / sizeof *outgoing->pieces; i++)
-        bytes += outgoing->pieces[i].size;
+    const uint64_t bytes =
+        head_bytes(sender, outgoing) + outgoing->head.size + outgoing->body.size + outgoing->tail.size;
     /* A PUB that blocks waits for a subscriber to the results; other topics need none. */
     bool unwanted =
         !has_subscriber(sender, outgoing->topic) && !(sender->blocks && outgoing->topic == TRK_TOPIC_RESULTS);

@@ -53,13 +53,13 @@ enum trk_delivery {
     TRK_NOT_SENT_SHUTDOWN,
 };
 
-/* The payload is the pieces, end to end. */
+/* The payload is the head, the body and the tail. The body may be read until the next flush. */
 struct trk_outgoing {
     uint32_t topic; /* enum trk_sender_topic, or a product */
     uint32_t run;
     uint32_t lumi_section;
     bool never_wait;
-    struct trk_bytes pieces[3];
+    struct trk_bytes head, body, tail;
     struct trk_origins *origins; /* a confirmed output holds them until its reader has confirmed */
 };
 

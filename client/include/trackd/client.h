@@ -81,6 +81,9 @@ struct trk_frame *trk_publisher_make_frame(struct trk_publisher *publisher, size
 /* It is aligned to 8 bytes. */
 uint8_t *trk_publisher_payload(const struct trk_publisher *publisher, struct trk_frame *frame);
 bool trk_publisher_send_frame(struct trk_publisher *publisher, struct trk_frame *frame, uint32_t slot);
+/* On shm://, lets the messages sent from now on wait for those that follow, which saves a system call for
+ * each. They leave after a millisecond of sending, in any wait, and when this is turned off. */
+bool trk_publisher_gather(struct trk_publisher *publisher, bool gathers);
 /* Waits until a frame that has been sent may be changed, or sent again. */
 bool trk_publisher_await_frame(struct trk_publisher *publisher, struct trk_frame *frame);
 /* May be called as soon as it has been sent. Takes NULL. */

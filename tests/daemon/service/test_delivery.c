@@ -11,17 +11,6 @@
 
 TestSuite(delivery, .timeout = SUITE_TIMEOUT_S);
 
-/* Rows of events.csv carry the hash of the whole result. Their order is free. */
-static void assert_same_rows(const char *name, const char *expected_name)
-{
-    const char *rows = scratch_text(name);
-    const char *expected = scratch_text(expected_name);
-    cr_assert_eq(count_of(rows, "\n"), count_of(expected, "\n"));
-    cr_assert_gt(count_of(expected, ",ok,"), 0);
-    for (const char *line = strchr(expected, '\n'); line && line[1]; line = strchr(line + 1, '\n'))
-        cr_assert(memmem(rows, strlen(rows), line, strcspn(line + 1, "\n") + 2), "missing: %.80s", line);
-}
-
 static void deliver(enum trk_backend_kind backend, const char *yaml, const char *replay_options)
 {
     struct daemon daemon = start_daemon("d", backend, yaml);

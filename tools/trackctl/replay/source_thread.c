@@ -47,13 +47,18 @@ static bool advance_to_section(struct trk_source_thread *source, uint32_t sectio
     return true;
 }
 
+static uint64_t due_offset_ns(const struct trk_schedule *schedule, uint64_t index)
+{
+    return schedule->rate_hz > 0 ? (uint64_t)((double)index * 1e9 / schedule->rate_hz) : 0;
+}
+
 /* Returns the event's timestamp. With a rate that is the due time, so a late send counts as latency. */
 static uint64_t await_due_time(const struct trk_source_thread *source, uint64_t index)
 {
     const struct trk_schedule *schedule = source->schedule;
     if (schedule->rate_hz == 0)
         return trk_wall_ns();
-    uint64_t offset_ns = (uint64_t)((double)index * 1e9 / schedule->rate_hz);
+    uint64_t offset_ns = due_offset_ns(schedule, index);
     uint64_t due_ns = schedule->start_ns + offset_ns;
     uint64_t early_ns = schedule->rate_hz <= SPARSE_RATE_HZ ? SPIN_NS : 0;
     for (uint64_t now_ns; (now_ns = trk_monotonic_ns()) < due_ns && !must_stop(schedule);)
@@ -123,6 +128,12 @@ static bool send_events(struct trk_source_thread *source)
         }
         if (must_stop(schedule))
             break;
+        /* A file that is being read may be a pipe, and keep the next event back for any time. */
+        const uint64_t next_due_ns =
+            schedule->start_ns +
+            due_offset_ns(schedule, index_of(&pool->plan, n + count + pool->plan.pack - 1));
+        trk_publisher_gather(pool->publisher,
+                             schedule->supply->is_whole && next_due_ns <= trk_monotonic_ns());
         if (!trk_message_pool_send(pool, n, events, count,
                                    (uint32_t)(events[0].record.number % schedule->slots)))
             return false;

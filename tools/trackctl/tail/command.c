@@ -1,5 +1,7 @@
 /* trackctl tail: prints or saves a daemon's results, reports losses and checks that summaries balance. */
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -304,6 +306,20 @@ static int conclude(struct tail *tail, struct trk_output_file *report)
     return is_harmed ? EXIT_LOST : EXIT_SUCCESS;
 }
 
+/* What an earlier tail has confirmed never comes again, so its tables are the only copy. */
+static bool spares_confirmed_results(const struct request *request, struct trk_error *error)
+{
+    DIR *folder = request->memory_path && request->csv_folder ? opendir(request->csv_folder) : NULL;
+    bool has_table = false;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        has_table |= fnmatch("*.csv", entry->d_name, 0) == 0;
+    if (folder)
+        closedir(folder);
+    return !has_table ||
+           trk_fail(error, "%s has tables already; with --remember, each start needs a new folder",
+                    request->csv_folder);
+}
+
 /* The files are made last, so that a mistyped endpoint leaves earlier ones alone. */
 static int run_tail(struct tail *tail)
 {
@@ -312,7 +328,8 @@ static int run_tail(struct tail *tail)
                                                        .timeout_s = request->timeout_s,
                                                        .memory_file = request->memory_path};
     struct trk_output_file report = {0};
-    if (!trk_connection_open(&tail->connection, "tail", &request->sockets, subscribing, &tail->error) ||
+    if (!spares_confirmed_results(request, &tail->error) ||
+        !trk_connection_open(&tail->connection, "tail", &request->sockets, subscribing, &tail->error) ||
         (request->csv_folder && !trk_make_folder(request->csv_folder, &tail->error)) ||
         (request->report_path && !trk_output_open(&report, NULL, request->report_path, &tail->error)))
         return trk_complain("tail", EXIT_FAILURE, "%s", tail->error.text);
