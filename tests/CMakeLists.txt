@@ -60,5 +60,6 @@ add_executable(soak soak/main.c soak/soak.c)
 target_link_libraries(soak PRIVATE service_fixture)
 
 add_subdirectory(fuzz)
+add_subdirectory(histories)
 add_subdirectory(proto/python)
 add_subdirectory(release)

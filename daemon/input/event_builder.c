@@ -9,6 +9,7 @@
 #include "daemon/base/thread.h"
 
 #define LEAST_DEFAULT_BYTES (UINT64_C(64) << 20)
+#define REDIAL_NS (2 * TRK_NS_PER_S)
 
 enum {
     BUCKETS = 16381,             /* a prime, as a node's event numbers come in strides */
@@ -29,9 +30,14 @@ struct source_quota {
     uint32_t fragments;
     struct trk_message_ref *last_ref;
     uint64_t heard_ns;
-    bool absent; /* an event has timed out while it was silent */
+    bool is_full; /* its last fragment found no room */
+    bool absent;  /* an event has timed out while it was silent */
     struct trk_incarnations incarnations;
     uint64_t restarted_after[TRK_REMEMBERED_INCARNATIONS]; /* this many finished events */
+};
+
+struct newest_fragment {
+    uint64_t run_serial, number;
 };
 
 TAILQ_HEAD(queue, trk_built_event); /* oldest first */
@@ -43,10 +49,9 @@ struct trk_builder {
     uint64_t bytes_per_source;
     bool draining;
     const struct trk_farm_settings *farm;
-    struct trk_slot_set held_slots; /* in a farm */
-    _Atomic bool has_all_peers;
-    uint64_t now_ns;
-    uint64_t paused_ns; /* in all */
+    struct trk_slot_set held_slots;      /* in a farm */
+    _Atomic uint64_t connected_until_ns; /* all sources count as connected until then */
+    struct newest_fragment *newest;      /* by quota and slot */
     struct trk_pool events;
     struct trk_pool fragments;
     struct trk_pool message_refs;
@@ -84,9 +89,10 @@ struct trk_builder *trk_builder_create(const struct trk_daemon_settings *setting
     if (building->source_count > 0) /* so that the daemon's memory does not grow while this fills */
         explicit_bzero(&builder->history, sizeof builder->history);
 
-    size_t capacity = (size_t)(building->source_count > 0 ? building->source_count : settings->input_count) *
-                      TRK_MAX_FRAGMENTS_PER_SOURCE;
-    if (trk_pool_init(&builder->events, capacity, sizeof(struct trk_built_event)) &&
+    const size_t quotas = building->source_count > 0 ? building->source_count : settings->input_count;
+    const size_t capacity = quotas * TRK_MAX_FRAGMENTS_PER_SOURCE;
+    builder->newest = calloc(quotas * TRK_MAX_FARM_SLOTS, sizeof *builder->newest);
+    if (builder->newest && trk_pool_init(&builder->events, capacity, sizeof(struct trk_built_event)) &&
         trk_pool_init(&builder->fragments, capacity, sizeof(struct trk_fragment)) &&
         trk_pool_init(&builder->message_refs, capacity, sizeof(struct trk_message_ref)))
         return builder;
@@ -99,6 +105,7 @@ void trk_builder_destroy(struct trk_builder *builder)
     if (!builder)
         return;
     assert(builder->event_count == 0);
+    free(builder->newest);
     free(builder->events.items);
     free(builder->fragments.items);
     free(builder->message_refs.items);
@@ -116,35 +123,43 @@ static bool goes_elsewhere(const struct trk_builder *builder, const struct trk_b
            (builder->farm->slots > 0 && !trk_slot_set_has(&builder->held_slots, event->slot));
 }
 
-static bool waits_for_stalled_source(const struct trk_builder *builder, uint64_t now_ns)
+static struct newest_fragment *newest_of(struct trk_builder *builder, uint32_t quota, uint32_t slot)
 {
-    const struct trk_built_event *event = TAILQ_FIRST(&builder->waiting);
-    while (event && goes_elsewhere(builder, event))
-        event = TAILQ_NEXT(event, in_queue);
-    if (!event || !event->fragments->origin.ticket || !builder->has_all_peers)
-        return false;
-    const uint64_t stalled_ns = builder->settings->timeout_ms * TRK_NS_PER_MS / 2;
-    const uint64_t longest_ns =
+    return &builder->newest[quota * TRK_MAX_FARM_SLOTS + slot % TRK_MAX_FARM_SLOTS];
+}
+
+/* A source sends each slot's events in order, so until a later one has come, the event may still follow. */
+static bool is_only_behind(struct trk_builder *builder, uint32_t source, const struct trk_built_event *event,
+                           uint64_t now_ns)
+{
+    const uint32_t index = builder->settings->source_count > 0 ? source : event->fragments->quota;
+    const struct source_quota *quota = &builder->quotas[index];
+    const struct newest_fragment *newest = newest_of(builder, index, event->slot);
+    const uint64_t patience_ns =
         (TRK_STALLED_SOURCE_S + (builder->farm->slots > 0 ? builder->farm->lease_s : 0)) * TRK_NS_PER_S;
-    for (uint32_t source = 0; source < builder->sources_per_event; source++) {
-        const struct source_quota *quota =
-            &builder->quotas[builder->settings->source_count > 0 ? source : event->fragments->quota];
-        const uint64_t silent_ns = now_ns - MAX(quota->heard_ns, event->began_ns);
-        if (has_bit(event->metadata.missing, source) && !quota->absent && silent_ns >= stalled_ns &&
-            silent_ns < stalled_ns + longest_ns)
+    return !quota->absent && !quota->is_full &&
+           now_ns < MAX(quota->heard_ns, event->began_ns) + patience_ns &&
+           (newest->run_serial != event->key.run_serial || newest->number <= event->key.number);
+}
+
+/* When another node dies, sources that wait for confirmations stall, and each at another event. */
+static bool gets_more_time(struct trk_builder *builder, const struct trk_built_event *event, uint64_t now_ns)
+{
+    if (!event->fragments->origin.ticket || goes_elsewhere(builder, event) ||
+        builder->connected_until_ns <= now_ns ||
+        now_ns - event->began_ns >= TRK_LONGEST_BUILDING_S * TRK_NS_PER_S)
+        return false;
+    for (uint32_t source = 0; source < builder->sources_per_event; source++)
+        if (has_bit(event->metadata.missing, source) && is_only_behind(builder, source, event, now_ns))
             return true;
-    }
     return false;
 }
 
-/* Threads read the time before they get the lock, so it may seem to go back. */
-static void advance_clock(struct trk_builder *builder, uint64_t now_ns)
+static void restart_timeout(struct trk_builder *builder, struct trk_built_event *event, uint64_t now_ns)
 {
-    if (now_ns <= builder->now_ns)
-        return;
-    if (now_ns < UINT64_MAX && waits_for_stalled_source(builder, now_ns))
-        builder->paused_ns += now_ns - builder->now_ns;
-    builder->now_ns = now_ns < UINT64_MAX ? now_ns : builder->now_ns;
+    event->since_ns = now_ns;
+    TAILQ_REMOVE(&builder->waiting, event, in_queue);
+    TAILQ_INSERT_TAIL(&builder->waiting, event, in_queue);
 }
 
 static void finish(struct trk_builder *builder, struct trk_built_event *event)
@@ -214,14 +229,14 @@ struct trk_event_metadata trk_event_begin(const struct trk_incoming_fragment *in
 
 static struct trk_built_event *start_event(struct trk_builder *builder,
                                            const struct trk_incoming_fragment *incoming,
-                                           struct trk_event_key key)
+                                           struct trk_event_key key, uint64_t now_ns)
 {
     struct trk_built_event *event = trk_pool_take(&builder->events);
     *event = (struct trk_built_event){.metadata = trk_event_begin(incoming),
                                       .slot = incoming->header->slot,
                                       .key = key,
-                                      .began_ns = builder->now_ns,
-                                      .since_ns = builder->now_ns - builder->paused_ns};
+                                      .began_ns = now_ns,
+                                      .since_ns = now_ns};
     for (uint32_t source = 0; source < builder->sources_per_event; source++)
         event->metadata.missing[source / 64] |= UINT64_C(1) << source % 64;
     LIST_INSERT_HEAD(&builder->buckets[key.number % BUCKETS], event, in_bucket);
@@ -275,7 +290,7 @@ static void remove_from_quota(struct trk_builder *builder, struct source_quota *
 }
 
 static void join(struct trk_builder *builder, struct trk_built_event *event, const struct trk_fragment *added,
-                 const struct trk_incoming_fragment *incoming)
+                 const struct trk_incoming_fragment *incoming, uint64_t now_ns)
 {
     struct trk_fragment *fragment = trk_pool_take(&builder->fragments);
     *fragment = *added;
@@ -296,9 +311,7 @@ static void join(struct trk_builder *builder, struct trk_built_event *event, con
         if (++event->whole_sources == builder->sources_per_event)
             finish(builder, event);
     } else { /* a large event may take longer than the timeout to arrive, so each part restarts it */
-        event->since_ns = builder->now_ns - builder->paused_ns;
-        TAILQ_REMOVE(&builder->waiting, event, in_queue);
-        TAILQ_INSERT_TAIL(&builder->waiting, event, in_queue);
+        restart_timeout(builder, event, now_ns);
         if (quota->fragments == parts && quota->bytes >= builder->bytes_per_source)
             TRK_WARN_SPARINGLY("event %" PRIu64 " will be incomplete: %u of its %u parts fill "
                                "building.memory_per_source (%" PRIu64 " bytes)",
@@ -367,10 +380,9 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
     added.quota = builder->settings->source_count > 0 ? added.source : incoming->input;
 
     TRK_LOCK_SCOPE(&builder->lock);
-    advance_clock(builder, now_ns);
     struct source_quota *quota = &builder->quotas[added.quota];
     quota->heard_ns = now_ns;
-    quota->absent = false;
+    quota->absent = quota->is_full = false;
     const uint64_t restarted_after = follow_restarts(builder, quota, incoming->header->incarnation);
     const struct trk_event_key key = key_of(builder, incoming);
     struct trk_section_counts *counts = &incoming->counters->counts;
@@ -384,10 +396,13 @@ bool trk_builder_add(struct trk_builder *builder, const struct trk_incoming_frag
         return true;
     }
     if (quota->bytes >= builder->bytes_per_source || quota->fragments == TRK_MAX_FRAGMENTS_PER_SOURCE) {
+        quota->is_full = true;
         give_up_on_absent_sources(builder);
         return false;
     }
-    join(builder, event ? event : start_event(builder, incoming, key), &added, incoming);
+    *newest_of(builder, added.quota, incoming->header->slot) =
+        (struct newest_fragment){key.run_serial, key.number};
+    join(builder, event ? event : start_event(builder, incoming, key, now_ns), &added, incoming, now_ns);
     counts->passed[TRK_LEVEL_FRAGMENTS]++;
     return true;
 }
@@ -396,10 +411,12 @@ void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns)
 {
     const uint64_t timeout_ns = builder->settings->timeout_ms * TRK_NS_PER_MS;
     TRK_LOCK_SCOPE(&builder->lock);
-    advance_clock(builder, now_ns);
     struct trk_built_event *event;
-    while ((event = TAILQ_FIRST(&builder->waiting)) &&
-           now_ns >= builder->paused_ns + event->since_ns + timeout_ns) {
+    while ((event = TAILQ_FIRST(&builder->waiting)) && now_ns >= event->since_ns + timeout_ns) {
+        if (gets_more_time(builder, event, now_ns)) {
+            restart_timeout(builder, event, now_ns);
+            continue;
+        }
         for (uint32_t source = 0; source < builder->settings->source_count; source++)
             if (has_bit(event->metadata.missing, source) &&
                 now_ns >= builder->quotas[source].heard_ns + timeout_ns)
@@ -420,9 +437,10 @@ void trk_builder_hold_slots(struct trk_builder *builder, const struct trk_slot_s
     builder->held_slots = *slots;
 }
 
-void trk_builder_set_peers(struct trk_builder *builder, uint64_t peers)
+void trk_builder_set_peers(struct trk_builder *builder, uint64_t peers, uint64_t now_ns)
 {
-    builder->has_all_peers = peers >= builder->sources_per_event;
+    if (peers >= builder->sources_per_event)
+        builder->connected_until_ns = now_ns + MAX(builder->settings->timeout_ms * TRK_NS_PER_MS, REDIAL_NS);
 }
 
 uint32_t trk_builder_finished(const struct trk_builder *builder)

@@ -16,7 +16,10 @@
 #include "daemon/input/late_fragments.h"
 
 #define TRK_MAX_FRAGMENTS_PER_SOURCE 4096
-#define TRK_STALLED_SOURCE_S 10 /* and a farm's lease */
+/* With confirmed delivery, an event outwaits the timeout for a connected source that is only behind: until
+ * that has been silent for the first time plus a farm's lease, and at most for the second. */
+#define TRK_STALLED_SOURCE_S 10
+#define TRK_LONGEST_BUILDING_S 60
 
 struct trk_fragment {
     struct trk_fragment *next; /* by source, then part */
@@ -41,8 +44,8 @@ struct trk_built_event {
     /* The builder's own. */
     uint32_t slot;
     struct trk_event_key key;
-    uint64_t began_ns; /* by the caller's clock */
-    uint64_t since_ns; /* by the clock that pauses */
+    uint64_t began_ns;
+    uint64_t since_ns; /* when its timeout last began */
     uint32_t whole_sources;
     LIST_ENTRY(trk_built_event) in_bucket;
     TAILQ_ENTRY(trk_built_event) in_queue;
@@ -93,10 +96,8 @@ void trk_builder_start_drain(struct trk_builder *builder);
 
 /* With confirmed delivery, an incomplete event is returned if the node drains or has given up its slot. */
 void trk_builder_hold_slots(struct trk_builder *builder, const struct trk_slot_set *slots);
-/* How many sources are connected. When another node dies, sources that wait for confirmations stop at
- * different events. So while all are connected, the timeout pauses for up to TRK_STALLED_SOURCE_S for one
- * that is silent. */
-void trk_builder_set_peers(struct trk_builder *builder, uint64_t peers);
+/* Call it often, with the number of sources that are connected. */
+void trk_builder_set_peers(struct trk_builder *builder, uint64_t peers, uint64_t now_ns);
 
 /* Finished events that nobody has taken. Takes no lock. */
 uint32_t trk_builder_finished(const struct trk_builder *builder);

@@ -30,10 +30,11 @@ static inline bool trk_is_same_event(struct trk_event_key a, struct trk_event_ke
            a.incarnation == b.incarnation;
 }
 
-/* Sources that use the same numbers get places far apart. */
+/* Runs and sources that use the same numbers get places far apart. */
 static inline size_t trk_history_place(struct trk_event_key key)
 {
-    return (key.number + (key.source_id + (uint64_t)key.incarnation) * 162007) % TRK_REMEMBERED_EVENTS;
+    return (key.number + (key.source_id + (uint64_t)key.incarnation) * 162007 + key.run_serial * 108581) %
+           TRK_REMEMBERED_EVENTS;
 }
 
 static inline void trk_remember_event(struct trk_event_history *history, struct trk_event_key key,

@@ -232,7 +232,7 @@ enum trk_data_path_health trk_data_path_tick(struct trk_data_path *path)
     uint64_t peers = 0;
     for (uint32_t i = 0; i < path->input_count; i++)
         peers += trk_input_peers(path->inputs[i]);
-    trk_builder_set_peers(path->stage.builder, peers);
+    trk_builder_set_peers(path->stage.builder, peers, path->state.clock_ns);
     trk_section_tracker_tick(path->stage.tracker, path->state.clock_ns);
     publish_closed(path);
     if (path->state.phase != TRK_PHASE_RUNNING && continue_drain(path))

@@ -217,29 +217,44 @@ Test(builder, each_part_restarts_the_timeout)
     cr_assert(release_finished() == 1 && counters.counts.passed[TRK_LEVEL_FRAGMENTS] == 4);
 }
 
-static uint32_t finished_within(uint64_t duration_ns)
+static uint32_t finished_within(uint64_t duration_ns, uint64_t peers)
 {
-    for (const uint64_t end_ns = now_ns + duration_ns; now_ns < end_ns;)
-        trk_builder_expire(builder, now_ns += TIMEOUT_NS / 10);
+    for (const uint64_t end_ns = now_ns + duration_ns; now_ns < end_ns;) {
+        trk_builder_set_peers(builder, peers, now_ns += TIMEOUT_NS / 10);
+        trk_builder_expire(builder, now_ns);
+    }
     return release_finished();
 }
 
-Test(builder, with_confirmed_delivery_the_timeout_pauses_for_a_connected_source_that_has_stalled)
+Test(builder, with_confirmed_delivery_an_event_waits_for_a_connected_source_that_is_only_behind)
 {
     static struct trk_ticket held = {.holders = 1};
     ticket = &held;
     create(2, 0);
-    trk_builder_set_peers(builder, 2);
-    add(0, 1);
-    add(0, 2);
-    cr_assert_eq(finished_within(8 * TIMEOUT_NS), 0);
+    for (uint64_t number = 1; number <= 4; number++)
+        add(0, number);
+    cr_assert_eq(finished_within(8 * TIMEOUT_NS, 2), 0);
     add(1, 1);
-    cr_assert_eq(finished_within(TIMEOUT_NS / 10), 1, "the second event has time left");
-    cr_assert_eq(finished_within(TRK_STALLED_SOURCE_S * TRK_NS_PER_S + TIMEOUT_NS), 1,
-                 "the pause is limited");
-    add(0, 3);
-    cr_assert_eq(finished_within(TIMEOUT_NS), 1, "and is not granted again to a source that stays silent");
-    add(1, 4);
-    trk_builder_set_peers(builder, 1);
-    cr_assert_eq(finished_within(TIMEOUT_NS), 1, "nor to one that has left");
+    cr_assert_eq(finished_within(8 * TIMEOUT_NS, 2), 1);
+    add(1, 3);
+    cr_assert_eq(finished_within(TIMEOUT_NS, 2), 2, "the source has skipped the second event");
+    cr_assert_eq(finished_within(TRK_STALLED_SOURCE_S * TRK_NS_PER_S, 2), 1,
+                 "it has been silent for too long");
+    add(0, 5);
+    cr_assert_eq(finished_within(TIMEOUT_NS, 2), 1, "and is not waited for again");
+    add(1, 6);
+    cr_assert_eq(finished_within(2 * TIMEOUT_NS, 1), 1, "nor is one that has left");
+}
+
+Test(builder, a_source_that_is_heard_but_never_catches_up_is_not_waited_for_without_end)
+{
+    static struct trk_ticket held = {.holders = 1};
+    ticket = &held;
+    create(2, 0);
+    add(0, 1000);
+    for (uint64_t second = 1; second <= TRK_LONGEST_BUILDING_S; second++) {
+        add(0, second);
+        add(1, second);
+        cr_assert_eq(finished_within(TRK_NS_PER_S, 2), 1 + (second == TRK_LONGEST_BUILDING_S));
+    }
 }

@@ -1,0 +1,12 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(histories ${sources})
+target_link_libraries(histories PRIVATE trackd_daemon_input trackd_daemon_farm)
+foreach(name batcher_reserve batcher_commit batcher_is_idle dump_writer_reserve dump_writer_keep_message sleep_ns
+             log_limited)
+    target_link_options(histories PRIVATE -Wl,--wrap=trk_${name})
+endforeach()
+if(TRACKD_SANITIZE)
+    add_test(NAME histories COMMAND histories 1 200)
+else()
+    add_test(NAME histories COMMAND histories 1 4000)
+endif()
