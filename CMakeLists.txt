@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(trackd VERSION 0.1.0 DESCRIPTION "Streaming track reconstruction for trigger farms" LANGUAGES C)
+project(trackd VERSION 0.2.0 DESCRIPTION "Streaming track reconstruction for trigger farms" LANGUAGES C)
 
 option(TRACKD_CUDA "Build the CUDA back end if nvcc is there" ON)
 option(TRACKD_TESTS "Build the test suites" ON)

@@ -164,8 +164,7 @@ static void settle_message(struct trk_subscriber *subscriber)
         trk_feed_send_receipt(feed, &subscriber->message.header);
 }
 
-/* A daemon sends one event a message. Without confirmed delivery, event numbers may rightly come again: from
- * another source, or in a run that is played twice. A true repeat also has the same timestamp. */
+/* A daemon sends one event a message. */
 static bool find_key(const struct trk_subscriber *subscriber, struct trk_repeat_key *key)
 {
     const struct trk_header *header = &subscriber->message.header;
@@ -175,11 +174,7 @@ static bool find_key(const struct trk_subscriber *subscriber, struct trk_repeat_
         *key = (struct trk_repeat_key){.number = subscriber->delivery.id};
         return subscriber->wants_confirmation;
     }
-    *key = (struct trk_repeat_key){header->type, header->run, event.record.number};
-    if (subscriber->options.link.confirmed)
-        return true;
-    key->number = key->number * UINT64_C(0x9E3779B97F4A7C15) + event.record.timestamp_ns;
-    return header->run != 0 || event.record.timestamp_ns != 0;
+    return trk_repeat_key_of(header, &event.record, subscriber->options.link.confirmed, key);
 }
 
 static void count_crashes(struct trk_subscriber *subscriber)

@@ -61,6 +61,7 @@ pixel:
     max_tip_cm: 0.25
     fishbone: true
 
+  fit: {merging_pt_gev: 1000}    # no cluster counts as merged
   triplets: {min_pt_gev: 0.5, max_tip_cm: 0.3, max_zip_cm: 12, max_chi2_per_dof: 30, max_shared_hits: 0}
   quadruplets: {min_pt_gev: 0.3, max_tip_cm: 0.5, max_zip_cm: 12, max_chi2_per_dof: 30, max_shared_hits: 1}
 

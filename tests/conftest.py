@@ -20,9 +20,9 @@ def wait_for(condition):
     return value
 
 
-def run(*command, **options):
+def run(*command, timeout=DEADLINE_S, **options):
     """The output of a command that must succeed."""
-    done = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_S, **options)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

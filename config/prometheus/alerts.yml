@@ -79,11 +79,26 @@ groups:
 
       - alert: TrackdFedErrors
         expr: >
-          rate(trackd_pixel_fed_errors_total[2m])
+          rate(trackd_pixel_fed_errors_total{type!="channel_disabled"}[2m])
           > on (job, instance) group_left rate(trackd_received_total{level="events"}[2m])
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "More than one FED error of type {{ $labels.type }} in each event"}
+
+      # A FED reports each channel that is off in every event, and a few always are.
+      - alert: TrackdChannelsDisabled
+        expr: >
+          rate(trackd_pixel_fed_errors_total{type="channel_disabled"}[2m])
+          > on (job, instance) group_left 100 * rate(trackd_received_total{level="events"}[2m])
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Over 100 FED channels, 2% of all, are disabled"}
+
+      - alert: TrackdHotModules
+        expr: trackd_pixel_modules{state="hot"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Some modules are hot; trackctl calibrate lists them"}
 
       - alert: TrackdBeamMoved
         expr: abs(trackd_pixel_beam_fitted_cm{axis=~"x|y"} - trackd_pixel_beam_configured_cm) > 0.005

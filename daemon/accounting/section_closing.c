@@ -217,6 +217,7 @@ static bool take_section(struct trk_section_tracker *tracker, struct trk_closed 
     *closed = (struct trk_closed){.run = oldest->run ? oldest->run->number : 0,
                                   .lumi_section = oldest->number,
                                   .summary = trk_section_summary(oldest),
+                                  .yield = oldest->counters.counts.yield,
                                   .announcements = trk_tracker_announcements(tracker, oldest)};
     for (size_t i = 0; i < TRK_MAX_OUTPUTS; i++) {
         closed->output_sent[i] = oldest->counters.counts.output_sent[i];

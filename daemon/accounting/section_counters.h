@@ -12,7 +12,14 @@
 /* Pairs of source and slot that a run keeps counts for. With more, its sections close by deadline. */
 #define TRK_MAX_RUN_CHANNELS 1024
 
+/* What the workers gather from a section's results. They share a lock for it. */
+struct trk_section_yield {
+    uint64_t first_arrival_ns, last_arrival_ns; /* monotonic; 0 without events */
+    double sums[TRK_MAX_SUMS];                  /* the pipeline's */
+};
+
 struct trk_section_counts {
+    struct trk_section_yield yield;
     _Atomic uint64_t in[TRK_LEVEL_COUNT]; /* raised before the item is passed on or dropped */
     _Atomic uint64_t passed[TRK_LEVEL_COUNT];
     _Atomic uint64_t dropped_for[TRK_KNOWN_DROP_REASONS];

@@ -78,6 +78,7 @@ struct trk_closed {
     uint32_t run;
     uint32_t lumi_section;
     struct trk_full_summary summary;
+    struct trk_section_yield yield;
     uint64_t output_sent[TRK_MAX_OUTPUTS];
     uint64_t output_dropped[TRK_MAX_OUTPUTS];
     const struct trk_announcements

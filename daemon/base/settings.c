@@ -102,6 +102,8 @@ static const struct trk_setting output_table[] = {
      .help = "Outputs with the same group share the events; one with none gets all."},
     {"prescale", NUMBER(prescale, "1", 1, UINT32_MAX),
      .help = "Send one in this many of the output's events."},
+    {"select", GROUP(select, trk_selection_table),
+     .help = "Which tracks and events to send. A track must pass every cut that is set."},
     {"hits", BOOL(hits, "false"), .help = "Also send hits, on the topic HITS."},
     {"errors", BOOL(errors, "false"), .help = "Also send unpacking errors, on the topic ERRS."},
     {"confirmed", BOOL(confirmed, "true"),
@@ -194,6 +196,9 @@ static const struct trk_setting http_table[] = {
 #define OWNER struct trk_daemon_settings
 const struct trk_setting trk_daemon_settings_table[] = {
     {"conditions", PATH(conditions), .help = "The pipeline's conditions. Empty: the built-in ones."},
+    {"calibration", PATH(calibration),
+     .help = "A file of the pipeline's settings, such as `trackctl calibrate` writes. They win over those in "
+             "this file."},
     {"backend", CHOICE(backend, "auto", trk_backend_names),
      .help = "auto takes cuda where it works, and says which it took."},
     {"device", TEXT(device, ""), .help = "The GPU's index, UUID or PCI address. Empty: the first."},

@@ -66,6 +66,7 @@ struct trk_output_settings {
     uint32_t overload; /* enum trk_overload */
     char group[TRK_NAME_CHARS];
     uint32_t prescale;
+    struct trk_selection select;
     bool hits;
     bool errors;
     uint32_t reader_timeout_ms;
@@ -126,6 +127,7 @@ struct trk_farm_settings {
 /* Some hundreds of kilobytes: not for the stack. */
 struct trk_daemon_settings {
     char conditions[TRK_PATH_CHARS];
+    char calibration[TRK_PATH_CHARS];
     uint32_t backend; /* enum trk_backend_kind */
     char device[TRK_NAME_CHARS];
     uint32_t streams;

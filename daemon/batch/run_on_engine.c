@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "daemon/base/log.h"
@@ -27,17 +28,18 @@ struct trk_workers {
     struct trk_batch_stage stage;
     uint32_t stuck_timeout_ms;
     _Atomic uint64_t events_done;
+    pthread_mutex_t yield_lock;
     uint32_t count;
     bool has_given_up;
     struct worker each[];
 };
 
 static void dump_refused(const struct trk_batch_stage *stage, const struct trk_pooled_batch *pooled,
-                         uint32_t index)
+                         uint32_t index, const char *cause)
 {
     const struct trk_batch_entry *entry = &pooled->entries[index];
     const struct trk_batch_event *event = &pooled->batch->events[index];
-    const char *cause = event->cause ? stage->state->pipeline->cause_text(event->status, event->cause) : NULL;
+
     TRK_WARN_SPARINGLY("event %" PRIu64 " is refused with status %u: %s", entry->metadata.number,
                        event->status, cause ? cause : "malformed data");
     uint8_t *saved = trk_dump_writer_reserve(stage->dump_writer, &entry->metadata, event->bytes);
@@ -47,18 +49,47 @@ static void dump_refused(const struct trk_batch_stage *stage, const struct trk_p
     }
 }
 
+static void refuse_excess_user_sections(const struct trk_batch_stage *stage,
+                                        const struct trk_pooled_batch *pooled, uint32_t index)
+{
+    struct trk_writer measure = {0};
+    trk_write_user_sections(&measure, trk_batch_raw(pooled->batch, index));
+    if (measure.size <= TRK_MAX_USER_BYTES)
+        return;
+    pooled->entries[index].refusal = pooled->batch->events[index].status = TRK_STATUS_TOO_LARGE;
+    dump_refused(stage, pooled, index, "its user sections exceed 64 KiB");
+}
+
+static void gather_yields(struct trk_workers *workers, const struct trk_pooled_batch *pooled)
+{
+    const struct trk_sums_kind *sums = workers->stage.state->pipeline->sums;
+    TRK_LOCK_SCOPE(&workers->yield_lock);
+    for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
+        const struct trk_event_metadata *metadata = &pooled->entries[i].metadata;
+        struct trk_section_yield *yield = &metadata->counters->counts.yield;
+        if (yield->first_arrival_ns == 0 || metadata->arrival_ns < yield->first_arrival_ns)
+            yield->first_arrival_ns = metadata->arrival_ns;
+        yield->last_arrival_ns = MAX(yield->last_arrival_ns, metadata->arrival_ns);
+        if (sums && !pooled->entries[i].refusal)
+            sums->add(yield->sums, pooled->batch->events[i].products[0]);
+    }
+}
+
 static void count_refused_and_incomplete(const struct trk_batch_stage *stage,
                                          const struct trk_pooled_batch *pooled)
 {
     for (uint32_t i = 0; i < pooled->batch->event_count; i++) {
         const struct trk_batch_entry *entry = &pooled->entries[i];
         const struct trk_batch_event *event = &pooled->batch->events[i];
+        refuse_excess_user_sections(stage, pooled, i);
         if (entry->metadata.flags & TRK_EVENT_INCOMPLETE)
             entry->metadata.counters->counts.incomplete_events++;
         if (entry->refusal || event->status != TRK_STATUS_OK)
             entry->metadata.counters->counts.refused_events++;
         if (!entry->refusal && event->status != TRK_STATUS_OK)
-            dump_refused(stage, pooled, i);
+            dump_refused(stage, pooled, i,
+                         event->cause ? stage->state->pipeline->cause_text(event->status, event->cause)
+                                      : NULL);
     }
 }
 
@@ -104,6 +135,7 @@ static bool run_batch(struct worker *worker, struct trk_pooled_batch *pooled)
         return true;
     trk_histogram_add(&stage->state->batch_time, pooled->batch->busy_ns);
     count_refused_and_incomplete(stage, pooled);
+    gather_yields(worker->workers, pooled);
     release_bodies(pooled);
     trk_batcher_computed(stage->batcher, pooled);
     const uint32_t output_count = stage->state->settings->output_count;
@@ -142,6 +174,7 @@ struct trk_workers *trk_workers_start(struct trk_batch_stage stage, struct trk_e
     if (!workers)
         return NULL;
     workers->stage = stage;
+    trk_mutex_init(&workers->yield_lock);
     workers->count = options->streams;
     workers->stuck_timeout_ms = stage.state->settings->faults.stuck_timeout_ms;
     if (workers->stuck_timeout_ms == 0)

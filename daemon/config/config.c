@@ -97,6 +97,22 @@ struct trk_config *trk_config_parse(const char *path, const uint8_t *bytes, size
     return NULL;
 }
 
+static bool read_calibration(struct trk_config *config, struct trk_error *error)
+{
+    const char *path = config->daemon.calibration;
+    const struct trk_setting table[] = {
+        {.key = config->pipeline->name, .type = TRK_SETTING_GROUP, .members = config->pipeline->settings},
+        {0}};
+    struct trk_reading reading = {.path = path, .table = table};
+    size_t size;
+    uint8_t *bytes = trk_document_bytes(path, &size);
+    const bool ok = bytes ? trk_read_settings(&reading, bytes, size, (void *)config->pipeline_settings, error)
+                          : trk_fail(error, "%s: cannot read the calibration: %s", path, strerror(errno));
+    free(bytes);
+    return ok &&
+           (reading.lines[0] || trk_fail(error, "%s: the calibration has no key '%s'", path, table->key));
+}
+
 struct trk_config *trk_config_read(const char *path, enum trk_config_use use, struct trk_error *error)
 {
     struct trk_config *config = NULL;
@@ -107,7 +123,10 @@ struct trk_config *trk_config_read(const char *path, enum trk_config_use use, st
     else
         trk_fail(error, "%s: cannot read the configuration: %s", path, strerror(errno));
     free(bytes);
-    return config;
+    if (!config || !config->daemon.calibration[0] || read_calibration(config, error))
+        return config;
+    free(config);
+    return NULL;
 }
 
 void trk_config_print(const struct trk_config *config, FILE *out)

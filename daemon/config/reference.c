@@ -42,7 +42,9 @@ static void print_kind(const struct trk_setting *setting, FILE *out)
 
 static void print_default(const struct trk_setting *setting, FILE *out)
 {
-    if (trk_setting_has_scalars(setting)) {
+    if (setting->type == TRK_SETTING_VECTOR && setting->default_count > 0) {
+        fputs("built in", out);
+    } else if (trk_setting_has_scalars(setting)) {
         fputs("`[", out);
         for (uint32_t i = 0; i < setting->default_count; i++)
             fprintf(out, "%s%u", i ? ", " : "", ((const uint32_t *)setting->default_items)[i]);

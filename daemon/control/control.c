@@ -21,7 +21,8 @@ enum {
     MAX_ANSWER_BYTES = 192 << 10
 };
 
-static const char *const request_words[TRK_REQUEST_COUNT] = {"status", "status-json", "reload", "drain"};
+static const char *const request_words[TRK_REQUEST_COUNT] = {"status", "status-json", "reload", "drain",
+                                                             "calibration"};
 
 struct trk_control {
     struct sockaddr_un address;

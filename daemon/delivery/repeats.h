@@ -12,6 +12,17 @@ struct trk_repeat_key {
     uint64_t number;
 };
 
+/* Without confirmed delivery, event numbers may rightly come again: from another source, or in a run that is
+ * played twice. A true repeat also has the same timestamp. False if a repeat cannot be told. */
+static inline bool trk_repeat_key_of(const struct trk_header *header, const struct trk_event_record *event,
+                                     bool confirmed, struct trk_repeat_key *key)
+{
+    *key = (struct trk_repeat_key){
+        header->type, header->run,
+        confirmed ? event->number : event->number * UINT64_C(0x9E3779B97F4A7C15) + event->timestamp_ns};
+    return confirmed || header->run != 0 || event->timestamp_ns != 0;
+}
+
 struct trk_repeats;
 
 /* With a path, the table lives in that file, which is made if it is missing. It then outlasts the process,

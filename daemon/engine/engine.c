@@ -149,6 +149,11 @@ const struct trk_engine_options *trk_engine_effective_options(const struct trk_e
     return &engine->options;
 }
 
+void *trk_engine_stream(const struct trk_engine *engine, uint32_t stream)
+{
+    return engine->streams[stream];
+}
+
 const char *trk_engine_description(const struct trk_engine *engine)
 {
     return engine->description;
@@ -191,7 +196,7 @@ bool trk_engine_run(struct trk_engine *engine, uint32_t stream, const struct trk
         return false;
     if (engine->pipeline->methods->observe) {
         pthread_mutex_lock(&engine->monitor_lock);
-        engine->pipeline->methods->observe(engine->monitor, setup->parameters, batch);
+        engine->pipeline->methods->observe(engine->monitor, &setup->context, batch);
         pthread_mutex_unlock(&engine->monitor_lock);
     }
     return true;
@@ -203,4 +208,33 @@ void trk_engine_read_series(struct trk_engine *engine, uint32_t series, double *
     pthread_mutex_lock(&engine->monitor_lock);
     engine->pipeline->methods->read_series(engine->monitor, series, bins);
     pthread_mutex_unlock(&engine->monitor_lock);
+}
+
+void trk_engine_read_map(struct trk_engine *engine, struct trk_module_map *map)
+{
+    map->count = 0;
+    pthread_mutex_lock(&engine->monitor_lock);
+    if (engine->pipeline->methods->read_map)
+        engine->pipeline->methods->read_map(engine->monitor, map);
+    pthread_mutex_unlock(&engine->monitor_lock);
+}
+
+char *trk_engine_calibration(struct trk_engine *engine, struct trk_error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (!file) {
+        trk_fail(error, "no memory for the calibration");
+        return NULL;
+    }
+    pthread_mutex_lock(&engine->monitor_lock);
+    const bool ok = engine->pipeline->methods->print_calibration
+                        ? engine->pipeline->methods->print_calibration(engine->monitor, file, error)
+                        : trk_fail(error, "the %s pipeline has nothing to calibrate", engine->pipeline->name);
+    pthread_mutex_unlock(&engine->monitor_lock);
+    if ((fclose(file) == 0 || trk_fail(error, "no memory for the calibration")) && ok)
+        return text;
+    free(text);
+    return NULL;
 }

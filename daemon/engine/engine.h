@@ -18,6 +18,10 @@ void trk_setup_destroy(struct trk_setup *setup);
 /* What the pipeline made of the settings and conditions, for its own tools. */
 const void *trk_setup_parameters(const struct trk_setup *setup);
 
+/* What else the caller changes together with the setup. It is freed with it, and NULL until it is set. */
+void trk_setup_attach(struct trk_setup *setup, void *attachment);
+const void *trk_setup_attachment(const struct trk_setup *setup);
+
 /* The record that opens a result of this setup, with the hashes filled in. */
 struct trk_result_record trk_setup_result(const struct trk_setup *setup, enum trk_status status);
 
@@ -35,6 +39,9 @@ void trk_engine_destroy(struct trk_engine *engine);
 const struct trk_engine_options *trk_engine_effective_options(const struct trk_engine *engine);
 /* For the log: the back end and its device, and why AUTO fell back to the CPU if it did. */
 const char *trk_engine_description(const struct trk_engine *engine);
+
+/* The back end's own state of one stream, for a tool that knows the back end. */
+void *trk_engine_stream(const struct trk_engine *engine, uint32_t stream);
 
 /* Binds the setup to this engine and copies it to the GPU. Streams may be running other setups. */
 bool trk_engine_load(struct trk_engine *engine, struct trk_setup *setup, struct trk_error *error);
@@ -67,3 +74,7 @@ bool trk_engine_run(struct trk_engine *engine, uint32_t stream, const struct trk
 
 /* Writes the bins of one of the pipeline's series. Any thread may call this at any time. */
 void trk_engine_read_series(struct trk_engine *engine, uint32_t series, double *bins);
+/* Likewise. It is empty if the pipeline has none. */
+void trk_engine_read_map(struct trk_engine *engine, struct trk_module_map *map);
+/* The settings that recent events suggest, as YAML that the caller frees. */
+char *trk_engine_calibration(struct trk_engine *engine, struct trk_error *error);

@@ -11,6 +11,7 @@ struct trk_setup {
     struct trk_run_context context;
     void *parameters;
     void *loaded;
+    void *attachment;
     const struct trk_engine *engine; /* the one that loaded it */
 };
 

@@ -34,7 +34,18 @@ void trk_setup_destroy(struct trk_setup *setup)
     if (setup->loaded && trk_engine_use_device(setup->engine, &ignored))
         setup->engine->backend->unload(setup->loaded);
     setup->pipeline->methods->destroy_parameters(setup->parameters);
+    free(setup->attachment);
     free(setup);
+}
+
+void trk_setup_attach(struct trk_setup *setup, void *attachment)
+{
+    setup->attachment = attachment;
+}
+
+const void *trk_setup_attachment(const struct trk_setup *setup)
+{
+    return setup->attachment;
 }
 
 const void *trk_setup_parameters(const struct trk_setup *setup)

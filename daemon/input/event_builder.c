@@ -9,6 +9,7 @@
 #include "daemon/base/thread.h"
 
 #define LEAST_DEFAULT_BYTES (UINT64_C(64) << 20)
+#define FIRST_CLOSED_RUN_SERIAL (UINT64_MAX - UINT32_MAX)
 #define REDIAL_NS (2 * TRK_NS_PER_S)
 
 enum {
@@ -129,30 +130,44 @@ static struct newest_fragment *newest_of(struct trk_builder *builder, uint32_t q
 }
 
 /* A source sends each slot's events in order, so until a later one has come, the event may still follow. */
-static bool is_only_behind(struct trk_builder *builder, uint32_t source, const struct trk_built_event *event,
-                           uint64_t now_ns)
+static bool has_skipped(struct trk_builder *builder, uint32_t quota, const struct trk_built_event *event)
 {
-    const uint32_t index = builder->settings->source_count > 0 ? source : event->fragments->quota;
-    const struct source_quota *quota = &builder->quotas[index];
-    const struct newest_fragment *newest = newest_of(builder, index, event->slot);
-    const uint64_t patience_ns =
-        (TRK_STALLED_SOURCE_S + (builder->farm->slots > 0 ? builder->farm->lease_s : 0)) * TRK_NS_PER_S;
-    return !quota->absent && !quota->is_full &&
-           now_ns < MAX(quota->heard_ns, event->began_ns) + patience_ns &&
-           (newest->run_serial != event->key.run_serial || newest->number <= event->key.number);
+    const struct newest_fragment *newest = newest_of(builder, quota, event->slot);
+    const bool is_of_closed_run = newest->run_serial >= FIRST_CLOSED_RUN_SERIAL;
+    return newest->run_serial == event->key.run_serial
+               ? newest->number > event->key.number
+               : newest->run_serial > event->key.run_serial && !is_of_closed_run;
 }
 
-/* When another node dies, sources that wait for confirmations stall, and each at another event. */
-static bool gets_more_time(struct trk_builder *builder, const struct trk_built_event *event, uint64_t now_ns)
+static bool may_still_send(const struct trk_builder *builder, uint32_t index,
+                           const struct trk_built_event *event, uint64_t now_ns)
+{
+    const struct source_quota *quota = &builder->quotas[index];
+    const uint64_t patience_ns =
+        (TRK_STALLED_SOURCE_S +
+         (builder->farm->slots > 0 ? TRK_STALLED_LEASES * builder->farm->lease_s : 0)) *
+        TRK_NS_PER_S;
+    return !quota->absent && !quota->is_full && now_ns < MAX(quota->heard_ns, event->began_ns) + patience_ns;
+}
+
+/* When another node dies, sources that wait for confirmations stall, and each at another event. One that has
+ * just caught up gets a last timeout, in case its events come out of order. */
+static bool gets_more_time(struct trk_builder *builder, struct trk_built_event *event, uint64_t now_ns)
 {
     if (!event->fragments->origin.ticket || goes_elsewhere(builder, event) ||
         builder->connected_until_ns <= now_ns ||
         now_ns - event->began_ns >= TRK_LONGEST_BUILDING_S * TRK_NS_PER_S)
         return false;
-    for (uint32_t source = 0; source < builder->sources_per_event; source++)
-        if (has_bit(event->metadata.missing, source) && is_only_behind(builder, source, event, now_ns))
-            return true;
-    return false;
+    const bool had_source_behind = event->has_source_behind;
+    bool is_awaited = event->has_source_behind = false;
+    for (uint32_t source = 0; source < builder->sources_per_event; source++) {
+        const uint32_t index = builder->settings->source_count > 0 ? source : event->fragments->quota;
+        if (has_bit(event->metadata.missing, source) && may_still_send(builder, index, event, now_ns)) {
+            is_awaited = true;
+            event->has_source_behind |= !has_skipped(builder, index, event);
+        }
+    }
+    return is_awaited && (event->has_source_behind || had_source_behind);
 }
 
 static void restart_timeout(struct trk_builder *builder, struct trk_built_event *event, uint64_t now_ns)
@@ -352,7 +367,7 @@ static struct trk_event_key key_of(const struct trk_builder *builder,
 {
     struct trk_event_key key = {incoming->counters->run_serial, incoming->event->record.number, 0, 0};
     if (incoming->is_of_closed_run)
-        key.run_serial = UINT64_MAX - incoming->header->run;
+        key.run_serial = FIRST_CLOSED_RUN_SERIAL + incoming->header->run;
     if (builder->settings->source_count == 0) {
         uint64_t incarnation = key.run_serial == 0 ? incoming->header->incarnation : 0;
         key.source_id = incoming->header->source_id;
@@ -417,11 +432,12 @@ void trk_builder_expire(struct trk_builder *builder, uint64_t now_ns)
             restart_timeout(builder, event, now_ns);
             continue;
         }
-        for (uint32_t source = 0; source < builder->settings->source_count; source++)
-            if (has_bit(event->metadata.missing, source) &&
-                now_ns >= builder->quotas[source].heard_ns + timeout_ns)
-                builder->quotas[source].absent = true;
         finish(builder, event);
+        for (uint32_t source = 0; !event->is_returned && source < builder->settings->source_count; source++)
+            if (has_bit(event->metadata.missing, source) &&
+                now_ns >= builder->quotas[source].heard_ns + timeout_ns &&
+                !has_skipped(builder, source, event))
+                builder->quotas[source].absent = true;
     }
 }
 

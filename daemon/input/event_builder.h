@@ -17,8 +17,10 @@
 
 #define TRK_MAX_FRAGMENTS_PER_SOURCE 4096
 /* With confirmed delivery, an event outwaits the timeout for a connected source that is only behind: until
- * that has been silent for the first time plus a farm's lease, and at most for the second. */
+ * that has been silent for some seconds plus some of a farm's leases. One event may kill several nodes in
+ * turn. */
 #define TRK_STALLED_SOURCE_S 10
+#define TRK_STALLED_LEASES (TRK_DEATHS_BEFORE_TRIAL + 2)
 #define TRK_LONGEST_BUILDING_S 60
 
 struct trk_fragment {
@@ -39,6 +41,7 @@ struct trk_fragment {
 struct trk_built_event {
     struct trk_event_metadata metadata;
     struct trk_fragment *fragments;
+    bool has_source_behind; /* when its timeout last ran out */
     bool
         is_returned; /* it is incomplete, and another node will get all of it: drop it, and confirm nothing */
     /* The builder's own. */

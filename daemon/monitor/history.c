@@ -33,7 +33,7 @@ static struct trk_history_totals totals_of(const struct trk_daemon_stats *stats)
                                         .busy_ns = stats->engine_busy_ns,
                                         .latency = stats->latency};
     for (int reason = 0; reason < TRK_KNOWN_DROP_REASONS; reason++)
-        if (reason != TRK_DROP_PRESCALED) /* that is no loss */
+        if (reason != TRK_DROP_PRESCALED && reason != TRK_DROP_FILTERED) /* those are no loss */
             totals.drops += stats->totals.books.dropped_for[reason];
     for (uint32_t i = 0; i < stats->input_count; i++)
         totals.input_bytes += stats->inputs[i].bytes;

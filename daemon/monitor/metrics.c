@@ -223,7 +223,7 @@ static void print_histogram(const char *name, const char *help,
             (double)histogram->sum_ns / TRK_NS_PER_S, name, count);
 }
 
-/* Histograms and maps have too many bins for a farm's database; they are for the status page. */
+/* Histograms have too many bins for a farm's database; they are for the status page. */
 static void print_series(const struct trk_snapshot *snapshot, uint32_t index, FILE *out)
 {
     const struct trk_series *series = &snapshot->pipeline->series[index];

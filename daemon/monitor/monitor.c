@@ -18,7 +18,7 @@
 enum {
     MAX_CONNECTIONS = 64, /* one more displaces the one that has been idle for longest */
     IDLE_CONNECTION_S = 20,
-    /* The page's histograms and maps cover one or two windows, each at least this long and this full. */
+    /* The page's histograms cover one or two windows, each at least this long and this full. */
     WINDOW_S = 30,
     WINDOW_EVENTS = 1000,
 };
@@ -76,6 +76,7 @@ static void print_metrics(struct trk_monitor *monitor, FILE *out)
 
 static void print_page_data(struct trk_monitor *monitor, FILE *out)
 {
+    trk_engine_read_map(monitor->source.engine, &monitor->snapshot.map);
     trk_print_page_data(&monitor->snapshot, &monitor->history, &monitor->older, out);
 }
 

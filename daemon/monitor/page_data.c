@@ -85,26 +85,31 @@ static json_t *point_json(const struct trk_history_point *point)
 
 static json_t *series_json(const struct trk_series *series, const double *bins, const double *baseline_bins)
 {
-    static const char *const kinds[] = {[TRK_SERIES_COUNTER] = "counter",
-                                        [TRK_SERIES_GAUGE] = "gauge",
-                                        [TRK_SERIES_HISTOGRAM] = "histogram",
-                                        [TRK_SERIES_MAP] = "map"};
-    bool recent = series->kind == TRK_SERIES_HISTOGRAM || series->kind == TRK_SERIES_MAP;
+    static const char *const kinds[] = {
+        [TRK_SERIES_COUNTER] = "counter", [TRK_SERIES_GAUGE] = "gauge", [TRK_SERIES_HISTOGRAM] = "histogram"};
+    bool recent = series->kind == TRK_SERIES_HISTOGRAM;
     json_t *object =
         json_pack("{ss ss ss so so}", "name", series->name, "help", series->help ? series->help : "", "kind",
                   kinds[series->kind], "low", number(series->low), "high", number(series->high));
     json_t *values = add_array(object, "bins");
     json_t *labels = add_array(object, "labels");
-    json_t *panels = add_array(object, "panels");
+
     for (uint32_t bin = 0; bin < series->bins; bin++)
         json_array_append_new(values, number(bins[bin] - (recent ? baseline_bins[bin] : 0)));
     for (uint32_t bin = 0; series->labels && bin < series->bins; bin++)
         json_array_append_new(labels, json_string(series->labels[bin] ? series->labels[bin] : ""));
-    for (uint32_t i = 0; i < series->panel_count; i++)
-        json_array_append_new(panels, json_pack("{ss si si si}", "title", series->panels[i].title, "first",
-                                                series->panels[i].first_bin, "columns",
-                                                series->panels[i].columns, "rows", series->panels[i].rows));
     return object;
+}
+
+/* Each module is [number, layer, ring, state, hits, expected hits]. */
+static void add_map(json_t *page, const struct trk_module_map *map)
+{
+    json_t *modules = add_array(page, "modules");
+    for (const struct trk_mapped_module *m = map->modules; m < map->modules + map->count; m++)
+        json_array_append_new(
+            modules, json_pack("[i o? i s I I]", m->number, json_string(map->layer_names[m->layer]), m->ring,
+                               trk_module_state_names[m->state], m->hits, m->expected_hits));
+    json_object_set_new(page, "mapEvents", number((double)map->events));
 }
 
 void trk_print_page_data(const struct trk_snapshot *snapshot, const struct trk_history *history,
@@ -117,8 +122,7 @@ void trk_print_page_data(const struct trk_snapshot *snapshot, const struct trk_h
     json_t *points = add_array(page, "history");
     for (uint32_t i = 0; i < history->count; i++)
         json_array_append_new(points, point_json(&history->points[i]));
-    json_object_set_new(page, "recentEvents",
-                        number((double)(books->in[TRK_LEVEL_EVENTS] - baseline->events)));
+    add_map(page, &snapshot->map);
     json_t *series = add_array(page, "series");
     for (uint32_t i = 0; i < snapshot->pipeline->series_count; i++) {
         size_t first = trk_first_bin(snapshot->pipeline, i);

@@ -33,6 +33,7 @@ struct trk_snapshot {
     struct trk_daemon_stats stats;
     const struct trk_pipeline *pipeline;
     double *bins; /* of all the pipeline's series, end to end */
+    struct trk_module_map map;
 };
 
 /* Where a series starts in `bins`; series_count gives their whole length. */
@@ -53,6 +54,6 @@ struct trk_baseline {
     double *bins;
 };
 
-/* The JSON that page/page.js draws. Histograms and maps count from the baseline. */
+/* The JSON that page/page.js draws. Histograms count from the baseline. */
 void trk_print_page_data(const struct trk_snapshot *snapshot, const struct trk_history *history,
                          const struct trk_baseline *baseline, FILE *out);

@@ -29,6 +29,9 @@ struct trk_output {
     uint32_t group_size;
     uint32_t group_rank;
     struct trk_sender sender;
+    struct trk_buffer selected;
+    uint8_t tail_room[sizeof(struct trk_section_header) + TRK_MAX_SOURCES * sizeof(uint32_t) +
+                      TRK_MAX_USER_BYTES];
     uint64_t next_heartbeat_ns;
     struct trk_thread thread;
     _Atomic uint64_t events;
@@ -57,7 +60,7 @@ static void count_delivered(struct trk_path_state *state, struct trk_finished_ba
             counts->passed[TRK_LEVEL_EVENTS]++;
             trk_histogram_add(&state->latency, now_ns - entry->metadata.arrival_ns);
         } else if (delivery == 0) {
-            counts->dropped_for[TRK_DROP_PRESCALED]++;
+            counts->dropped_for[entry->was_filtered ? TRK_DROP_FILTERED : TRK_DROP_PRESCALED]++;
         } else {
             counts->dropped_for[delivery & UNDELIVERED_SHUTDOWN ? TRK_DROP_SHUTDOWN : TRK_DROP_OUTPUT_FULL]++;
         }
@@ -84,16 +87,24 @@ static void write_missing_sources(struct trk_writer *writer, const struct trk_bu
         trk_write_section(writer, TRK_SECTION_MISSING_SOURCES, sizeof *ids, count, ids);
 }
 
+void trk_write_user_sections(struct trk_writer *writer, struct trk_bytes raw)
+{
+    for (struct trk_section section; trk_next_section(&raw, &section) == TRK_DECODE_OK;)
+        if (section.type >= TRK_FIRST_USER_SECTION)
+            trk_write_section(writer, section.type, section.record_bytes, section.record_count,
+                              section.records);
+}
+
 /* Results go last, so that a reader who has them also has the event's other products. */
 static enum trk_delivery send_event(struct trk_output *output, const struct trk_finished_batch *finished,
-                                    uint32_t index)
+                                    uint32_t index, struct trk_bytes results)
 {
     const struct trk_batch_entry *entry = &finished->entries[index];
     const struct trk_event_metadata *metadata = &entry->metadata;
     uint8_t head_room[128];
-    uint8_t tail_room[sizeof(struct trk_section_header) + TRK_MAX_SOURCES * sizeof(uint32_t)];
+
     struct trk_writer head = {head_room, sizeof head_room, 0};
-    struct trk_writer tail = {tail_room, sizeof tail_room, 0};
+    struct trk_writer tail = {output->tail_room, sizeof output->tail_room, 0};
     trk_write_event(
         &head, &(struct trk_event_record){metadata->number, metadata->timestamp_ns, 0, 1, metadata->flags},
         (struct trk_bytes){0});
@@ -107,8 +118,11 @@ static enum trk_delivery send_event(struct trk_output *output, const struct trk_
     for (uint32_t product = TRK_MAX_PRODUCTS; product-- > 0;) {
         if (!(output->products >> product & 1))
             continue;
-        struct trk_bytes body =
-            entry->refusal ? (struct trk_bytes){0} : finished->batch->events[index].products[product];
+        struct trk_bytes body = product == 0 ? results : finished->batch->events[index].products[product];
+        if (entry->refusal)
+            body = (struct trk_bytes){0};
+        else if (product == 0)
+            trk_write_user_sections(&tail, trk_batch_raw(finished->batch, index));
         struct trk_outgoing outgoing = {
             product,      metadata->run,          metadata->lumi_section,   .head = written(&head),
             .body = body, .tail = written(&tail), .origins = entry->origins};
@@ -120,21 +134,42 @@ static enum trk_delivery send_event(struct trk_output *output, const struct trk_
 
 /* An event that comes again must meet the same reader, who alone knows that it is a repeat. So a confirmed
  * group shares events by their numbers, scrambled because those come in strides. */
-static bool takes_event(struct trk_output *output, const struct trk_finished_batch *finished, uint32_t index)
+static bool takes_event(struct trk_output *output, const struct trk_finished_batch *finished, uint32_t index,
+                        uint32_t prescale)
 {
-    const uint32_t prescale = output->sender.settings->prescale;
     uint64_t ordinal = finished->first_ordinal + index;
     if (output->state->settings->delivery == TRK_DELIVERY_CONFIRMED && output->group_size > 1)
         ordinal = finished->entries[index].metadata.number * UINT64_C(0x9E3779B97F4A7C15) >> 32;
     return ordinal % output->group_size == output->group_rank && ordinal / output->group_size % prescale == 0;
 }
 
+/* False if the filter holds the event back. */
+static bool select_results(struct trk_output *output, const struct trk_selection *selection,
+                           struct trk_finished_batch *finished, uint32_t index, struct trk_bytes *results)
+{
+    const struct trk_batch_event *event = &finished->batch->events[index];
+    *results = event->products[0];
+    if (!trk_selection_cuts(selection) || finished->entries[index].refusal || event->status != TRK_STATUS_OK)
+        return true;
+    const enum trk_selected selected = output->state->pipeline->select(
+        selection, trk_batch_raw(finished->batch, index), *results, &output->selected);
+    if (selected == TRK_SELECTED)
+        *results = trk_buffer_bytes(&output->selected);
+    if (selected == TRK_FILTERED)
+        finished->entries[index].was_filtered = true;
+    return selected != TRK_FILTERED;
+}
+
 static void send_batch(struct trk_output *output, struct trk_finished_batch *finished)
 {
+    const struct trk_output_settings *settings =
+        (const struct trk_output_settings *)trk_setup_attachment(finished->setup) + output->index;
     for (uint32_t i = 0; i < finished->batch->event_count; i++) {
-        if (!takes_event(output, finished, i))
+        struct trk_bytes results;
+        if (!takes_event(output, finished, i, settings->prescale) ||
+            !select_results(output, &settings->select, finished, i, &results))
             continue;
-        enum trk_delivery status = send_event(output, finished, i);
+        enum trk_delivery status = send_event(output, finished, i, results);
         struct trk_batch_entry *entry = &finished->entries[i];
         struct trk_section_counts *counts = &entry->metadata.counters->counts;
         if (trk_sender_is_best_effort(&output->sender))
@@ -171,6 +206,17 @@ static void send_boundary(struct trk_output *output, struct trk_boundary_record 
         trk_sender_send(&output->sender, &outgoing);
 }
 
+static void write_yield(struct trk_writer *writer, const struct trk_section_yield *yield,
+                        const struct trk_sums_kind *sums)
+{
+    const uint64_t offset_ns = yield->first_arrival_ns > 0 ? trk_wall_ns() - trk_monotonic_ns() : 0;
+    const struct trk_period_record period = {yield->first_arrival_ns + offset_ns,
+                                             yield->last_arrival_ns + offset_ns};
+    trk_write_section(writer, TRK_SECTION_PERIOD, sizeof period, 1, &period);
+    if (sums)
+        trk_write_section(writer, sums->section_type, sums->bytes, 1, yield->sums);
+}
+
 static void send_closed(struct trk_output *output, const struct trk_closed *closed)
 {
     if (closed->is_run) {
@@ -185,6 +231,7 @@ static void send_closed(struct trk_output *output, const struct trk_closed *clos
     summary.record.output_sent = closed->output_sent[output->index];
     summary.record.output_dropped = closed->output_dropped[output->index];
     trk_write_full_summary(&payload, &summary);
+    write_yield(&payload, &closed->yield, output->state->pipeline->sums);
     trk_sender_send(&output->sender, &(struct trk_outgoing){TRK_TOPIC_SUMMARIES, closed->run,
                                                             closed->lumi_section, .head = written(&payload)});
 }
@@ -242,6 +289,7 @@ static void *run_output(void *argument)
     }
     send_boundary(output, (struct trk_boundary_record){.kind = TRK_BOUNDARY_STREAM_END}, 0, 0);
     trk_sender_close(&output->sender);
+    trk_buffer_free(&output->selected);
     output->sender.heartbeat_ns = UINT64_MAX;
     output->finished = true;
     return NULL;

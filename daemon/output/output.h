@@ -1,6 +1,6 @@
 /* The output stage. Each output has a socket and a thread. The thread takes its share of every finished
- * batch, chosen by group and prescale, and sends one message for each event and product. It also sends the
- * summaries of closed sections. */
+ * batch, chosen by group, prescale and filter, and sends one message for each event and product. It also
+ * sends the summaries of closed sections. */
 #pragma once
 
 #include "daemon/accounting/section_tracker.h"
@@ -15,19 +15,24 @@ struct trk_batch_entry {
     /* If the body is read in place: gives its messages back, once the engine is done with them. */
     void (*release_body)(void *body);
     void *body;
-    _Atomic uint32_t delivery, best_effort_delivery; /* for the outputs; 0 at first */
+    /* For the outputs; 0 at first. */
+    _Atomic uint32_t delivery, best_effort_delivery;
+    _Atomic bool was_filtered;
 };
 
 struct trk_finished_batch {
     const struct trk_batch *batch;
     struct trk_batch_entry *entries;
-    const struct trk_setup *setup;
+    const struct trk_setup
+        *setup;             /* has the outputs' settings attached, for their prescales and selections */
     uint64_t first_ordinal; /* how many events the engine had finished before these */
     _Atomic uint32_t outputs_left;
     void (*release)(void *pool, void *item); /* gives the batch back; the last output calls it */
     void *pool;
     void *item;
 };
+
+void trk_write_user_sections(struct trk_writer *writer, struct trk_bytes raw);
 
 struct trk_context;
 struct trk_output;

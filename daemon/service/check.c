@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -120,10 +121,22 @@ bool trk_check_config(const struct trk_config *config, const char *path, struct 
 struct trk_setup *trk_setup_of_config(const struct trk_config *config, const char *path,
                                       struct trk_error *error)
 {
+    const struct trk_daemon_settings *settings = &config->daemon;
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < settings->output_count; i++)
+        ok = config->pipeline->select || !trk_selection_cuts(&settings->outputs[i].select) ||
+             trk_fail(error, "outputs: select: the %s pipeline has no tracks to select",
+                      config->pipeline->name);
+    void *outputs = ok ? trk_allocate(sizeof settings->outputs, "the settings", error) : NULL;
     struct trk_setup *setup =
-        trk_setup_create(config->pipeline, config->pipeline_settings, config->daemon.conditions, error);
-    if (!setup)
+        outputs ? trk_setup_create(config->pipeline, config->pipeline_settings, settings->conditions, error)
+                : NULL;
+    if (setup) {
+        trk_setup_attach(setup, memcpy(outputs, settings->outputs, sizeof settings->outputs));
+    } else {
+        free(outputs);
         trk_fail(error, "%s: %s", path, error->text);
+    }
     return setup;
 }
 

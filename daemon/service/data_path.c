@@ -149,7 +149,8 @@ static void log_closed(struct trk_data_path *path, const struct trk_closed *clos
     const struct trk_full_summary *summary = &closed->summary;
     const struct trk_full_books *books = &summary->books;
     bool troubled = books->dropped[TRK_LEVEL_MESSAGES] || books->dropped[TRK_LEVEL_FRAGMENTS] ||
-                    books->dropped[TRK_LEVEL_EVENTS] > books->dropped_for[TRK_DROP_PRESCALED] ||
+                    books->dropped[TRK_LEVEL_EVENTS] >
+                        books->dropped_for[TRK_DROP_PRESCALED] + books->dropped_for[TRK_DROP_FILTERED] ||
                     summary->record.upstream_lost || summary->record.incomplete_events ||
                     summary->record.announced_fragments > books->in[TRK_LEVEL_FRAGMENTS];
     char line[1024] = "";
@@ -159,6 +160,10 @@ static void log_closed(struct trk_data_path *path, const struct trk_closed *clos
         fclose(text);
     }
     trk_log_limited(&path->summary_limit, troubled ? LOG_WARNING : LOG_INFO, "%s", line);
+    const struct trk_sums_kind *sums = path->state.pipeline->sums;
+    struct trk_error warning;
+    if (sums && !sums->check(closed->yield.sums, &warning))
+        TRK_WARN_SPARINGLY("run %u section %u: %s", closed->run, closed->lumi_section, warning.text);
 }
 
 static void publish_closed(struct trk_data_path *path)

@@ -23,25 +23,41 @@ struct trk_reading {
 
 static _Atomic uint32_t reading_threads;
 
+static bool is_reloadable(const char *key)
+{
+    return strcmp(key, "conditions") == 0 || strcmp(key, "calibration") == 0 ||
+           strcmp(key, "prescale") == 0 || strcmp(key, "select") == 0;
+}
+
+/* The error names the key. */
+static bool check_unchanged(const struct trk_setting *table, const char *running, const char *values,
+                            struct trk_error *error)
+{
+    for (const struct trk_setting *setting = table; setting->key; setting++) {
+        if (is_reloadable(setting->key) || trk_setting_equal(setting, running, values))
+            continue;
+        const bool is_list = setting->type == TRK_SETTING_LIST;
+        if (!setting->members ||
+            (is_list && trk_setting_count(setting, running) != trk_setting_count(setting, values)))
+            return trk_fail(error, "%s", setting->key);
+        for (uint32_t i = 0; i < (is_list ? trk_setting_count(setting, values) : 1); i++) {
+            const size_t offset = setting->offset + i * setting->item_bytes;
+            if (!check_unchanged(setting->members, running + offset, values + offset, error))
+                return is_list ? trk_fail(error, "%s", setting->key)
+                               : trk_fail(error, "%s.%s", setting->key, error->text);
+        }
+    }
+    return true;
+}
+
 static bool check_needs_no_restart(const struct trk_config *running, const struct trk_config *config,
                                    const char *path, struct trk_error *error)
 {
-    if (config->pipeline != running->pipeline)
-        return trk_fail(error, "%s: pipeline: a change needs a restart", path);
-    for (const struct trk_setting *setting = trk_daemon_settings_table; setting->key; setting++) {
-        if (strcmp(setting->key, "conditions") == 0 ||
-            trk_setting_equal(setting, &running->daemon, &config->daemon))
-            continue;
-        const char *old_group = (const char *)&running->daemon + setting->offset;
-        const char *new_group = (const char *)&config->daemon + setting->offset;
-        for (const struct trk_setting *member = setting->members;
-             setting->type == TRK_SETTING_GROUP && member->key; member++)
-            if (!trk_setting_equal(member, old_group, new_group))
-                return trk_fail(error, "%s: %s.%s: a change needs a restart", path, setting->key,
-                                member->key);
-        return trk_fail(error, "%s: %s: a change needs a restart", path, setting->key);
-    }
-    return true;
+    return (config->pipeline == running->pipeline
+                ? check_unchanged(trk_daemon_settings_table, (const char *)&running->daemon,
+                                  (const char *)&config->daemon, error)
+                : trk_fail(error, "pipeline")) ||
+           trk_fail(error, "%s: %s: a change needs a restart", path, error->text);
 }
 
 static void let_go(struct trk_reading *reading)

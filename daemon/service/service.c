@@ -238,6 +238,11 @@ static void serve_request(struct service *service, enum trk_request request)
         service->wants_reload = true;
     } else if (request == TRK_REQUEST_DRAIN) {
         begin_drain(service);
+    } else if (request == TRK_REQUEST_CALIBRATION) {
+        struct trk_error error;
+        char *text = trk_engine_calibration(service->engine, &error);
+        trk_control_answer(service->control, request, text != NULL, text ? text : error.text);
+        free(text);
     } else {
         read_stats(service, &service->stats);
         answer_with_status(service, request, true);

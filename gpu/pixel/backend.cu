@@ -1,7 +1,7 @@
 /* The pixel pipeline's CUDA back end. Each worker has a CUDA stream and a workspace.
  *
- * The events of a batch share the workspace equally. One that outgrows its share is run again alone with all
- * of it, so its result never depends on the other events. */
+ * The events of a batch share the workspace by their sizes. One that outgrows its share is run again alone
+ * with all of it, so its result never depends on the other events. */
 
 #include <stdlib.h>
 
@@ -51,26 +51,17 @@ static bool wants(const trk_engine_options *options, trk_pixel_product product)
     return options->products >> product & 1U;
 }
 
-/* Enough for one event at the limits, and for a full batch of events up to pile-up 200. */
-static trk_capacities totals_for(const trk_engine_options *options)
-{
-    const uint32_t least_bytes_per_hit = 12; /* 16 is typical */
-    const double scale = fmax(1, (double)options->capacity.input_bytes /
-                                     (double)trk_pixel_pipeline.default_capacity.input_bytes);
-    return {trk_max_u32(TRK_MAX_HITS, (uint32_t)(options->capacity.input_bytes / least_bytes_per_hit)),
-            (uint32_t)(scale * 4 * TRK_MAX_TRIPLETS), (uint32_t)(scale * 4 * TRK_MAX_NTUPLETS),
-            (uint32_t)(scale * 2 * TRK_MAX_CANDIDATES)};
-}
-
 static size_t lay_out(worker *worker, const trk_engine_options *options)
 {
     const size_t events = options->capacity.events, words = options->capacity.input_bytes / sizeof(uint32_t);
     trk_arena arena = {worker->device_memory, 0};
     trk_launch *launch = &worker->launch;
-    worker->totals = totals_for(options);
+    worker->totals = trk_workspace_totals(options->capacity.input_bytes);
     launch->view = trk_workspace_lay_out(&arena, worker->totals, (uint32_t)events);
-    size_t output_bytes = events * (TRK_EMPTY_TRACKS_BYTES + 3 * TRK_PRODUCT_HEAD_BYTES) +
-                          worker->totals.candidates * (sizeof(trk_track) + sizeof(trk_vertex));
+    size_t output_bytes =
+        events * (TRK_EMPTY_TRACKS_BYTES + TRK_SECTION_HEAD_BYTES + 3 * TRK_PRODUCT_HEAD_BYTES) +
+        worker->totals.candidates * (sizeof(trk_track) + sizeof(trk_track_layers) + sizeof(trk_vertex)) +
+        worker->totals.hits * (1 + TRK_MAX_LATER_HOLDERS) * sizeof(trk_track_hit);
     if (wants(options, TRK_PRODUCT_HITS))
         output_bytes += worker->totals.hits * (sizeof(trk_hit) + sizeof(uint32_t));
     if (wants(options, TRK_PRODUCT_ERRORS)) {
@@ -189,7 +180,12 @@ static bool queue_events(worker *worker, const trk_run_context *context, const t
     trk_launch *launch = &worker->launch;
     trk_stream *stream = &worker->stream;
     launch->view.params = (const trk_pixel_parameters *)context->loaded;
-    launch->view.capacities = trk_workspace_shares(worker->totals, &params->settings.limits, count);
+    launch->view.capacities = trk_capacities_at(&params->settings.limits);
+    trk_workspace_divide(worker->totals, &params->settings.limits, &batch->events[first], count,
+                         launch->shares);
+    launch->likely_hits = 0;
+    for (uint32_t i = first; i < first + count; i++)
+        launch->likely_hits += (uint32_t)(batch->events[i].bytes / 16);
     trk_workspace_fit_detector(&launch->view, params);
     worker->modules = params->conditions.module_count;
     const size_t state_bytes =
@@ -209,9 +205,12 @@ static bool queue_events(worker *worker, const trk_run_context *context, const t
     trk_queue_records(*launch, worker->record_plan, stream);
     trk_queue_grid(*launch, stream);
     trk_queue_triplets(*launch, stream);
-    trk_queue_fishbone(*launch, stream);
     trk_queue_ntuplets(*launch, stream);
-    trk_queue_fit(*launch, stream);
+    trk_queue_fit(*launch, false, params->follows_tracks, stream);
+    trk_queue_three_hit_ntuplets(*launch, stream);
+    trk_queue_fit(*launch, true, params->follows_tracks, stream);
+    if (params->follows_tracks)
+        trk_queue_following(*launch, stream);
     trk_queue_selection(*launch, stream);
     trk_queue_output(*launch, stream);
     trk_stream_stage(stream, "copy out");

@@ -16,3 +16,5 @@ void trk_batch_time_stage(struct trk_batch *batch, const char *name, uint64_t el
     }
     batch->stages[i].elapsed_ns += elapsed_ns;
 }
+
+const char *const trk_module_state_names[TRK_MODULE_STATES] = {"normal", "dead", "hot", "masked"};

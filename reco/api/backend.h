@@ -1,6 +1,8 @@
 /* What a pipeline and its back ends implement for the engine. */
 #pragma once
 
+#include <stdio.h>
+
 #include "reco/api/batch.h"
 
 struct trk_batch_store {
@@ -46,11 +48,14 @@ struct trk_pipeline_methods {
     const struct trk_backend *cpu;
     uint32_t cpu_batch_events; /* the default on the CPU, where large batches only add latency */
 
-    /* Monitoring. The engine holds monitor_bytes, zeroed at first, and locks around both calls. */
+    /* Monitoring. The engine holds monitor_bytes, zeroed at first, and locks around each call. */
     size_t monitor_counts_bytes;
     size_t monitor_bytes;
-    void (*observe)(void *monitor, const void *parameters, const struct trk_batch *batch);
-    void (*read_series)(const void *monitor, uint32_t series, double *bins);
+    void (*observe)(void *monitor, const struct trk_run_context *context, const struct trk_batch *batch);
+    void (*read_series)(void *monitor, uint32_t series, double *bins);
+    void (*read_map)(void *monitor, struct trk_module_map *map); /* optional */
+    /* Optional: the settings that recent events suggest, as YAML. */
+    bool (*print_calibration)(void *monitor, FILE *file, struct trk_error *error);
 };
 
 /* Adds to the batch's time for the stage of this name, which must be a string constant. */

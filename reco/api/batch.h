@@ -74,3 +74,10 @@ struct trk_batch {
     uint32_t stage_count;
     struct trk_batch_store *store; /* holds the results; private to the engine */
 };
+
+/* Once the batch has been run: all of the event's sections, but perhaps without the records of the bulk. */
+static inline struct trk_bytes trk_batch_raw(const struct trk_batch *batch, uint32_t index)
+{
+    const struct trk_bytes raw = {batch->input + batch->events[index].offset, batch->events[index].bytes};
+    return raw;
+}

@@ -4,7 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "reco/api/settings.h"
+#include "reco/api/selection.h"
+#include "reco/base/buffer.h"
 
 #define TRK_MAX_PRODUCTS 3
 
@@ -18,15 +19,6 @@ enum trk_series_kind {
     TRK_SERIES_COUNTER,   /* rising totals; one bin, or one for each label */
     TRK_SERIES_GAUGE,     /* current values; one bin, or one for each label */
     TRK_SERIES_HISTOGRAM, /* equal bins from `low` to `high` */
-    TRK_SERIES_MAP,       /* rising totals for detector elements, laid out by `panels` */
-};
-
-/* A part of a map: `columns` x `rows` elements from `first_bin` on, row by row. Dead and hot elements are
- * found by comparison within a column, so its elements should have similar rates. Panels that share a title
- * are drawn as one. */
-struct trk_map_panel {
-    const char *title;
-    uint32_t first_bin, columns, rows;
 };
 
 /* A quantity for monitoring. */
@@ -38,8 +30,46 @@ struct trk_series {
     double low, high;
     const char *label_name;
     const char *const *labels;
-    const struct trk_map_panel *panels;
-    uint32_t panel_count;
+};
+
+enum trk_module_state {
+    TRK_MODULE_NORMAL,
+    TRK_MODULE_DEAD,
+    TRK_MODULE_HOT,
+    TRK_MODULE_MASKED,
+    TRK_MODULE_STATES
+};
+
+extern const char *const trk_module_state_names[TRK_MODULE_STATES];
+
+/* How busy each module has been lately. It is too large for the stack. */
+struct trk_module_map {
+    uint64_t events;
+    uint32_t count;
+    char layer_names[64][32];
+    struct trk_mapped_module {
+        uint16_t number, layer;
+        uint16_t ring;  /* the modules of a ring should be equally busy */
+        uint16_t state; /* enum trk_module_state */
+        uint64_t hits, expected_hits;
+    } modules[UINT16_MAX]; /* by layer, ring and azimuth */
+};
+
+#define TRK_MAX_SUMS 16
+
+/* What a pipeline adds up over a luminosity section: one record of doubles. */
+struct trk_sums_kind {
+    uint32_t section_type;
+    uint32_t bytes;
+    void (*add)(double sums[TRK_MAX_SUMS], struct trk_bytes result);
+    /* False, with a warning, if they show that a setting does not suit the data. */
+    bool (*check)(const double sums[TRK_MAX_SUMS], struct trk_error *warning);
+};
+
+enum trk_selected {
+    TRK_SELECTED,
+    TRK_FILTERED,
+    TRK_SELECTED_ALL, /* the result is to be sent as it is */
 };
 
 struct trk_batch_capacity {
@@ -60,6 +90,11 @@ struct trk_pipeline {
     struct trk_batch_capacity largest_capacity;
     uint32_t default_streams;
     const char *(*cause_text)(uint16_t status, uint16_t cause);
+    const struct trk_sums_kind *sums; /* optional */
+    /* Optional. Puts what is selected of an event's first product in `selected`. Of `raw`, the bulk sections
+     * cannot be read. */
+    enum trk_selected (*select)(const struct trk_selection *selection, struct trk_bytes raw,
+                                struct trk_bytes result, struct trk_buffer *selected);
     const struct trk_pipeline_methods *methods; /* only the engine uses these */
 };
 

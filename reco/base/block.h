@@ -140,7 +140,8 @@ extern "C++" {
  * among these sizes, and a kernel that calls this function keeps only the code for its own. */
 template <int THREADS> TRK_BLOCK_INLINE void trk_assume_block_size()
 {
-    static_assert(THREADS == 256 || THREADS == 384 || THREADS == 640 || THREADS == 1024,
+    static_assert(THREADS == 128 || THREADS == 256 || THREADS == 384 || THREADS == 512 || THREADS == 640 ||
+                      THREADS == 1024,
                   "add the size to trk_block_prefix");
     __builtin_assume(blockDim.x == THREADS);
 }
@@ -150,10 +151,14 @@ template <int THREADS> using trk_cub_scan = cub::BlockScan<uint32_t, THREADS, cu
 TRK_BLOCK_INLINE uint32_t trk_block_prefix(uint32_t value, uint32_t *total)
 {
     __syncthreads(); /* an earlier call has finished with CUB's shared memory */
-    if (blockDim.x == 256)
+    if (blockDim.x == 128)
+        trk_cub_scan<128>().ExclusiveSum(value, value, *total);
+    else if (blockDim.x == 256)
         trk_cub_scan<256>().ExclusiveSum(value, value, *total);
     else if (blockDim.x == 384)
         trk_cub_scan<384>().ExclusiveSum(value, value, *total);
+    else if (blockDim.x == 512)
+        trk_cub_scan<512>().ExclusiveSum(value, value, *total);
     else if (blockDim.x == 640)
         trk_cub_scan<640>().ExclusiveSum(value, value, *total);
     else if (blockDim.x == 1024)

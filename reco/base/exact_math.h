@@ -54,6 +54,25 @@ TRK_INLINE uint32_t trk_float_bits(float x)
     return bits;
 }
 
+TRK_INLINE uint32_t trk_count_bits(uint64_t bits)
+{
+#ifdef __CUDA_ARCH__
+    return __popcll(bits);
+#else
+    return (uint32_t)__builtin_popcountll(bits);
+#endif
+}
+
+/* The place of the lowest bit that is set. There must be one. */
+TRK_INLINE uint32_t trk_lowest_bit(uint64_t bits)
+{
+#ifdef __CUDA_ARCH__
+    return __ffsll(bits) - 1;
+#else
+    return (uint32_t)__builtin_ctzll(bits);
+#endif
+}
+
 /* Unsigned numbers in the order of the floats. */
 TRK_INLINE uint32_t trk_float_order(float x)
 {

@@ -10,13 +10,16 @@
 #define TRK_INLINE static inline __attribute__((always_inline))
 #endif
 
-/* Keeps small arrays in registers. */
+/* Keeps small arrays in registers. The second is for a loop whose length is not always known. */
 #ifdef __CUDA_ARCH__
 #define TRK_UNROLL _Pragma("unroll")
+#define TRK_UNROLL_SHORT _Pragma("unroll")
 #elif !defined(__CUDACC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define TRK_UNROLL _Pragma("GCC unroll 32")
+#define TRK_UNROLL _Pragma("GCC unroll 64")
+#define TRK_UNROLL_SHORT _Pragma("GCC unroll 6")
 #else
 #define TRK_UNROLL
+#define TRK_UNROLL_SHORT
 #endif
 
 /* Compiles a hot CPU function for AVX2 as well, picked at load time; the arithmetic is the same. The

@@ -5,7 +5,7 @@
 #include "reco/pixel/event/workspace.h"
 #include "reco/pixel/fit/fit_cpu.h"
 #include "reco/pixel/hits/clusters_cpu.h"
-#include "reco/pixel/hits/grid.h"
+#include "reco/pixel/hits/fill_grid.h"
 #include "reco/pixel/hits/noise.h"
 #include "reco/pixel/hits/points_cpu.h"
 #include "reco/pixel/input/index.h"
@@ -14,7 +14,6 @@
 #include "reco/pixel/input/unpack_cpu.h"
 #include "reco/pixel/output/products.h"
 #include "reco/pixel/pipeline.h"
-#include "reco/pixel/seeding/fishbone_cpu.h"
 #include "reco/pixel/seeding/ntuplets.h"
 #include "reco/pixel/seeding/triplets_cpu.h"
 #include "reco/pixel/selection/select.h"
@@ -121,17 +120,21 @@ TRK_WIDE_VECTORS static void find_tracks(struct worker *worker, struct trk_batch
 
     if (trk_limit_passed(view, TRK_LIMIT_LINKS_PER_HIT))
         return;
-    if (view->params->settings.triplets.fishbone)
-        trk_cpu_fishbone(view);
-    end_stage(worker, batch, "fishbone");
     for (uint32_t i = 0; i < counts->links; i++)
         trk_grow_ntuplets(view, i);
     end_stage(worker, batch, "ntuplets");
 
     if (trk_limit_passed(view, TRK_LIMIT_NTUPLETS))
         return;
-    trk_cpu_fit_ntuplets(view);
+    trk_cpu_fit_ntuplets(view, false);
+    for (uint32_t i = 0; i < counts->links; i++)
+        trk_offer_triplet(view, i);
+    trk_cpu_fit_ntuplets(view, true);
     end_stage(worker, batch, "fit");
+    if (view->params->follows_tracks) {
+        trk_cpu_follow_seeds(view);
+        end_stage(worker, batch, "follow");
+    }
 
     if (!trk_limit_passed(view, TRK_LIMIT_CANDIDATES))
         trk_select_tracks(view);
@@ -171,13 +174,18 @@ static bool run(void *opaque, const struct trk_run_context *context, struct trk_
 {
     struct worker *worker = opaque;
     worker->view.params = context->parameters;
-    worker->view.capacities = trk_workspace_shares(totals, &worker->view.params->settings.limits, 1);
+    worker->view.capacities = trk_capacities_at(&worker->view.params->settings.limits);
     trk_workspace_fit_detector(&worker->view, worker->view.params);
     worker->stage_start_ns = trk_monotonic_ns();
     for (uint32_t event = 0; event < batch->event_count; event++)
         if (!run_event(worker, context, batch, event))
             return trk_fail(error, "no memory for an event's results");
     return true;
+}
+
+struct trk_event_view *trk_pixel_cpu_view(void *stream)
+{
+    return &((struct worker *)stream)->view;
 }
 
 const struct trk_backend trk_pixel_cpu_backend = {

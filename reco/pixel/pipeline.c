@@ -3,7 +3,11 @@
 #include <stdlib.h>
 
 #include "reco/pixel/description/load.h"
+#include "reco/pixel/detector/hit_rules.h"
+#include "reco/pixel/event/workspace.h"
 #include "reco/pixel/output/monitor.h"
+#include "reco/pixel/output/selected.h"
+#include "reco/pixel/output/sums.h"
 #include "reco/pixel/simulation/warm_up.h"
 
 static void *create_parameters(const void *settings, const char *conditions_path, uint64_t *conditions_hash,
@@ -22,7 +26,7 @@ static void *create_parameters(const void *settings, const char *conditions_path
     }
     *conditions_hash = trk_conditions_hash(&params->conditions);
     params->settings = *(const struct trk_pixel_settings *)settings;
-    if (trk_pixel_parameters_derive(params, error))
+    if ((!conditions_path || trk_check_gains(params, error)) && trk_pixel_parameters_derive(params, error))
         return params;
     free(params);
     return NULL;
@@ -32,11 +36,6 @@ static bool warm_up_event(const void *params, uint32_t seed, struct trk_buffer *
 {
     return trk_pixel_warm_up_event(&((const struct trk_pixel_parameters *)params)->conditions, seed, body,
                                    error);
-}
-
-static void observe(void *monitor, const void *params, const struct trk_batch *batch)
-{
-    trk_pixel_observe(monitor, &((const struct trk_pixel_parameters *)params)->conditions, batch);
 }
 
 static const char *cause_text(uint16_t status, uint16_t cause)
@@ -79,8 +78,10 @@ static const struct trk_pipeline_methods methods = {
     .cpu_batch_events = 4,
     .monitor_counts_bytes = sizeof(struct trk_pixel_monitor_counts),
     .monitor_bytes = sizeof(struct trk_pixel_monitor),
-    .observe = observe,
+    .observe = trk_pixel_observe,
     .read_series = trk_pixel_read_series,
+    .read_map = trk_pixel_read_map,
+    .print_calibration = trk_pixel_print_calibration,
 };
 
 const struct trk_pipeline trk_pixel_pipeline = {
@@ -96,5 +97,7 @@ const struct trk_pipeline trk_pixel_pipeline = {
     .largest_capacity = {TRK_PIXEL_MAX_BATCH_EVENTS, 128U << 20},
     .default_streams = 4,
     .cause_text = cause_text,
+    .sums = &trk_pixel_sums_kind,
+    .select = trk_pixel_select,
     .methods = &methods,
 };

@@ -3,7 +3,8 @@
 
 #include "reco/api/backend.h"
 
-#define TRK_PIXEL_MAX_BATCH_EVENTS 256
-
 extern const struct trk_pipeline trk_pixel_pipeline;
 extern const struct trk_backend trk_pixel_cpu_backend;
+
+/* The workspace of one of that back end's streams. It holds the last event that was run. */
+struct trk_event_view *trk_pixel_cpu_view(void *stream);

@@ -17,6 +17,8 @@ struct trk_csv_table {
     uint32_t message_type; /* of the results that fill it */
 };
 
+struct trk_row;
+
 struct trk_simulation {
     uint64_t seed;
     const char *conditions_path; /* NULL for the built-in ones */
@@ -59,6 +61,11 @@ struct trk_pipeline_tools {
     uint32_t counts_section;
     size_t counts_bytes;
     const char *count_columns;
+    /* Optional: further columns of events.csv, after the node's id, and their values for a RECO body. */
+    const char *event_columns;
+    void (*put_event)(struct trk_row *row, struct trk_bytes body);
+    /* Optional: a JSON object with the pipeline's part of a summary. */
+    struct json_t *(*summary_json)(struct trk_bytes payload);
     /* The pipeline's other members of a result's JSON object, each after a comma. */
     void (*write_json)(FILE *file, uint32_t message_type, struct trk_bytes body);
     /* A few words on a result, with no line end. */
@@ -70,6 +77,9 @@ struct trk_pipeline_tools {
 
     /* Optional: one event as SVG, from trk_setup_parameters and the bodies of all the pipeline's products. */
     void (*draw)(FILE *file, const void *parameters, uint64_t event_number, const struct trk_bytes *products);
+    /* Optional: an event's rows of a TrackML submission, from its source_hits and all its products. */
+    bool (*write_submission)(FILE *file, uint64_t event_number, struct trk_bytes source_hits,
+                             const struct trk_bytes *products, struct trk_error *error);
     /* Optional: a unit such as "digits", and its count in a RECO body. `bench` reports its rate. */
     const char *item_name;
     uint64_t (*count_items)(struct trk_bytes body);

@@ -4,6 +4,8 @@
 int trk_command_reco(int argc, char **argv);
 int trk_command_simulate(int argc, char **argv);
 int trk_command_score(int argc, char **argv);
+int trk_command_tune(int argc, char **argv);
+int trk_command_calibrate(int argc, char **argv);
 int trk_command_show(int argc, char **argv);
 int trk_command_detector(int argc, char **argv);
 int trk_command_bench(int argc, char **argv);

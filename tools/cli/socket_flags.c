@@ -32,7 +32,7 @@ const struct trk_option trk_sender_options[] = {
 
 const struct trk_option trk_receiver_options[] = {
     {"--endpoint", "E", TRK_OPTION_TEXT_LIST, AT(endpoints),
-     "tcp://HOST:PORT, ipc://PATH or shm://NAME; may be repeated", .required = true},
+     .help = "tcp://HOST:PORT, ipc://PATH or shm://NAME; may be repeated"},
     {"--confirmed", NULL, TRK_OPTION_FLAG, AT(link.confirmed),
      .help = "Confirm what has been written, and drop repeats"},
     {"--pull", NULL, TRK_OPTION_FLAG, AT(link.push_pull), .help = "Use PULL, for a sender that pushes"},

@@ -59,13 +59,13 @@ static bool check_names(const struct trk_csv_table *tables, const char *list, st
 }
 
 static bool open_table(struct trk_output_file *file, const char *folder, const char *name,
-                       const char *columns, const char *more_columns, struct trk_error *error)
+                       const char *columns, struct trk_error *error)
 {
     char file_name[NAME_MAX];
     (void)snprintf(file_name, sizeof file_name, "%s.csv", name);
     if (!trk_output_open(file, folder, file_name, error))
         return false;
-    (void)fprintf(file->stream, "%s%s\n", columns, more_columns);
+    (void)fprintf(file->stream, "%s\n", columns);
     return true;
 }
 
@@ -100,14 +100,17 @@ struct trk_csv *trk_csv_open(const struct trk_pipeline_tools *tools, const char 
     if (!csv)
         return NULL;
     csv->tools = tools;
+    char columns[1024];
+    (void)snprintf(columns, sizeof columns,
+                   "event,run,lumi_section,status,cause,incomplete,hash,%s,node_id%s%s", tools->count_columns,
+                   tools->put_event ? "," : "", tools->put_event ? tools->event_columns : "");
     bool ok = !is_listed(table_names, events_table) ||
-              open_table(&csv->events, folder, events_table,
-                         "event,run,lumi_section,status,cause,incomplete,hash,", tools->count_columns, error);
+              open_table(&csv->events, folder, events_table, columns, error);
     for (size_t i = 0; ok && tools->tables[i].name; i++) {
         const struct trk_csv_table *table = &tools->tables[i];
         assert(i < MAX_TABLES);
         if (is_listed(table_names, table->name))
-            ok = open_table(&csv->files[i], folder, table->name, table->columns, "", error);
+            ok = open_table(&csv->files[i], folder, table->name, table->columns, error);
     }
     if (ok)
         return csv;
@@ -135,7 +138,12 @@ static void write_event_row(const struct trk_csv *csv, const struct trk_header *
                   header->lumi_section, trk_status_name(result.status), quote, cause, quote,
                   (event->record.flags & TRK_EVENT_INCOMPLETE) != 0,
                   (uint64_t)XXH3_64bits(event->body.data, event->body.size));
-    trk_end_row_with_counts((struct trk_row){.file = file}, csv->tools, event->body);
+    struct trk_row row = {.file = file};
+    trk_put_counts(&row, csv->tools, event->body);
+    trk_row_integer(&row, header->source_id);
+    if (csv->tools->put_event)
+        csv->tools->put_event(&row, event->body);
+    trk_row_end(&row);
 }
 
 bool trk_csv_write(struct trk_csv *csv, const struct trk_header *header, const struct trk_event *event,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tools/files/message_file.h"
 #include "trackd/recording.h"
 
 enum {
@@ -13,7 +14,6 @@ enum {
     /* The numbers of this many events are kept, so that a piece that comes after the window is noticed. */
     REMEMBERED_EVENTS = 1 << 20,
     MAX_LOOKUP_STEPS = 64, /* bounds the time for a file in which one number repeats without end */
-    MAX_MESSAGE_GIB = 4,
 };
 
 struct piece {
@@ -38,16 +38,10 @@ struct remembered_event {
 };
 
 struct recording_reader {
-    struct trk_input_file *file;
-    uint64_t offset; /* of the message */
+    struct trk_message_file messages;
     uint16_t pipeline;
     uint64_t other_messages; /* that are neither raw events nor boundaries */
-    struct trk_buffer message;
-    struct trk_header header;
-    struct trk_bytes payload; /* the unread rest of the message */
     enum trk_read state;
-    struct trk_error fault;
-    bool cut_short;
 
     uint64_t passed_on, newest; /* the events after the first, up to the second, are waiting */
     size_t waiting_bytes;
@@ -56,112 +50,19 @@ struct recording_reader {
     uint64_t buckets[REMEMBERED_EVENTS];                   /* the newest serial number with each hash */
 };
 
-static enum trk_read fail_at_offset(struct recording_reader *reader, const char *why)
-{
-    trk_fail(&reader->fault, "at byte %" PRIu64 ": %s", reader->offset, why);
-    return TRK_READ_FAILED;
-}
-
-/* Reads on until `message` has this many bytes. */
-static enum trk_read fill(struct recording_reader *reader, uint64_t bytes)
-{
-    struct trk_buffer *message = &reader->message;
-    if (bytes > message->size)
-        trk_input_file_append(reader->file, bytes - message->size, message);
-    if (message->size >= bytes)
-        return TRK_READ_EVENT;
-    if (reader->file->failure)
-        return fail_at_offset(reader, reader->file->failure);
-    reader->cut_short = message->size > 0;
-    return TRK_READ_END;
-}
-
-/* Later versions may have longer headers. If one holds the start of a message, its length is damaged. */
-static bool covers_a_message(const struct recording_reader *reader, size_t known_bytes)
-{
-    const uint32_t magic = TRK_WIRE_MAGIC;
-    return memmem(reader->message.data + known_bytes, reader->message.size - known_bytes, &magic,
-                  sizeof magic);
-}
-
-static enum trk_read read_file_header(struct recording_reader *reader)
-{
-    struct trk_recording_header header = {.header_bytes = sizeof header};
-    enum trk_recording_outcome decoded = TRK_RECORDING_CUT_SHORT;
-    while (decoded == TRK_RECORDING_CUT_SHORT && header.header_bytes <= UINT16_MAX) {
-        enum trk_read status = fill(reader, header.header_bytes);
-        if (status == TRK_READ_END && reader->message.size > sizeof header)
-            break;
-        if (status != TRK_READ_EVENT)
-            return status;
-        struct trk_bytes bytes = trk_buffer_bytes(&reader->message);
-        decoded = trk_recording_open(&bytes, &header);
-    }
-    if (decoded == TRK_RECORDING_CUT_SHORT ||
-        (decoded == TRK_RECORDING_OK && covers_a_message(reader, sizeof header)))
-        return fail_at_offset(reader, "the length of the recording's header is damaged");
-    return decoded == TRK_RECORDING_OK ? TRK_READ_EVENT : fail_at_offset(reader, trk_recording_text(decoded));
-}
-
-/* Reads one section at a time, and only if it fits the message. So one damaged length is noticed at once,
- * and is not taken for a file that was cut short. */
-static enum trk_read read_sections(struct recording_reader *reader, uint64_t message_bytes)
-{
-    const struct trk_buffer *message = &reader->message;
-    enum trk_read status = fill(reader, reader->header.header_bytes);
-    if (covers_a_message(reader, sizeof reader->header) ||
-        (status == TRK_READ_END && message->size > sizeof reader->header))
-        return fail_at_offset(reader, trk_decode_text(TRK_DECODE_BAD_HEADER_LENGTH));
-    while (status == TRK_READ_EVENT && message->size < message_bytes) {
-        struct trk_section_header section;
-        const size_t start = message->size;
-        status = fill(reader, start + sizeof section);
-        if (status != TRK_READ_EVENT)
-            return status;
-        memcpy(&section, message->data + start, sizeof section);
-        /* The next message's header fails here too: read as a section, it has over 2^32 records. */
-        if (section.record_count > UINT32_MAX ||
-            trk_section_bytes(section.record_bytes, section.record_count) > message_bytes - start)
-            return fail_at_offset(reader, "the length of this message disagrees with those of its sections");
-        status = fill(reader, start + trk_section_bytes(section.record_bytes, section.record_count));
-    }
-    return status;
-}
-
-static enum trk_read read_message(struct recording_reader *reader)
-{
-    struct trk_header *header = &reader->header;
-    reader->offset += reader->message.size;
-    reader->message.size = 0;
-    enum trk_read status = fill(reader, sizeof *header);
-    if (status != TRK_READ_EVENT)
-        return status;
-    enum trk_decode decoded =
-        trk_message_decode(trk_buffer_bytes(&reader->message), header, &reader->payload);
-    if (decoded == TRK_DECODE_BAD_MAGIC || decoded == TRK_DECODE_BAD_VERSION)
-        return fail_at_offset(reader, trk_decode_text(decoded));
-    if (header->payload_bytes > (uint64_t)MAX_MESSAGE_GIB << 30 ||
-        (header->payload_bytes | header->header_bytes) % TRK_WIRE_ALIGNMENT != 0)
-        return fail_at_offset(reader, "the length of this message is over 4 GiB, or no multiple of 8");
-    status = read_sections(reader, header->header_bytes + header->payload_bytes);
-    if (status != TRK_READ_EVENT)
-        return status;
-    decoded = trk_message_decode(trk_buffer_bytes(&reader->message), header, &reader->payload);
-    return decoded == TRK_DECODE_OK ? TRK_READ_EVENT : fail_at_offset(reader, trk_decode_text(decoded));
-}
-
 static enum trk_read read_raw_message(struct recording_reader *reader)
 {
     do {
-        enum trk_read status = read_message(reader);
+        enum trk_read status = trk_message_file_next(&reader->messages);
         if (status != TRK_READ_EVENT)
             return status;
         reader->other_messages +=
-            reader->header.type != TRK_TYPE_RAW && reader->header.type != TRK_TYPE_BOUNDARY;
-    } while (reader->header.type != TRK_TYPE_RAW);
-    if (reader->pipeline != 0 && reader->pipeline != reader->header.pipeline)
-        return fail_at_offset(reader, "this message is for another pipeline than those before it");
-    reader->pipeline = reader->header.pipeline;
+            reader->messages.header.type != TRK_TYPE_RAW && reader->messages.header.type != TRK_TYPE_BOUNDARY;
+    } while (reader->messages.header.type != TRK_TYPE_RAW);
+    if (reader->pipeline != 0 && reader->pipeline != reader->messages.header.pipeline)
+        return trk_message_file_fail(&reader->messages,
+                                     "this message is for another pipeline than those before it");
+    reader->pipeline = reader->messages.header.pipeline;
     return TRK_READ_EVENT;
 }
 
@@ -173,14 +74,14 @@ static bool is_recording(struct trk_input_file *file)
 static bool open_recording(struct trk_file_reader *file_reader, struct trk_error *error)
 {
     struct recording_reader *reader = file_reader->state;
-    reader->file = &file_reader->file;
-    reader->state = read_file_header(reader);
+    reader->messages.file = &file_reader->file;
+    reader->state = trk_message_file_start(&reader->messages);
     if (reader->state == TRK_READ_EVENT)
         reader->state = read_raw_message(reader);
     file_reader->header.pipeline = reader->pipeline;
     if (reader->state == TRK_READ_END && reader->other_messages > 0)
-        return trk_fail(error, "this recording holds results, and no raw event");
-    return reader->state != TRK_READ_FAILED || trk_fail(error, "%s", reader->fault.text);
+        return trk_fail(error, TRK_HOLDS_RESULTS);
+    return reader->state != TRK_READ_FAILED || trk_fail(error, "%s", reader->messages.fault.text);
 }
 
 static struct waiting_event *oldest_waiting(struct recording_reader *reader)
@@ -202,7 +103,7 @@ static void close_recording(void *state)
     struct recording_reader *reader = state;
     while (reader->passed_on < reader->newest)
         drop_oldest(reader);
-    trk_buffer_free(&reader->message);
+    trk_buffer_free(&reader->messages.message);
 }
 
 static int by_source_and_part(const void *a, const void *b)
@@ -227,7 +128,7 @@ static bool has_piece(const struct waiting_event *waiting, const struct piece *p
 static struct waiting_event *event_for(struct recording_reader *reader, const struct trk_event_record *record,
                                        const struct piece *piece)
 {
-    const uint32_t run = reader->header.run;
+    const uint32_t run = reader->messages.header.run;
     const uint64_t source_bit = 1ULL << piece->source_id % 64;
     /* Numbers that follow each other get buckets that do, so a short file touches little memory. */
     const uint64_t scatter =
@@ -250,7 +151,7 @@ static struct waiting_event *event_for(struct recording_reader *reader, const st
     if (found == 0) {
         found = ++reader->newest;
         reader->window[found % WINDOW_EVENTS] =
-            (struct waiting_event){.header = reader->header, .record = *record, .is_late = is_late};
+            (struct waiting_event){.header = reader->messages.header, .record = *record, .is_late = is_late};
         reader->remembered[found % REMEMBERED_EVENTS] =
             (struct remembered_event){.number = record->number, .previous = *bucket, .run = run};
         *bucket = found;
@@ -262,23 +163,23 @@ static struct waiting_event *event_for(struct recording_reader *reader, const st
 static enum trk_read take_piece(struct recording_reader *reader)
 {
     struct trk_event event;
-    enum trk_decode decoded = trk_next_event(&reader->payload, &event);
+    enum trk_decode decoded = trk_next_event(&reader->messages.payload, &event);
     if (decoded == TRK_DECODE_END)
         return read_raw_message(reader);
     if (decoded != TRK_DECODE_OK)
-        return fail_at_offset(reader, trk_decode_text(decoded));
+        return trk_message_file_fail(&reader->messages, trk_decode_text(decoded));
 
-    struct piece piece = {reader->header.source_id, event.record.part, event.record.part_count, 0,
+    struct piece piece = {reader->messages.header.source_id, event.record.part, event.record.part_count, 0,
                           event.body.size};
     struct waiting_event *waiting = event_for(reader, &event.record, &piece);
     waiting->record.flags |= event.record.flags;
     piece.offset = waiting->bodies.size;
     if (!trk_buffer_append(&waiting->bodies, event.body.data, event.body.size))
-        return fail_at_offset(reader, "out of memory");
+        return trk_message_file_fail(&reader->messages, "out of memory");
     reader->waiting_bytes += event.body.size;
     return trk_buffer_append(&waiting->pieces, &piece, sizeof piece)
                ? TRK_READ_EVENT
-               : fail_at_offset(reader, "out of memory");
+               : trk_message_file_fail(&reader->messages, "out of memory");
 }
 
 static bool join(struct waiting_event *waiting, struct trk_file_reader *joined)
@@ -311,9 +212,10 @@ static enum trk_read next_event(struct trk_file_reader *file_reader, struct trk_
            reader->waiting_bytes - oldest->bodies.size < WINDOW_BYTES)
         reader->state = take_piece(reader);
     if (reader->passed_on == reader->newest) {
-        if (reader->cut_short && reader->state == TRK_READ_END)
-            warnx("warning: %s is cut short; it was read up to its last whole message", reader->file->path);
-        *error = reader->fault;
+        if (reader->messages.cut_short && reader->state == TRK_READ_END)
+            warnx("warning: %s is cut short; it was read up to its last whole message",
+                  reader->messages.file->path);
+        *error = reader->messages.fault;
         return reader->state;
     }
     if (oldest->is_late) {

@@ -7,3 +7,5 @@
 /* Opening sets the header's pipeline, unless the recording has no message. An event's header is that of its
  * first message. A fault is reported after the events that precede it. */
 extern const struct trk_file_format trk_recording_format;
+
+#define TRK_HOLDS_RESULTS "this recording holds results, and no raw event; 'trackctl tail' reads it"

@@ -56,16 +56,14 @@ static void write_missing_sources(FILE *file, struct trk_bytes body)
         (void)fprintf(file, i == 0 ? "%u" : ",%u", source);
 }
 
-void trk_end_row_with_counts(struct trk_row row, const struct trk_pipeline_tools *tools,
-                             struct trk_bytes body)
+void trk_put_counts(struct trk_row *row, const struct trk_pipeline_tools *tools, struct trk_bytes body)
 {
     const struct trk_section section = trk_section_or_empty(body, tools->counts_section);
     uint32_t counts[64] = {0};
     assert(tools->counts_bytes <= sizeof counts);
     trk_section_read(&section, 0, counts, tools->counts_bytes);
     for (size_t i = 0; i < tools->counts_bytes / sizeof *counts; i++)
-        trk_row_integer(&row, counts[i]);
-    trk_row_end(&row);
+        trk_row_integer(row, counts[i]);
 }
 
 void trk_result_write_json(FILE *file, const struct trk_pipeline_tools *tools,
@@ -81,11 +79,15 @@ void trk_result_write_json(FILE *file, const struct trk_pipeline_tools *tools,
                   result.settings_hash, result.conditions_hash,
                   event->record.flags & TRK_EVENT_INCOMPLETE ? "true" : "false");
     write_missing_sources(file, event->body);
-    (void)fputc(']', file);
+    (void)fprintf(file, "],\"node_id\":%u", header->source_id);
     if (header->type == TRK_TYPE_RESULTS) {
         (void)fputs(",\"counts\":", file);
-        trk_end_row_with_counts(trk_json_row(file, tools->count_columns), tools, event->body);
+        struct trk_row row = trk_json_row(file, tools->count_columns);
+        trk_put_counts(&row, tools, event->body);
+        trk_row_end(&row);
     }
+    if (header->type == TRK_TYPE_RESULTS && tools->put_event)
+        tools->put_event(&(struct trk_row){.file = file, .columns = tools->event_columns}, event->body);
     tools->write_json(file, header->type, event->body);
     (void)fputs("}\n", file);
 }

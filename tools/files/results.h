@@ -15,11 +15,10 @@ const char *trk_status_name(uint16_t status);
 /* The pipeline's words for the cause; empty if there is none. */
 const char *trk_cause_text(const struct trk_pipeline_tools *tools, struct trk_result_record result);
 
-/* Adds the body's counts, or zeros if it has none, and ends the row. */
-void trk_end_row_with_counts(struct trk_row row, const struct trk_pipeline_tools *tools,
-                             struct trk_bytes body);
+/* Adds the body's counts, or zeros if it has none. */
+void trk_put_counts(struct trk_row *row, const struct trk_pipeline_tools *tools, struct trk_bytes body);
 
-/* Each writes one line. They use only the header's type, run and luminosity section. */
+/* Each writes one line. They use only the header's type, source, run and luminosity section. */
 void trk_result_write_json(FILE *file, const struct trk_pipeline_tools *tools,
                            const struct trk_header *header, const struct trk_event *event);
 void trk_result_write_text(FILE *file, const struct trk_pipeline_tools *tools,

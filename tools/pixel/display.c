@@ -37,7 +37,8 @@ static const struct {
 
 struct scene {
     const struct trk_conditions *conditions;
-    struct trk_section hits, tracks, vertices;
+    const struct trk_pixel_parameters *params;
+    struct trk_section hits, tracks, layers, vertices;
 };
 
 static void draw_hits(FILE *file, const struct trk_view *view, const struct scene *scene)
@@ -53,15 +54,31 @@ static void draw_hits(FILE *file, const struct trk_view *view, const struct scen
     (void)fputs("'/>\n", file);
 }
 
-/* The fitted helix, from its closest approach to the beam as far as its last hit. */
-static void put_helix(FILE *file, const struct trk_view *view, const struct trk_track *track,
-                      const struct trk_hit *last, double gev_per_cm)
+/* How far from the beam the track meets its outermost layer. Results of version 0.1 name no layers. */
+static double reach_of(const struct scene *scene, const struct trk_track *track, uint64_t index)
+{
+    struct trk_track_layers crossed = {(UINT64_C(1) << (track->hit_count & 7)) - 1};
+    trk_section_read(&scene->layers, index, &crossed, sizeof crossed);
+    double reach_cm = 0;
+    for (uint32_t layer = 0; layer < scene->conditions->layer_count; layer++)
+        if (crossed.layers >> layer & 1)
+            reach_cm = fmax(reach_cm, scene->conditions->layers[layer].is_barrel
+                                          ? trk_layer_r_cm(scene->params, layer)
+                                          : fmin((trk_layer_z_cm(scene->params, layer) - track->zip_cm) /
+                                                     track->cot_theta,
+                                                 scene->params->layer_bounds[layer].max_r_cm));
+    return reach_cm;
+}
+
+/* The fitted helix, from its closest approach to the beam. */
+static void put_helix(FILE *file, const struct trk_view *view, const struct trk_track *track, double reach_cm,
+                      double gev_per_cm)
 {
     const double phi_rad = track->phi_rad;
     const double start_x_cm = track->tip_cm * sin(phi_rad);
     const double start_y_cm = -track->tip_cm * cos(phi_rad);
     const double curvature = (double)track->q_over_pt_per_gev * gev_per_cm;
-    const double reach_cm = hypot(last->x_cm - start_x_cm, last->y_cm - start_y_cm);
+
     for (int i = 0; i <= TRACK_SEGMENTS; i++) {
         const double chord_cm = reach_cm * i / TRACK_SEGMENTS;
         const double half_turn_rad = asin(fmax(fmin(chord_cm * curvature / 2, 1), -1));
@@ -84,13 +101,12 @@ static void draw_tracks(FILE *file, const struct trk_view *view, const struct sc
                         enum track_kind kind)
 {
     struct trk_track track;
-    struct trk_hit last;
+
     (void)fprintf(file, "<path class='tracks' fill='none' stroke='%s' stroke-width='%g' opacity='%g' d='",
                   track_styles[kind].colour, track_styles[kind].width, track_styles[kind].opacity);
     for (uint64_t i = 0; trk_section_read(&scene->tracks, i, &track, sizeof track); i++)
-        if (kind_of(&track) == kind && track.hit_count > 0 && track.hit_count <= TRK_TRACK_MAX_HITS &&
-            trk_section_read(&scene->hits, track.hits[track.hit_count - 1], &last, sizeof last))
-            put_helix(file, view, &track, &last, trk_gev_per_cm(scene->conditions));
+        if (kind_of(&track) == kind)
+            put_helix(file, view, &track, reach_of(scene, &track, i), trk_gev_per_cm(scene->conditions));
     (void)fputs("'/>\n", file);
 }
 
@@ -147,8 +163,11 @@ void trk_pixel_draw(FILE *file, const void *parameters, uint64_t event_number,
         trk_view_along_beam(conditions, 586, 50, 634, 270),
         {true, 586, 370, 634, 140, {-collisions_cm, -first_layer_cm / 12}, {collisions_cm, first_layer_cm}},
     };
-    const struct scene scene = {conditions, trk_section_or_empty(products[1], TRK_SECTION_HITS),
+    const struct scene scene = {conditions,
+                                parameters,
+                                trk_section_or_empty(products[1], TRK_SECTION_HITS),
                                 trk_section_or_empty(products[0], TRK_SECTION_TRACKS),
+                                trk_section_or_empty(products[0], TRK_SECTION_TRACK_LAYERS),
                                 trk_section_or_empty(products[0], TRK_SECTION_VERTICES)};
     const uint16_t status = trk_result_of(products[0]).status;
     trk_svg_begin(file, WIDTH, HEIGHT);

@@ -17,6 +17,21 @@ bool trk_pixel_split(struct trk_bytes body, uint32_t index, uint32_t count, stru
 void trk_pixel_draw(FILE *file, const void *parameters, uint64_t event_number,
                     const struct trk_bytes *products);
 
+bool trk_write_submission(FILE *file, uint64_t event_number, struct trk_bytes source_hits,
+                          const struct trk_bytes *products, struct trk_error *error);
+
+/* A track with what the other sections say of it. */
+struct trk_listed_track {
+    struct trk_track track;
+    struct trk_track_layers layers;
+    uint32_t hits[TRK_MAX_LISTED_HITS], hit_count;
+};
+
+/* Fills in the rest, for the tracks in order. `next_hit` is the first record of TRACK_HITS that has not been
+ * used. */
+void trk_complete_track(struct trk_listed_track *listed, struct trk_bytes body, uint64_t index,
+                        uint64_t *next_hit);
+
 struct trk_pixel_simulation_options {
     struct trk_event_recipe recipe;
     bool table;

@@ -8,6 +8,7 @@
 #include "daemon/control/control.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
+#include "tools/trackctl/calibrate.h"
 
 struct request {
     const char *config_path, *socket_path;
@@ -31,20 +32,21 @@ static const struct trk_option status_options[] = {
     {0},
 };
 
-/* Finds the control socket. If the configuration has become invalid, still tries the default path. */
-static int locate(const char *command, const struct request *request, struct trk_control_path *path)
+/* If the configuration has become invalid, still tries the default path. */
+int trk_locate_daemon(const char *command, const char *config_path, const char *socket_path,
+                      struct trk_control_path *path)
 {
     struct trk_error error;
-    if (request->socket_path) {
-        (void)snprintf(path->text, sizeof path->text, "%s", request->socket_path);
+    if (socket_path) {
+        (void)snprintf(path->text, sizeof path->text, "%s", socket_path);
         return EXIT_SUCCESS;
     }
-    if (!request->config_path)
+    if (!config_path)
         return trk_control_path_of_only_daemon(path, &error)
                    ? EXIT_SUCCESS
                    : trk_complain(command, EX_UNAVAILABLE, "%s", error.text);
-    struct trk_config *config = trk_config_read(request->config_path, TRK_CONFIG_FOR_TOOL, &error);
-    trk_control_path_of_config(config ? config->daemon.control.socket : "", request->config_path, path);
+    struct trk_config *config = trk_config_read(config_path, TRK_CONFIG_FOR_TOOL, &error);
+    trk_control_path_of_config(config ? config->daemon.control.socket : "", config_path, path);
     bool found = config || trk_control_answers(path->text);
     free(config);
     return found ? EXIT_SUCCESS
@@ -70,7 +72,7 @@ static int ask(enum trk_request kind, const char *description, int argc, char **
     int exit_code;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
-    exit_code = locate(argv[0], &request, &path);
+    exit_code = trk_locate_daemon(argv[0], request.config_path, request.socket_path, &path);
     if (exit_code != EXIT_SUCCESS)
         return exit_code;
 

@@ -15,6 +15,8 @@ static const struct command {
     {"reco", trk_command_reco, "Reconstruct a file with the daemon's engine and write CSV files"},
     {"simulate", trk_command_simulate, "Make raw events, with their truth"},
     {"score", trk_command_score, "Compare the results of reco with the truth of simulate"},
+    {"tune", trk_command_tune, "Derive a detector's layer pairs, windows, cuts and score weights"},
+    {"calibrate", trk_command_calibrate, "Fit the beam spot, and find hot and dead modules"},
     {"show", trk_command_show, "Draw one event as SVG"},
     {"detector", trk_command_detector, "Check, summarise, draw or convert the description of a detector"},
     {"bench", trk_command_bench, "Measure throughput, latency and memory, and recommend settings"},
@@ -35,7 +37,7 @@ static void print_help(FILE *file)
                 "Commands:\n",
                 file);
     for (const struct command *command = commands; command->name; command++)
-        (void)fprintf(file, "  %-10s%s\n", command->name, command->summary);
+        (void)fprintf(file, "  %-11s%s\n", command->name, command->summary);
     (void)fputs("\n'trackctl COMMAND --help' describes one; 'trackctl --version' gives the version.\n", file);
 }
 

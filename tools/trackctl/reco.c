@@ -9,20 +9,25 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/engine_handle.h"
 #include "tools/cli/progress.h"
+#include "tools/files/output_file.h"
 #include "tools/files/results.h"
 #include "tools/pipelines/raw_file.h"
+#include "tools/trackctl/calibrate.h"
 
 struct request {
-    const char *raw_path, *csv_folder, *tables;
+    const char *raw_path, *csv_folder, *tables, *submission_path;
     uint64_t max_events;
+    char **calibration; /* where to put it, or NULL */
 };
 
 #define AT(field) offsetof(struct request, field)
 
 static const struct trk_option options[] = {
     {"RAW", NULL, TRK_OPTION_TEXT, AT(raw_path), TRK_RAW_FILE_HELP, .required = true},
-    {"--csv", "DIR", TRK_OPTION_TEXT, AT(csv_folder), "Where the CSV files go", .required = true},
+    {"--csv", "DIR", TRK_OPTION_TEXT, AT(csv_folder), .help = "Where the CSV files go"},
     {"--tables", "LIST", TRK_OPTION_TEXT, AT(tables), .help = "Write only these, such as events,tracks"},
+    {"--submission", "FILE", TRK_OPTION_TEXT, AT(submission_path),
+     .help = "For TrackML's files: write the tracks as a submission to that challenge"},
     {"--events", "N", TRK_OPTION_U64, AT(max_events), "Stop after this many events", .min = 1},
     {0},
 };
@@ -31,7 +36,8 @@ static const struct trk_option options[] = {
 struct metadata {
     struct trk_header header;
     struct trk_event_record record;
-    bool too_large; /* the batch has an empty event in its place */
+    bool too_large;                /* the batch has an empty event in its place */
+    struct trk_buffer source_hits; /* for a submission; empty if memory ran out */
 };
 
 struct reco {
@@ -50,6 +56,8 @@ struct reco {
     pthread_mutex_t writing;
     pthread_cond_t turn_passed;
     struct trk_csv *csv;
+    struct trk_output_file submission;
+    double sums[TRK_MAX_SUMS];
     uint64_t turn;
     bool failed;
     struct trk_progress progress;
@@ -78,8 +86,14 @@ static uint64_t fill_batch(struct reco *reco, struct trk_batch *batch, struct me
         const bool too_large = reco->held.body.size > batch->capacity.input_bytes;
         if (!trk_batch_add(batch, too_large ? (struct trk_bytes){0} : reco->held.body))
             break;
-        metadata[batch->event_count - 1] =
-            (struct metadata){*trk_raw_header(reco->raw), reco->held.record, too_large};
+        struct metadata *added = &metadata[batch->event_count - 1];
+        *added =
+            (struct metadata){*trk_raw_header(reco->raw), reco->held.record, too_large, added->source_hits};
+        added->header.source_id = 0; /* no node has made these results */
+        added->source_hits.size = 0;
+        const struct trk_bytes source_hits = trk_raw_source_hits(reco->raw);
+        if (reco->submission.stream && source_hits.size > 0)
+            trk_buffer_append(&added->source_hits, source_hits.data, source_hits.size);
         reco->holding = false;
     }
     *fraction = trk_raw_fraction(reco->raw);
@@ -106,7 +120,16 @@ static bool write_event(struct reco *reco, const struct trk_batch_event *result,
     reco->events_written++;
     reco->events_incomplete += (metadata.record.flags & TRK_EVENT_INCOMPLETE) != 0;
     reco->input_faults += reco->tools->count_faults(result->products[0]);
-    for (uint32_t product = 0; product < pipeline->product_count; product++) {
+    if (pipeline->sums && !metadata.too_large)
+        pipeline->sums->add(reco->sums, result->products[0]);
+    if (reco->submission.stream && metadata.source_hits.size == 0)
+        return trk_fail(error, "event %" PRIu64 " has no hits of TrackML's, which a submission needs",
+                        metadata.record.number);
+    if (reco->submission.stream &&
+        !reco->tools->write_submission(reco->submission.stream, metadata.record.number,
+                                       trk_buffer_bytes(&metadata.source_hits), result->products, error))
+        return false;
+    for (uint32_t product = 0; reco->csv && product < pipeline->product_count; product++) {
         const struct trk_event event = {metadata.record,
                                         metadata.too_large ? refusal_body : result->products[product]};
         metadata.header.type = pipeline->products[product].message_type;
@@ -141,14 +164,22 @@ static bool run_stream(void *context, uint32_t stream, struct trk_error *error)
         pthread_cond_broadcast(&reco->turn_passed);
         pthread_mutex_unlock(&reco->writing);
     }
+    for (uint32_t i = 0; i < batch->capacity.events; i++)
+        trk_buffer_free(&metadata[i].source_hits);
     free(metadata);
     return ok;
 }
 
 static void report(const struct reco *reco)
 {
+    const struct request *request = reco->request;
+    const struct trk_sums_kind *sums = trk_tools_pipeline(reco->tools)->sums;
+    struct trk_error warning;
     printf("Reconstructed %" PRIu64 " events into %s; back end: %s\n", reco->events_written,
-           reco->request->csv_folder, trk_engine_description(reco->handle.engine));
+           request->csv_folder ? request->csv_folder : request->submission_path,
+           trk_engine_description(reco->handle.engine));
+    if (sums && !sums->check(reco->sums, &warning))
+        trk_complain("reco", 0, "warning: %s", warning.text);
     if (reco->input_faults > 0)
         trk_complain("reco", 0,
                      "warning: %s: %" PRIu64 "; if that is many, check --conditions and --pipeline",
@@ -171,9 +202,36 @@ static bool open_engine(struct reco *reco, const struct trk_engine_flags *flags,
     const struct trk_pipeline *pipeline = trk_tools_pipeline(reco->tools);
     struct trk_engine_options engine_options = trk_engine_flags_options(flags);
     for (uint32_t product = 0; product < pipeline->product_count; product++)
-        if (trk_tables_want(reco->tools, reco->request->tables, pipeline->products[product].message_type))
+        if (reco->request->submission_path ||
+            (reco->request->csv_folder &&
+             trk_tables_want(reco->tools, reco->request->tables, pipeline->products[product].message_type)))
             engine_options.products |= 1U << product;
     return trk_engine_handle_open(&reco->handle, pipeline, flags, &engine_options, error);
+}
+
+static bool check_outputs(const struct reco *reco, struct trk_error *error)
+{
+    const struct request *request = reco->request;
+    if (request->submission_path && trk_raw_source_hits(reco->raw).size == 0)
+        return trk_fail(error, "--submission needs TrackML's hits or cells, and %s has none",
+                        request->raw_path);
+    return (!request->submission_path ||
+            trk_output_spares_input(NULL, request->submission_path, request->raw_path, error)) &&
+           (!request->csv_folder || trk_csv_check_folder(reco->tools, request->csv_folder, request->tables,
+                                                         request->raw_path, reco->holding, error));
+}
+
+static bool open_outputs(struct reco *reco, struct trk_error *error)
+{
+    const struct request *request = reco->request;
+    if ((request->csv_folder &&
+         !(reco->csv = trk_csv_open(reco->tools, request->csv_folder, request->tables, error))) ||
+        (request->submission_path &&
+         !trk_output_open(&reco->submission, NULL, request->submission_path, error)))
+        return false;
+    if (request->submission_path)
+        (void)fputs("event_id,hit_id,track_id\n", reco->submission.stream);
+    return true;
 }
 
 static bool reconstruct(const struct request *request, const struct trk_engine_flags *flags,
@@ -191,22 +249,30 @@ static bool reconstruct(const struct request *request, const struct trk_engine_f
     /* Earlier results are replaced only once the input and the engine have proved usable. */
     bool ok =
         (hold_event(&reco) || reco.state == TRK_READ_END || trk_fail(error, "%s", reco.read_error.text)) &&
-        trk_csv_check_folder(reco.tools, request->csv_folder, request->tables, request->raw_path,
-                             reco.holding, error) &&
-        open_engine(&reco, flags, error);
-    reco.csv = ok ? trk_csv_open(reco.tools, request->csv_folder, request->tables, error) : NULL;
+        check_outputs(&reco, error) && open_engine(&reco, flags, error) && open_outputs(&reco, error);
     reco.progress = trk_progress_start("events");
-    ok = reco.csv && trk_engine_handle_run(&reco.handle, run_stream, &reco, error);
+    ok = ok && trk_engine_handle_run(&reco.handle, run_stream, &reco, error);
     trk_progress_clear(&reco.progress);
     struct trk_error later;
     ok = trk_csv_close(reco.csv, ok ? error : &later) && ok;
-    if (ok)
+    ok = trk_output_close(&reco.submission, ok ? error : &later) && ok;
+    if (ok && !request->calibration)
         report(&reco);
     ok = ok && (reco.state == TRK_READ_FAILED ? trk_fail(error, "%s", reco.read_error.text)
                                               : trk_raw_was_sound(reco.raw, error));
+    if (ok && request->calibration)
+        ok = (*request->calibration = trk_engine_calibration(reco.handle.engine, error)) != NULL;
     trk_engine_handle_close(&reco.handle);
     trk_raw_close(reco.raw);
     return ok;
+}
+
+char *trk_calibration_of_file(const char *raw_path, uint64_t max_events, const struct trk_engine_flags *flags,
+                              struct trk_error *error)
+{
+    char *text = NULL;
+    reconstruct(&(struct request){raw_path, .max_events = max_events, .calibration = &text}, flags, error);
+    return text;
 }
 
 int trk_command_reco(int argc, char **argv)
@@ -221,6 +287,8 @@ int trk_command_reco(int argc, char **argv)
     struct trk_error error;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
+    if (!request.csv_folder && !request.submission_path)
+        return trk_complain(argv[0], EX_USAGE, "--csv DIR is required, or --submission in its place");
     if (!trk_engine_flags_resolve(&flags, &error))
         return trk_complain(argv[0], EX_CONFIG, "%s", error.text);
     if (!reconstruct(&request, &flags, &error))

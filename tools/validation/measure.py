@@ -11,9 +11,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from samples import MUONS, PILEUP_50, PILEUP_80, PILEUP_200, PULLS, RESOLUTIONS, Runner, Sample, Scores, run
+from samples import (
+    DISPLACED,
+    IONS,
+    MUONS,
+    PILEUP_50,
+    PILEUP_80,
+    PILEUP_200,
+    PULLS,
+    RESOLUTIONS,
+    ROOT,
+    SOFT,
+    Runner,
+    Sample,
+    Scores,
+    run,
+)
 
-ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs/physics.md"
 
 Rows = dict[str, Sequence[str]]  # the keys of the scores in each row, by its title
@@ -109,15 +123,42 @@ def measure_selections(runner: Runner) -> None:
 
 
 def measure_conditions(runner: Runner) -> None:
-    published = replace(SHORT_SAMPLE, cms_conditions=True)
+    cms = replace(SHORT_SAMPLE, events=20, cross_check=True)
+    moved = replace(cms, beam_spot_cm=(0.06, -0.04, 0.8))
     samples = {
-        "CMS conditions": published,
-        "Displaced beam": replace(published, beam_spot_cm=(0.1, -0.08, 1.5)),
-        "Dead chips": replace(published, dead_chip_fraction=0.03),
+        "Healthy": cms,
+        "3% of the chips dead": replace(cms, dead_chip_fraction=0.03),
+        "The first layer masked": replace(cms, settings=f"{{masked_modules: {list(range(96))}}}"),
+        "The second layer masked": replace(cms, settings=f"{{masked_modules: {list(range(96, 320))}}}"),
+        "The beam 0.7 mm off the axis, as configured": moved,
+        "The same, configured on the axis": replace(moved, settings="{beam_spot_cm: [0, 0, 0]}"),
+        "Jets of 1 TeV (our simulator)": replace(
+            SHORT_SAMPLE, events=20, options="--pileup 50 --jets 1000 --seed 11"
+        ),
+        "An ion collision, 2,000 per unit of η (our simulator)": IONS,
     }
-    write_columns(
-        "conditions", PILEUP_ROWS, {title: runner.score(sample) for title, sample in samples.items()}
-    )
+    keys = ("efficiency", "fake_rate"), ("vertex_efficiency", "vertex_fake_rate")
+    scores = {title: runner.score(sample) for title, sample in samples.items()}
+    rows = [(title, *(cell(figures, pair) for pair in keys)) for title, figures in scores.items()]
+    write_table("conditions", ("Condition", "Efficiency; fakes", "Vertices: efficiency; fakes"), rows)
+
+
+def measure_shipped_settings(runner: Runner) -> None:
+    rows = []
+    for name, purpose, sample, key in (
+        ("ions", "Above 0.9 GeV, in an ion collision", IONS, "efficiency"),
+        ("soft-tracks", "0.2 to 0.4 GeV", SOFT, "efficiency_chosen"),
+        ("displaced-tracks", "Above 0.9 GeV, with a tip of 1.5 to 10 mm", DISPLACED, "efficiency_chosen"),
+    ):
+        both = runner.score(sample), runner.score(sample, ROOT / f"config/{name}.yaml")
+        rows.append(
+            (
+                f"[`{name}.yaml`](../config/{name}.yaml)",
+                purpose,
+                *(cell(scores, (key, "fake_rate_all")) for scores in both),
+            )
+        )
+    write_table("settings", ("File", "Particles", "Defaults: found; all fakes", "With the file"), rows)
 
 
 def measure_cross_check(runner: Runner) -> None:
@@ -153,6 +194,7 @@ def main() -> None:
                 measure_conditions(runner)
             measure_defaults(runner)
             measure_selections(runner)
+            measure_shipped_settings(runner)
     except (OSError, RuntimeError) as error:
         sys.exit(f"measure.py: {error}")
 

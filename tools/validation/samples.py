@@ -1,16 +1,19 @@
 """The samples of docs/physics.md, and how each is simulated, reconstructed and scored."""
 
+import csv
 import json
 import math
 import random
 import shutil
 import struct
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 Scores = dict[str, float]
 
+ROOT = Path(__file__).resolve().parents[2]
 PULLS = ("pull_qoverpt", "pull_phi", "pull_cot_theta", "pull_tip", "pull_zip")
 RESOLUTIONS = ("resolution_pt_relative", "resolution_tip_um", "resolution_zip_um")
 
@@ -27,12 +30,27 @@ class Sample:
     cms_conditions: bool = False  # instead of the built-in detector; a cross-check always has them
     beam_spot_cm: tuple[float, float, float] | None = None
     dead_chip_fraction: float = 0
+    settings: str = ""  # under `pixel`, as YAML
+    # Which particles `efficiency_chosen` is for, by their pT and the size of their tip.
+    chosen: Callable[[float, float], bool] | None = None
 
 
 PILEUP_50 = Sample("pileup50", "--pileup 50 --seed 1", 200)
 PILEUP_80 = Sample("pileup80", "--pileup 80 --seed 2", 50)
 PILEUP_200 = Sample("pileup200", "--pileup 200 --seed 3", 10)
 MUONS = {pt: Sample(f"muons{pt}", f"--pileup 0 --muons 10 --pt {pt} --seed 4", 500) for pt in (1, 10, 100)}
+
+
+IONS = Sample("ions", "--pileup 0 --ion 2000 --seed 12", 3)
+SOFT = Sample(
+    "soft", "--pileup 50 --seed 13", 5, chosen=lambda pt_gev, tip_cm: 0.2 < pt_gev < 0.4 and tip_cm < 0.01
+)
+DISPLACED = Sample(
+    "displaced",
+    "--pileup 50 --displaced 200 --seed 14",
+    5,
+    chosen=lambda pt_gev, tip_cm: pt_gev > 0.9 and 0.15 < tip_cm < 1,
+)
 
 
 def run(*command: object) -> str:
@@ -110,9 +128,27 @@ class Runner:
         conditions = self.conditions_options(sample)
         simulate = [self.validation_simulator()] if sample.cross_check else [self.trackctl, "simulate"]
         run(*simulate, *conditions, "--events", sample.events, *sample.options.split(), "--out", self.truth)
+        if sample.settings:
+            config = self.work / "settings.yaml"
+            config.write_text(f"pixel: {sample.settings}")
         config_options = ["--config", config] if config else []
         run(
             self.trackctl, "reco", self.truth / "raw.bin", *conditions, *config_options, "--csv", self.results
         )
         plot_options = ["--plot", plot] if plot else []
-        return parse_scores(run(self.trackctl, "score", self.truth, self.results, "--json", *plot_options))
+        scores = parse_scores(run(self.trackctl, "score", self.truth, self.results, "--json", *plot_options))
+        return scores | {"efficiency_chosen": self.efficiency_of(sample.chosen)} if sample.chosen else scores
+
+    def efficiency_of(self, chosen: Callable[[float, float], bool]) -> float:
+        """`trackctl score` counts the hard primaries of the truth, so this labels the chosen ones as such."""
+        path = self.truth / "particles.csv"
+        with path.open() as file:
+            rows = list(csv.DictReader(file))
+        for row in rows:
+            is_chosen = int(row["layers"]) >= 4 and chosen(float(row["pt"]), abs(float(row["tip"])))
+            row.update(primary=int(is_chosen), pt=1)
+        with path.open("w") as file:
+            writer = csv.DictWriter(file, rows[0])
+            writer.writeheader()
+            writer.writerows(rows)
+        return parse_scores(run(self.trackctl, "score", self.truth, self.results, "--json"))["efficiency"]

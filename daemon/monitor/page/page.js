@@ -5,14 +5,10 @@ const REFRESH_MS = 2000;
 const TILE_SECONDS = 5;
 const SILENT_SECONDS = 10;
 const MOST_NAMED = 40;
-// An element is judged against the median of its peers, and only where chance cannot explain the difference.
-const DEAD_RATIO = 0.1;
-const HOT_RATIO = 3;
-const SIGMAS = 5;
 
 const show = (id, ...children) => document.getElementById(id).replaceChildren(...children);
 const count = value => flagged(value > 0, whole(value));
-const isLoss = drop => drop.reason !== "prescaled";
+const isLoss = drop => !["prescaled", "filtered"].includes(drop.reason);
 const scaled = (value, factor) => (value === null ? null : value * factor);
 
 function duration(seconds) {
@@ -22,7 +18,10 @@ function duration(seconds) {
 
 function groupBy(items, keyOf) {
   const groups = new Map();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  for (const item of items) {
+    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
+    groups.get(keyOf(item)).push(item);
+  }
   return [...groups.values()];
 }
 
@@ -64,40 +63,21 @@ function trends({history, uptime}) {
   ];
 }
 
-function median(values) {
-  return [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)] ?? 0;
-}
-
-// One strip for each column of the panel: those are the elements that should be equally busy.
-function judgedStrips(bins, {first, columns, rows}, typical) {
-  return Array.from({length: columns}, (_, column) => {
-    const indices = Array.from({length: rows}, (_, row) => first + row * columns + column);
-    const expected = median(indices.map(index => bins[index])) || typical; // most of the peers may be dead too
-    return indices.map(index => {
-      const ratio = expected ? bins[index] / expected : 0;
-      const isClear = Math.abs(bins[index] - expected) > SIGMAS * Math.sqrt(expected) + SIGMAS ** 2;
-      const verdict = isClear && ratio < DEAD_RATIO ? "dead" : isClear && ratio > HOT_RATIO ? "hot" : "normal";
-      return {index, ratio, verdict, tip: `${index}: ${whole(bins[index])}, against ${whole(expected)}`};
-    });
-  });
-}
-
-function map(series, recentEvents) {
-  const typical = median(series.bins.filter(value => value > 0));
-  const blocks = groupBy(series.panels, panel => panel.title).map(panels => ({
-    title: panels[0].title,
-    strips: panels.flatMap(panel => judgedStrips(series.bins, panel, typical)).sort((a, b) => a.length - b.length),
+function map({modules, mapEvents}) {
+  const all = modules.map(([index, layer, ring, verdict, hits, expected]) => ({
+    index, layer, ring, verdict,
+    ratio: expected ? hits / expected : 0,
+    tip: `${index}: ${whole(hits)}, against ${whole(expected)}`,
   }));
   const legend = verdict => {
-    const found = blocks.flatMap(block => block.strips.flat()).filter(element => element.verdict === verdict);
-    const indices = found.map(element => element.index).sort((a, b) => a - b);
+    const indices = all.filter(module => module.verdict === verdict).map(module => module.index).sort((a, b) => a - b);
     const names = indices.slice(0, MOST_NAMED).join(", ") + (indices.length > MOST_NAMED ? ", …" : "");
-    return html("span", {class: `key ${verdict}`}, `${found.length} ${verdict}${names && `: ${names}`}`);
+    return html("span", {class: `key ${verdict}`}, `${indices.length} ${verdict}${names && `: ${names}`}`);
   };
-  return card(titleOf(series),
-    note(`Last ${whole(recentEvents)} events, shaded against the median of each line. `, legend("dead"), legend("hot")),
-    html("div", {class: "panels"}, ...blocks.map(block =>
-      html("div", {}, html("div", {class: "note"}, block.title), strips(block.strips)))));
+  return card("Hits in each module",
+    note(`Last ${whole(mapEvents)} events, shaded against the median of each ring. `, ...["dead", "hot", "masked"].map(legend)),
+    html("div", {class: "panels"}, ...groupBy(all, module => module.layer).map(layer =>
+      html("div", {}, html("div", {class: "note"}, layer[0].layer), strips(groupBy(layer, module => module.ring))))));
 }
 
 function books(data) {
@@ -115,7 +95,7 @@ function books(data) {
 function gauges(list) {
   return groupBy(list, series => series.labels.join()).map(group =>
     table(["", ...(group[0].labels.length ? group[0].labels : ["value"])], group.map(series =>
-      [titleOf(series), ...series.bins.map(value => (value === null ? "–" : value.toFixed(4)))])));
+      [titleOf(series), ...series.bins.map(value => (value === null ? "–" : value.toFixed(Number.isInteger(value) ? 0 : 4)))])));
 }
 
 function counters(list) {
@@ -144,7 +124,7 @@ function draw(data) {
   show("identity", `${data.host} · node ${data.node} · ${data.pipeline} on ${data.engine} · up ${duration(data.uptime)}`);
   show("tiles", ...tiles(data));
   show("trends", ...trends(data));
-  show("maps", ...ofKind("map").map(series => map(series, data.recentEvents)));
+  show("maps", ...(data.modules.length ? [map(data)] : []));
   show("histograms", ...ofKind("histogram").map(series =>
     card(titleOf(series), note(remarkOf(series)), histogram(titleOf(series), series))));
   show("figures", books(data), ...cardOf("Present values", ofKind("gauge"), gauges),

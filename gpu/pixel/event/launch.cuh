@@ -21,8 +21,9 @@ struct trk_output_state {
 };
 
 struct trk_launch {
-    trk_event_view view; /* of all events; its capacities are each one's share */
+    trk_event_view view; /* of all events; its capacities are the limits */
     uint32_t event_count;
+    uint32_t likely_hits; /* of all events, from their bytes */
     uint32_t multiprocessors;
     uint32_t products;
     trk_result_record result;
@@ -32,11 +33,12 @@ struct trk_launch {
     trk_output_state *output_state;
     trk_event_output *event_outputs;
     uint8_t *output;
+    trk_share_start shares[TRK_PIXEL_MAX_BATCH_EVENTS + 1];
 };
 
 static __device__ __forceinline__ trk_event_view trk_event_view_of(const trk_launch &launch, uint32_t event)
 {
-    trk_event_view view = trk_view_of_event(launch.view, event);
+    trk_event_view view = trk_view_of_event(launch.view, event, launch.shares);
     if (view.errors) /* an event has fewer errors than 32-bit words */
         view.errors += 2 * launch.inputs[event].offset;
     return view;
@@ -66,9 +68,24 @@ enum {
     ITEM_THREADS = 128
 };
 
-static inline dim3 trk_item_grid(const trk_launch &launch)
+/* The later stages wait for memory more than they compute. So they take only a part of each multiprocessor,
+ * but take it at once, and the other streams' clustering and search fill the rest. */
+template <typename... Parameters, typename... Arguments>
+static inline void trk_queue_first(void (*kernel)(Parameters...), dim3 grid, uint32_t threads,
+                                   trk_stream *stream, const Arguments &...arguments)
 {
-    return trk_grid_over_events(launch, min(2 * launch.event_count, 32U));
+    cudaLaunchAttribute priority = {cudaLaunchAttributePriority};
+    priority.val.priority = -1;
+    const cudaLaunchConfig_t config = {grid, threads, 0, stream->handle, &priority, 1};
+    cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+template <typename... Parameters, typename... Arguments>
+static inline void trk_queue_items(void (*kernel)(Parameters...), uint32_t blocks_each, trk_stream *stream,
+                                   const trk_launch &launch, const Arguments &...arguments)
+{
+    trk_queue_first(kernel, trk_grid_over_events(launch, launch.event_count > 1 ? blocks_each : 2),
+                    ITEM_THREADS, stream, launch, arguments...);
 }
 
 #define FOR_ITEMS_OF_EVENT(i, count)                                                                         \
@@ -78,8 +95,10 @@ static inline dim3 trk_item_grid(const trk_launch &launch)
 /* The steps after trk_queue_hits, in order. */
 void trk_queue_grid(const trk_launch &launch, trk_stream *stream);
 void trk_queue_triplets(const trk_launch &launch, trk_stream *stream);
-void trk_queue_fishbone(const trk_launch &launch, trk_stream *stream);
+
 void trk_queue_ntuplets(const trk_launch &launch, trk_stream *stream);
-void trk_queue_fit(const trk_launch &launch, trk_stream *stream);
+void trk_queue_fit(const trk_launch &launch, bool three_hits, bool as_seeds, trk_stream *stream);
+void trk_queue_three_hit_ntuplets(const trk_launch &launch, trk_stream *stream); /* then their fit */
+void trk_queue_following(const trk_launch &launch, trk_stream *stream);
 void trk_queue_selection(const trk_launch &launch, trk_stream *stream);
 void trk_queue_output(const trk_launch &launch, trk_stream *stream);

@@ -2,36 +2,39 @@
 #include "gpu/pixel/event/launch.cuh"
 
 extern "C" {
-#include "reco/pixel/fit/candidate.h"
+#include "reco/pixel/fit/seeds.h"
 }
 
-static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &view, const trk_ntuplet ntuplet)
+template <int MOST_HITS, bool AS_SEED>
+static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &view, uint32_t index)
 {
-    const int hit_count = trk_hit_count(&ntuplet);
-    if (hit_count < (int)view.params->settings.min_hits)
-        return;
-    const trk_fit_input input = {&view, ntuplet.hits};
-    trk_incidence incidences[TRK_TRACK_MAX_HITS] = {};
-    trk_fitted fitted;
-    trk_fit_track(view.params, input, hit_count, &fitted, incidences);
-    if (!trk_fit_is_acceptable(&fitted, trk_cuts_for(view.params, hit_count)))
-        return;
-    fitted.score = trk_fit_score(input, hit_count, &fitted, incidences);
-    fitted.score = trk_track_score(&view, input, hit_count, &fitted);
-    trk_add_candidate(&view, &ntuplet, hit_count, &fitted);
+    const trk_ntuplet ntuplet = view.ntuplets[index];
+    const int hit_count = MOST_HITS <= TRK_MAX_SEED_HITS ? MOST_HITS : trk_hit_count(&ntuplet);
+    const trk_fit_input input = trk_fit_input_of(&view, ntuplet.hits, hit_count, MOST_HITS);
+    const trk_fitted fitted = trk_fit_ntuplet(input);
+    const float score = trk_score_of(view.params, fitted.terms, MOST_HITS, AS_SEED);
+    if (AS_SEED)
+        trk_claim_as_seed(input, &fitted, score, &view.ntuplets[index]);
+    else
+        trk_add_ntuplet_as_candidate(input, &fitted, score);
 }
 
-static __global__ void __launch_bounds__(ITEM_THREADS, 4)
+template <int MOST_HITS, bool AS_SEED>
+static __global__ void __launch_bounds__(ITEM_THREADS, MOST_HITS == 3 ? 5 : 4)
     fit_ntuplets(const __grid_constant__ trk_launch launch)
 {
     const trk_event_view view = trk_event_view_of(launch, blockIdx.y);
+    const uint32_t longer = view.state->longer_ntuplets;
     if (!trk_limit_passed(&view, TRK_LIMIT_NTUPLETS))
-        FOR_ITEMS_OF_EVENT (i, view.state->counts.ntuplets)
-            fit_ntuplet(view, view.ntuplets[i]);
+        FOR_ITEMS_OF_EVENT (i, MOST_HITS == 3 ? view.state->three_hit_ntuplets : longer)
+            fit_ntuplet<MOST_HITS, AS_SEED>(view, MOST_HITS == 3 ? longer + i : i);
 }
 
-void trk_queue_fit(const trk_launch &launch, trk_stream *stream)
+void trk_queue_fit(const trk_launch &launch, bool three_hits, bool as_seeds, trk_stream *stream)
 {
     trk_stream_stage(stream, "fit");
-    fit_ntuplets<<<trk_item_grid(launch), ITEM_THREADS, 0, stream->handle>>>(launch);
+    const auto short_kernel = as_seeds ? fit_ntuplets<3, true> : fit_ntuplets<3, false>;
+    const auto long_kernel =
+        as_seeds ? fit_ntuplets<TRK_MAX_SEED_HITS, true> : fit_ntuplets<TRK_TRACK_MAX_HITS, false>;
+    trk_queue_items(three_hits ? short_kernel : long_kernel, 2, stream, launch);
 }

@@ -48,9 +48,10 @@ struct launch_size {
 template <int THREADS, int BLOCKS, int SHARES>
 static constexpr launch_size launch_size_of = {find_hits<THREADS, BLOCKS>, THREADS, BLOCKS, SHARES};
 
-/* On an H100 they hold nearly all fragments at a pile-up of 50, 200 and 500. */
+/* On an H100 the last three hold nearly all fragments at a pile-up of 50, 200 and 500. */
 static const launch_size launch_sizes[TRK_SHARED_SIZE_CLASSES] = {
-    launch_size_of<256, 6, 7>, launch_size_of<640, 2, 2>, launch_size_of<WIDEST_THREADS, 1, 1>};
+    launch_size_of<128, 11, 12>, launch_size_of<256, 6, 7>, launch_size_of<640, 2, 2>,
+    launch_size_of<WIDEST_THREADS, 1, 1>};
 
 bool trk_allow_cluster_words(const void *kernel, uint32_t memory_shares, const cudaDeviceProp &device,
                              uint32_t *words, trk_error *error)

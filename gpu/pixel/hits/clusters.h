@@ -3,7 +3,7 @@
  *   1. Unpack a FED's words or load sorted digis, and enter the digis in a hash table by their key.
  *   2. Each digi looks up its four neighbours of lower key, and merges with at most two of them.
  *      If a FED has a pixel twice, all its copies leave the table and the step is repeated. Digis of one
- *      pixel instead join one cluster, in which they add up.
+ *      pixel instead join one cluster, in which they add up. Broken clusters are then joined; see gaps.h.
  *   3. Each cluster's root gathers the charge and the lowest key.
  *   4. Clusters that pass the charge cut are sorted by that key, which gives the order of the hits.
  *   5. For a tile of hits at a time, find each cluster's first and last row and column, and their charge.
@@ -12,6 +12,7 @@
 #pragma once
 
 #include "reco/pixel/hits/cpe.h"
+#include "reco/pixel/hits/gaps.h"
 #include "reco/pixel/input/unpack.h"
 
 struct trk_group_counters {
@@ -23,6 +24,7 @@ struct trk_group_state {
     struct trk_group_counters counters;
     uint32_t
         module_rules[TRK_MAX_GROUP_MODULES]; /* twice the least charge of a hit, plus 1 if it joins gaps */
+    struct trk_gap_counts gaps[TRK_MAX_GROUP_MODULES];
 };
 
 /* Working memory for a group of up to `capacity` words or digis. Arrays are reused from step to step. */
@@ -32,6 +34,7 @@ struct trk_cluster_scratch {
     const union trk_sorted_record *sorted; /* the group's digis, unless it is a FED's */
     struct trk_group_counters *counters;
     uint32_t *module_rules;
+    struct trk_gap_counts *gaps;
     uint32_t capacity;
     uint32_t tile_hits;
     uint32_t *keys;
@@ -43,7 +46,7 @@ struct trk_cluster_scratch {
 };
 
 enum {
-    TRK_LEAST_SCRATCH_WORDS = 1024,
+    TRK_LEAST_SCRATCH_WORDS = 512,
     /* Repeated pixels can make a hash chain very long, so larger fragments drop them before any lookup. */
     TRK_MOST_UNCHECKED_PIXELS = 8192,
     TRK_REUSED_BYTES_PER_WORD = 10, /* at `clusters` */
@@ -58,6 +61,7 @@ TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, u
     memset(&scratch, 0, sizeof scratch);
     scratch.counters = &state->counters;
     scratch.module_rules = state->module_rules;
+    scratch.gaps = state->gaps;
     scratch.capacity = capacity;
     scratch.tile_hits =
         capacity * TRK_REUSED_BYTES_PER_WORD / (uint32_t)sizeof(struct trk_cluster_parameters);
@@ -151,21 +155,52 @@ TRK_INLINE void trk_find_neighbours(const struct trk_cluster_scratch *s, struct 
     }
 }
 
-/* Merges a digi with those that it would touch if they were not two columns before it. */
-TRK_BLOCK_INLINE void trk_join_over_gap(const struct trk_cluster_scratch *s, struct trk_digi_table table,
-                                        uint32_t i)
+/* Whether the digi begins a piece of a cluster in a module that joins gaps. */
+TRK_INLINE bool trk_begins_piece(const struct trk_cluster_scratch *s, uint32_t i,
+                                 const uint32_t found[TRK_LOOKUPS])
 {
-    for (uint32_t r = 0, lowest_key = s->keys[i] - (2U << s->group.layout.row_bits) - 1; r < 3; r++) {
-        const uint32_t beyond = trk_find_digi(s, table, lowest_key + r);
-        if (beyond != TRK_NONE)
+    return (found[TRK_LOWER_CORNER] & found[TRK_BESIDE] & found[TRK_UPPER_CORNER] & found[TRK_BELOW]) ==
+               TRK_NONE &&
+           (s->is_fed || found[TRK_COPY] == i) && trk_rules_for(s, s->keys[i]) & 1U;
+}
+
+/* Tells whether any digi would touch this one if it were not two columns before it, and may merge them. */
+TRK_BLOCK_INLINE bool trk_look_over_gap(const struct trk_cluster_scratch *s, struct trk_digi_table table,
+                                        uint32_t i, bool merges)
+{
+    bool found = false;
+    TRK_UNROLL
+    for (uint32_t r = 0; r < 3; r++) {
+        const uint32_t beyond =
+            trk_find_digi(s, table, s->keys[i] - (2U << s->group.layout.row_bits) - 1 + r);
+        found |= beyond != TRK_NONE;
+        if (merges && beyond != TRK_NONE)
             trk_unite(s->parents, i, beyond);
     }
+    return found;
+}
+
+/* Call it once all gaps are counted. `saw_gap` is whether this thread counted one. Synchronises. */
+TRK_BLOCK_INLINE void trk_join_over_gaps(const struct trk_event_view *view,
+                                         const struct trk_cluster_scratch *s, struct trk_digi_table table,
+                                         uint32_t pixels, bool saw_gap)
+{
+    TRK_BLOCK_FOR (i, saw_gap ? pixels : 0) {
+        uint32_t found[TRK_LOOKUPS];
+        if (!trk_is_damaged(view->params, s->gaps[trk_key_module(s->group.layout, s->keys[i])]) ||
+            trk_charge_of(s, i) == 0)
+            continue;
+        trk_find_neighbours(s, table, i, found);
+        if (trk_begins_piece(s, i, found))
+            trk_look_over_gap(s, table, i, true);
+    }
+    trk_block_sync();
 }
 
 /* Merges a digi with its neighbours. Those that touch each other merge by themselves, so the one beside it
  * stands for all, and the lower corner for the one below. Returns true if the pixel is repeated. */
 TRK_BLOCK_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, struct trk_digi_table table,
-                                          uint32_t i)
+                                          uint32_t i, bool *saw_gap)
 {
     uint32_t found[TRK_LOOKUPS];
     trk_find_neighbours(s, table, i, found);
@@ -176,8 +211,13 @@ TRK_BLOCK_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, s
     const uint32_t low = trk_min_u32(first, second), high = trk_max_u32(first, second);
     trk_unite(s->parents, i, low == TRK_NONE ? i : low);
     trk_unite(s->parents, i, high == TRK_NONE ? i : high);
-    if (trk_rules_for(s, s->keys[i]) & 1U && found[TRK_BESIDE] == TRK_NONE)
-        trk_join_over_gap(s, table, i);
+    if (trk_begins_piece(s, i, found)) {
+        struct trk_gap_counts *counts = &s->gaps[trk_key_module(s->group.layout, s->keys[i])];
+        const bool has_gap = trk_look_over_gap(s, table, i, false);
+        trk_fetch_add(&counts->pieces, 1);
+        trk_add_if(has_gap, &counts->gaps, 1);
+        *saw_gap |= has_gap;
+    }
     if (s->is_fed)
         return found[TRK_COPY] != TRK_NONE;
     trk_unite(s->parents, i, found[TRK_COPY]);
@@ -213,6 +253,8 @@ TRK_BLOCK_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, stru
                                        uint32_t pixels, uint32_t key_end)
 {
     trk_mark_repeats(s, pixels, key_end);
+    TRK_BLOCK_FOR (m, s->group.module_count)
+        s->gaps[m].pieces = s->gaps[m].gaps = 0;
     trk_block_fill(table.heads, table.slots, TRK_NONE);
     trk_block_sync();
     TRK_BLOCK_FOR (i, pixels) {
@@ -252,18 +294,21 @@ TRK_BLOCK_INLINE uint32_t trk_connect_words(const struct trk_event_view *view,
     for (bool may_repeat = pixels > TRK_MOST_UNCHECKED_PIXELS;; may_repeat = true) {
         if (may_repeat)
             trk_drop_repeats(s, table, pixels, trk_key_of(s->group.layout, s->group.module_count, 0, 0));
-        bool saw_repeat = false;
+        bool saw_repeat = false, saw_gap = false;
         TRK_BLOCK_FOR (i, pixels)
             if (s->charges[i] != 0)
-                saw_repeat |= trk_join_neighbours(s, table, i);
-        if (!trk_block_any(saw_repeat))
+                saw_repeat |= trk_join_neighbours(s, table, i, &saw_gap);
+        if (!trk_block_any(saw_repeat)) {
+            trk_join_over_gaps(view, s, table, pixels, saw_gap);
             return pixels;
+        }
     }
 }
 
 /* Steps 1 and 2 for sorted digis. A digi stays out of the table if an earlier round entered its pixel, so
  * that many copies cannot make a list long. */
-TRK_BLOCK_INLINE void trk_connect_digis(const struct trk_cluster_scratch *s, uint32_t digis)
+TRK_BLOCK_INLINE void trk_connect_digis(const struct trk_event_view *view,
+                                        const struct trk_cluster_scratch *s, uint32_t digis)
 {
     const struct trk_digi_table table = trk_new_digi_table(s, digis);
     TRK_BLOCK_FOR (i, digis) {
@@ -279,9 +324,11 @@ TRK_BLOCK_INLINE void trk_connect_digis(const struct trk_cluster_scratch *s, uin
             trk_insert_digi(s, table, i, s->keys[i]);
     }
     trk_block_sync();
+    bool saw_gap = false;
     TRK_BLOCK_FOR (i, digis)
-        trk_add_if(trk_join_neighbours(s, table, i), &s->counters->repeated, 1);
+        trk_add_if(trk_join_neighbours(s, table, i, &saw_gap), &s->counters->repeated, 1);
     trk_block_sync();
+    trk_join_over_gaps(view, s, table, digis, saw_gap);
 }
 
 /* Leaves each pixel's root in `next`. Long chains are shortened in rounds, so that none is walked in full. */
@@ -429,6 +476,7 @@ TRK_BLOCK_INLINE void trk_start_group(const struct trk_event_view *view, const s
     TRK_BLOCK_FOR (m, s->group.module_count) {
         const struct trk_module *module = &view->params->conditions.modules[trk_module_in_group(s->group, m)];
         s->module_rules[m] = 2 * module->least_hit_electrons + module->joins_gaps;
+        s->gaps[m].pieces = s->gaps[m].gaps = 0;
     }
     trk_block_sync();
 }
@@ -486,7 +534,7 @@ TRK_BLOCK_INLINE void trk_cluster_digis(const struct trk_event_view *view, struc
     s.group = group;
     s.sorted = sorted;
     trk_start_group(view, &s);
-    trk_connect_digis(&s, digis);
+    trk_connect_digis(view, &s, digis);
     trk_make_hits(view, &s, digis);
     trk_block_sync();
 }

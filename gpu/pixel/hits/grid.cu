@@ -1,8 +1,8 @@
-/* A counting sort of the hits into the grid. Clustering has already counted each phi bin's hits. */
+/* A counting sort of the hits into the grid. Clustering has already counted each bin's hits. */
 #include "gpu/pixel/event/launch.cuh"
 
 extern "C" {
-#include "reco/pixel/hits/grid.h"
+#include "reco/pixel/hits/fill_grid.h"
 #include "reco/pixel/hits/noise.h"
 #include "reco/pixel/input/triggers.h"
 }
@@ -55,6 +55,6 @@ static __global__ void __launch_bounds__(ITEM_THREADS) place_hits(const __grid_c
 void trk_queue_grid(const trk_launch &launch, trk_stream *stream)
 {
     trk_stream_stage(stream, "grid");
-    lay_out_grid<<<dim3(launch.event_count, 2), GRID_THREADS, 0, stream->handle>>>(launch);
-    place_hits<<<trk_item_grid(launch), ITEM_THREADS, 0, stream->handle>>>(launch);
+    trk_queue_first(lay_out_grid, dim3(launch.event_count, 2), GRID_THREADS, stream, launch);
+    trk_queue_items(place_hits, 4, stream, launch);
 }

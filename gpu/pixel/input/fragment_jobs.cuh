@@ -5,7 +5,7 @@
 #include "gpu/pixel/event/launch.cuh"
 
 enum {
-    TRK_SHARED_SIZE_CLASSES = 3
+    TRK_SHARED_SIZE_CLASSES = 4
 };
 
 struct alignas(16) trk_fragment_job {

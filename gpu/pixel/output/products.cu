@@ -19,5 +19,5 @@ static __global__ void __launch_bounds__(ITEM_THREADS)
 
 void trk_queue_output(const trk_launch &launch, trk_stream *stream)
 {
-    write_results<<<trk_item_grid(launch), ITEM_THREADS, 0, stream->handle>>>(launch);
+    trk_queue_items(write_results, 2, stream, launch);
 }

@@ -6,10 +6,6 @@ extern "C" {
 #include "reco/pixel/selection/select.h"
 }
 
-enum {
-    SELECT_THREADS = 1024,
-};
-
 /* Whether the event may have exceeded only its share of the workspace, and not the limit itself. */
 static __device__ bool is_shared_room(uint16_t passed)
 {
@@ -17,11 +13,12 @@ static __device__ bool is_shared_room(uint16_t passed)
            passed == TRK_LIMIT_CANDIDATES;
 }
 
-static __global__ void __launch_bounds__(SELECT_THREADS)
+template <int THREADS, int BLOCKS>
+static __global__ void __launch_bounds__(THREADS, trk_blocks_that_fit(THREADS, BLOCKS))
     select_tracks(const __grid_constant__ trk_launch launch)
 {
     __shared__ trk_block_memory block;
-    trk_assume_block_size<SELECT_THREADS>();
+    trk_assume_block_size<THREADS>();
     trk_event_view view = trk_event_view_of(launch, blockIdx.x);
     view.block = &block;
     const uint16_t passed = trk_limit_passed(&view, TRK_LIMIT_CANDIDATES);
@@ -41,5 +38,8 @@ static __global__ void __launch_bounds__(SELECT_THREADS)
 void trk_queue_selection(const trk_launch &launch, trk_stream *stream)
 {
     trk_stream_stage(stream, "select");
-    select_tracks<<<launch.event_count, SELECT_THREADS, 0, stream->handle>>>(launch);
+    if (launch.event_count > 1)
+        trk_queue_first(select_tracks<512, 2>, launch.event_count, 512, stream, launch);
+    else
+        trk_queue_first(select_tracks<1024, 1>, 1, 1024, stream, launch);
 }

@@ -104,6 +104,12 @@ struct trk_summary_record {
     uint64_t output_dropped;
 };
 
+/* When the first and the last event of a section reached the node, by its clock, since 1970. 0 without
+ * events. */
+struct trk_period_record {
+    uint64_t start_ns, end_ns;
+};
+
 struct trk_balance_record {
     uint32_t level; /* enum trk_level */
     uint32_t reserved;

@@ -4,20 +4,27 @@
 
 #include <stdint.h>
 
-/* Raw event: any number of FED_LIST, FED_DATA pairs, or of DIGIS, or of SPACE_POINTS.
- * RECO: RESULT, PIXEL_COUNTS, TRACKS, VERTICES.  ERRS: RESULT, FED_ERRORS.
- * HITS: RESULT, HITS, and for space points HIT_NUMBERS. */
+/* Raw event: any number of FED_LIST, FED_DATA pairs, or of DIGIS, or of SPACE_POINTS; and REGIONS.
+ * RECO: RESULT, PIXEL_COUNTS, TRACKS, VERTICES, TRACK_LAYERS, CROSSING, TRACK_HITS if tracks were followed,
+ * and TRACK_NUMBERS from an output that selects. SUMM: PIXEL_SUMS, after the common sections.
+ * HITS: RESULT, HITS, and for space points HIT_NUMBERS.  ERRS: RESULT, FED_ERRORS. */
 enum trk_pixel_section_type {
-    TRK_SECTION_FED_LIST = 0x100,     /* struct trk_fed_record */
-    TRK_SECTION_FED_DATA = 0x101,     /* uint64_t words: the listed fragments, end to end */
-    TRK_SECTION_PIXEL_COUNTS = 0x102, /* one struct trk_pixel_counts */
-    TRK_SECTION_TRACKS = 0x103,       /* struct trk_track, by falling pT */
-    TRK_SECTION_VERTICES = 0x104,     /* struct trk_vertex, by falling sum of pT squared */
-    TRK_SECTION_HITS = 0x105,         /* struct trk_hit, by module, then lowest (column, row) */
-    TRK_SECTION_FED_ERRORS = 0x106,   /* struct trk_fed_error, by FED, type and word */
-    TRK_SECTION_DIGIS = 0x107,        /* struct trk_digi_record, in any order */
-    TRK_SECTION_SPACE_POINTS = 0x108, /* struct trk_space_point_record, in any order */
-    TRK_SECTION_HIT_NUMBERS = 0x109,  /* uint32_t for each hit: its space point's number */
+    TRK_SECTION_FED_LIST = 0x100,      /* struct trk_fed_record */
+    TRK_SECTION_FED_DATA = 0x101,      /* uint64_t words: the listed fragments, end to end */
+    TRK_SECTION_PIXEL_COUNTS = 0x102,  /* one struct trk_pixel_counts */
+    TRK_SECTION_TRACKS = 0x103,        /* struct trk_track, by falling pT */
+    TRK_SECTION_VERTICES = 0x104,      /* struct trk_vertex, by falling sum of pT squared */
+    TRK_SECTION_HITS = 0x105,          /* struct trk_hit, by module, then lowest (column, row) */
+    TRK_SECTION_FED_ERRORS = 0x106,    /* struct trk_fed_error, by FED, type and word */
+    TRK_SECTION_DIGIS = 0x107,         /* struct trk_digi_record, in any order */
+    TRK_SECTION_SPACE_POINTS = 0x108,  /* struct trk_space_point_record, in any order */
+    TRK_SECTION_HIT_NUMBERS = 0x109,   /* uint32_t for each hit: its space point's number */
+    TRK_SECTION_TRACK_LAYERS = 0x10C,  /* struct trk_track_layers, one for each track */
+    TRK_SECTION_TRACK_HITS = 0x10D,    /* struct trk_track_hit, by track, then inside out */
+    TRK_SECTION_CROSSING = 0x10E,      /* one struct trk_crossing_record */
+    TRK_SECTION_REGIONS = 0x10F,       /* struct trk_region_record */
+    TRK_SECTION_TRACK_NUMBERS = 0x110, /* uint32_t for each track: its place among all the event's */
+    TRK_SECTION_PIXEL_SUMS = 0x111,    /* one struct trk_pixel_sums */
 };
 
 /* The cause that goes with TRK_STATUS_OVER_LIMIT. From TRACKING_HITS on, the event keeps its hits. */
@@ -75,10 +82,10 @@ struct trk_pixel_counts {
     uint32_t ntuplets;
     uint32_t tracks;
     uint32_t vertices;
-    uint32_t most_neighbours; /* the most hits in the search windows of any one hit */
-    uint32_t hit_triples;     /* sum over hits of (inner neighbours + 1) (outer neighbours + 1) */
-    uint32_t most_links;      /* the most triplets with the same middle or outer hit */
-    uint32_t candidates;      /* n-tuplets with an acceptable fit */
+    uint32_t most_neighbours; /* the most hits in the outer search windows of any one hit */
+    uint32_t hit_triples;     /* pairs and triples of hits that the search for triplets tried */
+    uint32_t most_links;      /* the most triplets with one middle hit that may continue a chain */
+    uint32_t candidates;      /* fitted tracks that may be tight, before duplicates are removed */
 };
 
 enum trk_quality {
@@ -106,6 +113,18 @@ struct trk_track {
     uint32_t hits[TRK_TRACK_MAX_HITS]; /* inside out, then TRK_NO_HIT */
 };
 
+struct trk_track_layers {
+    uint64_t layers; /* bit i is set if the track has a hit in the detector's layer i */
+};
+
+/* A followed track has up to this many hits, of which struct trk_track names six from different layers. */
+#define TRK_MAX_LISTED_HITS 32
+
+struct trk_track_hit {
+    uint32_t track; /* an index into TRACKS */
+    uint32_t hit;   /* as in struct trk_track */
+};
+
 struct trk_vertex {
     float z_cm;
     float z_error_cm;
@@ -120,6 +139,36 @@ struct trk_beam_fit_record {
     float offset_cm[2];       /* x and y, from the configured beam spot */
     float weights_per_cm2[3]; /* the inverse of their covariance: xx, xy, yy */
     uint32_t track_count;
+};
+
+#define TRK_NO_TRIGGER (-1)
+
+/* The bunch crossing that a result belongs to. Digis and space points have TRK_NO_TRIGGER for both numbers.
+ */
+struct trk_crossing_record {
+    int32_t trigger_number; /* the commonest in the FED headers */
+    int32_t bunch_crossing;
+    float beam_spot_cm[3]; /* in the detector's frame; the result's positions are relative to it */
+    uint32_t reserved;
+    struct trk_beam_fit_record beam_fit;
+};
+
+/* A window in eta and phi, such as a level-1 trigger gives around a jet. */
+struct trk_region_record {
+    float eta, phi_rad;
+    float max_deta, max_dphi_rad; /* half its size */
+};
+
+#define TRK_MAX_EVENT_REGIONS 1024
+
+/* Over a section's events that have the status OK. Add up those of several nodes or sections field by field.
+ * Positions are in the detector's frame. */
+struct trk_pixel_sums {
+    double events, clusters, hits, tracks, vertices;
+    double beam_spot_cm[3];          /* as configured */
+    double beam_weights_per_cm2[3];  /* xx, xy, yy: the matrix W of each event's beam fit */
+    double beam_weighted_per_cm[2];  /* W times its (x, y) */
+    double z_vertices, z_cm, z2_cm2; /* the vertices of five tracks or more: 1, z and z squared */
 };
 
 struct trk_hit {

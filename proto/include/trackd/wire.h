@@ -64,7 +64,13 @@ enum trk_section_type {
     TRK_SECTION_DELIVERY = 8,        /* one struct trk_delivery_record */
     TRK_SECTION_CONFIRMED = 9,       /* uint64_t ids of messages */
     TRK_SECTION_TRIALS = 10,         /* struct trk_trial_record */
+    TRK_SECTION_PERIOD = 11,         /* one struct trk_period_record */
 };
+
+/* Types from this one up are the user's own. Such sections go from a raw event to its RECO result untouched.
+ * An event with more bytes of them, headers and padding included, gets the status TOO_LARGE. */
+#define TRK_FIRST_USER_SECTION 0x80000000U
+#define TRK_MAX_USER_BYTES 65536
 
 enum trk_event_flag {
     TRK_EVENT_INCOMPLETE = 1, /* reconstructed without some of its sources or parts */
@@ -81,7 +87,7 @@ struct trk_event_record {
 enum trk_status {
     TRK_STATUS_OK = 0,
     TRK_STATUS_MALFORMED = 1,   /* the event's sections contradict each other */
-    TRK_STATUS_TOO_LARGE = 2,   /* more bytes than a batch holds */
+    TRK_STATUS_TOO_LARGE = 2,   /* more bytes than a batch holds, or than TRK_MAX_USER_BYTES */
     TRK_STATUS_OVER_LIMIT = 3,  /* a count is beyond the pipeline's limit */
     TRK_STATUS_UNSUPPORTED = 4, /* data in a format version that the pipeline does not read */
     TRK_STATUS_SET_ASIDE = 5,   /* not run, because nodes have died while they ran it alone */

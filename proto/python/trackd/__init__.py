@@ -9,7 +9,7 @@ from .sockets import Publisher, Subscriber
 from .tables import to_awkward, to_pandas
 from .wire import DecodeError, MessageType, Pipeline, Section, Status, encode_section
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CutShortWarning",

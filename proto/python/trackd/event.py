@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from . import pixel, tpc, wire
 from .wire import Array, RawSection, Section
 
@@ -20,7 +22,7 @@ class Event:
     part_count: int
     flags: int
     sections: list[RawSection] = field(default_factory=list, repr=False)
-    node: int = 0
+    node_id: int = 0
     """The sender: a daemon's node_id, or for raw data a source's id."""
     pipeline: int = wire.Pipeline.PIXEL
 
@@ -44,6 +46,28 @@ class Event:
     @property
     def tracks(self) -> Array:
         return self.records(pixel.TRACKS).view(pixel.Tracks)
+
+    @property
+    def crossing(self) -> Array:
+        """One record, with the trigger number, the bunch crossing and the beam spot."""
+        return self.records(pixel.CROSSING)
+
+    @property
+    def user_sections(self) -> list[RawSection]:
+        return [section for section in self.sections if section.type >= wire.FIRST_USER_SECTION]
+
+    @property
+    def track_layers(self) -> Array:
+        """For each track, a bit for each layer in which it has a hit."""
+        return self.records(pixel.TRACK_LAYERS)["layers"]
+
+    @property
+    def track_hits(self) -> list[Array]:
+        """For each track, the numbers of all its hits, from the inside out."""
+        listed, tracks = self.records(pixel.TRACK_HITS), self.records(pixel.TRACKS)
+        if len(listed) == 0:
+            return [hits[:count] for hits, count in zip(tracks["hits"], tracks["hit_count"], strict=True)]
+        return np.split(listed["hit"], np.searchsorted(listed["track"], np.arange(1, len(tracks))))
 
     @property
     def vertices(self) -> Array:

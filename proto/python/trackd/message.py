@@ -36,7 +36,7 @@ def _open_event(message: Message, section: RawSection) -> Event:
         raise DecodeError("an event section is not one whole record")
     record = wire.find_records([section], wire.EVENT).item()
     event = Event(message.type, message.run, message.lumi_section, *record)
-    event = replace(event, node=message.source_id, pipeline=message.pipeline)
+    event = replace(event, node_id=message.source_id, pipeline=message.pipeline)
     if event.part >= event.part_count:
         raise DecodeError(f"event {event.number} is part {event.part} of {event.part_count}")
     return event

@@ -58,6 +58,8 @@ TRACKS = Section(
         hits="(6,)u4",
     ),
 )
+TRACK_LAYERS = Section(0x10C, layout(layers="u8"))
+TRACK_HITS = Section(0x10D, layout(track="u4", hit="u4"))
 VERTICES = Section(
     0x104, layout(z_cm="f4", z_error_cm="f4", sum_pt2_gev2="f4", chi2="f4", track_count="u4", reserved="u4")
 )
@@ -82,6 +84,36 @@ FED_ERRORS = Section(0x106, layout(word="u8", det_id="u4", fed_id="u2", type="u2
 DIGIS = Section(0x107, layout(module="u2", u="u2", v="u2", reserved="u2", charge_electrons="f4"))
 SPACE_POINTS = Section(0x108, layout(hit="u4", module="u4", x_cm="f4", y_cm="f4", z_cm="f4"))
 HIT_NUMBERS = Section(0x109, np.dtype("<u4"))
+CROSSING = Section(
+    0x10E,
+    layout(
+        trigger_number="i4",
+        bunch_crossing="i4",
+        beam_spot_cm="(3,)f4",
+        reserved="u4",
+        offset_cm="(2,)f4",
+        weights_per_cm2="(3,)f4",
+        track_count="u4",
+    ),
+)
+REGIONS = Section(0x10F, layout(eta="f4", phi_rad="f4", max_deta="f4", max_dphi_rad="f4"))
+TRACK_NUMBERS = Section(0x110, np.dtype("<u4"))
+SUMS = Section(
+    0x111,
+    layout(
+        events="f8",
+        clusters="f8",
+        hits="f8",
+        tracks="f8",
+        vertices="f8",
+        beam_spot_cm="(3,)f8",
+        beam_weights_per_cm2="(3,)f8",
+        beam_weighted_per_cm="(2,)f8",
+        z_vertices="f8",
+        z_cm="f8",
+        z2_cm2="f8",
+    ),
+)
 
 
 class Tracks(np.ndarray[Any, np.dtype[Any]]):
@@ -128,7 +160,7 @@ def raw_event(fragments: Mapping[int, Bytes] | Iterable[tuple[int, Bytes]]) -> b
 def _section_of_columns(section: Section, **columns: ArrayLike) -> bytes:
     arrays = np.broadcast_arrays(*(np.atleast_1d(column) for column in columns.values()))
     records = np.zeros(arrays[0].shape, section.dtype)
-    for name, array in zip(columns, arrays):
+    for name, array in zip(columns, arrays, strict=True):
         field = section.dtype[name]
         # numpy would wrap or round such a value, which would then name another module or pixel.
         if field.kind == "u" and not np.all(
@@ -147,5 +179,5 @@ def digi_event(module: ArrayLike, u: ArrayLike, v: ArrayLike, charge_electrons: 
 def space_point_event(
     hit: ArrayLike, module: ArrayLike, x_cm: ArrayLike, y_cm: ArrayLike, z_cm: ArrayLike
 ) -> bytes:
-    """The body of a raw event, from arrays with an element for each point. Tracks name the points by `hit`."""
+    """The body of a raw event, from arrays with an element for each point. Tracks name them by `hit`."""
     return _section_of_columns(SPACE_POINTS, hit=hit, module=module, x_cm=x_cm, y_cm=y_cm, z_cm=z_cm)

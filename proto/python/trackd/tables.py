@@ -44,9 +44,33 @@ def _fields(records: Array) -> Columns:
     return {name: records[name] for name in records.dtype.names or () if name != "reserved"}
 
 
-def _track_hits(events: Sequence[Event], tracks: Array) -> Lists:
-    is_used = np.arange(tracks["hits"].shape[1]) < tracks["hit_count"][:, None]
-    return Lists(tracks["hits"][is_used], is_used.sum(axis=1))
+def _track_hits(events: Sequence[Event]) -> Lists:
+    values, counts = [np.empty(0, np.uint32)], [np.empty(0, np.int64)]
+    for event in events:
+        listed, tracks = event.records(pixel.TRACK_HITS), event.records(pixel.TRACKS)
+        is_used = np.arange(tracks["hits"].shape[1]) < tracks["hit_count"][:, None]
+        values.append(listed["hit"] if len(listed) else tracks["hits"][is_used])
+        counts.append(
+            np.bincount(listed["track"], minlength=len(tracks)) if len(listed) else is_used.sum(axis=1)
+        )
+    return Lists(np.concatenate(values), np.concatenate(counts))
+
+
+def _track_layers(events: Sequence[Event]) -> Lists:
+    """Results of version 0.1 name none."""
+    masks = [e.track_layers if len(e.track_layers) else np.zeros(len(e.tracks), "<u8") for e in events]
+    bytes_of_masks = np.concatenate([np.empty(0, "<u8"), *masks]).view(np.uint8).reshape(-1, 8)
+    bits = np.unpackbits(bytes_of_masks, axis=1, bitorder="little")
+    return Lists(bits.nonzero()[1].astype(np.uint8), bits.sum(axis=1, dtype=np.int64))
+
+
+def _crossing_columns(events: Sequence[Event]) -> Columns:
+    crossings = _one_each(events, pixel.CROSSING)
+    is_absent = np.array([len(event.crossing) == 0 for event in events], bool)
+    crossings["trigger_number"][is_absent] = crossings["bunch_crossing"][is_absent] = -1
+    crossings["beam_spot_cm"][is_absent] = np.nan
+    beam = {f"beam_{axis}": crossings["beam_spot_cm"][:, i] for i, axis in enumerate("xyz")}
+    return {**{name: crossings[name] for name in ("trigger_number", "bunch_crossing")}, **beam}
 
 
 def _tracks(events: Sequence[Event]) -> tuple[Columns, Array]:
@@ -69,7 +93,7 @@ def _tracks(events: Sequence[Event]) -> tuple[Columns, Array]:
         "tip_error": np.sqrt(tip_tip),
         "zip_error": np.sqrt(zip_zip),
         "vertex": tracks["vertex"],
-        "hits": _track_hits(events, tracks),
+        "hits": _track_hits(events),
         "quality": tracks["quality"],
         "qoverpt": tracks["q_over_pt_per_gev"],
         "cot_theta": tracks["cot_theta"],
@@ -77,6 +101,7 @@ def _tracks(events: Sequence[Event]) -> tuple[Columns, Array]:
         "cov_phi_qoverpt": phi_qoverpt,
         "cov_tip_qoverpt": tip_qoverpt,
         "cov_cot_theta_zip": cot_zip,
+        "layers": _track_layers(events),
     }, counts
 
 
@@ -96,7 +121,7 @@ _TABLES: dict[int, dict[str, Callable[[Sequence[Event]], tuple[Columns, Array]]]
     Pipeline.PIXEL: {"tracks": _tracks, "vertices": _vertices},
     Pipeline.TPC: {"clusters": _clusters},
 }
-_COUNTS: dict[int, Section] = {Pipeline.PIXEL: pixel.COUNTS, Pipeline.TPC: tpc.COUNTS}
+_COUNTS: dict[int, Section] = {Pipeline.PIXEL: pixel.COUNTS, Pipeline.TPC: tpc.ALL_COUNTS}
 
 
 def _results(events: Event | Iterable[Event]) -> tuple[list[Event], int]:
@@ -117,11 +142,12 @@ def _event_columns(events: Sequence[Event], pipeline: int) -> Columns:
         "event": column("number", "u8"),
         "run": column("run", "u4"),
         "lumi_section": column("lumi_section", "u4"),
-        "node": column("node", "u4"),
+        "node_id": column("node_id", "u4"),
         "timestamp_ns": column("timestamp_ns", "u8"),
         "incomplete": column("incomplete", "?"),
         **_fields(_one_each(events, wire.RESULT)),
         **_fields(_one_each(events, _COUNTS[pipeline])),
+        **(_crossing_columns(events) if pipeline == Pipeline.PIXEL else {}),
     }
 
 

@@ -39,10 +39,12 @@ COUNTS = Section(
         peaks="u4",
         surviving_peaks="u4",
         clusters="u4",
-        missing_pages="u4",
-        lost_blocks="u4",
     ),
 )
+ALL_COUNTS = Section(
+    COUNTS.type, np.dtype(COUNTS.dtype.descr + layout(missing_pages="u4", lost_blocks="u4").descr)
+)
+"""The whole record. COUNTS stays as it is for the programs that unpack it by position."""
 ROWS = Section(0x204, np.dtype("<u4"))
 CLUSTERS = Section(
     0x205,

@@ -15,6 +15,8 @@ MAGIC = b"TRKD"
 VERSION = 1
 ALIGNMENT = 8
 EVENT_INCOMPLETE = 1
+FIRST_USER_SECTION = 0x80000000
+MAX_USER_BYTES = 65536
 
 
 class DecodeError(ValueError):
@@ -96,6 +98,7 @@ DROPS = Section(7, layout(level="u4", reason="u4", count="u8"))
 DELIVERY = Section(8, layout(id="u8", set_aside="u8", deaths="u4", flags="u4"))
 CONFIRMED = Section(9, np.dtype("<u8"))
 TRIALS = Section(10, layout(id="u8", event="u4", survived="u4"))
+PERIOD = Section(11, layout(start_ns="u8", end_ns="u8"))
 
 TAKE = struct.Struct("<4sIQ")
 """The subscription with which a receiver holds a slot."""

@@ -49,7 +49,9 @@ bool trk_parse_beam_spot(struct trk_conditions *conditions, struct trk_bytes fil
     trk_file_floats(file, 0, beam->position_cm, 3);
     trk_file_floats(file, 12, &beam->sigma_z_cm, 1);
     trk_file_floats(file, 16, beam->width_cm, 2);
-    return trk_check_range("the beam's x or y in cm", beam->position_cm, 2, -2, 2, error) &&
+    return (beam->sigma_z_cm != 0 ||
+            trk_fail(error, "the beam's length is 0, as in a file that is zeroed or half written")) &&
+           trk_check_range("the beam's x or y in cm", beam->position_cm, 2, -2, 2, error) &&
            trk_check_range("the beam's z in cm", &beam->position_cm[2], 1, -30, 30, error) &&
            trk_check_range("the beam's length in cm", &beam->sigma_z_cm, 1, 0, 100, error) &&
            trk_check_range("the beam's width in cm", beam->width_cm, 2, 0, 1, error);
@@ -83,7 +85,9 @@ static bool parse_module_gains(struct trk_gains *gains, uint32_t module, struct 
         memcpy(gains->codes[module][column],
                file.data + GAIN_TABLE + first + column * ((end - first) / columns),
                sizeof gains->codes[module][column]);
-    return true;
+    static const struct trk_gain_code zeros[TRK_MODULE_COLUMNS][TRK_MODULE_ROWS / TRK_ROC_ROWS];
+    return memcmp(gains->codes[module], zeros, sizeof zeros) != 0 ||
+           trk_fail(error, "module %u has only zeros, as in a file that is zeroed or half written", module);
 }
 
 bool trk_parse_gains(struct trk_conditions *conditions, struct trk_bytes file, struct trk_error *error)

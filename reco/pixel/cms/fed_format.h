@@ -34,6 +34,11 @@ TRK_INLINE uint32_t trk_fed_header_trigger(uint64_t header)
     return (uint32_t)(header >> 32) & TRK_FED_24_BITS;
 }
 
+TRK_INLINE uint32_t trk_fed_header_bunch_crossing(uint64_t header)
+{
+    return (uint32_t)(header >> 20) & 0xFFFU;
+}
+
 /* In 64-bit words, header and trailer included. */
 TRK_INLINE uint32_t trk_fed_trailer_length(uint64_t trailer)
 {

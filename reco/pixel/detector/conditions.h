@@ -22,17 +22,19 @@ struct trk_layer {
 struct trk_sensor {
     float pitch_cm[2];
     uint16_t pixels[2];
-    bool has_big_pixels; /* at the borders of its chips, as in CMS Phase-1; see sensor.h */
+    int32_t
+        has_big_pixels; /* 1 with those of sensor.h, else 0; a bool would keep the CPU from using vectors */
 };
 
 struct trk_module {
-    float centre_cm[3];
+    /* The fit reads these first 64 bytes, in four loads. */
     float axes[3][3]; /* u, v and their cross product, as global unit vectors */
     float thickness_cm;
     float radiation_lengths; /* of a crossing at right angles; 0 leaves it to the settings */
     float lorentz_width_cm[2];
     struct trk_sensor sensor;
     uint32_t layer;
+    float centre_cm[3];
     float origin_cm[3]; /* the detector's origin in the module's frame */
     float lorentz_shift_cm[2];
     float error_cm[2][3]; /* for several pixels, one normal pixel, one big pixel */

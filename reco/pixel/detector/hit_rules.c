@@ -15,6 +15,11 @@ bool trk_override_conditions(struct trk_conditions *conditions, const struct trk
                             settings->masked_modules[i], conditions->name, conditions->module_count - 1);
         conditions->modules[settings->masked_modules[i]].is_masked = true;
     }
+    for (struct trk_module *module = conditions->modules;
+         module < conditions->modules + conditions->module_count; module++)
+        module->thickness_cm *= conditions->layers[module->layer].is_barrel
+                                    ? settings->clusters.barrel_active_share
+                                    : settings->clusters.disk_active_share;
     /* From here on, TRK_ROC_BAD marks exactly the chips whose pixels are dropped. */
     for (uint32_t f = 0; f < TRK_FEDS; f++)
         for (uint32_t i = 0; i < TRK_LINKS_PER_FED * TRK_ROCS_PER_LINK; i++) {
@@ -73,4 +78,32 @@ void trk_derive_hit_rules(struct trk_pixel_parameters *params)
     for (struct trk_module *module = conditions->modules; module < end; module++)
         module->log_hit_share = log_hit_share(module) -
                                 (float)(log_sums[module->layer] / params->layer_module_counts[module->layer]);
+}
+
+bool trk_check_gains(const struct trk_pixel_parameters *params, struct trk_error *error)
+{
+    const double usual_electrons = 150, allowed_factor = 10;
+    const struct trk_conditions *conditions = &params->conditions;
+    const struct trk_gains *gains = &conditions->gains;
+    double sums[2] = {0}, counts[2] = {0}; /* in the first layer, and in the others */
+    for (uint32_t m = 0; conditions->has_feds && m < TRK_CMS_MODULES; m++)
+        for (uint32_t column = 0; column < TRK_MODULE_COLUMNS; column++) {
+            const struct trk_gain_code code = gains->codes[m][column][0];
+            const bool is_live = code.pedestal != gains->dead_code && code.pedestal != gains->noisy_code;
+            sums[conditions->modules[m].layer > 0] +=
+                is_live ? (double)code.gain * gains->gain_step + gains->lowest_gain : 0;
+            counts[conditions->modules[m].layer > 0] += is_live;
+        }
+    for (int i = 0; i < 2; i++) {
+        const float per_vcal =
+            (i ? params->settings.other_layers : params->settings.layer_1).electrons_per_vcal;
+        const double electrons = counts[i] > 0 ? sums[i] / counts[i] * per_vcal : usual_electrons;
+        if (electrons > usual_electrons * allowed_factor || electrons < usual_electrons / allowed_factor)
+            return trk_fail(error,
+                            "the mean gain in gain.bin times pixel.%s.electrons_per_vcal gives %.3g "
+                            "electrons an ADC count, where about %g are usual. A Run 3 table needs the "
+                            "settings of run3.yaml, and an earlier one the defaults",
+                            i ? "other_layers" : "layer_1", electrons, usual_electrons);
+    }
+    return true;
 }

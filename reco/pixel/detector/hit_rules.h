@@ -9,3 +9,6 @@ bool trk_override_conditions(struct trk_conditions *conditions, const struct trk
 
 /* Needs params->innermost_layers. */
 void trk_derive_hit_rules(struct trk_pixel_parameters *params);
+
+/* Fails if the gain table and the settings both turn its values into electrons, or neither does. */
+bool trk_check_gains(const struct trk_pixel_parameters *params, struct trk_error *error);

@@ -147,8 +147,7 @@ static void find_pairs_from_geometry(struct trk_pixel_parameters *params)
             }
 }
 
-/* True for a description that was exported from CMS conditions, too. */
-static bool is_cms_phase_1(const struct trk_conditions *conditions)
+bool trk_is_cms_phase_1(const struct trk_conditions *conditions)
 {
     return conditions->module_count == TRK_CMS_MODULES && conditions->layer_count == TRK_CMS_LAYERS &&
            trk_layer_named(conditions, "D3-") == TRK_CMS_LAYERS - 1;
@@ -186,7 +185,7 @@ static bool resolve_pair(struct trk_pixel_parameters *params, uint32_t index, ui
 
 bool trk_resolve_layer_pairs(struct trk_pixel_parameters *params, struct trk_error *error)
 {
-    if (!is_cms_phase_1(&params->conditions) && trk_has_default_layer_pairs(&params->settings.doublets))
+    if (!trk_is_cms_phase_1(&params->conditions) && trk_has_default_layer_pairs(&params->settings.doublets))
         find_pairs_from_geometry(params);
     uint32_t pairs_of_layer[TRK_MAX_LAYERS] = {0};
     for (uint32_t i = 0; i < params->settings.doublets.layer_pair_count; i++)

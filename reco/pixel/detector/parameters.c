@@ -1,7 +1,9 @@
 #include "reco/pixel/detector/parameters.h"
 
+#include "reco/pixel/detector/coverage.h"
 #include "reco/pixel/detector/hit_rules.h"
 #include "reco/pixel/detector/layer_pairs.h"
+#include "reco/pixel/detector/searches.h"
 #include "reco/pixel/detector/sensor.h"
 
 /* Covers Lorentz drift and rounding. */
@@ -39,78 +41,6 @@ static void find_layer_bounds(struct trk_pixel_parameters *params)
                        &conditions->modules[m]);
 }
 
-static void lay_out_zr_bins(struct trk_pixel_parameters *params, uint32_t layer,
-                            struct trk_rz_bounds *zr_bins)
-{
-    const struct trk_rz_bounds whole = params->layer_bounds[layer];
-    const bool barrel = params->conditions.layers[layer].is_barrel;
-    const float start_cm = barrel ? whole.min_z_cm : whole.min_r_cm;
-    const float width_cm = ((barrel ? whole.max_z_cm : whole.max_r_cm) - start_cm) / TRK_ZR_BINS_PER_LAYER;
-    params->zr_bin_scales[layer] = (struct trk_zr_bin_scale){start_cm, 1 / width_cm};
-    for (uint32_t i = 0; i < TRK_ZR_BINS_PER_LAYER; i++) {
-        const float low_cm = start_cm + ((float)i - 1e-3F) * width_cm;
-        const float high_cm = start_cm + ((float)i + 1.001F) * width_cm;
-        zr_bins[i] = barrel ? (struct trk_rz_bounds){whole.min_r_cm, whole.max_r_cm, low_cm, high_cm}
-                            : (struct trk_rz_bounds){low_cm, high_cm, whole.min_z_cm, whole.max_z_cm};
-    }
-}
-
-static struct trk_doublet_cuts cuts_of(const struct trk_layer_pair *pair)
-{
-    return (struct trk_doublet_cuts){
-        .min_inner_z_cm = pair->min_inner_z_cm,
-        .max_inner_z_cm = pair->max_inner_z_cm,
-        .max_dr_cm = pair->max_dr_cm,
-        .max_dphi_units = roundf(pair->max_dphi_rad * TRK_PHI_UNITS_PER_RAD),
-        .min_inner_size = (float)pair->min_inner_size,
-        .max_size_change = (float)pair->max_size_change,
-        .max_size_error = (float)pair->max_size_error + 0.5F,
-        .max_outer_size_deficit = (float)pair->max_outer_size_deficit,
-    };
-}
-
-static void add_searches(struct trk_pixel_parameters *params, const struct trk_rz_bounds *zr_bins,
-                         uint32_t middle_zr_bin, bool outwards)
-{
-    const struct trk_doublet_settings *doublets = &params->settings.doublets;
-    struct trk_search_list *list = &params->search_lists[middle_zr_bin];
-    for (uint32_t p = 0; p < doublets->layer_pair_count; p++) {
-        const struct trk_layer_pair *pair = &doublets->layer_pairs[p];
-        const struct trk_pair_layers layers = params->pair_layers[p];
-        if ((outwards ? layers.inner : layers.outer) != middle_zr_bin / TRK_ZR_BINS_PER_LAYER)
-            continue;
-        for (uint32_t i = 0; i < TRK_ZR_BINS_PER_LAYER; i++) {
-            const uint32_t zr_bin = (outwards ? layers.outer : layers.inner) * TRK_ZR_BINS_PER_LAYER + i;
-            struct trk_rz_bounds inner = zr_bins[outwards ? middle_zr_bin : zr_bin];
-            const struct trk_rz_bounds outer = zr_bins[outwards ? zr_bin : middle_zr_bin];
-            inner.min_z_cm = trk_max(inner.min_z_cm, pair->min_inner_z_cm);
-            inner.max_z_cm = trk_min(inner.max_z_cm, pair->max_inner_z_cm);
-            if (inner.min_z_cm <= inner.max_z_cm &&
-                trk_bounds_may_pair(inner, outer, doublets->max_z0_cm, pair->max_dr_cm))
-                list->searches[list->count++] =
-                    (struct trk_search){outwards ? outer : inner, zr_bin * TRK_PHI_BINS, p,
-                                        (uint32_t)params->doublet_cuts[p].max_dphi_units, pair->max_dr_cm};
-        }
-    }
-}
-
-static void list_searches(struct trk_pixel_parameters *params)
-{
-    struct trk_rz_bounds zr_bins[TRK_MAX_ZR_BINS];
-    params->zr_bins = params->conditions.layer_count * TRK_ZR_BINS_PER_LAYER;
-    params->grid_bins = params->zr_bins * TRK_PHI_BINS;
-    for (uint32_t layer = 0; layer < params->conditions.layer_count; layer++)
-        lay_out_zr_bins(params, layer, &zr_bins[layer * TRK_ZR_BINS_PER_LAYER]);
-    for (uint32_t zr_bin = 0; zr_bin < params->zr_bins; zr_bin++) {
-        struct trk_search_list *list = &params->search_lists[zr_bin];
-        add_searches(params, zr_bins, zr_bin, true);
-        list->outer_count = list->count;
-        add_searches(params, zr_bins, zr_bin, false);
-        if (list->outer_count == 0 || list->outer_count == list->count)
-            list->outer_count = list->count = 0;
-    }
-}
-
 static void derive_from_field(struct trk_pixel_parameters *params)
 {
     const float gev_per_cm = trk_gev_per_cm(&params->conditions);
@@ -119,6 +49,8 @@ static void derive_from_field(struct trk_pixel_parameters *params)
         trk_max(fabsf(gev_per_cm), (float)(LEAST_SEARCH_FIELD_TESLA * TRK_GEV_PER_TESLA_CM));
     params->least_diameter_squared_cm2 =
         trk_square(2 * params->settings.doublets.min_pt_gev / params->bending_gev_per_cm);
+    params->merging_units_per_cm =
+        TRK_PHI_UNITS_PER_RAD * fabsf(gev_per_cm) / trk_max(2 * params->settings.fit.merging_pt_gev, 0.01F);
     params->max_curvature_per_cm = params->bending_gev_per_cm / params->settings.triplets.min_pt_gev;
 }
 
@@ -151,10 +83,51 @@ static void derive_layer_cuts(struct trk_pixel_parameters *params)
             .max_kink_rad = conditions->layers[layer].is_barrel ? settings->triplets.max_kink_barrel_rad
                                                                 : settings->triplets.max_kink_disk_rad,
             .max_tip_cm = first ? settings->triplets.max_tip_layer_1_cm : settings->triplets.max_tip_cm,
-            .inner_radiation_lengths =
-                settings->fit.beam_pipe_radiation_lengths + (first ? 0 : innermost->radiation_lengths),
+            /* Without a field the fit is not a circle, whose tip then says nothing. */
+            .tip_variances =
+                params->inverse_pt_per_curvature == 0
+                    ? INFINITY
+                    : (first ? 1.5F : 2.5F) * trk_square(settings->three_hit_tracks.max_tight_tip_sigmas),
         };
     }
+}
+
+/* What the fit and track following need of each layer. */
+static void summarise_layers(struct trk_pixel_parameters *params)
+{
+    const struct trk_conditions *conditions = &params->conditions;
+    const struct trk_fit_settings *fit = &params->settings.fit;
+    double material[TRK_MAX_LAYERS] = {0}, modules[TRK_MAX_LAYERS] = {0};
+    for (uint32_t m = 0; m < conditions->module_count; m++) {
+        const struct trk_module *module = &conditions->modules[m];
+        const float own_cm = fit->hit_error_scale * trk_max(module->error_cm[0][0], module->error_cm[1][0]);
+        float *error_cm = &params->hit_errors_cm[module->layer];
+        *error_cm =
+            trk_max(*error_cm, sqrtf(trk_square(own_cm) +
+                                     trk_square(trk_max(fit->extra_error_x_cm, fit->extra_error_y_cm))));
+        material[module->layer] += module->radiation_lengths;
+        modules[module->layer]++;
+    }
+    float least_r_cm = FLT_MAX;
+    for (uint32_t layer = 0; layer < conditions->layer_count; layer++) {
+        struct trk_rz_bounds *ends = &params->layer_ends[layer];
+        *ends = params->layer_bounds[layer];
+        params->barrel_layers |= (uint64_t)conditions->layers[layer].is_barrel << layer;
+        least_r_cm = trk_min(least_r_cm, ends->min_r_cm);
+        if (conditions->layers[layer].is_barrel)
+            ends->min_r_cm = ends->max_r_cm = trk_layer_r_cm(params, layer);
+        else
+            ends->min_z_cm = ends->max_z_cm = trk_layer_z_cm(params, layer);
+        params->layer_cuts[layer].radiation_lengths = (float)(material[layer] / modules[layer]);
+    }
+    params->beam_pipe_radius_cm = 0.85F * trk_max(least_r_cm, 0);
+    params->per_beam_length_cm = 1 / trk_max(conditions->beam.sigma_z_cm, 1);
+    struct trk_track_cuts *cuts = &params->settings.three_hit_tracks;
+    if (cuts->network_count == 0 || (!trk_is_cms_phase_1(conditions) && trk_has_default_network(cuts)))
+        memset(&cuts->network, 0, sizeof cuts->network);
+    const uint32_t mode = params->settings.following.mode;
+    params->follows_tracks =
+        mode == TRK_FOLLOWING_AUTO ? !trk_is_cms_phase_1(conditions) : mode == TRK_FOLLOWING_ON;
 }
 
 bool trk_pixel_parameters_derive(struct trk_pixel_parameters *params, struct trk_error *error)
@@ -166,14 +139,15 @@ bool trk_pixel_parameters_derive(struct trk_pixel_parameters *params, struct trk
     find_layer_bounds(params);
     derive_layer_cuts(params);
     trk_derive_hit_rules(params);
+    summarise_layers(params);
     if (!trk_resolve_layer_pairs(params, error))
         return false;
     for (uint32_t p = 0; p < params->settings.doublets.layer_pair_count; p++) {
         const struct trk_layer_pair *pair = &params->settings.doublets.layer_pairs[p];
         const struct trk_pair_layers layers = params->pair_layers[p];
-        params->doublet_cuts[p] = cuts_of(pair);
         params->starting_pairs[layers.inner] |= (uint64_t)pair->starts_tracks << layers.outer;
     }
-    list_searches(params);
+    trk_plan_searches(params);
+    trk_map_coverage(params);
     return true;
 }

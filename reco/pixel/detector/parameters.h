@@ -7,24 +7,37 @@
 #include "reco/pixel/detector/digi_key.h"
 #include "reco/pixel/detector/settings.h"
 
-/* Hits are sorted into a grid. Each layer is cut into zr bins, along z in the barrel and along r in the
- * disks. Each zr bin is cut into phi bins. */
+/* Hits are sorted into a grid: by layer, then by column in phi, then by bin along the layer. "Along" is z in
+ * a barrel and r on a disk, and "across" is the other of the two. Both are counted in whole units, which
+ * divide the layer's bounds evenly. */
 enum {
-    TRK_ZR_BINS_PER_LAYER = 8,
-    TRK_MAX_ZR_BINS = TRK_MAX_LAYERS * TRK_ZR_BINS_PER_LAYER,
-    TRK_PHI_BINS = 256,
-    TRK_MAX_GRID_BINS = TRK_MAX_ZR_BINS * TRK_PHI_BINS,
     TRK_PHI_UNITS = 65536, /* in a full turn */
-    TRK_PHI_UNITS_PER_BIN = TRK_PHI_UNITS / TRK_PHI_BINS,
-    TRK_MAX_SEARCHES = TRK_MAX_PAIRS_PER_LAYER * TRK_ZR_BINS_PER_LAYER,
+    TRK_COLUMNS = 64,
+    TRK_PHI_UNITS_PER_COLUMN = TRK_PHI_UNITS / TRK_COLUMNS,
+    TRK_ALONG_BITS = 15,
+    TRK_ACROSS_BITS = 7,
+    TRK_MAX_BINS_PER_COLUMN = 128,
+    TRK_COVERAGE_ROWS = 128, /* along a layer */
+    TRK_COVERAGE_COLUMNS = 256,
+    TRK_COVERAGE_CELLS = TRK_COVERAGE_ROWS * TRK_COVERAGE_COLUMNS,
+    TRK_NOT_COVERED = UINT16_MAX,
+    TRK_GRID_ALIGNMENT_BINS = 16, /* the grid begins with this many empty bins */
+    TRK_MAX_GRID_BINS = TRK_GRID_ALIGNMENT_BINS + TRK_MAX_LAYERS * TRK_COLUMNS * TRK_MAX_BINS_PER_COLUMN,
 };
 
 #define TRK_PHI_UNITS_PER_RAD ((float)TRK_PHI_UNITS / (2 * TRK_PI))
 
-struct trk_zr_bin_scale {
-    float start_cm;
-    float bins_per_cm;
+struct trk_grid_axis {
+    float start_cm, units_per_cm;
 };
+
+struct trk_layer_grid {
+    struct trk_grid_axis along, across;
+    float along_per_across; /* the ratio of their units_per_cm */
+    uint32_t first_bin;
+    uint32_t bin_shift; /* from units along the layer to bins */
+    uint32_t is_barrel;
+} __attribute__((aligned(16)));
 
 /* One layer pair's cuts, in the units of the grid. */
 struct trk_doublet_cuts {
@@ -41,47 +54,27 @@ struct trk_rz_bounds {
     float min_r_cm, max_r_cm, min_z_cm, max_z_cm;
 } __attribute__((aligned(16)));
 
-/* The maximum of r_inner z_outer - r_outer z_inner, for these z and any radii within the bounds. */
-TRK_INLINE float trk_max_rz_cross(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float z_inner_cm,
-                                  float z_outer_cm)
-{
-    return trk_max(inner.min_r_cm * z_outer_cm, inner.max_r_cm * z_outer_cm) -
-           trk_min(outer.min_r_cm * z_inner_cm, outer.max_r_cm * z_inner_cm);
-}
-
-/* False only if no pair of hits within the bounds can pass the cuts on dr and z0. */
-TRK_INLINE bool trk_bounds_may_pair(struct trk_rz_bounds inner, struct trk_rz_bounds outer, float max_z0_cm,
-                                    float max_dr_cm)
-{
-    const float forwards =
-        trk_max_rz_cross(inner, outer, inner.min_z_cm - max_z0_cm, outer.max_z_cm - max_z0_cm);
-    const float backwards =
-        trk_max_rz_cross(inner, outer, -inner.max_z_cm - max_z0_cm, -outer.min_z_cm - max_z0_cm);
-    return (outer.max_r_cm > inner.min_r_cm) & (outer.min_r_cm - inner.max_r_cm <= max_dr_cm) &
-           (forwards >= 0) & (backwards >= 0);
-}
-
-/* A zr bin in which a middle hit may have neighbours, which are the hits that it is tested against. */
+/* A layer pair as its middle hits see it: the other layer, in which they look for partners. */
 struct trk_search {
-    struct trk_rz_bounds bounds; /* of the zr bin's hits that the layer pair accepts */
-    uint32_t first_bin;
-    uint32_t pair;
-    uint32_t max_dphi_units;
-    float max_dr_cm;
+    struct trk_layer_grid grid;
+    struct trk_rz_bounds bounds; /* of the hits there that the pair accepts */
+    struct trk_doublet_cuts cuts;
+    /* Inwards, how far a triplet can curve away from a line in r-phi: see windows.h. */
+    float tip_units_cm, bend_units_per_cm2;
 };
 
-/* The searches of one zr bin's middle hits: outwards, then inwards. Empty unless there are both. */
+/* The searches of one layer's middle hits: outwards, then inwards. Empty unless there are both. */
 struct trk_search_list {
-    uint32_t outer_count, count;
-    struct trk_search searches[TRK_MAX_SEARCHES];
+    uint32_t first, first_inwards, end;
 };
 
 /* The settings that apply to one layer. */
 struct trk_layer_cuts {
-    float max_kink_rad;            /* of a triplet whose middle hit is here */
-    float max_tip_cm;              /* of a triplet whose first hit is here */
-    float inner_radiation_lengths; /* between the beam and a track's first hit, if that is here */
-};
+    float max_kink_rad;      /* of a triplet whose middle hit is here */
+    float max_tip_cm;        /* of a triplet whose first hit is here */
+    float radiation_lengths; /* the mean over its modules */
+    float tip_variances;     /* the most that tip^2 may be, for three hits from here to stand alone */
+} __attribute__((aligned(16)));
 
 struct trk_pair_layers {
     uint32_t inner, outer;
@@ -89,23 +82,33 @@ struct trk_pair_layers {
 
 struct trk_pixel_parameters {
     struct trk_pixel_settings settings; /* with the layer pairs that are really used */
-    uint32_t zr_bins, grid_bins;
+    uint32_t grid_bins;
     float inverse_pt_per_curvature;   /* in cm per GeV, with the field's sign; 0 without a field */
     float bending_gev_per_cm;         /* pT over the least radius that the search allows for */
     float least_diameter_squared_cm2; /* of a doublet's circle through the beam */
     float size_per_slope;             /* the y size of a cluster in the innermost layer for dz/dr = 1 */
+    float merging_units_per_cm;       /* dphi/dr of a track at fit.merging_pt_gev; 0 without a field */
     float max_curvature_per_cm;       /* of a triplet */
-    uint64_t innermost_layers;        /* a bit for the first barrel, or else for the first disk at each end */
+    float beam_pipe_radius_cm, per_beam_length_cm;
+    bool follows_tracks;
+    uint64_t barrel_layers;    /* a bit for each */
+    uint64_t middle_layers;    /* that have pairs on both sides */
+    uint64_t innermost_layers; /* a bit for the first barrel, or else for the first disk at each end */
     uint64_t starting_pairs[TRK_MAX_LAYERS]; /* for each inner layer, a bit for each outer one */
     struct trk_rz_bounds layer_bounds[TRK_MAX_LAYERS];
-    struct trk_zr_bin_scale zr_bin_scales[TRK_MAX_LAYERS];
+    struct trk_rz_bounds layer_ends[TRK_MAX_LAYERS]; /* the same without their thickness */
+    struct trk_layer_grid layer_grids[TRK_MAX_LAYERS];
     struct trk_layer_cuts layer_cuts[TRK_MAX_LAYERS];
+    float
+        hit_errors_cm[TRK_MAX_LAYERS]; /* the largest that the fit assumes for a cluster of several pixels */
     struct trk_pair_layers pair_layers[TRK_MAX_LAYER_PAIRS];
-    struct trk_doublet_cuts doublet_cuts[TRK_MAX_LAYER_PAIRS];
+    struct trk_search_list search_lists[TRK_MAX_LAYERS];
+    struct trk_search searches[2 * TRK_MAX_LAYER_PAIRS];
     uint32_t layer_module_counts[TRK_MAX_LAYERS];
-    struct trk_key_layout key_layout; /* for events that come as digis */
-    struct trk_conditions conditions; /* completed and overridden by the settings */
-    struct trk_search_list search_lists[TRK_MAX_ZR_BINS];
+    uint16_t coverage[TRK_MAX_LAYERS][TRK_COVERAGE_CELLS];     /* see coverage.h */
+    uint32_t covered[TRK_MAX_LAYERS][TRK_COVERAGE_CELLS / 32]; /* the same in bits, which stay in the cache */
+    struct trk_key_layout key_layout;                          /* for events that come as digis */
+    struct trk_conditions conditions;                          /* completed and overridden by the settings */
 };
 
 /* The middle of a layer's bounds. */

@@ -5,11 +5,10 @@
 #include "reco/pixel/detector/conditions.h"
 
 /* In CMS Phase-1, pixels on a chip's border are twice as long, to cover the gap to the next chip. */
-TRK_INLINE bool trk_pixel_is_big(const struct trk_sensor *sensor, int axis, int index)
+TRK_INLINE int trk_pixel_is_big(const struct trk_sensor *sensor, int axis, int index)
 {
-    if (axis == 0)
-        return sensor->has_big_pixels & ((index == TRK_ROC_ROWS - 1) | (index == TRK_ROC_ROWS));
-    return sensor->has_big_pixels & ((index + 1) % TRK_ROC_COLUMNS < 2);
+    const int from_border = axis == 0 ? index + 1 - TRK_ROC_ROWS : (index + 1) % TRK_ROC_COLUMNS;
+    return (uint32_t)from_border < 2 ? sensor->has_big_pixels : 0;
 }
 
 /* A pixel's lower edge, in pitches from the sensor's. `index` may be one past the last. */

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "reco/api/selection.h"
+
 #define TEXT_OF(number) #number
 #define ROW(name, kind, owner, field, text, least, most, description)                                        \
     {                                                                                                        \
@@ -20,8 +22,6 @@
     }
 #define LIMIT(name, field, most, description)                                                                \
     ROW(name, U32, trk_pixel_limits, field, TEXT_OF(most), 0, most, description)
-
-static const char *const quality_names[] = {"loose", "tight", "high_purity", NULL};
 
 /* inner, outer, dphi, z from and to, dr; least size, its change and error, outer deficit; starts tracks */
 #define BOTH_ENDS(inner_p, inner_n, outer_p, outer_n, dphi, min_z, max_z, ...)                               \
@@ -98,8 +98,16 @@ static const struct trk_setting other_layers[] = CHARGE_TABLE("47", "-60", "4000
 
 static const struct trk_setting clusters[] = {
     ROW("join_gaps_from_pixels", FLOAT, trk_cluster_settings, join_gaps_from_pixels, "6", 0, 100000,
-        "In a module where a track from the beam can cross this many columns, clusters are joined over a gap "
+        "In a module where a track from the beam can cross this many columns, clusters may be joined over a "
+        "gap "
         "of one column. Radiation damage makes such gaps."),
+    ROW("max_healthy_gap_share", FLOAT, trk_cluster_settings, max_healthy_gap_share, "0.1", 0, 1,
+        "They are joined if more than this share of the module's clusters has such a gap, in that event."),
+    ROW("barrel_active_share", FLOAT, trk_cluster_settings, barrel_active_share, "1", 0.01, 1,
+        "The part of a barrel sensor's thickness that collects charge. A cluster's length and charge go with "
+        "it."),
+    ROW("disk_active_share", FLOAT, trk_cluster_settings, disk_active_share, "1", 0.01, 1,
+        "The same on a disk."),
     {0},
 };
 
@@ -178,7 +186,7 @@ static const struct trk_setting triplets[] = {
     ROW("max_tip_cm", FLOAT, trk_triplet_settings, max_tip_cm, "0.25", 0, 3,
         "The same for any other first hit."),
     ROW("fishbone", BOOL, trk_triplet_settings, fishbone, "true", 0, 0,
-        "Remove the duplicate doublets of overlapping modules."),
+        "Remove the duplicate tracks that overlapping modules give."),
     {0},
 };
 
@@ -189,16 +197,73 @@ static const struct trk_setting fit[] = {
         "The same for a disk."),
     ROW("beam_pipe_radiation_lengths", FLOAT, trk_fit_settings, beam_pipe_radiation_lengths, "0.0023", 0.0001,
         1, "The same for the beam pipe."),
-    ROW("extra_error_x_cm", FLOAT, trk_fit_settings, extra_error_x_cm, "0.0009", 0, 1,
+    ROW("extra_error_x_cm", FLOAT, trk_fit_settings, extra_error_x_cm, "0.0007", 0, 1,
         "Added in quadrature to each hit's error in local x."),
-    ROW("extra_error_y_cm", FLOAT, trk_fit_settings, extra_error_y_cm, "0.0012", 0, 1,
+    ROW("extra_error_y_cm", FLOAT, trk_fit_settings, extra_error_y_cm, "0.0011", 0, 1,
         "The same in local y."),
     ROW("extra_error_per_length", FLOAT, trk_fit_settings, extra_error_per_length, "0.02", 0, 1,
         "The same, as a fraction of the cluster's expected length."),
+    ROW("hit_error_scale", FLOAT, trk_fit_settings, hit_error_scale, "1", 0.01, 100,
+        "Multiplies each hit's own errors."),
+    ROW("electrons_per_cm", FLOAT, trk_fit_settings, electrons_per_cm, "770000", 1, 1e9,
+        "The most probable charge that a fast particle leaves in a sensor."),
+    ROW("merging_pt_gev", FLOAT, trk_fit_settings, merging_pt_gev, "5", 0, 1000,
+        "Above this pT, a cluster with the charge of two particles counts as merged, and may be shared."),
     {0},
 };
 
-#define TRACK_CUT_TABLE(pt, tip, score, tip_sigmas, shared, most_shared)                                     \
+#define WEIGHT(name, key_text, text, description)                                                            \
+    {.key = (key_text),                                                                                      \
+     .type = TRK_SETTING_FLOAT,                                                                              \
+     .offset = TRK_TERM_##name * sizeof(float),                                                              \
+     .default_text = (text),                                                                                 \
+     .min = TRK_TERM_##name < TRK_OWN_TERMS ? -1000 : 0,                                                     \
+     .max = 1000,                                                                                            \
+     .help = (description)},
+#define SEED_WEIGHT(name, key, seed, three, more, help) WEIGHT(name, key, seed, help)
+#define THREE_HIT_WEIGHT(name, key, seed, three, more, help) WEIGHT(name, key, three, help)
+#define QUADRUPLET_WEIGHT(name, key, seed, three, more, help) WEIGHT(name, key, more, help)
+static const struct trk_setting seed_weights[] = {TRK_SCORE_TERMS(SEED_WEIGHT){0}};
+static const struct trk_setting three_hit_weights[] = {TRK_SCORE_TERMS(THREE_HIT_WEIGHT){0}};
+static const struct trk_setting quadruplet_weights[] = {TRK_SCORE_TERMS(QUADRUPLET_WEIGHT){0}};
+#define WEIGHTS(name, owner, field, table)                                                                   \
+    {                                                                                                        \
+        .key = (name), .type = TRK_SETTING_GROUP, .offset = offsetof(struct owner, field),                   \
+        .members = (table), .help = "The weight of each term of the score. `trackctl tune` finds them."      \
+    }
+
+static const char *const following_modes[] = {"auto", "always", "never", NULL};
+
+static const struct trk_setting following[] = {
+    CHOICE(
+        "mode", trk_following_settings, mode, "auto", following_modes,
+        "`auto` follows tracks in every detector but CMS Phase-1. Otherwise a track has at most six hits."),
+    ROW("max_seed_score", FLOAT, trk_following_settings, max_seed_score, "10", -1000, 1000,
+        "An n-tuplet with a higher score is no seed."),
+    ROW("max_chi2", FLOAT, trk_following_settings, max_chi2, "25", 0, 1000,
+        "Largest chi-squared between a further hit and its prediction."),
+    WEIGHTS("seed_weights", trk_following_settings, seed_weights, seed_weights),
+    {0},
+};
+
+static const float default_network[sizeof(struct trk_score_network) / sizeof(float)] = {
+#include "reco/pixel/detector/default_network.inc"
+};
+
+#define NETWORK                                                                                              \
+    {.key = "network",                                                                                       \
+     .type = TRK_SETTING_VECTOR,                                                                             \
+     .offset = offsetof(struct trk_track_cuts, network),                                                     \
+     .capacity = TRK_COUNT_OF(default_network),                                                              \
+     .count_offset = offsetof(struct trk_track_cuts, network_count),                                         \
+     .default_items = default_network,                                                                       \
+     .default_count = TRK_COUNT_OF(default_network),                                                         \
+     .min = -1e6,                                                                                            \
+     .max = 1e6,                                                                                             \
+     .help = "A neural network that corrects the score, from `trackctl tune`; `[]` for none. The default "   \
+             "is used for CMS Phase-1 alone."},
+
+#define TRACK_CUT_TABLE(pt, tip, score, tip_sigmas, shared, most_shared, weight_table, ...)                  \
     {                                                                                                        \
         ROW("min_pt_gev", FLOAT, trk_track_cuts, min_pt_gev, pt, 0, 1000, "Least fitted pT."),               \
             ROW("max_tip_cm", FLOAT, trk_track_cuts, max_tip_cm, tip, 0, 3,                                  \
@@ -213,17 +278,26 @@ static const struct trk_setting fit[] = {
                 "A track more standard deviations from the beam line is only loose."),                       \
             ROW("max_shared_hits", U32, trk_track_cuts, max_shared_hits, shared, 0, most_shared,             \
                 "A track that shares more hits with better tracks is a duplicate."),                         \
-            {0},                                                                                             \
+            WEIGHTS("weights", trk_track_cuts, weights, weight_table), __VA_ARGS__{0},                       \
     }
-static const struct trk_setting three_hit_tracks[] = TRACK_CUT_TABLE("0.45", "0.3", "0.3", "5", "1", 1);
-static const struct trk_setting quadruplets[] = TRACK_CUT_TABLE("0.3", "0.5", "3", "1000", "1", 2);
+static const struct trk_setting three_hit_tracks[] =
+    TRACK_CUT_TABLE("0.45", "0.3", "2", "5", "1", 1, three_hit_weights, NETWORK);
+static const struct trk_setting quadruplets[] =
+    TRACK_CUT_TABLE("0.3", "0.5", "1.5", "1000", "1", 2, quadruplet_weights, );
+
+bool trk_has_default_network(const struct trk_track_cuts *cuts)
+{
+    struct trk_track_cuts defaults;
+    trk_settings_defaults(three_hit_tracks, &defaults, sizeof defaults);
+    return trk_setting_equal(trk_setting_named(three_hit_tracks, "network"), cuts, &defaults);
+}
 
 static const struct trk_setting vertices[] = {
     ROW("min_pt_gev", FLOAT, trk_vertex_settings, min_pt_gev, "0.3", 0, 1000,
         "Least pT of the tracks that make vertices."),
     ROW("max_tip_sigmas", FLOAT, trk_vertex_settings, max_tip_sigmas, "5", 0, 1000,
         "Their largest distance from the beam line as fitted in their event, in standard deviations."),
-    ROW("min_separation", FLOAT, trk_vertex_settings, min_separation, "3", 0, 1000,
+    ROW("min_separation", FLOAT, trk_vertex_settings, min_separation, "2.3", 0, 1000,
         "Least gain in log-likelihood that a vertex must bring, or it merges with its neighbour."),
     ROW("max_error_cm", FLOAT, trk_vertex_settings, max_error_cm, "0.03", 0, 1,
         "Largest error of a vertex's z."),
@@ -239,14 +313,14 @@ static const struct trk_setting limits[] = {
     LIMIT("hits", hits, TRK_MAX_HITS, "Hits."),
     LIMIT("tracking_hits", tracking_hits, TRK_MAX_TRACKING_HITS,
           "Hits of an event in which tracks are sought."),
-    LIMIT("neighbours", neighbours, TRK_MAX_NEIGHBOURS, "Hits in the search windows of one hit."),
+    LIMIT("neighbours", neighbours, TRK_MAX_NEIGHBOURS, "Hits in the outer search windows of one hit."),
     LIMIT("hit_triples", hit_triples, TRK_MAX_TRIPLET_CANDIDATES,
-          "Sum over the hits of (inner neighbours + 1) x (outer neighbours + 1)."),
+          "Pairs and triples of hits that the search for triplets tries."),
     LIMIT("links", links, TRK_MAX_TRIPLETS, "Links between doublets."),
     LIMIT("links_per_hit", links_per_hit, TRK_MAX_TRIPLETS_PER_HIT,
-          "Links that have one hit in the middle or at the outer end."),
+          "Links that have one middle hit, and may continue a chain."),
     LIMIT("ntuplets", ntuplets, TRK_MAX_NTUPLETS, "Chains of 3 to 6 hits."),
-    LIMIT("candidates", candidates, TRK_MAX_CANDIDATES, "Chains with an acceptable fit."),
+    LIMIT("candidates", candidates, TRK_MAX_CANDIDATES, "Fitted tracks that may be tight."),
     {0},
 };
 
@@ -270,7 +344,7 @@ const struct trk_setting trk_pixel_setting_table[] = {
      .count_offset = offsetof(struct trk_pixel_settings, masked_module_count),
      .max = TRK_MAX_MODULES - 1,
      .help = "Modules whose data are dropped. A track is not expected to have a hit on them."},
-    CHOICE("min_quality", trk_pixel_settings, min_quality, "tight", quality_names,
+    CHOICE("min_quality", trk_pixel_settings, min_quality, "tight", trk_quality_names,
            "The lowest quality of track that is published."),
     ROW("min_hits", U32, trk_pixel_settings, min_hits, "3", 3, 6, "Fewest hits of a track."),
     GROUP("unpacking", unpacking, unpacking, "Reading the FED fragments."),
@@ -286,6 +360,7 @@ const struct trk_setting trk_pixel_setting_table[] = {
      .check = check_doublets},
     GROUP("links", triplets, triplets, "Pairs of doublets that share their middle hit."),
     GROUP("fit", fit, fit, "What the track fit assumes."),
+    GROUP("following", following, following, "Extending seeds through all layers, with their overlap hits."),
     GROUP("triplets", three_hit_tracks, three_hit_tracks, "Cuts on tracks of three hits."),
     GROUP("quadruplets", quadruplets, quadruplets, "Cuts on tracks of four hits or more."),
     GROUP("vertices", vertices, vertices, "The vertex finder."),

@@ -3,6 +3,7 @@
 
 #include "reco/api/settings.h"
 #include "reco/pixel/detector/conditions.h"
+#include "reco/pixel/detector/score_terms.h"
 
 #define TRK_MAX_LAYER_PAIRS 512
 #define TRK_MAX_MASKED_MODULES 4096
@@ -12,12 +13,12 @@
 /* The highest value of each limit, and its default: workspaces are made for these. */
 #define TRK_MAX_WORDS 1048576
 #define TRK_MAX_HITS 262144
-#define TRK_MAX_TRACKING_HITS 98304
+#define TRK_MAX_TRACKING_HITS 262144
 #define TRK_MAX_NEIGHBOURS 4096
 #define TRK_MAX_TRIPLET_CANDIDATES 2000000000
-#define TRK_MAX_TRIPLETS 1048576
+#define TRK_MAX_TRIPLETS 4194304
 #define TRK_MAX_TRIPLETS_PER_HIT 1024
-#define TRK_MAX_NTUPLETS 1048576
+#define TRK_MAX_NTUPLETS 4194304
 #define TRK_MAX_CANDIDATES 262144
 
 struct trk_unpacking_settings {
@@ -33,6 +34,8 @@ struct trk_charge_settings {
 
 struct trk_cluster_settings {
     float join_gaps_from_pixels;
+    float max_healthy_gap_share;
+    float barrel_active_share, disk_active_share;
 };
 
 struct trk_noise_settings {
@@ -71,6 +74,22 @@ struct trk_fit_settings {
     float beam_pipe_radiation_lengths;
     float extra_error_x_cm, extra_error_y_cm;
     float extra_error_per_length;
+    float hit_error_scale;
+    float electrons_per_cm;
+    float merging_pt_gev;
+};
+
+enum trk_following_mode {
+    TRK_FOLLOWING_AUTO,
+    TRK_FOLLOWING_ON,
+    TRK_FOLLOWING_OFF,
+};
+
+struct trk_following_settings {
+    uint32_t mode; /* enum trk_following_mode */
+    float max_seed_score;
+    float max_chi2;
+    float seed_weights[TRK_TERM_COUNT];
 };
 
 struct trk_track_cuts {
@@ -81,6 +100,9 @@ struct trk_track_cuts {
     float max_tight_score;
     float max_tight_tip_sigmas;
     uint32_t max_shared_hits;
+    float weights[TRK_TERM_COUNT];
+    uint32_t network_count; /* of its numbers; only three-hit tracks have one */
+    struct trk_score_network network;
 };
 
 struct trk_vertex_settings {
@@ -110,6 +132,7 @@ struct trk_pixel_settings {
     struct trk_doublet_settings doublets;
     struct trk_triplet_settings triplets;
     struct trk_fit_settings fit;
+    struct trk_following_settings following;
     struct trk_track_cuts three_hit_tracks, quadruplets;
     struct trk_vertex_settings vertices;
     struct trk_pixel_limits limits;
@@ -120,5 +143,6 @@ extern const struct trk_setting trk_pixel_setting_table[];
 /* The checks that need no detector. */
 bool trk_pixel_settings_check(const struct trk_pixel_settings *settings, struct trk_error *error);
 
-/* Whether these are the default layer pairs, which are those of CMS Phase-1. */
+/* The defaults of these two are for CMS Phase-1 alone. */
+bool trk_has_default_network(const struct trk_track_cuts *cuts);
 bool trk_has_default_layer_pairs(const struct trk_doublet_settings *settings);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "reco/base/exact_math.h"
+#include "trackd/pixel.h"
 
 struct trk_xy {
     float x, y;
@@ -20,6 +21,12 @@ struct trk_approach {
     float arc_cm;    /* from the circle's start */
     struct trk_xy tangent;
 };
+
+TRK_INLINE struct trk_xy trk_hit_xy(const struct trk_hit *hit)
+{
+    const struct trk_xy at_cm = {hit->x_cm, hit->y_cm};
+    return at_cm;
+}
 
 TRK_INLINE struct trk_xy trk_xy_between(struct trk_xy from, struct trk_xy to)
 {
@@ -47,6 +54,20 @@ TRK_INLINE struct trk_circle trk_circle_through(struct trk_xy a, struct trk_xy b
     const struct trk_circle circle = {
         a, {ac.x * cosine - ac.y * sine, ac.x * sine + ac.y * cosine}, 2 * sine};
     return circle;
+}
+
+/* Within 1e-5 of the arc, for a turn of up to 1.5 rad. */
+TRK_INLINE struct trk_xy trk_point_at_arc(const struct trk_circle *circle, float arc_cm)
+{
+    const float half_rad = 0.5F * circle->curvature_per_cm * arc_cm, u = half_rad * half_rad;
+    const float chord_per_arc = 1 - u * (1.0F / 6 - u * (1.0F / 120 - u * (1.0F / 5040)));
+    const float cosine = 1 - u * (1.0F / 2 - u * (1.0F / 24 - u * (1.0F / 720)));
+    const float ahead_cm = arc_cm * chord_per_arc * cosine,
+                right_cm = arc_cm * trk_square(chord_per_arc) * half_rad;
+    const struct trk_xy at_cm = {
+        circle->start_cm.x + ahead_cm * circle->tangent.x + right_cm * circle->tangent.y,
+        circle->start_cm.y + ahead_cm * circle->tangent.y - right_cm * circle->tangent.x};
+    return at_cm;
 }
 
 TRK_INLINE struct trk_approach trk_closest_approach(const struct trk_circle *circle, struct trk_xy point_cm)

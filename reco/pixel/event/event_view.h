@@ -27,46 +27,63 @@ struct trk_space_point {
     float r_cm, z_cm;
     int16_t phi_units;
     int16_t size_y;
-    uint32_t zr_bin_and_hit; /* the hit's index in the low bits */
+    uint32_t layer_and_hit; /* the hit's index in the low bits */
 } __attribute__((aligned(16)));
 
 /* Two doublets that share their middle hit. */
 struct trk_triplet {
     uint32_t hits[3];
-    uint32_t next; /* with the same middle hit */
+    uint32_t next : 31; /* in its middle hit's list */
+    uint32_t starts_tracks : 1;
 } __attribute__((aligned(16)));
 
-struct trk_triplet_flags {
-    bool killed[2]; /* each doublet, by the fishbone */
-    bool starts_tracks;
-} __attribute__((aligned(4)));
+/* A list of the triplets that have this hit in the middle, and that may continue a chain. */
+struct trk_hit_triplets {
+    uint32_t first; /* a triplet's index plus 1, or 0 at the end */
+    uint32_t count;
+} __attribute__((aligned(8)));
 
-/* What the fishbone needs of a doublet. Triplet t has the doublets 2 t and 2 t + 1. */
-struct trk_doublet {
-    float inwards_cm[3];
-    uint32_t next; /* with the same outer hit */
-} __attribute__((aligned(16)));
+#define TRK_MAX_SEED_HITS 4
+#define TRK_MAX_LATER_HOLDERS 3
 
-struct trk_triplet_doublets {
-    struct trk_doublet halves[2];
+struct trk_seed {
+    uint32_t hits[TRK_MAX_SEED_HITS];
+    uint64_t claim; /* UINT64_MAX for none, which is what two TRK_NO_HIT leave here */
 };
 
-struct trk_hit_triplets {
-    uint32_t first_triplet;                /* with this hit in the middle */
-    uint32_t first_doublet, doublet_count; /* that end on it */
-} __attribute__((aligned(16)));
-
 struct trk_ntuplet {
-    uint32_t hits[TRK_TRACK_MAX_HITS]; /* then TRK_NO_HIT */
-} __attribute__((aligned(8)));
+    union {
+        uint32_t hits[TRK_TRACK_MAX_HITS]; /* then TRK_NO_HIT */
+        struct trk_seed seed;              /* with track following, once it is fitted */
+    };
+};
+
+/* All hits of a followed track, inside out. */
+struct trk_hit_list {
+    uint32_t hits[TRK_MAX_LISTED_HITS];
+};
+
+enum trk_claim_state {
+    TRK_CLAIM_WAITING,    /* undecided */
+    TRK_CLAIM_ONLY_LOOSE, /* undecided, and it cannot be tight */
+    TRK_CLAIM_DUPLICATE,
+    TRK_CLAIM_ACCEPTED,
+};
 
 /* A candidate's state in ambiguity resolution. */
 struct trk_hit_claim {
-    uint32_t tie_break; /* a hash of its hit numbers */
-    float score;        /* see score.h */
-    uint8_t state;      /* enum trk_claim_state */
-    uint8_t hit_count;
-    uint16_t wanted_hits; /* a bit for each hit that it claimed in this round */
+    uint32_t tie_break;   /* a hash of its hit numbers */
+    float score;          /* see score.h */
+    uint32_t merged_hits; /* a bit for each listed hit that other tracks may have too */
+    uint8_t state;        /* enum trk_claim_state */
+    uint8_t hit_count;    /* fitted hits: one in each layer */
+    uint8_t listed_hits;  /* those and the overlap hits */
+    uint8_t shared_hits;  /* that better tracks hold, other than the merged ones */
+} __attribute__((aligned(16)));
+
+/* The accepted tracks that have a hit, after the first. */
+struct trk_later_holders {
+    uint32_t candidates[TRK_MAX_LATER_HOLDERS];
 };
 
 struct trk_sort_item {
@@ -130,7 +147,11 @@ struct trk_block_memory {
 struct trk_event_state {
     struct trk_pixel_counts counts;
     uint64_t triplet_candidates;
+    uint32_t trigger_plus_one, bunch_crossing_plus_one; /* 0 without a FED header */
     struct trk_beam_fit_record beam_fit;
+    uint32_t longer_ntuplets, three_hit_ntuplets; /* that are stored, in this order */
+    uint32_t seeds, first_round_seeds, track_hits;
+    uint32_t loose_candidates; /* counts.candidates includes these until the event is finalized */
     uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];
     uint32_t noisy_hits;     /* among counts.hits, but not in the grid */
     bool has_source_numbers; /* the hits came as space points */
@@ -159,20 +180,23 @@ struct trk_event_view {
     uint32_t *source_numbers;             /* by hit */
     struct trk_space_point *space_points; /* by hit */
     struct trk_space_point *grid;         /* by bin */
+    uint32_t *grid_keys;                  /* likewise; see grid.h */
     struct trk_hit_triplets *hit_triplets;
     uint64_t *best_claims;  /* by hit */
-    uint32_t *track_of_hit; /* the first accepted track to take each, or TRK_NONE */
+    uint32_t *track_of_hit; /* who holds each, or TRK_NONE; see ambiguity.h */
+    struct trk_later_holders *later_holders;
 
     struct trk_triplet *triplets;
-    struct trk_triplet_flags *triplet_flags;
-    struct trk_triplet_doublets *triplet_doublets;
     struct trk_ntuplet *ntuplets;
-    struct trk_track *candidates; /* with hit indices for numbers */
+    struct trk_track *candidates;   /* with hit indices for numbers */
+    struct trk_hit_list *hit_lists; /* by candidate, with track following */
     struct trk_hit_claim *claims;
+    float (*terms)[TRK_TERM_COUNT];  /* by candidate; NULL unless `trackctl tune` asks for them */
     uint32_t *undecided, *claimants; /* in a round of ambiguity resolution */
 
     struct trk_sort_item *unsorted, *binned;
     uint32_t *order;
+    uint32_t *list_starts; /* of each published track in TRACK_HITS */
     struct trk_vertex_track *vertex_tracks;
     struct trk_vertex *vertices; /* by rising z */
     uint32_t *vertex_numbers;    /* as published */
@@ -181,17 +205,12 @@ struct trk_event_view {
 
 TRK_INLINE uint32_t trk_hit_of(struct trk_space_point point)
 {
-    return point.zr_bin_and_hit & TRK_HIT_INDEX_MASK;
-}
-
-TRK_INLINE uint32_t trk_zr_bin_of(struct trk_space_point point)
-{
-    return point.zr_bin_and_hit >> TRK_HIT_INDEX_BITS;
+    return point.layer_and_hit & TRK_HIT_INDEX_MASK;
 }
 
 TRK_INLINE uint32_t trk_layer_of(struct trk_space_point point)
 {
-    return trk_zr_bin_of(point) / TRK_ZR_BINS_PER_LAYER;
+    return point.layer_and_hit >> TRK_HIT_INDEX_BITS;
 }
 
 TRK_INLINE uint32_t trk_hit_number(const struct trk_event_view *view, uint32_t hit)
@@ -257,7 +276,9 @@ TRK_INLINE uint16_t trk_limit_passed(const struct trk_event_view *view, enum trk
         return TRK_LIMIT_LINKS_PER_HIT;
     if (last >= TRK_LIMIT_NTUPLETS && counts->ntuplets > view->capacities.ntuplets)
         return TRK_LIMIT_NTUPLETS;
-    if (last >= TRK_LIMIT_CANDIDATES && counts->candidates > view->capacities.candidates)
+    if (last >= TRK_LIMIT_CANDIDATES &&
+        (trk_max_u32(counts->candidates, view->state->seeds) > view->capacities.candidates ||
+         counts->candidates - view->state->loose_candidates > limits->candidates))
         return TRK_LIMIT_CANDIDATES;
     return 0;
 }

@@ -21,8 +21,8 @@ enum {
     TRK_SECTION_HEAD_BYTES = sizeof(struct trk_section_header),
     /* A product's RESULT section, and the header of the section after it. */
     TRK_PRODUCT_HEAD_BYTES = 2 * TRK_SECTION_HEAD_BYTES + sizeof(struct trk_result_record),
-    TRK_EMPTY_TRACKS_BYTES =
-        TRK_PRODUCT_HEAD_BYTES + sizeof(struct trk_pixel_counts) + 2 * TRK_SECTION_HEAD_BYTES,
+    TRK_EMPTY_TRACKS_BYTES = TRK_PRODUCT_HEAD_BYTES + sizeof(struct trk_pixel_counts) +
+                             sizeof(struct trk_crossing_record) + 4 * TRK_SECTION_HEAD_BYTES,
 };
 
 /* An event's status and the sizes of its products, which are stored back to back. */
@@ -76,15 +76,20 @@ TRK_INLINE struct trk_result_header trk_finalize(const struct trk_event_view *vi
     n->links = trk_settled_count(n->links, limits->links, TRK_LIMIT_LINKS, passed);
     n->most_links = trk_settled_count(n->most_links, limits->links_per_hit, TRK_LIMIT_LINKS_PER_HIT, passed);
     n->ntuplets = trk_settled_count(n->ntuplets, limits->ntuplets, TRK_LIMIT_NTUPLETS, passed);
-    n->candidates = trk_settled_count(n->candidates, limits->candidates, TRK_LIMIT_CANDIDATES, passed);
+    n->candidates = trk_settled_count(n->candidates - view->state->loose_candidates, limits->candidates,
+                                      TRK_LIMIT_CANDIDATES, passed);
 
     struct trk_result_header header = {input->status, input->cause, {0, 0, 0}};
     if (passed) {
         header.status = TRK_STATUS_OVER_LIMIT;
         header.cause = passed;
     }
-    header.product_bytes[TRK_PRODUCT_TRACKS] = TRK_EMPTY_TRACKS_BYTES + n->tracks * sizeof(struct trk_track) +
-                                               n->vertices * sizeof(struct trk_vertex);
+    header.product_bytes[TRK_PRODUCT_TRACKS] =
+        TRK_EMPTY_TRACKS_BYTES + n->tracks * (sizeof(struct trk_track) + sizeof(struct trk_track_layers)) +
+        n->vertices * sizeof(struct trk_vertex);
+    if (view->state->track_hits > 0)
+        header.product_bytes[TRK_PRODUCT_TRACKS] +=
+            TRK_SECTION_HEAD_BYTES + view->state->track_hits * sizeof(struct trk_track_hit);
     if (products >> TRK_PRODUCT_HITS & 1U)
         header.product_bytes[TRK_PRODUCT_HITS] =
             TRK_PRODUCT_HEAD_BYTES + trk_published_hits(view, &header) * sizeof(struct trk_hit) +

@@ -8,25 +8,57 @@
     TRK_UNROLL                                                                                               \
     for (int i = (first); (i) < TRK_TRACK_MAX_HITS; (i)++)                                                   \
         if ((i) < (count))
+
+/* Six at a time, so that the GPU has their loads in flight together. */
+#define TRK_FOR_LISTED_HITS(i, count)                                                                        \
+    for (uint32_t i##_first = 0; i##_first < (count); i##_first += TRK_TRACK_MAX_HITS)                       \
+        TRK_UNROLL                                                                                           \
+    for (uint32_t i = i##_first, i##_step = 0; i##_step < TRK_TRACK_MAX_HITS; i##_step++, (i)++)             \
+        if ((i) < (count))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Added to the score for each feature that makes a fake about eight times likelier. */
-#define TRK_SCORE_PENALTY 4.3F
-/* The lowest score that a matching vertex can add. */
-#define TRK_SCORE_AT_VERTEX (-4.0F)
+TRK_INLINE bool trk_wants_loose_tracks(const struct trk_pixel_parameters *params)
+{
+    return params->settings.min_quality == 0;
+}
+
+TRK_INLINE uint64_t trk_layer_bit(const struct trk_event_view *view, uint32_t hit)
+{
+    return UINT64_C(1) << trk_layer_of(view->space_points[hit]);
+}
+
+TRK_INLINE uint32_t trk_stored_ntuplets(const struct trk_event_view *view)
+{
+    return view->state->longer_ntuplets + view->state->three_hit_ntuplets;
+}
+
+/* A candidate's claim says how many there are. */
+TRK_INLINE const uint32_t *trk_hits_of(const struct trk_event_view *view, uint32_t c)
+{
+    return view->params->follows_tracks ? view->hit_lists[c].hits : view->candidates[c].hits;
+}
+
+/* The round is in the top bits, so a new claim beats any old one and best_claims needs no reset. */
+TRK_INLINE uint64_t trk_claim_value(float score, uint32_t tie_break, uint32_t round)
+{
+    return (uint64_t)round << 56 | (uint64_t)(uint32_t)trk_clamp((1024 - score) * 4096, 0, 0xFFFFFF) << 32 |
+           tie_break;
+}
+
+/* A track with a lower score is so likely real that the shorter ones on its hits are not worth a fit. */
+#define TRK_SURE_SCORE (-3.0F)
+
+TRK_BLOCK_INLINE void trk_note_terms(const struct trk_event_view *view, uint32_t c, int first,
+                                     const float *terms, int count)
+{
+    if (TRK_ON_GPU_ELSE(false, view->terms))
+        memcpy(&view->terms[c][first], terms, count * sizeof *terms);
+}
 
 TRK_INLINE const struct trk_track_cuts *trk_cuts_for(const struct trk_pixel_parameters *params,
                                                      uint32_t hit_count)
 {
     return hit_count == 3 ? &params->settings.three_hit_tracks : &params->settings.quadruplets;
-}
-
-TRK_INLINE bool trk_may_be_tight(const struct trk_pixel_parameters *params, const struct trk_track *track,
-                                 float score)
-{
-    const struct trk_track_cuts *cuts = trk_cuts_for(params, track->hit_count);
-    return score <= cuts->max_tight_score &&
-           trk_square(track->tip_cm) <= trk_square(cuts->max_tight_tip_sigmas) * track->circle_covariance[3];
 }
 
 /* The beam's offset from its configured place, if the event's tracks show one beyond doubt; otherwise 0. */

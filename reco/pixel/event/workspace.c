@@ -28,13 +28,63 @@ void trk_workspace_fit_detector(struct trk_event_view *view, const struct trk_pi
     view->table_words = table_words(params->grid_bins, modules);
 }
 
-struct trk_capacities trk_workspace_shares(struct trk_capacities totals,
-                                           const struct trk_pixel_limits *limits, uint32_t events)
+struct trk_capacities trk_workspace_totals(uint64_t batch_bytes)
 {
+    const uint64_t least_bytes_per_hit = 12;                        /* 16 is typical */
+    const uint64_t bytes_per_triplet = 4, bytes_per_candidate = 28; /* 6 and 50 at pile-up 200 */
     return (struct trk_capacities){
-        trk_min_u32(totals.hits / events, limits->hits),
-        trk_min_u32(totals.triplets / events, limits->links),
-        trk_min_u32(totals.ntuplets / events, limits->ntuplets),
-        trk_min_u32(totals.candidates / events, limits->candidates),
+        trk_max_u32(TRK_MAX_HITS, (uint32_t)(batch_bytes / least_bytes_per_hit)),
+        trk_max_u32(TRK_MAX_TRIPLETS, (uint32_t)(batch_bytes / bytes_per_triplet)),
+        trk_max_u32(TRK_MAX_NTUPLETS, (uint32_t)(batch_bytes / bytes_per_triplet)),
+        trk_max_u32(TRK_MAX_CANDIDATES, (uint32_t)(batch_bytes / bytes_per_candidate)),
     };
+}
+
+/* Hits and candidates grow in proportion to an event's size, and triplets about as its square. */
+static uint64_t weight_of(const struct trk_batch_event *event, bool squared)
+{
+    const uint64_t least_kib = 32, kib = event->bytes / 1024 + least_kib;
+    return squared ? kib * kib : kib;
+}
+
+/* Divides one capacity by weight. What the heaviest events cannot use, as it is above the limit, goes to the
+ * others. `field` is the capacity's offset in a struct trk_share_start. */
+static void divide(uint32_t total, uint32_t limit, bool squared, const struct trk_batch_event *events,
+                   uint32_t count, struct trk_share_start *starts, size_t field)
+{
+    const uint64_t most_units = (limit + TRK_SHARE_UNIT - 1) / TRK_SHARE_UNIT;
+    uint64_t units = 0, weights = 0, full_weight = UINT64_MAX;
+    for (int round = 0; round < 3; round++) {
+        if (units > 0)
+            full_weight = (most_units * weights + units - 1) / units;
+        units = total / TRK_SHARE_UNIT;
+        weights = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            const uint64_t weight = weight_of(&events[i], squared);
+            units -= weight >= full_weight ? most_units : 0;
+            weights += weight >= full_weight ? 0 : weight;
+        }
+    }
+    for (uint64_t i = 0, start = 0; i <= count; i++) {
+        *(uint16_t *)((uint8_t *)&starts[i] + field) = (uint16_t)start;
+        if (i < count) {
+            const uint64_t weight = weight_of(&events[i], squared);
+            start += weight >= full_weight ? most_units : units * weight / weights;
+        }
+    }
+}
+
+void trk_workspace_divide(struct trk_capacities totals, const struct trk_pixel_limits *limits,
+                          const struct trk_batch_event *events, uint32_t count,
+                          struct trk_share_start *starts)
+{
+    const struct trk_capacities most = trk_capacities_at(limits);
+#define DIVIDE(capacity, squared)                                                                            \
+    divide(totals.capacity, most.capacity, squared, events, count, starts,                                   \
+           offsetof(struct trk_share_start, capacity))
+    DIVIDE(hits, false);
+    DIVIDE(triplets, true);
+    DIVIDE(ntuplets, true);
+    DIVIDE(candidates, false);
+#undef DIVIDE
 }

@@ -1,80 +1,127 @@
 #include "reco/pixel/fit/fit_cpu.h"
 
-#include "reco/pixel/fit/candidate.h"
+#include "reco/pixel/fit/seeds.h"
 
 TRK_DEFINE_SOA(trk_fitted)
+TRK_DEFINE_SOA(trk_path)
+
+enum {
+    MOST_GROUPED_HITS = 4 /* only a constant length gives vectors, and longer n-tuplets are rare */
+};
 
 struct group {
     uint32_t count;
-    const struct trk_ntuplet *ntuplets[TRK_SIMD_WIDTH];
-    struct trk_fit_hit_soa hits[TRK_TRACK_MAX_HITS];
+    struct trk_ntuplet *ntuplets[TRK_SIMD_WIDTH];
+    struct trk_fit_hit_soa hits[MOST_GROUPED_HITS];
+    struct trk_path_soa paths;
 };
 
-/* Lanes beyond the count compute on what they held before, and are not read. */
-TRK_INLINE void fit_lanes(const struct trk_event_view *view, const struct group *group, int hit_count,
-                          struct trk_fitted_soa *restrict results)
+TRK_INLINE void score_group(const struct trk_pixel_parameters *params, const struct trk_fitted_soa *results,
+                            int hit_count, bool as_seeds, float *restrict scores)
 {
     TRK_FOR_LANES (lane) {
-        const struct trk_fit_input input = {group->hits, lane};
-        struct trk_incidence incidences[TRK_TRACK_MAX_HITS];
-        struct trk_fitted fitted;
-        trk_fit_track(view->params, input, hit_count, &fitted, incidences);
-        fitted.score = trk_fit_score(input, hit_count, &fitted, incidences);
-        trk_fitted_put(results, lane, fitted);
+        const struct trk_fitted fitted = trk_fitted_get(results, lane);
+        scores[lane] = trk_score_of(params, fitted.terms, hit_count, as_seeds);
     }
 }
 
-TRK_WIDE_VECTORS static void fit_group(const struct trk_event_view *view, struct group *group, int hit_count)
+/* Lanes beyond the count compute on what they held before, and are not read. */
+TRK_INLINE void fit_group(const struct trk_event_view *view, struct group *group, int hit_count)
 {
     struct trk_fitted_soa results;
-    if (hit_count == 3) /* only a constant length gives vectors, and longer ones are rare */
-        fit_lanes(view, group, 3, &results);
-    else if (hit_count == 4)
-        fit_lanes(view, group, 4, &results);
+    TRK_FOR_LANES (lane) {
+        const struct trk_fit_input input = {view, NULL, hit_count, hit_count, true, group->hits, lane};
+        const struct trk_path path = trk_path_get(&group->paths, lane);
+        union trk_fitted_words fitted; /* a copy of so large a struct would stop the vectoriser */
+        trk_fit_track(input, &path, &fitted.item);
+        TRK_UNROLL
+        for (size_t word = 0; word < TRK_COUNT_OF(fitted.words); word++)
+            results.words[word][lane] = fitted.words[word];
+    }
+    const bool as_seeds = view->params->follows_tracks;
+    float scores[TRK_SIMD_WIDTH];
+    if (as_seeds)
+        score_group(view->params, &results, hit_count, true, scores);
     else
-        fit_lanes(view, group, hit_count, &results);
+        score_group(view->params, &results, hit_count, false, scores);
+    const float most_score = as_seeds ? view->params->settings.following.max_seed_score
+                             : trk_wants_loose_tracks(view->params)
+                                 ? INFINITY
+                                 : trk_cuts_for(view->params, hit_count)->max_tight_score;
     for (uint32_t lane = 0; lane < group->count; lane++) {
-        struct trk_fitted fitted = trk_fitted_get(&results, lane);
-        if (!trk_fit_is_acceptable(&fitted, trk_cuts_for(view->params, hit_count)))
+        if (scores[lane] > most_score) /* most are, and this saves copying them */
             continue;
-        fitted.score = trk_track_score(view, (struct trk_fit_input){group->hits, lane}, hit_count, &fitted);
-        trk_add_candidate(view, group->ntuplets[lane], hit_count, &fitted);
+        const struct trk_fitted fitted = trk_fitted_get(&results, lane);
+        struct trk_ntuplet *ntuplet = group->ntuplets[lane];
+        const struct trk_fit_input input = trk_fit_input_of(view, ntuplet->hits, hit_count, hit_count);
+        if (as_seeds)
+            trk_claim_as_seed(input, &fitted, scores[lane], ntuplet);
+        else
+            trk_add_ntuplet_as_candidate(input, &fitted, scores[lane]);
     }
     group->count = 0;
 }
 
-/* The hits are scattered in memory, and a hit must be loaded before its module can be. */
-TRK_INLINE void prefetch_ahead(const struct trk_event_view *view, uint32_t index)
+TRK_INLINE void add_to_group(const struct trk_event_view *view, struct group *group,
+                             struct trk_ntuplet *ntuplet, int hit_count)
 {
-    const uint32_t lead = 4, last = view->state->counts.ntuplets - 1;
-    const uint32_t *soon = view->ntuplets[trk_min_u32(index + lead, last)].hits;
-    const uint32_t *later = view->ntuplets[trk_min_u32(index + 2 * lead, last)].hits;
+    for (int i = 0; i < hit_count; i++)
+        trk_fit_hit_put(&group->hits[i], group->count, trk_fit_hit_of(view, ntuplet->hits[i]));
+    trk_path_put(&group->paths, group->count,
+                 trk_path_of_ntuplet(trk_fit_input_of(view, ntuplet->hits, hit_count, hit_count)));
+    group->ntuplets[group->count++] = ntuplet;
+}
+
+/* The hits are scattered in memory. */
+TRK_INLINE void prefetch(const struct trk_event_view *view, const struct trk_ntuplet *ntuplet)
+{
     for (int i = 0; i < 3; i++) {
-        const struct trk_module *module = &view->params->conditions.modules[view->hits[soon[i]].module];
-        __builtin_prefetch(module->axes);
-        __builtin_prefetch(&module->layer);
-        __builtin_prefetch(&view->hits[later[i]].x_error_cm);
-        __builtin_prefetch(&view->hits[later[i]].module);
+        __builtin_prefetch(&view->hits[ntuplet->hits[i]].x_error_cm);
+        __builtin_prefetch(&view->hits[ntuplet->hits[i]].module);
+        __builtin_prefetch(&view->space_points[ntuplet->hits[i]]);
     }
 }
 
-void trk_cpu_fit_ntuplets(const struct trk_event_view *view)
+/* Fits those of the n-tuplets that have this many hits. */
+TRK_INLINE void fit_in_groups(const struct trk_event_view *view, struct trk_ntuplet *ntuplets, uint32_t count,
+                              int hit_count)
 {
-    struct group groups[TRK_TRACK_MAX_HITS - 2] = {0};
-    for (uint32_t index = 0; index < view->state->counts.ntuplets; index++) {
-        const struct trk_ntuplet *ntuplet = &view->ntuplets[index];
-        prefetch_ahead(view, index);
-        const int hit_count = trk_hit_count(ntuplet);
-        if (hit_count < (int)view->params->settings.min_hits)
-            continue;
-        struct group *group = &groups[hit_count - 3];
-        for (int i = 0; i < hit_count; i++)
-            trk_fit_hit_put(&group->hits[i], group->count, trk_fit_hit_of(view, ntuplet->hits[i]));
-        group->ntuplets[group->count++] = ntuplet;
-        if (group->count == TRK_SIMD_WIDTH)
-            fit_group(view, group, hit_count);
+    struct group group = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        prefetch(view, &ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)]);
+        if (trk_hit_count(&ntuplets[i]) == hit_count)
+            add_to_group(view, &group, &ntuplets[i], hit_count);
+        if (group.count == TRK_SIMD_WIDTH || i == count - 1)
+            fit_group(view, &group, hit_count);
     }
-    for (int hit_count = 3; hit_count <= TRK_TRACK_MAX_HITS; hit_count++)
-        if (groups[hit_count - 3].count > 0)
-            fit_group(view, &groups[hit_count - 3], hit_count);
+}
+
+TRK_WIDE_VECTORS static void fit_grouped(const struct trk_event_view *view, bool three_hits)
+{
+    if (three_hits)
+        fit_in_groups(view, &view->ntuplets[view->state->longer_ntuplets], view->state->three_hit_ntuplets,
+                      3);
+    else
+        fit_in_groups(view, view->ntuplets, view->state->longer_ntuplets, 4);
+}
+
+static void fit_longest(const struct trk_event_view *view)
+{
+    for (uint32_t i = 0; i < view->state->longer_ntuplets; i++) {
+        const int hit_count = trk_hit_count(&view->ntuplets[i]);
+        if (hit_count <= MOST_GROUPED_HITS)
+            continue;
+        const struct trk_fit_input input =
+            trk_fit_input_of(view, view->ntuplets[i].hits, hit_count, TRK_MAX_LISTED_HITS);
+        const struct trk_fitted fitted = trk_fit_ntuplet(input);
+        trk_add_ntuplet_as_candidate(input, &fitted,
+                                     trk_score_of(view->params, fitted.terms, hit_count, false));
+    }
+}
+
+void trk_cpu_fit_ntuplets(const struct trk_event_view *view, bool three_hits)
+{
+    fit_grouped(view, three_hits);
+    if (!three_hits && !view->params->follows_tracks)
+        fit_longest(view);
 }

@@ -1,90 +1,104 @@
-/* A track's score is roughly twice the log of the odds that its hits are a chance alignment, so a track that
- * scores 0 is as likely fake as real. Each term is a penalty for one sign of a fake; docs/physics.md says how
- * the weights were found. The terms are capped, so that one merged or broken cluster cannot lose a real
- * track. */
+/* A track's score is twice the log of the odds that its hits are a chance alignment, so a track that scores 0
+ * is as likely fake as real. It is a weighted sum of the terms in detector/score_terms.h, and `trackctl tune`
+ * finds the weights. The terms on clusters are capped, so that one odd cluster cannot lose a real track. */
 #pragma once
 
-#include "reco/pixel/fit/broken_line.h"
+#include "reco/pixel/fit/measurement.h"
+#include "reco/pixel/fit/path.h"
 
-/* For each hit beyond the third. */
-#define TRK_SCORE_PER_HIT (-11.0F)
+/* The first fields are those of struct trk_track. Every field is 32 bits wide. */
+struct trk_fitted {
+    float phi_rad, tip_cm, q_over_pt_per_gev, cot_theta, zip_cm;
+    float circle_covariance[6], line_covariance[3];
+    float chi2_per_dof;
+    float terms[TRK_OWN_TERMS];
+    uint32_t merged_hits; /* a bit for each fitted hit */
+};
 
-/* Penalises a cluster whose charge or size suggests a slow particle, or one at another angle. */
-TRK_INLINE float trk_cluster_score(const struct trk_fit_hit *hit, struct trk_incidence incidence)
-{
-    const float electrons_per_cm = 770000; /* most probable for a fast particle in silicon */
-    const float fast_electrons = electrons_per_cm * hit->thickness_cm * incidence.path_factor;
-    float score = 1.3F * trk_clamp(trk_rough_log(hit->charge_electrons / fast_electrons) - 0.1F, 0, 1.5F);
-
-    /* In eighths of a pitch. A size exceeds the length that it samples by about 5. */
-    float length[2];
-    TRK_UNROLL
-    for (int axis = 0; axis < 2; axis++)
-        length[axis] = 8 * fabsf(hit->thickness_cm * incidence.slope[axis] - hit->lorentz_width_cm[axis]) /
-                       hit->pitch_cm[axis];
-    const float excess_x = hit->size_x - length[0], excess_y = hit->size_y - length[1];
-    const float cut_by_edge = 1.5F;
-    score +=
-        hit->size_x < 0 ? cut_by_edge : trk_clamp(1 - excess_x, 0, 4) + 0.2F * trk_clamp(excess_x - 6, 0, 18);
-    /* Long clusters break at dead pixels, so their being short says less. */
-    score += hit->size_y < 0 ? cut_by_edge
-                             : 0.9F * trk_clamp((2 - excess_y) * 24 / (24 + length[1]), 0, 12) +
-                                   0.2F * trk_clamp(excess_y - 6, 0, 18);
-    const float typical = 1.5F; /* for a space point, which has no cluster */
-    return hit->size_x == 0 ? typical : score;
-}
-
-/* The terms for the hits and the fit. The CPU computes them for several tracks at once. */
-TRK_INLINE float trk_fit_score(struct trk_fit_input input, int n, const struct trk_fitted *track,
-                               const struct trk_incidence *incidences)
-{
-    float score = -21 + TRK_SCORE_PER_HIT * (float)(n - 3) + 0.55F * track->chi2_per_dof * (float)(2 * n - 5);
-    TRK_FOR_HITS (i, 0, n) {
-        const struct trk_fit_hit hit = trk_hit_to_fit(input, i);
-        score += trk_cluster_score(&hit, incidences[i]);
-    }
-    return score;
-}
-
-/* Whether the track passes through the layer, well inside its edges. */
-TRK_INLINE bool trk_crosses_layer(const struct trk_pixel_parameters *params, uint32_t layer,
-                                  const struct trk_fitted *track)
-{
-    const float margin_cm = 0.8F;
-    const struct trk_rz_bounds bounds = params->layer_bounds[layer];
-    if (params->conditions.layers[layer].is_barrel) {
-        const float z_cm = track->zip_cm + track->cot_theta * trk_layer_r_cm(params, layer);
-        return (z_cm > bounds.min_z_cm + margin_cm) & (z_cm < bounds.max_z_cm - margin_cm);
-    }
-    /* On the disk, dz lies between the two radii times cot theta. */
-    const float dz_cm = trk_layer_z_cm(params, layer) - track->zip_cm;
-    return (dz_cm - (bounds.min_r_cm + margin_cm) * track->cot_theta) *
-               (dz_cm - (bounds.max_r_cm - margin_cm) * track->cot_theta) <
-           0;
-}
-
-/* Adds to trk_fit_score, which is in track->score. The terms for the vertex and for shared hits come later.
+/* A cluster whose charge or size does not suit the track comes from a slow particle, or one at another angle.
  */
-TRK_INLINE float trk_track_score(const struct trk_event_view *view, struct trk_fit_input input, int n,
-                                 const struct trk_fitted *track)
+TRK_INLINE void trk_add_cluster_terms(struct trk_fitted *track, const struct trk_fit_hit *hit,
+                                      const struct trk_measurement *m, bool is_first)
 {
-    const struct trk_pixel_parameters *params = view->params;
-    float score = track->score;
-    uint64_t layers_hit = 0, missed = 0;
-    TRK_FOR_HITS (i, 0, n)
-        layers_hit |= UINT64_C(1) << trk_hit_to_fit(input, i).layer;
-    for (uint32_t layer = 0; layer < params->conditions.layer_count; layer++)
-        missed |= (uint64_t)trk_crosses_layer(params, layer, track) << layer;
-    missed &= ~layers_hit;
+    float *terms = track->terms;
+    const float cluster = trk_min(fabsf(hit->size_x), 1); /* a space point has none */
+    const float single = cluster - cluster * m->merged;
+    const float log_charge = single * trk_clamp(m->log_charge, -1.5F, 1.5F);
+    terms[TRK_TERM_CLUSTERS] += cluster;
+    terms[TRK_TERM_MERGED] += cluster - single;
+    terms[TRK_TERM_RAISED_CHARGE] += trk_clamp(log_charge, 0, 0.3F);
+    terms[TRK_TERM_HIGH_CHARGE] += trk_max(log_charge - 0.3F, 0);
+    terms[TRK_TERM_LEAST_CHARGE] = is_first ? log_charge : trk_min(log_charge, terms[TRK_TERM_LEAST_CHARGE]);
+    terms[TRK_TERM_LOW_CHARGE] += trk_max(-log_charge - 0.15F, 0);
 
-    /* Chance hits are commonest in a crowded event, and in the innermost layer. */
-    const uint32_t penalties =
-        (missed != 0) + ((missed & (missed - 1)) != 0) + ((layers_hit & params->innermost_layers) != 0);
-    const float crowding = trk_rough_log(trk_max((float)trk_tracked_hits(view) / 15000, 0.1F));
-    score += TRK_SCORE_PENALTY * ((float)penalties + crowding);
+    const float *length = m->length;
+    const float excess_x = hit->size_x - length[0], excess_y = hit->size_y - length[1];
+    const float whole_x = trk_clamp(hit->size_x, 0, 1), whole_y = trk_clamp(hit->size_y, 0, 1);
+    terms[TRK_TERM_LENGTH] += whole_y * trk_rough_log(1 + 0.125F * length[1]);
+    terms[TRK_TERM_EDGES] += 2 * cluster - whole_x - whole_y;
+    terms[TRK_TERM_SHORT_X] += whole_x * trk_clamp(1 - excess_x, 0, 4);
+    terms[TRK_TERM_LONG_X] += whole_x * single * trk_clamp(excess_x - 6, 0, 18);
+    /* Long clusters break at dead pixels, so their being short says less. */
+    terms[TRK_TERM_SHORT_Y] += whole_y * trk_clamp((2 - excess_y) * 24 / (24 + length[1]), 0, 12);
+    terms[TRK_TERM_EXCESS_Y] += whole_y * single * trk_clamp(excess_y, 0, 12);
+    terms[TRK_TERM_LONG_Y] += whole_y * single * trk_clamp(excess_y - 6, 0, 18);
+}
 
-    /* Longer tracks are not asked to be prompt: a b-jet trigger needs those that are not. */
-    if (n == 3)
-        score += 0.47F * trk_min(trk_square(track->tip_cm) / track->circle_covariance[3], 16);
+TRK_INLINE void trk_add_hit_terms(struct trk_fitted *track, const struct trk_fit_hit *hit,
+                                  const struct trk_measurement *m, bool is_first)
+{
+    track->terms[TRK_TERM_WINDOW] += trk_rough_log(m->variance_cm2[0] * m->variance_cm2[1]);
+    track->terms[TRK_TERM_HIT_DENSITY] += 2 * trk_rough_log(m->hits_per_cm2);
+    trk_add_cluster_terms(track, hit, m, is_first);
+}
+
+/* Call it after the fit, with the terms of the hits summed. */
+TRK_INLINE void trk_add_track_terms(struct trk_fitted *track, struct trk_fit_input input,
+                                    const struct trk_reference *reference, const struct trk_path *path,
+                                    float dof)
+{
+    float *terms = track->terms;
+    const float tip_chi2 = trk_square(track->tip_cm) / track->circle_covariance[3];
+    terms[TRK_TERM_CONSTANT] = 1;
+    terms[TRK_TERM_LEAST_CHARGE] = trk_max(terms[TRK_TERM_LEAST_CHARGE], 0);
+    terms[TRK_TERM_LAYERS] = (float)(input.count - 3);
+    terms[TRK_TERM_CHI2] = dof * track->chi2_per_dof;
+    terms[TRK_TERM_LOG_CHI2] = dof * trk_rough_log(1 + track->chi2_per_dof);
+    terms[TRK_TERM_EVENT_HITS] =
+        trk_rough_log(trk_max((float)trk_tracked_hits(input.view) * (1.0F / 15000), 0.1F));
+    terms[TRK_TERM_INNERMOST] = path->innermost_hits;
+    terms[TRK_TERM_BARRELS] = path->barrel_hits;
+    terms[TRK_TERM_SLOPE] = trk_rough_log(reference->secant_squared);
+    const struct trk_fit_hit first = trk_hit_to_fit(input, 0), last = trk_hit_to_fit(input, input.count - 1);
+    terms[TRK_TERM_FIRST_RADIUS] = 0.5F * trk_rough_log(trk_square(first.x_cm) + trk_square(first.y_cm));
+    terms[TRK_TERM_LAST_RADIUS] = 0.5F * trk_rough_log(trk_square(last.x_cm) + trk_square(last.y_cm));
+    terms[TRK_TERM_ZIP] = trk_min(trk_square(track->zip_cm * input.view->params->per_beam_length_cm), 16);
+    terms[TRK_TERM_INVERSE_PT] = reference->inverse_pt_per_gev;
+    terms[TRK_TERM_LOG_INVERSE_PT] = trk_rough_log(reference->inverse_pt_per_gev);
+    terms[TRK_TERM_TIP] = trk_min(tip_chi2, 16);
+    terms[TRK_TERM_LOG_TIP] = trk_rough_log(1 + tip_chi2);
+    terms[TRK_TERM_TIP_ERROR] = trk_rough_log(1e4F * track->circle_covariance[3]);
+    TRK_UNROLL
+    for (int part = 0; part < 3; part++)
+        terms[TRK_TERM_INNER_HOLES + part] = trk_min(path->holes[part], 2);
+}
+
+TRK_INLINE float trk_weighted_sum(const float *terms, const float *weights)
+{
+    float score = 0;
+    TRK_UNROLL
+    for (int term = 0; term < TRK_OWN_TERMS; term++)
+        score += weights[term] * terms[term];
     return score;
+}
+
+/* A network that is not used is all zeros. */
+TRK_INLINE float trk_score_of(const struct trk_pixel_parameters *params, const float *terms, int hit_count,
+                              bool as_seed)
+{
+    if (as_seed)
+        return trk_weighted_sum(terms, params->settings.following.seed_weights);
+    const struct trk_track_cuts *cuts = trk_cuts_for(params, (uint32_t)hit_count);
+    return trk_weighted_sum(terms, cuts->weights) +
+           (hit_count == 3 ? trk_network_correction(&cuts->network, terms) : 0);
 }

@@ -5,6 +5,7 @@
 
 #include "reco/base/simd.h"
 #include "reco/pixel/hits/cpe.h"
+#include "reco/pixel/hits/gaps.h"
 
 enum {
     MOST_DIGIT_BITS = 11, /* three digits make a key */
@@ -82,14 +83,15 @@ TRK_INLINE uint64_t min_u64(uint64_t a, uint64_t b)
 }
 
 /* Returns the number of labels. Each label's parent ends up as the lowest label of its cluster. */
-TRK_INLINE uint32_t label_digis(struct trk_cpu_cluster_scratch *s, struct trk_key_layout layout,
-                                const struct group_rules *rules, uint32_t count)
+TRK_INLINE uint32_t label_digis(const struct trk_pixel_parameters *params, struct trk_cpu_cluster_scratch *s,
+                                struct trk_key_layout layout, const struct group_rules *rules, uint32_t count)
 {
     /* `latest` has the last digi of each row, for even and odd columns, as column << 32 | label. Subtracting
      * a column leaves the label if the digi is in that column, and a huge number if it is in another. */
     const uint64_t one_column = UINT64_C(1) << 32;
     uint64_t(*latest)[2] = s->latest;
-    uint32_t label_count = 0;
+    struct trk_gap_counts gap_counts[TRK_MAX_GROUP_MODULES] = {{0}};
+    uint32_t label_count = 0, gap_count = 0;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t key = s->digis[i].key;
         const size_t row = trk_key_row(layout, key), column = key >> layout.row_bits;
@@ -106,18 +108,29 @@ TRK_INLINE uint32_t label_digis(struct trk_cpu_cluster_scratch *s, struct trk_ke
             trk_unite(s->parents, (uint32_t)lower, (uint32_t)upper);
         const uint64_t label = min_u64(min_u64(lower, upper), label_count);
         s->parents[label_count] = label_count;
+        if (rules->joins_gaps[trk_key_module(layout, key)] & (label == label_count)) {
+            const uint64_t far_column = last_column - one_column;
+            const struct trk_gap gap = {
+                trk_key_module(layout, key),
+                label_count,
+                {(uint32_t)min_u64(
+                     min_u64(latest[row][here] - far_column, latest[row + 1][here] - far_column), label),
+                 (uint32_t)min_u64(latest[row + 2][here] - far_column, label)}};
+            const bool has_gap = (gap.beyond[0] != label) | (gap.beyond[1] != label);
+            gap_counts[gap.module].pieces++;
+            gap_counts[gap.module].gaps += has_gap;
+            s->gaps[gap_count] = gap;
+            gap_count += has_gap;
+        }
         label_count += label == label_count;
-        if (rules->joins_gaps[trk_key_module(layout, key)])
-            for (size_t r = row; r < row + 3; r++) { /* a row that is overwritten has been joined already */
-                const uint64_t beyond = latest[r][here] - (last_column - one_column);
-                if ((beyond < one_column ? beyond : label) != label)
-                    trk_unite(s->parents, (uint32_t)beyond, (uint32_t)label);
-            }
         s->labels[i] = (uint32_t)label;
         latest[row + 1][here] = own_column + label;
     }
     for (uint32_t i = 0; i < count; i++)
         memset(latest[trk_key_row(layout, s->digis[i].key) + 1], 0, sizeof *latest);
+    for (const struct trk_gap *gap = s->gaps; gap < s->gaps + gap_count; gap++)
+        for (int side = 0; side < 2 && trk_is_damaged(params, gap_counts[gap->module]); side++)
+            trk_unite(s->parents, gap->label, gap->beyond[side]);
     for (uint32_t label = 0; label < label_count; label++)
         s->parents[label] = s->parents[s->parents[label]];
     return label_count;
@@ -252,7 +265,7 @@ TRK_WIDE_VECTORS void trk_cpu_find_hits(const struct trk_event_view *view,
     counts->pixels += pixels;
     counts->repeated_pixels += count - pixels;
 
-    const uint32_t label_count = label_digis(scratch, group.layout, &rules, digis);
+    const uint32_t label_count = label_digis(view->params, scratch, group.layout, &rules, digis);
     measure_clusters(scratch, group.layout, digis, label_count);
     const uint32_t hits = list_hits(view, scratch, group.layout, &rules, label_count);
     for (uint32_t h = 0; h < hits; h++)

@@ -13,11 +13,17 @@ struct trk_cluster_edges {
     trk_four_sums electrons;
 };
 
+struct trk_gap {
+    uint32_t module;           /* within the group */
+    uint32_t label, beyond[2]; /* the label itself where nothing is beyond */
+};
+
 /* Starts zeroed. */
 struct trk_cpu_cluster_scratch {
     struct trk_digi digis[TRK_MAX_WORDS + 1], spare_digis[TRK_MAX_WORDS];
     uint32_t labels[TRK_MAX_WORDS];
     uint64_t latest[TRK_MAX_PIXELS_PER_AXIS + 2][2]; /* by row; zero between groups */
+    struct trk_gap gaps[TRK_MAX_WORDS];
     /* By label. */
     uint32_t parents[TRK_MAX_WORDS + 1];
     uint64_t electrons[TRK_MAX_WORDS];

@@ -5,7 +5,7 @@
 
 #include "reco/pixel/detector/sensor.h"
 #include "reco/pixel/event/digi.h"
-#include "reco/pixel/event/event_view.h"
+#include "reco/pixel/event/grid.h"
 
 /* A cluster along one axis: its lowest and highest index, and the charge on each. */
 struct trk_extent {
@@ -72,26 +72,20 @@ TRK_INLINE struct trk_axis_estimate trk_estimate_axis(const struct trk_module *m
     return estimate;
 }
 
-/* Where a cluster lies: on its sensor, from the beam, and in the grid. Every field is 32 bits wide. */
+/* Where a cluster lies: on its sensor, and from the beam. Every field is 32 bits wide. */
 struct trk_location {
     struct trk_axis_estimate x, y;
     float at_cm[3];
     float r_cm, search_z_cm; /* within the layer's bounds */
-    int32_t phi_units, zr_bin_in_layer;
+    int32_t phi_units;
 };
 
 /* Fills in what follows from `at_cm`. */
-TRK_INLINE void trk_complete_location(const struct trk_pixel_parameters *params,
-                                      const struct trk_module *module, struct trk_location *location)
+TRK_INLINE void trk_complete_location(struct trk_location *location)
 {
-    const struct trk_zr_bin_scale scale = params->zr_bin_scales[module->layer];
     const float x_cm = location->at_cm[0], y_cm = location->at_cm[1], z_cm = location->at_cm[2];
     location->r_cm = sqrtf(x_cm * x_cm + y_cm * y_cm);
     location->search_z_cm = z_cm;
-    const float zr_bins =
-        ((params->conditions.layers[module->layer].is_barrel ? z_cm : location->r_cm) - scale.start_cm) *
-        scale.bins_per_cm;
-    location->zr_bin_in_layer = (int32_t)trk_clamp(zr_bins, 0, TRK_ZR_BINS_PER_LAYER - 1);
     location->phi_units = (int32_t)(trk_atan2(y_cm, x_cm) * TRK_PHI_UNITS_PER_RAD);
 }
 
@@ -105,13 +99,8 @@ TRK_INLINE struct trk_location trk_cpe(const struct trk_pixel_parameters *params
     for (int c = 0; c < 3; c++)
         location.at_cm[c] =
             trk_beam_frame(&params->conditions, module, c, location.x.position_cm, location.y.position_cm);
-    trk_complete_location(params, module, &location);
+    trk_complete_location(&location);
     return location;
-}
-
-TRK_INLINE uint32_t trk_grid_bin_of(struct trk_space_point point)
-{
-    return trk_zr_bin_of(point) * TRK_PHI_BINS + (uint16_t)point.phi_units / TRK_PHI_UNITS_PER_BIN;
 }
 
 TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *view, uint32_t index, uint16_t module,
@@ -129,11 +118,10 @@ TRK_BLOCK_INLINE void trk_store_hit(const struct trk_event_view *view, uint32_t 
                                 (int16_t)location.y.size,
                                 module,
                                 0};
-    const uint32_t zr_bin = view->params->conditions.modules[module].layer * TRK_ZR_BINS_PER_LAYER +
-                            (uint32_t)location.zr_bin_in_layer;
+    const uint32_t layer = view->params->conditions.modules[module].layer;
     const struct trk_space_point point = {location.r_cm, location.search_z_cm, (int16_t)location.phi_units,
-                                          hit.size_y, zr_bin << TRK_HIT_INDEX_BITS | index};
+                                          hit.size_y, layer << TRK_HIT_INDEX_BITS | index};
     view->hits[index] = hit;
     view->space_points[index] = point;
-    trk_fetch_add(&view->bin_ends[trk_grid_bin_of(point)], 1);
+    trk_fetch_add(&view->bin_ends[trk_grid_place_of(view->params, point).bin], 1);
 }

@@ -70,6 +70,7 @@ TRK_BLOCK_INLINE void trk_leave_out_noisy_modules(const struct trk_event_view *v
         return;
     TRK_BLOCK_FOR (hit, view->state->counts.hits)
         if (trk_module_is_noisy(view, view->hits[hit].module))
-            trk_fetch_add(&view->bin_ends[trk_grid_bin_of(view->space_points[hit])], UINT32_MAX);
+            trk_fetch_add(&view->bin_ends[trk_grid_place_of(view->params, view->space_points[hit]).bin],
+                          UINT32_MAX);
     trk_block_sync();
 }

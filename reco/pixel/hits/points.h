@@ -46,7 +46,7 @@ TRK_BLOCK_INLINE void trk_store_point(const struct trk_event_view *view, uint32_
     TRK_UNROLL
     for (int c = 0; c < 3; c++)
         location.at_cm[c] = at_cm[c] - params->conditions.beam.position_cm[c];
-    trk_complete_location(params, module, &location);
+    trk_complete_location(&location);
     /* The search relies on every hit being within its layer's bounds, and a point may lie just beside its
      * sensor. */
     const struct trk_rz_bounds bounds = params->layer_bounds[module->layer];

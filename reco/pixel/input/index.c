@@ -109,8 +109,7 @@ void trk_pixel_index_event(const struct trk_pixel_parameters *params, const stru
     struct indexer indexer = {.conditions = &params->conditions, .batch_input = batch->input, .input = input};
     memset(input, 0, offsetof(struct trk_event_input, fragments));
     input->offset = (uint32_t)(batch->events[event].offset / sizeof(uint64_t));
-    const struct trk_bytes body = {batch->input + batch->events[event].offset, batch->events[event].bytes};
-    if (!add_sections(&indexer, body))
+    if (!add_sections(&indexer, trk_batch_raw(batch, event)))
         refuse_as_malformed(input, 0);
     else if (indexer.kinds & (indexer.kinds - 1))
         refuse_as_malformed(input, TRK_MALFORMED_MIXED_INPUTS);

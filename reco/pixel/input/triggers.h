@@ -11,7 +11,7 @@ struct trk_trigger_votes {
     uint32_t winner;            /* its votes, then its number inverted, so that the lowest wins a tie */
 };
 
-/* Records an error for each fragment that differs from the commonest number. Synchronises. */
+/* Notes the commonest number, and records an error for each fragment that differs from it. Synchronises. */
 TRK_BLOCK_INLINE void trk_check_triggers(const struct trk_event_view *view,
                                          const struct trk_event_input *input, const uint64_t *batch_words,
                                          struct trk_trigger_votes *votes)
@@ -27,9 +27,8 @@ TRK_BLOCK_INLINE void trk_check_triggers(const struct trk_event_view *view,
     bool differs = false;
     TRK_BLOCK_FOR (f, count)
         differs |= votes->numbers[f] != votes->numbers[0];
-    if (!trk_block_any(differs))
-        return;
-    TRK_BLOCK_FOR (f, count) {
+    const bool any_differs = trk_block_any(differs);
+    TRK_BLOCK_FOR (f, any_differs ? count : 0) {
         uint32_t equal = 0;
         for (uint32_t other = 0; other < count; other++)
             equal += votes->numbers[other] == votes->numbers[f];
@@ -37,8 +36,16 @@ TRK_BLOCK_INLINE void trk_check_triggers(const struct trk_event_view *view,
             trk_fetch_max(&votes->winner, equal << TRK_FED_TRIGGER_BITS | (~votes->numbers[f] & number_mask));
     }
     trk_block_sync();
-    TRK_BLOCK_FOR (f, count)
-        if (votes->numbers[f] != TRK_NONE && votes->numbers[f] != (~votes->winner & number_mask))
-            trk_record_error(view, input->fragments[f].fed_id, TRK_FED_ERROR_OUT_OF_STEP,
-                             batch_words[input->fragments[f].offset], TRK_NO_DET_ID);
+    TRK_BLOCK_FOR (f, count) {
+        if (votes->numbers[f] == TRK_NONE)
+            continue;
+        const uint64_t header = batch_words[input->fragments[f].offset];
+        if (any_differs && votes->numbers[f] != (~votes->winner & number_mask)) {
+            trk_record_error(view, input->fragments[f].fed_id, TRK_FED_ERROR_OUT_OF_STEP, header,
+                             TRK_NO_DET_ID);
+        } else {
+            trk_fetch_max(&view->state->trigger_plus_one, votes->numbers[f] + 1);
+            trk_fetch_max(&view->state->bunch_crossing_plus_one, trk_fed_header_bunch_crossing(header) + 1);
+        }
+    }
 }

@@ -55,6 +55,39 @@ TRK_INLINE struct trk_track trk_published_track(const struct trk_event_view *vie
     return track;
 }
 
+TRK_INLINE void trk_write_track_hits(const struct trk_event_view *view, struct trk_thread_range threads,
+                                     uint8_t **cursor)
+{
+    const uint32_t track_count = view->state->counts.tracks, track_hits = view->state->track_hits;
+    struct trk_track_layers *layers =
+        TRK_OPEN_SECTION(threads, cursor, TRK_SECTION_TRACK_LAYERS, trk_track_layers, track_count);
+    struct trk_track_hit *listed =
+        track_hits > 0 ? TRK_OPEN_SECTION(threads, cursor, TRK_SECTION_TRACK_HITS, trk_track_hit, track_hits)
+                       : NULL;
+    TRK_RANGE_FOR (threads, t, track_count) {
+        const uint32_t c = view->order[t], count = view->claims[c].listed_hits, *hits = trk_hits_of(view, c);
+        uint64_t bits = 0;
+        TRK_FOR_LISTED_HITS (i, count)
+            bits |= trk_layer_bit(view, hits[i]);
+        layers[t].layers = bits;
+        for (uint32_t i = 0; listed && i < count; i++) {
+            const struct trk_track_hit record = {t, trk_published_hit_number(view, hits[i])};
+            listed[view->list_starts[t] + i] = record;
+        }
+    }
+}
+
+TRK_INLINE struct trk_crossing_record trk_crossing_of(const struct trk_event_view *view)
+{
+    const float *spot_cm = view->params->conditions.beam.position_cm;
+    const struct trk_crossing_record crossing = {(int32_t)view->state->trigger_plus_one - 1,
+                                                 (int32_t)view->state->bunch_crossing_plus_one - 1,
+                                                 {spot_cm[0], spot_cm[1], spot_cm[2]},
+                                                 0,
+                                                 view->state->beam_fit};
+    return crossing;
+}
+
 /* `result` has the hashes. The error records come out in no order: trk_pixel_deliver sorts them. */
 TRK_INLINE void trk_write_products(const struct trk_event_view *view, struct trk_thread_range threads,
                                    const struct trk_result_header *header, struct trk_result_record result,
@@ -75,6 +108,11 @@ TRK_INLINE void trk_write_products(const struct trk_event_view *view, struct trk
         TRK_OPEN_SECTION(threads, &cursor, TRK_SECTION_VERTICES, trk_vertex, n->vertices);
     TRK_RANGE_FOR (threads, v, n->vertices)
         vertices[view->vertex_numbers[v]] = view->vertices[v];
+    trk_write_track_hits(view, threads, &cursor);
+    struct trk_crossing_record *crossing =
+        TRK_OPEN_SECTION(threads, &cursor, TRK_SECTION_CROSSING, trk_crossing_record, 1);
+    if (threads.index == 0)
+        *crossing = trk_crossing_of(view);
 
     if (header->product_bytes[TRK_PRODUCT_HITS] > 0) {
         const uint32_t hit_count = trk_published_hits(view, header);

@@ -3,7 +3,6 @@
  * are stored only as parts of triplets. */
 #pragma once
 
-#include "reco/pixel/event/circle.h"
 #include "reco/pixel/event/event_view.h"
 
 /* A doublet in the r-z plane, from its inner hit to its outer one. */
@@ -31,25 +30,6 @@ TRK_INLINE bool trk_are_aligned(struct trk_step inner, struct trk_step outer, fl
            max_kink_squared * dr_cm2 * (dr_cm2 + trk_square(inner.dz_cm + outer.dz_cm));
 }
 
-TRK_INLINE struct trk_xy trk_hit_xy(const struct trk_hit *hit)
-{
-    const struct trk_xy at_cm = {hit->x_cm, hit->y_cm};
-    return at_cm;
-}
-
-/* Lists a doublet at its outer hit, and returns how many were there before. */
-TRK_BLOCK_INLINE uint32_t trk_list_doublet(const struct trk_event_view *view, uint32_t index,
-                                           const struct trk_hit *inner, const struct trk_hit *outer,
-                                           struct trk_hit_triplets *at_outer)
-{
-    const struct trk_doublet doublet = {
-        {inner->x_cm - outer->x_cm, inner->y_cm - outer->y_cm, inner->z_cm - outer->z_cm},
-        trk_exchange(&at_outer->first_doublet, index),
-    };
-    view->triplet_doublets[index / 2].halves[index % 2] = doublet;
-    return trk_fetch_add(&at_outer->doublet_count, 1);
-}
-
 /* A triplet candidate in x-y, with its cut on the distance from the beam. */
 struct trk_triplet_xy {
     struct trk_xy inner_cm, middle_cm, outer_cm;
@@ -74,28 +54,25 @@ TRK_INLINE bool trk_passes_beam(struct trk_triplet_xy candidate, float max_curva
     const struct trk_circle circle =
         trk_circle_through(candidate.inner_cm, candidate.middle_cm, candidate.outer_cm);
     const float tip_cm = trk_closest_approach(&circle, beam).offset_cm;
-    return fabsf(circle.curvature_per_cm) <= max_curvature_per_cm && fabsf(tip_cm) < candidate.max_tip_cm;
+    return (fabsf(circle.curvature_per_cm) <= max_curvature_per_cm) & (fabsf(tip_cm) < candidate.max_tip_cm);
 }
 
-/* Returns the most triplets that its middle or outer hit now has, or TRK_NONE if there is no room. */
+/* Returns the length that its middle hit's list now has, if it joins that, or TRK_NONE if there is no room.
+ * It can continue a chain only if its inner hit can be another triplet's middle hit. */
 TRK_BLOCK_INLINE uint32_t trk_add_triplet(const struct trk_event_view *view, struct trk_space_point inner,
                                           struct trk_space_point middle, struct trk_space_point outer)
 {
-    struct trk_triplet triplet = {{trk_hit_of(inner), trk_hit_of(middle), trk_hit_of(outer)}, TRK_NONE};
-    const struct trk_hit hits[3] = {view->hits[triplet.hits[0]], view->hits[triplet.hits[1]],
-                                    view->hits[triplet.hits[2]]};
+    const struct trk_pixel_parameters *params = view->params;
+    struct trk_hit_triplets *list = &view->hit_triplets[trk_hit_of(middle)];
+    const bool is_listed = params->middle_layers >> trk_layer_of(inner) & 1U;
     const uint32_t index = trk_fetch_add(&view->state->counts.links, 1);
+    const uint32_t length = is_listed ? trk_fetch_add(&list->count, 1) + 1 : 0;
     if (index >= view->capacities.triplets)
         return TRK_NONE;
-    struct trk_hit_triplets *at_middle = &view->hit_triplets[triplet.hits[1]],
-                            *at_outer = &view->hit_triplets[triplet.hits[2]];
-    triplet.next = trk_exchange(&at_middle->first_triplet, index);
-    const uint32_t most = trk_max_u32(trk_list_doublet(view, 2 * index, &hits[0], &hits[1], at_middle),
-                                      trk_list_doublet(view, 2 * index + 1, &hits[1], &hits[2], at_outer));
-    const struct trk_triplet_flags flags = {
-        {false, false},
-        (view->params->starting_pairs[trk_layer_of(inner)] >> trk_layer_of(middle) & 1U) != 0};
+    const struct trk_triplet triplet = {
+        {trk_hit_of(inner), trk_hit_of(middle), trk_hit_of(outer)},
+        is_listed ? trk_exchange(&list->first, index + 1) : 0,
+        (uint32_t)(params->starting_pairs[trk_layer_of(inner)] >> trk_layer_of(middle)) & 1U};
     view->triplets[index] = triplet;
-    view->triplet_flags[index] = flags;
-    return most + 1;
+    return length;
 }

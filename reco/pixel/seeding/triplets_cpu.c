@@ -1,11 +1,15 @@
-/* Tests each inner doublet of a middle hit against its outer doublets for alignment. The few aligned triplet
- * candidates wait in a queue, so that the test of their circles is vectorised too. */
+/* The CPU's loops for the search of windows.h. It takes a group of middle hits or of doublets through one
+ * step at a time. Each step is one long loop that fills a list for the next, because each short loop would
+ * cost a mispredicted branch. */
 #include "reco/pixel/seeding/triplets_cpu.h"
 
 #include "reco/pixel/seeding/triplets.h"
+#include "reco/pixel/seeding/windows.h"
 
 enum {
-    QUEUED_CANDIDATES = 256
+    GROUP = 256, /* middle hits or doublets */
+    GROUP_VECTORS = GROUP / TRK_SIMD_WIDTH,
+    QUEUED_CANDIDATES = 256,
 };
 
 struct candidate {
@@ -19,8 +23,8 @@ struct candidate_queue {
 
 TRK_DEFINE_SOA(trk_triplet_xy)
 
-/* Empties the queue. False if there is no room for more triplets. */
-TRK_WIDE_VECTORS static bool test_candidates(const struct trk_event_view *view, struct candidate_queue *queue)
+/* Empties the queue. */
+TRK_WIDE_VECTORS static void test_candidates(const struct trk_event_view *view, struct candidate_queue *queue)
 {
     struct trk_triplet_xy_soa groups[QUEUED_CANDIDATES / TRK_SIMD_WIDTH + 1] = {0};
     const struct trk_space_point *grid = view->grid;
@@ -54,89 +58,284 @@ TRK_WIDE_VECTORS static bool test_candidates(const struct trk_event_view *view, 
         const uint32_t most =
             trk_add_triplet(view, grid[candidate.inner], grid[candidate.middle], grid[candidate.outer]);
         if (most == TRK_NONE)
-            return false;
+            return;
         counts->most_links = trk_max_u32(counts->most_links, most);
     }
-    return true;
 }
 
-/* A bit for each outer doublet from `first` on that is aligned with the inner one. */
-TRK_INLINE uint32_t test_alignment(const struct trk_triplet_scratch *scratch, size_t first,
-                                   struct trk_step inner, float max_kink_squared)
-{
-    struct trk_simd_mask mask;
-    TRK_FOR_LANES (lane) {
-        const struct trk_step outer = {scratch->outer_dr_cm[first + lane],
-                                       scratch->outer_dz_cm[first + lane]};
-        mask.lanes[lane] = -trk_are_aligned(inner, outer, max_kink_squared);
-    }
-    return trk_passed_lanes(&mask);
-}
+TRK_DEFINE_SOA(trk_window)
+TRK_DEFINE_SOA(trk_wedge)
+TRK_DEFINE_SOA(trk_doublet_line)
+TRK_DEFINE_SOA(trk_key_filter)
 
-/* The grid indices of the other hits of a middle hit's inner or outer doublets. */
-struct far_ends {
-    const uint32_t *indices;
-    uint32_t count;
+/* The hits of a group's windows in one layer, a column at a time. An owner is an index into the group. */
+struct walk {
+    struct trk_window_soa windows[GROUP_VECTORS];
+    uint32_t step, open_count, range_count;
+    uint32_t open_owners[GROUP + TRK_SIMD_WIDTH]; /* whose windows have columns left */
+    struct owned_range {
+        uint32_t first, count, owner;
+    } ranges[GROUP + 1];
 };
 
-TRK_INLINE bool queue_candidates(const struct trk_event_view *view, struct trk_triplet_scratch *scratch,
-                                 struct candidate_queue *queue, struct far_ends inner, uint32_t index,
-                                 struct far_ends outer)
+struct search_state {
+    const struct trk_event_view *view;
+    const struct trk_triplet_scratch *grid;
+    uint32_t layer; /* of the middle hits */
+    uint32_t doublet_count;
+    uint32_t middles[(TRK_SIMD_WIDTH + 2) * GROUP],
+        outers[(TRK_SIMD_WIDTH + 2) * GROUP]; /* of the doublets */
+    struct candidate_queue queue;
+};
+
+TRK_INLINE struct trk_doublet_end end_at(const struct trk_triplet_scratch *grid, size_t index)
 {
-    const struct trk_space_point *grid = view->grid, middle = grid[index];
-    const float max_kink_squared = trk_square(trk_max_kink(view->params, middle));
-    for (uint32_t o = 0; o < outer.count; o++) {
-        const struct trk_step step = trk_step_between(middle, grid[outer.indices[o]]);
-        scratch->outer_dr_cm[o] = step.dr_cm;
-        scratch->outer_dz_cm[o] = step.dz_cm;
-    }
-    for (uint32_t first = 0; first < outer.count; first += TRK_SIMD_WIDTH)
-        for (uint32_t i = 0; i < inner.count; i++) {
-            uint32_t passed = test_alignment(scratch, first, trk_step_between(grid[inner.indices[i]], middle),
-                                             max_kink_squared) &
-                              trk_first_lanes(outer.count - first);
-            do { /* runs once even if none passed, because that branch is hard to predict */
-                const uint32_t lane = (uint32_t)__builtin_ctz(passed | 1U << (TRK_SIMD_WIDTH - 1));
-                queue->candidates[queue->count] =
-                    (struct candidate){inner.indices[i], index, outer.indices[first + lane]};
-                queue->count += passed != 0;
-                passed &= passed - 1;
-            } while (passed != 0);
-            if (queue->count >= QUEUED_CANDIDATES && !test_candidates(view, queue))
-                return false;
-        }
-    return true;
+    return (struct trk_doublet_end){grid->r_cm[index], grid->z_cm[index], grid->phi_fraction[index],
+                                    grid->size_y[index]};
 }
 
-TRK_WIDE_VECTORS static void search_middle_hits(const struct trk_event_view *view,
-                                                struct trk_triplet_scratch *scratch,
-                                                struct candidate_queue *queue, uint32_t first,
-                                                uint32_t middle_count)
+TRK_INLINE void start_walk(struct walk *walk, uint32_t owners)
 {
-    struct trk_doublet_search *search = &scratch->search;
-    struct far_ends inner = {search->inner.doublets, 0}, outer = {search->outer.doublets, 0};
-    bool has_room = trk_doublet_search_run(search, view, first, middle_count);
-    for (uint32_t middle_index = 0; has_room && middle_index < middle_count; middle_index++) {
-        inner = (struct far_ends){inner.indices + inner.count, search->inner.doublet_counts[middle_index]};
-        outer = (struct far_ends){outer.indices + outer.count, search->outer.doublet_counts[middle_index]};
-        has_room = queue_candidates(view, scratch, queue, inner, first + middle_index, outer);
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < owners; first += TRK_SIMD_WIDTH) {
+        struct trk_simd_mask mask;
+        TRK_FOR_LANES (lane)
+            mask.lanes[lane] = -(trk_window_get(&walk->windows[first / TRK_SIMD_WIDTH], lane).columns > 0);
+        count += trk_list_lanes(&walk->open_owners[count], first,
+                                trk_passed_lanes(&mask) & trk_first_lanes(owners - first));
+    }
+    walk->open_count = count;
+    walk->step = 0;
+}
+
+/* Lists the ranges of each window's next column, and adds their hits to the event's count. With `neighbours`
+ * it counts them for each owner too. */
+TRK_INLINE void list_ranges(const struct trk_event_view *view, struct trk_layer_grid grid, struct walk *walk,
+                            uint32_t *neighbours)
+{
+    const uint32_t step = walk->step++, *bin_ends = view->bin_ends;
+    uint32_t still_open = 0, range_count = 0;
+    uint64_t hits = 0;
+    for (uint32_t i = 0, open_count = walk->open_count; i < open_count; i++) {
+        const uint32_t owner = walk->open_owners[i];
+        const struct trk_window window =
+            trk_window_get(&walk->windows[owner / TRK_SIMD_WIDTH], owner % TRK_SIMD_WIDTH);
+        const struct trk_hit_range range = trk_range_in(bin_ends, &grid, window, step);
+        walk->ranges[range_count] = (struct owned_range){range.first, range.count, owner};
+        range_count += range.count - 1 < TRK_MAX_NEIGHBOURS;
+        walk->open_owners[still_open] = owner;
+        still_open += step + 1 < window.columns;
+        hits += neighbours ? range.count : trk_candidates_in(range);
+        if (neighbours)
+            neighbours[owner] += range.count;
+    }
+    walk->open_count = still_open;
+    walk->range_count = range_count;
+    view->state->triplet_candidates += hits;
+}
+
+/* Takes a vector's worth of hits off a range, and keeps what is left of it for the next pass. */
+TRK_INLINE void keep_rest(struct walk *walk, struct owned_range range, uint32_t *kept)
+{
+    walk->ranges[*kept] =
+        (struct owned_range){range.first + TRK_SIMD_WIDTH, range.count - TRK_SIMD_WIDTH, range.owner};
+    *kept += range.count > TRK_SIMD_WIDTH;
+}
+
+/* Queues the hits that pass the exact tests in r-z. `matches` are ranges whose count is a bit for each hit.
+ */
+TRK_INLINE void queue_candidates(struct search_state *state, const struct trk_search *search,
+                                 uint32_t first_doublet, const struct owned_range *matches, uint32_t count)
+{
+    const struct trk_event_view *view = state->view;
+    const struct trk_common_cuts common = trk_common_cuts_of(view->params);
+    const float max_kink_squared = trk_square(view->params->layer_cuts[state->layer].max_kink_rad);
+    struct candidate_queue *queue = &state->queue;
+    for (const struct owned_range *match = matches; match < matches + count; match++) {
+        const uint32_t m = state->middles[first_doublet + match->owner],
+                       o = state->outers[first_doublet + match->owner];
+        const struct trk_space_point middle = view->grid[m], outer = view->grid[o];
+        for (uint32_t bits = match->count; bits != 0; bits &= bits - 1) {
+            const uint32_t i = match->first + (uint32_t)__builtin_ctz(bits);
+            const struct trk_space_point inner = view->grid[i];
+            queue->candidates[queue->count] = (struct candidate){i, m, o};
+            queue->count += trk_is_doublet(&search->cuts, common, trk_end_at(inner), trk_end_at(middle)) &
+                            trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
+                                            max_kink_squared);
+        }
+        if (queue->count >= QUEUED_CANDIDATES)
+            test_candidates(view, queue);
+    }
+}
+
+TRK_INLINE void filter_ranges(struct search_state *state, const struct trk_search *search,
+                              uint32_t first_doublet, struct walk *walk,
+                              const struct trk_key_filter_soa *filters)
+{
+    const uint32_t *keys = state->view->grid_keys;
+    struct owned_range matches[GROUP + 1];
+    uint32_t kept = 0, match_count = 0;
+    for (uint32_t r = 0, range_count = walk->range_count; r < range_count; r++) {
+        const struct owned_range range = walk->ranges[r];
+        const struct trk_key_filter filter =
+            trk_key_filter_get(&filters[range.owner / TRK_SIMD_WIDTH], range.owner % TRK_SIMD_WIDTH);
+        struct trk_simd_mask mask;
+        TRK_FOR_LANES (lane)
+            mask.lanes[lane] = -trk_key_passes(filter, keys[range.first + lane]);
+        const uint32_t bits = trk_passed_lanes(&mask) & trk_first_lanes(range.count);
+        matches[match_count] = (struct owned_range){range.first, bits, range.owner};
+        match_count += bits != 0;
+        keep_rest(walk, range, &kept);
+    }
+    walk->range_count = kept;
+    queue_candidates(state, search, first_doublet, matches, match_count);
+}
+
+TRK_INLINE void open_inner_windows(struct trk_search search, bool barrel, float max_kink_rad,
+                                   const struct trk_doublet_line_soa *lines, uint32_t count,
+                                   struct trk_window_soa *restrict windows,
+                                   struct trk_key_filter_soa *restrict filters)
+{
+    for (uint32_t v = 0; v * TRK_SIMD_WIDTH < count; v++)
+        TRK_FOR_LANES (lane) {
+            const struct trk_doublet_line line = trk_doublet_line_get(&lines[v], lane);
+            const struct trk_inner_crossing crossing =
+                trk_inner_crossing_of(&search, barrel, &line, max_kink_rad);
+            trk_window_put(&windows[v], lane, crossing.window);
+            trk_key_filter_put(&filters[v], lane, trk_key_filter_for(&search, barrel, &line, &crossing));
+        }
+}
+
+/* Lanes beyond the count get the lines of older doublets, which are not used. */
+TRK_INLINE void draw_lines(const struct search_state *state, uint32_t first, uint32_t count,
+                           struct trk_doublet_line_soa *restrict lines)
+{
+    for (size_t v = 0; v * TRK_SIMD_WIDTH < count; v++)
+        TRK_FOR_LANES (lane) {
+            const size_t doublet = first + v * TRK_SIMD_WIDTH + lane;
+            trk_doublet_line_put(&lines[v], lane,
+                                 trk_line_through(end_at(state->grid, state->middles[doublet]),
+                                                  end_at(state->grid, state->outers[doublet])));
+        }
+}
+
+/* Takes up to a group of doublets off the end of the list, and makes their triplets. Once there is no room
+ * for more, it only counts. */
+TRK_WIDE_VECTORS static void extend_doublets(struct search_state *state)
+{
+    const struct trk_event_view *view = state->view;
+    const struct trk_search_list list = view->params->search_lists[state->layer];
+    const float max_kink_rad = view->params->layer_cuts[state->layer].max_kink_rad;
+    const uint32_t count = trk_min_u32(state->doublet_count, GROUP), first = state->doublet_count -= count;
+    struct trk_doublet_line_soa lines[GROUP_VECTORS];
+    struct trk_key_filter_soa filters[GROUP_VECTORS];
+    struct walk walk;
+    draw_lines(state, first, count, lines);
+    for (uint32_t s = list.first_inwards; s < list.end; s++) {
+        const struct trk_search *search = &view->params->searches[s];
+        if (search->grid.is_barrel)
+            open_inner_windows(*search, true, max_kink_rad, lines, count, walk.windows, filters);
+        else
+            open_inner_windows(*search, false, max_kink_rad, lines, count, walk.windows, filters);
+        for (start_walk(&walk, count); walk.open_count > 0;) {
+            list_ranges(view, search->grid, &walk, NULL);
+            while (walk.range_count > 0 && !trk_limit_passed(view, TRK_LIMIT_LINKS))
+                filter_ranges(state, search, first, &walk, filters);
+        }
+    }
+}
+
+TRK_INLINE void test_neighbours(struct search_state *state, struct trk_doublet_cuts cuts,
+                                uint32_t first_middle, struct walk *walk)
+{
+    const struct trk_common_cuts common = trk_common_cuts_of(state->view->params);
+    const struct trk_triplet_scratch *grid = state->grid;
+    uint32_t kept = 0, count = state->doublet_count;
+    for (uint32_t r = 0, range_count = walk->range_count; r < range_count; r++) {
+        const struct owned_range range = walk->ranges[r];
+        const struct trk_doublet_end middle = end_at(grid, first_middle + range.owner);
+        struct trk_simd_mask mask;
+        TRK_FOR_LANES (lane)
+            mask.lanes[lane] = -trk_is_doublet(&cuts, common, middle, end_at(grid, range.first + lane));
+        TRK_FOR_LANES (lane)
+            state->middles[count + lane] = first_middle + range.owner;
+        count += trk_list_lanes(&state->outers[count], range.first,
+                                trk_passed_lanes(&mask) & trk_first_lanes(range.count));
+        keep_rest(walk, range, &kept);
+    }
+    walk->range_count = kept;
+    state->doublet_count = count;
+}
+
+TRK_INLINE void open_outer_windows(struct trk_search search, bool barrel, const struct trk_wedge_soa *wedges,
+                                   const uint32_t *phi_fractions, uint32_t count,
+                                   struct trk_window_soa *restrict windows)
+{
+    for (size_t v = 0; v * TRK_SIMD_WIDTH < count; v++)
+        TRK_FOR_LANES (lane) {
+            const struct trk_wedge wedge = trk_wedge_get(&wedges[v], lane);
+            trk_window_put(
+                &windows[v], lane,
+                trk_outer_window(&search, barrel, &wedge, phi_fractions[v * TRK_SIMD_WIDTH + lane] >> 16));
+        }
+}
+
+TRK_INLINE void note_most_neighbours(struct trk_pixel_counts *counts, const uint32_t *neighbours)
+{
+    uint32_t most = counts->most_neighbours;
+    for (uint32_t i = 0; i < GROUP; i++)
+        most = trk_max_u32(most, neighbours[i]);
+    counts->most_neighbours = most;
+}
+
+/* Once the event has too many neighbours or triplet candidates, this only counts the neighbours. */
+TRK_WIDE_VECTORS static void search_middle_hits(struct search_state *state, uint32_t first, uint32_t count)
+{
+    const struct trk_event_view *view = state->view;
+    const struct trk_triplet_scratch *grid = state->grid;
+    const struct trk_search_list list = view->params->search_lists[state->layer];
+    const float max_z0_cm = view->params->settings.doublets.max_z0_cm;
+    struct trk_wedge_soa wedges[GROUP_VECTORS];
+    uint32_t neighbours[GROUP] = {0};
+    struct walk walk;
+    for (size_t v = 0; v * TRK_SIMD_WIDTH < count; v++)
+        TRK_FOR_LANES (lane) {
+            const struct trk_doublet_end middle = end_at(grid, first + v * TRK_SIMD_WIDTH + lane);
+            trk_wedge_put(&wedges[v], lane, trk_wedge_from_beam(middle.r_cm, middle.z_cm, max_z0_cm));
+        }
+    for (uint32_t s = list.first; s < list.first_inwards; s++) {
+        const struct trk_search *search = &view->params->searches[s];
+        if (search->grid.is_barrel)
+            open_outer_windows(*search, true, wedges, &grid->phi_fraction[first], count, walk.windows);
+        else
+            open_outer_windows(*search, false, wedges, &grid->phi_fraction[first], count, walk.windows);
+        for (start_walk(&walk, count); walk.open_count > 0;) {
+            list_ranges(view, search->grid, &walk, neighbours);
+            note_most_neighbours(&view->state->counts, neighbours);
+            while (walk.range_count > 0 && !trk_limit_passed(view, TRK_LIMIT_HIT_TRIPLES)) {
+                test_neighbours(state, search->cuts, first, &walk);
+                while (state->doublet_count >= GROUP)
+                    extend_doublets(state);
+            }
+        }
     }
 }
 
 void trk_cpu_find_triplets(const struct trk_event_view *view, struct trk_triplet_scratch *scratch)
 {
-    const uint32_t *bin_ends = view->bin_ends;
-    struct candidate_queue queue = {0};
-    trk_doublet_search_start_event(&scratch->search, view);
-    for (uint32_t zr_bin = 0; zr_bin < view->params->zr_bins; zr_bin++) {
-        const struct trk_search_list *list = &view->params->search_lists[zr_bin];
-        const uint32_t end = bin_ends[(zr_bin + 1) * TRK_PHI_BINS - 1];
-        if (list->count == 0)
-            continue;
-        trk_doublet_search_start_zr_bin(&scratch->search, list);
-        for (uint32_t first = trk_bin_begin(bin_ends, zr_bin * TRK_PHI_BINS); first < end;
-             first += TRK_MIDDLE_HITS)
-            search_middle_hits(view, scratch, &queue, first, trk_min_u32(end - first, TRK_MIDDLE_HITS));
+    for (uint32_t index = 0, hits = view->bin_ends[view->params->grid_bins - 1]; index < hits; index++) {
+        const struct trk_doublet_end end = trk_end_at(view->grid[index]);
+        scratch->r_cm[index] = end.r_cm;
+        scratch->z_cm[index] = end.z_cm;
+        scratch->phi_fraction[index] = end.phi_fraction;
+        scratch->size_y[index] = end.size_y;
     }
-    test_candidates(view, &queue);
+    struct search_state state = {.view = view, .grid = scratch};
+    for (; state.layer < view->params->conditions.layer_count; state.layer++) {
+        const struct trk_hit_range middles = trk_middle_hits_of(view, state.layer);
+        for (uint32_t done = 0; done < middles.count; done += GROUP)
+            search_middle_hits(&state, middles.first + done, trk_min_u32(middles.count - done, GROUP));
+        extend_doublets(&state);
+    }
+    test_candidates(view, &state.queue);
 }

@@ -65,9 +65,9 @@ static void sample_charges(uint64_t *bins, const struct trk_section *clusters)
     }
 }
 
-void trk_tpc_observe(void *monitor, const void *parameters, const struct trk_batch *batch)
+void trk_tpc_observe(void *monitor, const struct trk_run_context *context, const struct trk_batch *batch)
 {
-    (void)parameters;
+    (void)context;
     struct trk_tpc_monitor *totals = monitor;
     for (uint32_t i = 0; i < batch->event_count; i++) {
         const struct trk_tpc_result result = trk_tpc_result_of(batch->events[i].products[0]);
@@ -88,7 +88,7 @@ void trk_tpc_observe(void *monitor, const void *parameters, const struct trk_bat
     }
 }
 
-void trk_tpc_read_series(const void *monitor, uint32_t series, double *bins)
+void trk_tpc_read_series(void *monitor, uint32_t series, double *bins)
 {
     const struct trk_tpc_monitor *totals = monitor;
     for (uint32_t i = 0; i < trk_tpc_series_table[series].bins; i++)

@@ -1,7 +1,7 @@
 /* The TPC pipeline's counters and histograms, taken on the host from finished results. */
 #pragma once
 
-#include "reco/api/batch.h"
+#include "reco/api/backend.h"
 #include "trackd/tpc.h"
 
 enum trk_tpc_series {
@@ -22,5 +22,5 @@ struct trk_tpc_monitor {
 
 extern const struct trk_series trk_tpc_series_table[TRK_TPC_SERIES_COUNT];
 
-void trk_tpc_observe(void *monitor, const void *parameters, const struct trk_batch *batch);
-void trk_tpc_read_series(const void *monitor, uint32_t series, double *bins);
+void trk_tpc_observe(void *monitor, const struct trk_run_context *context, const struct trk_batch *batch);
+void trk_tpc_read_series(void *monitor, uint32_t series, double *bins);

@@ -119,7 +119,7 @@ Test(outbox, it_is_full_while_its_oldest_message_is_unconfirmed)
 
 static void die_after_trial(uint32_t place, bool survived)
 {
-    struct trk_ticket *ticket = trk_inbox_admit(&inbox, &last_sent);
+    struct trk_ticket *ticket = trk_inbox_admit(&inbox, &last_sent, 0);
     struct trk_origins *origins = trk_origins_create(1);
     trk_origins_add(origins, (struct trk_origin){ticket, place});
     trk_origins_report_trial(origins, false);

@@ -237,7 +237,7 @@ Test(builder, with_confirmed_delivery_an_event_waits_for_a_connected_source_that
     add(1, 1);
     cr_assert_eq(finished_within(8 * TIMEOUT_NS, 2), 1);
     add(1, 3);
-    cr_assert_eq(finished_within(TIMEOUT_NS, 2), 2, "the source has skipped the second event");
+    cr_assert_eq(finished_within(2 * TIMEOUT_NS, 2), 2, "the source has skipped the second event");
     cr_assert_eq(finished_within(TRK_STALLED_SOURCE_S * TRK_NS_PER_S, 2), 1,
                  "it has been silent for too long");
     add(0, 5);

@@ -12,7 +12,7 @@ static void write_every_way(const struct trk_pipeline_tools *tools, const struct
     nowhere = nowhere ? nowhere : fopen("/dev/null", "we");
     trk_result_write_json(nowhere, tools, header, event);
     trk_result_write_text(nowhere, tools, header, event);
-    trk_end_row_with_counts((struct trk_row){.file = nowhere}, tools, event->body);
+    trk_put_counts(&(struct trk_row){.file = nowhere}, tools, event->body);
     for (const struct trk_csv_table *table = tools->tables; table->name; table++)
         tools->write_rows(nowhere, (size_t)(table - tools->tables), event->record.number, event->body);
 }

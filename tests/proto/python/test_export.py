@@ -47,8 +47,8 @@ def test_a_live_export_has_what_the_csv_files_have(name, sample, tmp_path_factor
         assert exporting.wait(DEADLINE_S) == 0
     events = load(folder / name)
     events = events[np.argsort(events["event"])]
-    assert events[["event", "node", "status"]].to_list() == [
-        {"event": n, "node": 6, "status": 0} for n in range(1, 6)
+    assert events[["event", "node_id", "status"]].to_list() == [
+        {"event": n, "node_id": 6, "status": 0} for n in range(1, 6)
     ]
     for table, index in (("tracks", "track"), ("vertices", "vertex")):
         expected, found = pandas.read_csv(folder / f"{table}.csv"), awkward.flatten(events[table])

@@ -109,7 +109,7 @@ def test_tpc_frames_encode_to_the_golden_bytes():
 
 def test_tpc_results():
     (event,) = trackd.decode(golden("tpc_results")).events
-    assert event.records(tpc.COUNTS).item() == tuple(range(1, 17))
+    assert event.records(tpc.ALL_COUNTS).item() == tuple(range(1, 17))
     assert fields(tpc.unpack(event.tpc_clusters, event.tpc_row_counts)[0]) == {
         "row": 1,
         "pad": 1346 / 64,

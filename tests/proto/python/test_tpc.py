@@ -101,7 +101,7 @@ def test_tail_prints_clusters_as_json(tpc_daemon):
     with running(*tail, stdout=subprocess.PIPE) as process:
         publish_one_cluster(tpc_daemon)
         result = json.loads(process.communicate(timeout=DEADLINE_S)[0])
-    assert tuple(result["counts"]) == tpc.COUNTS.dtype.names and result["counts"]["sector"] == 3
+    assert tuple(result["counts"]) == tpc.ALL_COUNTS.dtype.names and result["counts"]["sector"] == 3
     assert result["clusters"] == [
         dict(zip(tpc.UNPACKED.names, (17, 11.25, 7, 14 / 32, 0, 30, 40, 8), strict=True))
     ]

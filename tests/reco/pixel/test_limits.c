@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "reco/api/backend.h"
+#include "reco/pixel/event/workspace.h"
 #include "tests/reco/pixel/fixture/fixture.h"
 
 TestSuite(limits, .init = fixture_prepare, .fini = fixture_finish, .timeout = 300);
@@ -178,27 +179,24 @@ static struct trk_bytes event_of_hits(uint32_t hits)
     return packed_event();
 }
 
-TestOnBothBackends(limits, the_most_hits_are_kept_and_the_most_tracking_hits_tracked)
+TestOnBothBackends(limits, the_most_hits_are_tracked)
 {
     fixture_start(backend);
-    const struct trk_bytes bodies[] = {event_of_hits(TRK_MAX_TRACKING_HITS),
-                                       event_of_hits(TRK_MAX_TRACKING_HITS + 1), event_of_hits(TRK_MAX_HITS),
-                                       event_of_hits(TRK_MAX_HITS + 1)};
-    const struct event_result *results = run_batch(bodies, 4);
-    cr_assert(results[0].status == TRK_STATUS_OK && results[0].counts.hits == TRK_MAX_TRACKING_HITS);
-    expect_over(&results[1], TRK_LIMIT_TRACKING_HITS);
-    cr_assert_eq(results[1].counts.hits, TRK_MAX_TRACKING_HITS + 1);
-    expect_over(&results[2], TRK_LIMIT_TRACKING_HITS);
-    cr_assert_eq(results[2].counts.hits, TRK_MAX_HITS);
-    expect_over(&results[3], TRK_LIMIT_HITS);
+    const struct trk_bytes bodies[] = {event_of_hits(TRK_MAX_HITS), event_of_hits(TRK_MAX_HITS + 1)};
+    const struct event_result *results = run_batch(bodies, 2);
+    cr_assert(results[0].status == TRK_STATUS_OK && results[0].counts.hits == TRK_MAX_HITS);
+    expect_over(&results[1], TRK_LIMIT_HITS);
 }
 
 TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
 {
+    fixture.settings.noise.min_hits = 1000000; /* else they are left out */
+    fixture.settings.limits.links = 1 << 20;
+    fixture.settings.clusters.max_healthy_gap_share = 1;
     fixture_start(backend);
     const struct trk_sim_track sim_track = shoot(2, 100, 0.1, 1, 1);
     const struct trk_bytes neighbour = packed_event();
-    const uint32_t steps[] = {2, 7}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_HIT_TRIPLES};
+    const uint32_t steps[] = {2, 7}, causes[] = {TRK_LIMIT_NEIGHBOURS, TRK_LIMIT_LINKS};
     for (size_t i = 0; i < TRK_COUNT_OF(steps); i++) {
         for (uint32_t sim_hit = 0; sim_hit < sim_track.count; sim_hit++)
             fire_module(sim_track.sim_hits[sim_hit].intersection.module, steps[i]);
@@ -210,16 +208,15 @@ TestOnBothBackends(limits, hot_modules_in_line_cost_the_event_its_tracks_alone)
     }
 }
 
-TestOnBothBackends(limits, pile_up_500_keeps_its_hits)
+TestOnBothBackends(limits, an_event_of_150000_hits_gets_tracks)
 {
     fixture_start(backend);
-    const struct trk_bytes body = simulated_event(500, 1);
-    const struct event_result *result = run_batch(&body, 1);
-    expect_over(result, TRK_LIMIT_TRACKING_HITS);
-    cr_assert_gt(result->counts.hits, TRK_MAX_TRACKING_HITS);
+    const struct event_result result = run_ok(simulated_event(660, 1));
+    cr_assert_gt(result.counts.hits, 150000, "%u", result.counts.hits);
+    cr_assert_gt(result.counts.tracks, 5000);
 }
 
-/* On the GPU, one outgrows its share of the hits and the other that of a later stage. */
+/* On the GPU, the dense one outgrows the share that its size earns it. */
 TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_alone)
 {
     enum {
@@ -233,7 +230,7 @@ TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_
     for (int i = 0; i < EVENTS; i++)
         bodies[i] = small_event();
     bodies[CROWDED] = simulated_event(200, 1);
-    for (int i = 0; i < 1700; i++) /* narrow jets: few hits, but many ways to join them */
+    for (int i = 0; i < 3400; i++) /* narrow jets: few hits, but many ways to join them */
         shoot(1, 50, 0.2 + 0.01 * trk_random_gaussian(&fixture.random),
               i % 12 * 0.5 + 0.03 * trk_random_gaussian(&fixture.random), 1);
     bodies[DENSE] = packed_event();
@@ -248,10 +245,59 @@ TestOnBothBackends(limits, large_events_in_a_full_batch_are_reconstructed_as_if_
     }
 }
 
+/* Each batch is filled as the daemon would fill it, with events whose pile-up differs as much as in a run. */
+Test(limits, no_event_outgrows_its_share_of_a_full_batch_at_pile_up_200)
+{
+    const double pileups[] = {165, 200, 240, 50};
+    struct event_result results[TRK_COUNT_OF(pileups)];
+    size_t bytes[TRK_COUNT_OF(pileups)];
+    fixture_start(TRK_BACKEND_CPU);
+    for (uint32_t i = 0; i < TRK_COUNT_OF(pileups); i++) {
+        const struct trk_bytes body = simulated_event(pileups[i], i + 1);
+        bytes[i] = body.size;
+        results[i] = run_ok(body);
+    }
+    const struct trk_batch_capacity full = trk_pipeline_named("pixel")->default_capacity;
+    for (uint32_t kinds = 2; kinds <= TRK_COUNT_OF(pileups); kinds++) {
+        struct trk_batch_event events[TRK_PIXEL_MAX_BATCH_EVENTS];
+        struct trk_share_start starts[TRK_PIXEL_MAX_BATCH_EVENTS + 1];
+        uint32_t count = 0;
+        for (size_t used = 0; (used += bytes[count % kinds]) <= full.input_bytes; count++)
+            events[count].bytes = bytes[count % kinds];
+        const struct trk_capacities totals = trk_workspace_totals(full.input_bytes);
+        trk_workspace_divide(totals, &fixture.settings.limits, events, count, starts);
+        cr_assert(starts[count].hits * TRK_SHARE_UNIT <= totals.hits &&
+                  starts[count].triplets * TRK_SHARE_UNIT <= totals.triplets &&
+                  starts[count].ntuplets * TRK_SHARE_UNIT <= totals.ntuplets &&
+                  starts[count].candidates * TRK_SHARE_UNIT <= totals.candidates);
+        for (uint32_t i = 0; i < count; i++) {
+            const struct trk_capacities room =
+                trk_share_between(starts[i], starts[i + 1], trk_capacities_at(&fixture.settings.limits));
+            const struct trk_pixel_counts *needed = &results[i % kinds].counts;
+            cr_assert(needed->hits <= room.hits && needed->links <= room.triplets &&
+                          needed->ntuplets <= room.ntuplets && needed->candidates <= room.candidates,
+                      "event %u of %u: %u of %u triplets, %u of %u candidates", i, count, needed->links,
+                      room.triplets, needed->candidates, room.candidates);
+        }
+    }
+}
+
+Test(limits, a_lone_event_has_room_up_to_the_limits_in_any_workspace)
+{
+    const struct trk_capacities most = trk_capacities_at(&fixture.settings.limits);
+    for (uint64_t batch_bytes = 1 << 16; batch_bytes <= 128 << 20; batch_bytes *= 2) {
+        const struct trk_batch_event event = {.bytes = 12344};
+        struct trk_share_start starts[2];
+        trk_workspace_divide(trk_workspace_totals(batch_bytes), &fixture.settings.limits, &event, 1, starts);
+        const struct trk_capacities room = trk_share_between(starts[0], starts[1], most);
+        cr_assert_arr_eq(&room, &most, sizeof room);
+    }
+}
+
 /* The third event also outgrows its share, so that its second run finds the output too small as well. */
 TestOnBothBackends(limits, results_may_be_larger_than_the_pinned_output)
 {
-    const uint32_t hits[] = {60000, 50000, 97000, 10};
+    const uint32_t hits[] = {80000, 75000, 97000, 10, 10};
     struct trk_bytes bodies[TRK_COUNT_OF(hits)];
     fixture.options.capacity = (struct trk_batch_capacity){TRK_COUNT_OF(hits), 1 << 20};
     fixture_start(backend);

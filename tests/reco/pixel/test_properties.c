@@ -184,6 +184,7 @@ TestOnBothBackends(properties, clusters_are_those_of_a_flood_fill)
     enum {
         SENSORS = 3
     };
+    fixture.settings.clusters.max_healthy_gap_share = 1; /* no gaps are joined */
     fixture_start(backend);
     struct sensor *sensors = fixture_allocate(SENSORS, sizeof *sensors);
     for (uint32_t round = 0; round < 40; round++) {

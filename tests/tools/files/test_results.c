@@ -59,11 +59,13 @@ static struct trk_buffer example_result(void)
                                     {1, 4, 8, TRK_NO_HIT, TRK_NO_HIT, TRK_NO_HIT}};
     const struct trk_vertex vertex = {2, 0.125F, 16, 0.75F, 1, 0};
     const uint32_t missing[] = {3, 5};
+    const struct trk_track_layers layers = {5 | UINT64_C(1) << 63};
     struct trk_buffer body = {0};
     trk_buffer_append_section(&body, TRK_SECTION_RESULT, sizeof result, 1, &result);
     trk_buffer_append_section(&body, TRK_SECTION_PIXEL_COUNTS, sizeof counts, 1, &counts);
     trk_buffer_append_section(&body, TRK_SECTION_TRACKS, sizeof track, 1, &track);
     trk_buffer_append_section(&body, TRK_SECTION_VERTICES, sizeof vertex, 1, &vertex);
+    trk_buffer_append_section(&body, TRK_SECTION_TRACK_LAYERS, sizeof layers, 1, &layers);
     trk_buffer_append_section(&body, TRK_SECTION_MISSING_SOURCES, sizeof *missing, 2, missing);
     return body;
 }
@@ -84,14 +86,15 @@ Test(results, json_and_text_say_what_the_record_holds)
     expect_text(
         text, "\"run\":7,\"lumi_section\":2,\"event\":18446744073709551615,\"status\":\"ok\",\"cause\":\"\","
               "\"settings_hash\":\"00000000000000ab\",\"conditions_hash\":\"00000000000000cd\","
-              "\"incomplete\":true,\"missing_sources\":[3,5],\"counts\":{\"words\":0,");
+              "\"incomplete\":true,\"missing_sources\":[3,5],\"node_id\":0,\"counts\":{\"words\":0,");
     expect_text(
         text,
         "\"tracks\":[{\"track\":0,\"pt\":4,\"eta\":0,\"phi\":0.5,\"charge\":-1,\"tip\":-0.01,\"zip\":2,"
         "\"chi2_per_dof\":1.5,\"qoverpt_error\":4,\"phi_error\":2,\"cot_theta_error\":5,\"tip_error\":3,"
         "\"zip_error\":6,\"vertex\":0,\"hits\":[1,4,8],\"quality\":\"tight\",\"qoverpt\":-0.25,"
         "\"cot_theta\":0,\"cov_phi_tip\":0.1,\"cov_phi_qoverpt\":0.2,\"cov_tip_qoverpt\":0.3,"
-        "\"cov_cot_theta_zip\":0.4}],\"vertices\":[{\"vertex\":0,\"z\":2,\"z_error\":0.125,"
+        "\"cov_cot_theta_zip\":0.4,\"layers\":[0,2,63]}],\"vertices\":[{\"vertex\":0,\"z\":2,\"z_error\":0."
+        "125,"
         "\"sum_pt2\":16,\"chi2\":0.75,\"track_count\":1}]}\n");
     expect_text(text,
                 "\nrun 7 section 2 event 18446744073709551615: incomplete (missing sources: 3,5); 9 hits, "

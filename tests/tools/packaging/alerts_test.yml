@@ -43,6 +43,10 @@ tests:
       - {series: 'trackd_refused_reloads_total{instance="good"}', values: 1x20}
       - {series: 'trackd_pixel_fed_errors_total{instance="bad",type="crc"}', values: 0+20000x20}
       - {series: 'trackd_pixel_fed_errors_total{instance="good",type="crc"}', values: 0+100x20}
+      - {series: 'trackd_pixel_fed_errors_total{instance="bad",type="channel_disabled"}', values: 0+2000000x20}
+      - {series: 'trackd_pixel_fed_errors_total{instance="good",type="channel_disabled"}', values: 0+30000x20}
+      - {series: 'trackd_pixel_modules{instance="bad",state="hot"}', values: 1x20}
+      - {series: 'trackd_pixel_modules{instance="good",state="dead"}', values: 5x20}
       - {series: 'trackd_pixel_beam_configured_cm{instance="bad",axis="x"}', values: 0.01x20}
       - {series: 'trackd_pixel_beam_fitted_cm{instance="bad",axis="x"}', values: 0.002x20}
       - {series: 'trackd_pixel_beam_configured_cm{instance="good",axis="x"}', values: 0.01x20}
@@ -50,4 +54,4 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 10m
-        exp_samples: [{labels: '{instance="bad"}', value: 15}]
+        exp_samples: [{labels: '{instance="bad"}', value: 17}]

@@ -114,11 +114,10 @@ def test_the_page_shows_the_books_the_dead_modules_and_text_as_text(watched, tmp
     assert "NaN" not in page and "undefined" not in page
 
 
-def test_the_page_marks_a_hot_module_and_a_whole_dead_ring(watched, tmp_path):
+def test_the_page_lists_hot_dead_and_masked_modules(watched, tmp_path):
     data = json.loads(fetch(watched.url + "page.json"))
-    (modules,) = (series for series in data["series"] if series["kind"] == "map")
-    modules["bins"] = [1000] * 1184 + [0] * 22 + [1000] * 650
-    modules["bins"][7], modules["bins"][8] = 3100, 2900
+    for module in data["modules"]:
+        module[3] = {7: "hot", 8: "masked", 1184: "dead", 1185: "dead"}.get(module[0], "normal")
     (tmp_path / "page.json").write_text(json.dumps(data))
     for name in ("", "page.css", "page.js", "draw.js"):
         (tmp_path / (name or "index.html")).write_text(fetch(watched.url + name))
@@ -127,4 +126,4 @@ def test_the_page_marks_a_hot_module_and_a_whole_dead_ring(watched, tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         page = render(f"http://127.0.0.1:{server.server_port}/", tmp_path / "profile")
         server.shutdown()
-    assert ">1 hot: 7<" in page and ">22 dead: 1184, 1185, " in page
+    assert ">1 hot: 7<" in page and ">2 dead: 1184, 1185<" in page and ">1 masked: 8<" in page

@@ -15,19 +15,19 @@ RESOLUTION_ALLOWANCE = 1.03  # times Patatrack's, at pile-up 50
 # The least and the most that each score may be with the default settings.
 REQUIRED = {
     PILEUP_50: {
-        "efficiency": (0.925, 1),
-        "fake_rate": (0, 0.08),
-        "fake_rate_all": (0, 0.12),
+        "efficiency": (0.945, 1),
+        "fake_rate": (0, 0.029),
+        "fake_rate_all": (0, 0.036),
         "duplicate_rate_all": (0, 0.005),
-        "efficiency_low_pt": (0.80, 1),
+        "efficiency_low_pt": (0.89, 1),
         "efficiency_high_pt": (0.88, 1),
         "efficiency_displaced": (0.92, 1),
-        "vertex_efficiency": (0.843, 1),
-        "vertex_fake_rate": (0, 0.072),
+        "vertex_efficiency": (0.91, 1),
+        "vertex_fake_rate": (0, 0.026),
         **dict.fromkeys(PULLS, (0.85, 1.2)),
     },
-    PILEUP_80: {"efficiency": (0.905, 1), "fake_rate": (0, 0.12)},
-    PILEUP_200: {"efficiency": (0.75, 1), "fake_rate": (0, 0.30)},
+    PILEUP_80: {"efficiency": (0.935, 1), "fake_rate": (0, 0.042)},
+    PILEUP_200: {"efficiency": (0.9, 1), "fake_rate": (0, 0.11)},
     MUONS[10]: dict.fromkeys(PULLS, (0.85, 1.2)),
 }
 

@@ -81,6 +81,10 @@ static void take_tuning(struct trk_config *config, const struct trk_config *user
     daemon->batch = user->daemon.batch;
     daemon->building = user->daemon.building;
     daemon->http.enabled = user->daemon.http.enabled;
+    for (uint32_t i = 0; user->daemon.output_count > 0 && i < daemon->output_count; i++) {
+        daemon->outputs[i].select = user->daemon.outputs[0].select;
+        daemon->outputs[i].select.min_tracks = 0; /* every event must come out */
+    }
 }
 
 static bool take_engine(struct trk_daemon_settings *daemon, const struct bench *bench,

@@ -15,6 +15,7 @@
 #include "tools/files/results.h"
 #include "tools/pipelines/registry.h"
 #include "tools/trackctl/tail/connection.h"
+#include "tools/trackctl/tail/recorded.h"
 #include "tools/trackctl/tail/totals.h"
 
 enum {
@@ -29,7 +30,7 @@ enum until {
 };
 
 struct request {
-    const char *csv_folder, *tables, *report_path, *memory_path;
+    const char *recording_path, *csv_folder, *tables, *report_path, *memory_path;
     uint64_t event_count;
     uint32_t until, queue_messages;
     bool json, quiet, summaries;
@@ -42,6 +43,8 @@ struct request {
 static const char *const until_names[] = {"interrupt", "run-end", "stream-end", NULL};
 
 static const struct trk_option options[] = {
+    {"FILE", NULL, TRK_OPTION_TEXT, AT(recording_path),
+     .help = "A recording of results, in place of --endpoint"},
     {"--events", "N", TRK_OPTION_U64, AT(event_count),
      "Stop when this many have come or are known to be lost", .min = 1},
     {"--until", NULL, TRK_OPTION_CHOICE, AT(until),
@@ -66,6 +69,7 @@ static const struct trk_option options[] = {
 struct tail {
     const struct request *request;
     struct trk_connection connection;
+    struct trk_recorded recorded;
     bool failed;
     struct trk_error error;
     struct trk_csv *csv;
@@ -116,7 +120,8 @@ static bool wants_more(const struct tail *tail)
 
 static const char *endpoint_of(const struct tail *tail, const struct trk_message *message)
 {
-    return tail->request->sockets.endpoints.items[message->endpoint];
+    return tail->request->recording_path ? tail->request->recording_path
+                                         : tail->request->sockets.endpoints.items[message->endpoint];
 }
 
 static bool write_result(struct tail *tail, const struct trk_header *header, const struct trk_event *event)
@@ -149,7 +154,7 @@ static void count_result(struct trk_totals *totals, const struct trk_event *even
 static void handle_events(struct tail *tail, const struct trk_message *message)
 {
     const struct request *request = tail->request;
-    const uint64_t now_wall_ns = trk_wall_ns();
+    const uint64_t now_wall_ns = request->recording_path ? 0 : trk_wall_ns(); /* a file has no latency */
     struct trk_bytes rest = message->payload;
     for (struct trk_event event; lacks_events(tail) && trk_next_event(&rest, &event) == TRK_DECODE_OK;) {
         if (message->header.type == TRK_TYPE_RESULTS)
@@ -175,9 +180,23 @@ static void report_loss(struct tail *tail, const struct trk_message *message, bo
                 tail->gap_lines == MAX_GAP_LINES ? "; further gaps are only counted" : "");
 }
 
-static void print_summary(const struct request *request, const struct trk_header *header,
+static void add_yield(json_t *line, const struct trk_message *message)
+{
+    const struct trk_section section = trk_section_or_empty(message->payload, TRK_SECTION_PERIOD);
+    struct trk_period_record period;
+    if (trk_section_read(&section, 0, &period, sizeof period))
+        json_object_update_new(line,
+                               json_pack("{sI sI}", "start_ns", period.start_ns, "end_ns", period.end_ns));
+    struct trk_error ignored;
+    const struct trk_pipeline_tools *tools = trk_tools_with_id(message->header.pipeline, &ignored);
+    if (tools && tools->summary_json)
+        json_object_update_new(line, tools->summary_json(message->payload));
+}
+
+static void print_summary(const struct request *request, const struct trk_message *message,
                           const struct trk_full_summary *summary, bool balances)
 {
+    const struct trk_header *header = &message->header;
     const struct trk_summary_record *record = &summary->record;
     if (request->summaries) {
         json_t *line = json_pack(
@@ -187,6 +206,7 @@ static void print_summary(const struct request *request, const struct trk_header
             "balanced", balances, "output_sent", (json_int_t)record->output_sent, "output_dropped",
             (json_int_t)record->output_dropped);
         json_object_update_new(line, trk_summary_json(summary));
+        add_yield(line, message);
         json_dumpf(line, stdout, JSON_COMPACT);
         json_decref(line);
         putchar('\n');
@@ -207,7 +227,7 @@ static void handle_summary(struct tail *tail, const struct trk_message *message)
     tail->totals.summaries++;
     tail->totals.unbalanced += !balances;
     trk_progress_clear(&tail->progress);
-    print_summary(tail->request, &message->header, &summary, balances);
+    print_summary(tail->request, message, &summary, balances);
     if (tail->request->sockets.link.push_pull && !tail->request->sockets.link.confirmed)
         report_loss(tail, message, true, summary.record.output_dropped);
 }
@@ -286,6 +306,26 @@ static void follow_stream(struct tail *tail)
     tail->totals.repeats = counts->repeats;
 }
 
+/* The first message has been read already. */
+static void follow_recording(struct tail *tail, struct trk_message message, enum trk_read status)
+{
+    while (status == TRK_READ_EVENT && !tail->failed) {
+        tail->totals.crashes += message.follows_crash && !tail->recorded.feed.socket.confirmed;
+        tail->totals.repeats += message.is_repeat;
+        handle_message(tail, &message);
+        if (!prints_results(tail->request))
+            trk_progress_update(&tail->progress, events_accounted(tail),
+                                trk_input_file_fraction(&tail->recorded.file));
+        if (!lacks_events(tail) || (tail->request->until == UNTIL_RUN_END && tail->has_ended_run[0]))
+            break;
+        if (!tail->failed)
+            status = trk_recorded_next(&tail->recorded, &message, &tail->error);
+    }
+    flush_results(tail);
+    trk_progress_clear(&tail->progress);
+    tail->failed |= status == TRK_READ_FAILED;
+}
+
 static int conclude(struct tail *tail, struct trk_output_file *report)
 {
     const struct trk_totals *totals = &tail->totals;
@@ -328,12 +368,23 @@ static int run_tail(struct tail *tail)
                                                        .timeout_s = request->timeout_s,
                                                        .memory_file = request->memory_path};
     struct trk_output_file report = {0};
+    const char *path = request->recording_path;
+    struct trk_message first = {0};
+    enum trk_read status = TRK_READ_FAILED;
+    if (path && trk_recorded_open(&tail->recorded, path, request->sockets.link.push_pull, &tail->error) &&
+        (!request->report_path || trk_output_spares_input(NULL, request->report_path, path, &tail->error)))
+        status = trk_recorded_next(&tail->recorded, &first, &tail->error);
     if (!spares_confirmed_results(request, &tail->error) ||
-        !trk_connection_open(&tail->connection, "tail", &request->sockets, subscribing, &tail->error) ||
+        (path ? status == TRK_READ_FAILED
+              : !trk_connection_open(&tail->connection, "tail", &request->sockets, subscribing,
+                                     &tail->error)) ||
         (request->csv_folder && !trk_make_folder(request->csv_folder, &tail->error)) ||
         (request->report_path && !trk_output_open(&report, NULL, request->report_path, &tail->error)))
         return trk_complain("tail", EXIT_FAILURE, "%s", tail->error.text);
-    follow_stream(tail);
+    if (path)
+        follow_recording(tail, first, status);
+    else
+        follow_stream(tail);
     return conclude(tail, &report);
 }
 
@@ -348,6 +399,8 @@ int trk_command_tail(int argc, char **argv)
     int exit_code;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
+    if ((request.recording_path != NULL) == (request.sockets.endpoints.count > 0))
+        return trk_complain(argv[0], EX_USAGE, "--endpoint E is required, or a recording in its place");
     if (request.tables && !request.csv_folder)
         return trk_complain(argv[0], EX_USAGE, "--tables needs --csv");
     if (request.memory_path && !request.sockets.link.confirmed)
@@ -359,6 +412,7 @@ int trk_command_tail(int argc, char **argv)
     tail->progress = trk_progress_start("events");
     exit_code = run_tail(tail);
     trk_subscriber_close(tail->connection.subscriber);
+    trk_recorded_close(&tail->recorded);
     free(tail);
     return exit_code;
 }

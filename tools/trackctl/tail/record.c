@@ -1,6 +1,7 @@
 /* trackctl record: saves the messages of a stream as they come. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sysexits.h>
 
 #include "reco/base/clock.h"
 #include "tools/cli/commands.h"
@@ -110,12 +111,15 @@ int trk_command_record(int argc, char **argv)
     struct request request = {0};
     const struct trk_command_line line = {
         "Saves raw data or results as a recording, until the stream ends or Ctrl-C. `trackctl reco` and\n"
-        "`trackctl replay` open a recording of raw data, even one that was cut short. Exits 2 after a loss.",
+        "`trackctl replay` open a recording of raw data, even one that was cut short; `tail` and `show`\n"
+        "open one of results. Exits 2 after a loss.",
         options, &request, trk_receiver_options, &request.sockets};
     struct recorder recorder = {.request = &request, .progress = trk_progress_start("events")};
     int exit_code;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
+    if (request.sockets.endpoints.count == 0)
+        return trk_complain(argv[0], EX_USAGE, "--endpoint E is required");
     exit_code = record(&recorder);
     trk_subscriber_close(recorder.connection.subscriber);
     return exit_code;

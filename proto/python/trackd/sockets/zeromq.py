@@ -28,11 +28,12 @@ def _needs_ipv6(endpoint: str, binds: bool) -> bool:
     """With IPv6 on, ZeroMQ tries only a name's first address, so it stays off where IPv4 can work."""
     if not endpoint.startswith("tcp://") or binds or "[" in endpoint:
         return "[" in endpoint
+    # Asked for IPv4 alone, glibc would turn ::1 in the hosts file into 127.0.0.1.
     try:
-        socket.getaddrinfo(endpoint[6:].rpartition(";")[2].rpartition(":")[0], None, socket.AF_INET)
+        answers = socket.getaddrinfo(endpoint[6:].rpartition(";")[2].rpartition(":")[0], None)
     except OSError:
         return True
-    return False
+    return all(family != socket.AF_INET for family, *_ in answers)
 
 
 class ZmqSocket:

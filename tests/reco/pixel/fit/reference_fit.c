@@ -1,12 +1,12 @@
 #include "tests/reco/pixel/fit/reference_fit.h"
 
+#include "reco/pixel/detector/parameters.h"
 #include "tests/reco/pixel/fixture/plane.h"
 
 enum {
     MOST = TRK_TRACK_MAX_HITS
 };
 
-#define INNER_MATERIAL_CM 2.5
 #define MOST_SCATTERING_PT_GEV 20
 
 /* One projection. Arcs count from the closest approach to the beam. */
@@ -118,7 +118,7 @@ static double along(const float axis[3], double complex xy, double z)
 }
 
 static void add_hit(const struct helix *helix, struct projection *bending, struct projection *straight,
-                    const struct trk_hit *hit, int i)
+                    const struct trk_hit *hit, int i, double more_material)
 {
     const struct trk_fit_settings *settings = &fixture.settings.fit;
     const struct trk_module *module = &fixture.conditions.modules[hit->module];
@@ -139,7 +139,43 @@ static void add_hit(const struct helix *helix, struct projection *bending, struc
     }
     const double material = module->layer < TRK_CMS_BARREL_LAYERS ? settings->barrel_radiation_lengths
                                                                   : settings->disk_radiation_lengths;
-    scatter(helix, bending, straight, bending->arc_cm[i], material * hypot(1, helix->cot_theta) / through);
+    scatter(helix, bending, straight, bending->arc_cm[i],
+            (material + more_material) * hypot(1, helix->cot_theta) / through);
+}
+
+/* The layers that the line through the first and last hits crosses without a hit, and the beam pipe. */
+struct missed_material {
+    double inner, inner_moment_cm2, middle;
+};
+
+static struct missed_material missed_by(const struct trk_hit *hits, const struct trk_track *track)
+{
+    const struct trk_pixel_parameters *params = trk_setup_parameters(fixture.setup);
+    const struct trk_fit_settings *settings = &fixture.settings.fit;
+    const struct trk_hit *first = &hits[track->hits[0]], *last = &hits[track->hits[track->hit_count - 1]];
+    const double first_cm = cabs(xy_of(first)), last_cm = cabs(xy_of(last));
+    const double slope = (last->z_cm - first->z_cm) / (last_cm - first_cm);
+    struct missed_material missed = {
+        settings->beam_pipe_radiation_lengths,
+        settings->beam_pipe_radiation_lengths * pow(params->beam_pipe_radius_cm, 2), 0};
+    for (uint32_t layer = 0; layer < TRK_CMS_LAYERS; layer++) {
+        const struct trk_rz_bounds bounds = params->layer_bounds[layer];
+        const bool is_barrel = layer < TRK_CMS_BARREL_LAYERS;
+        const double r_cm = is_barrel ? trk_layer_r_cm(params, layer)
+                                      : first_cm + (trk_layer_z_cm(params, layer) - first->z_cm) / slope;
+        const double z_cm = first->z_cm + slope * (r_cm - first_cm);
+        bool is_missed = r_cm > bounds.min_r_cm && r_cm < bounds.max_r_cm && z_cm > bounds.min_z_cm &&
+                         z_cm < bounds.max_z_cm;
+        for (int i = 0; i < track->hit_count; i++)
+            is_missed &= fixture.conditions.modules[hits[track->hits[i]].module].layer != layer;
+        const double material =
+            is_barrel ? settings->barrel_radiation_lengths : settings->disk_radiation_lengths;
+        const double inner = is_missed && r_cm < first_cm ? material / (is_barrel ? 1 : fabs(slope)) : 0;
+        missed.inner += inner;
+        missed.inner_moment_cm2 += inner * r_cm * r_cm;
+        missed.middle += is_missed && r_cm >= first_cm && r_cm <= last_cm ? material : 0;
+    }
+    return missed;
 }
 
 struct plain_fit fit_plainly(const struct trk_hit *hits, const struct trk_track *track)
@@ -151,13 +187,13 @@ struct plain_fit fit_plainly(const struct trk_hit *hits, const struct trk_track 
     struct projection bending = {.count = count}, straight = {.count = count};
     for (int i = 0; i < count; i++)
         bending.arc_cm[i] = straight.arc_cm[i] = arc_to(&helix, xy_of(&hits[track->hits[i]]));
+    const struct missed_material missed = missed_by(hits, track);
     for (int i = 0; i < count; i++)
-        add_hit(&helix, &bending, &straight, &hits[track->hits[i]], i);
-    const bool missed_layer_1 = fixture.conditions.modules[first->module].layer > 0;
-    const double inner_material = fixture.settings.fit.beam_pipe_radiation_lengths +
-                                  (missed_layer_1 ? fixture.settings.fit.barrel_radiation_lengths : 0);
-    scatter(&helix, &bending, &straight, fmin(INNER_MATERIAL_CM, bending.arc_cm[0]),
-            inner_material * hypot(1, helix.cot_theta));
+        add_hit(&helix, &bending, &straight, &hits[track->hits[i]], i,
+                i > 0 ? missed.middle / (count - 2) : 0);
+    scatter(&helix, &bending, &straight,
+            fmin(sqrt(missed.inner_moment_cm2 / missed.inner), bending.arc_cm[0]),
+            missed.inner * hypot(1, helix.cot_theta));
 
     struct plain_fit fit = {.values = {carg(-I * left_at(&helix, 0)),
                                        helix.charge * (cabs(helix.centre_cm) - helix.radius_cm),

@@ -28,6 +28,7 @@ static void expect_plain_fit(const struct trk_hit *hits, const struct trk_track 
 TestOnBothBackends(fit, is_that_of_dense_least_squares)
 {
     fixture.settings.min_quality = 0;
+    fixture.settings.fit.merging_pt_gev = 1000; /* the reference knows no merged clusters */
     fixture.settings.doublets.max_z0_cm = fixture.settings.quadruplets.max_zip_cm = 20;
     fixture_start(backend);
     for (int i = 0; i < 60; i++) { /* six hits, and nearly no curvature */

@@ -81,6 +81,20 @@ TestOnBothBackends(pixels, a_gap_of_one_column_is_closed_only_where_clusters_are
         }
 }
 
+TestOnBothBackends(pixels, gaps_are_closed_only_in_a_module_that_has_many)
+{
+    fixture_start(backend);
+    for (uint32_t module = B1; module < B1 + 2; module++)
+        for (uint32_t row = 2; row < 122; row += 4) { /* 30 clusters, of which 3 or 4 are broken */
+            fire(module, row, 10, BRIGHT);
+            fire(module, row + 1, row < 14 + 4 * module ? 12 : 11, BRIGHT);
+        }
+    const struct trk_bytes body = packed_event();
+    const struct event_result *result = run_batch(&body, 1);
+    cr_assert_eq(result->counts.hits, 33 + 30);
+    cr_assert(result->hits[32].module == B1 && result->hits[33].module == B1 + 1);
+}
+
 TestOnBothBackends(pixels, every_copy_of_a_repeat_is_dropped_wherever_it_stands)
 {
     enum {

@@ -59,14 +59,15 @@ static uint32_t flood(uint32_t electrons[SIDE][SIDE], int u, int v)
         return 0;
     uint32_t sum = electrons[v][u];
     electrons[v][u] = 0;
-    for (int i = 0; i < 15; i++) /* these sensors join gaps along v */
-        sum += flood(electrons, u + i % 3 - 1, v + i / 3 - 2);
+    for (int i = 0; i < 9; i++)
+        sum += flood(electrons, u + i % 3 - 1, v + i / 3 - 1);
     return sum;
 }
 
 TestOnBothBackends(records, digis_make_the_clusters_of_a_flood_fill)
 {
     fixture.settings.layer_1.cluster_cut_electrons = fixture.settings.other_layers.cluster_cut_electrons = 0;
+    fixture.settings.clusters.max_healthy_gap_share = 1; /* no gaps are joined */
     start_with_sensors(backend, SIDE, SIDE);
     for (uint32_t count = 100; count < 30000; count *= 2) {
         static uint32_t electrons[3][SIDE][SIDE];

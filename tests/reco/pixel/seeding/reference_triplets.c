@@ -35,8 +35,12 @@ static bool sizes_fit(const struct trk_layer_pair *pair, const struct point *inn
     const double slope = fabs(outer->z_cm - inner->z_cm) / (outer->r_cm - inner->r_cm);
     const double predicted = 8 * slope * fixture.conditions.modules[0].thickness_cm /
                              fixture.conditions.modules[0].sensor.pitch_cm[1];
+    const double merging_units = UNITS_PER_RAD * (outer->r_cm - inner->r_cm) * TRK_FIELD_GEV_PER_CM /
+                                 (2 * fixture.settings.fit.merging_pt_gev);
+    const bool may_be_longer = at_most(dphi_units(inner, outer, leeway), merging_units, leeway);
     if (inner->size > 0 && (inner->size < pair->min_inner_size ||
-                            !at_most(fabs(inner->size - predicted), pair->max_size_error + 0.5, leeway)))
+                            !at_most(may_be_longer ? predicted - inner->size : fabs(inner->size - predicted),
+                                     pair->max_size_error + 0.5, leeway)))
         return false;
     if (inner->size > 0 && outer->size > 0 && fabs(outer->size - inner->size) > pair->max_size_change)
         return false;

@@ -131,7 +131,7 @@ static struct trk_bytes particle_through(bool overlap)
     return packed_event();
 }
 
-TestOnBothBackends(selection, the_fishbone_drops_the_duplicates_that_overlaps_make)
+TestOnBothBackends(selection, of_two_overlap_hits_the_fishbone_keeps_the_outer)
 {
     enum {
         EVENTS = 8
@@ -149,9 +149,10 @@ TestOnBothBackends(selection, the_fishbone_drops_the_duplicates_that_overlaps_ma
         cr_assert_eq(with[i].counts.links, without[i].counts.links);
         cr_assert(with[i].counts.tracks == 1 && with[i].tracks[0].hit_count == 4 &&
                   without[i].counts.tracks == 1);
-        cr_assert_eq(with[i].counts.ntuplets, with[0].counts.ntuplets, "event %d: %u", i,
-                     with[i].counts.ntuplets);
-        cr_assert(i == 0 || without[i].counts.ntuplets > without[0].counts.ntuplets);
+        const struct trk_hit *kept = &with[i].hits[with[i].tracks[0].hits[1]];
+        for (const struct trk_hit *hit = with[i].hits; hit < with[i].hits + with[i].counts.hits; hit++)
+            if (fixture.conditions.modules[hit->module].layer == 1)
+                cr_assert_leq(hypotf(hit->x_cm, hit->y_cm), hypotf(kept->x_cm, kept->y_cm), "event %d", i);
     }
 }
 

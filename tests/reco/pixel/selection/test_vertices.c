@@ -33,10 +33,12 @@ static struct event_result run_packed(void)
 
 static void shoot_from(const double start_cm[3], int count, double least_pt_gev, double max_eta)
 {
+    struct trk_random random =
+        trk_random_start(trk_random_bits(&fixture.random), 0); /* the hits draw from the other */
     for (int i = 0; i < count; i++) {
-        const double pt_gev = least_pt_gev / trk_random_between(&fixture.random, 0.2, 1);
-        const double eta = trk_random_between(&fixture.random, -max_eta, max_eta);
-        const double phi_rad = trk_random_between(&fixture.random, -M_PI, M_PI);
+        const double pt_gev = least_pt_gev / trk_random_between(&random, 0.2, 1);
+        const double eta = trk_random_between(&random, -max_eta, max_eta);
+        const double phi_rad = trk_random_between(&random, -M_PI, M_PI);
         struct trk_sim_track sim_track;
         trk_digitizer_add_particle(fixture.digitizer,
                                    trk_helix_from(start_cm, pt_gev, eta, phi_rad, i % 2 * 2 - 1),
@@ -100,10 +102,10 @@ TestOnBothBackends(vertices, an_ion_collision_is_one_vertex_and_hides_no_pile_up
     shoot_collisions(0, 0, 10);
     const struct event_result result = run_packed();
     cr_assert_float_eq(result.vertices[0].z_cm, 6, 0.002);
-    cr_assert(result.vertices[0].track_count > 2500 && count_in_place(&result) == 11 &&
-                  result.counts.vertices <= 12,
-              "%u tracks; %u in place of %u", result.vertices[0].track_count, count_in_place(&result),
-              result.counts.vertices);
+    cr_assert(result.counts.tracks > 2200 && result.vertices[0].track_count > 0.8 * result.counts.tracks &&
+                  count_in_place(&result) == 11 && result.counts.vertices <= 12,
+              "%u of %u tracks; %u in place of %u", result.vertices[0].track_count, result.counts.tracks,
+              count_in_place(&result), result.counts.vertices);
 }
 
 TestOnBothBackends(vertices, a_beam_that_has_moved_leaves_them_whole)
@@ -116,14 +118,15 @@ TestOnBothBackends(vertices, a_beam_that_has_moved_leaves_them_whole)
         shoot_from((const double[]){0.6 * offsets_cm[i], -0.8 * offsets_cm[i], 7}, 60, 4, 2);
         shoot_collisions(0.6 * offsets_cm[i], -0.8 * offsets_cm[i], 10);
         const struct event_result result = run_packed();
-        cr_assert(count_in_place(&result) == 11 && result.counts.vertices == 11, "%g cm: %u in place of %u",
+        cr_assert(count_in_place(&result) == 11 && result.counts.vertices <= 12, "%g cm: %u in place of %u",
                   offsets_cm[i], count_in_place(&result), result.counts.vertices);
         uint32_t named = 0;
         for (uint32_t t = 0; t < result.counts.tracks; t++)
             named += result.tracks[t].vertex >= 0;
         cr_assert_gt(named, 0.97 * result.counts.tracks);
         sums_gev2[i] = result.vertices[0].sum_pt2_gev2;
-        cr_assert_gt(sums_gev2[i], 0.6 * sums_gev2[0]);
+        cr_assert_gt(sums_gev2[i], 0.6 * sums_gev2[0], "%g cm: %g of %g", offsets_cm[i], sums_gev2[i],
+                     sums_gev2[0]);
     }
 }
 

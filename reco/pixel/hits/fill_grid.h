@@ -14,10 +14,14 @@ TRK_BLOCK_INLINE void trk_number_hits(const struct trk_event_view *view)
 
 TRK_BLOCK_INLINE void trk_place_hit(const struct trk_event_view *view, uint32_t hit)
 {
-    const struct trk_hit_triplets no_triplets = {TRK_NONE, TRK_NONE, 0};
+    const struct trk_hit_triplets no_triplets = {0, 0};
     const struct trk_space_point point = view->space_points[hit];
-    if (view->state->noisy_hits == 0 || !trk_module_is_noisy(view, view->hits[hit].module))
-        view->grid[trk_fetch_add(&view->bin_ends[trk_grid_bin_of(point)], 1)] = point;
+    if (view->state->noisy_hits == 0 || !trk_module_is_noisy(view, view->hits[hit].module)) {
+        const struct trk_grid_place place = trk_grid_place_of(view->params, point);
+        const uint32_t index = trk_fetch_add(&view->bin_ends[place.bin], 1);
+        view->grid[index] = point;
+        view->grid_keys[index] = place.key;
+    }
     view->hit_triplets[hit] = no_triplets;
     view->best_claims[hit] = 0;
     view->track_of_hit[hit] = TRK_NONE;
