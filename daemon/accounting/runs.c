@@ -194,17 +194,16 @@ bool trk_runs_note_boundary(struct trk_runs *runs, struct trk_run *run, uint32_t
                             uint32_t input, const struct trk_header *header, enum trk_boundary_kind kind)
 {
     const uint32_t section = header->lumi_section;
-    struct trk_run_channel *channel =
-        channel_index < TRK_MAX_RUN_CHANNELS ? &run->channels[channel_index] : NULL;
-    if (channel && !note_on_channel(channel, section, kind))
+    const bool has_channel = channel_index < TRK_MAX_RUN_CHANNELS;
+    if (has_channel && !note_on_channel(&run->channels[channel_index], section, kind))
         return false;
     if (section > run->newest_section && (!run->has_data || section == run->newest_section + 1))
         run->newest_section = section;
     if (kind == TRK_BOUNDARY_RUN_BEGIN) {
         run->begun = true;
         move_on(runs, run, input, header, false);
-        if (channel)
-            replace_earlier_incarnations(run, channel, input, header);
+        if (has_channel)
+            replace_earlier_incarnations(run, &run->channels[channel_index], input, header);
     }
     return true;
 }

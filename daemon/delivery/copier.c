@@ -88,7 +88,8 @@ void trk_copier_add(struct trk_copier *copier, uint8_t *to, struct trk_bytes fro
         if (copier->added == MAX_PIECES)
             trk_copier_run(copier);
         const size_t bytes = from.size - at < PIECE_BYTES ? from.size - at : PIECE_BYTES;
-        copier->pieces[copier->added++] = (struct piece){to + at, {from.data + at, bytes}};
+        uint8_t *place = to + at;
+        copier->pieces[copier->added++] = (struct piece){place, {from.data + at, bytes}};
         copier->added_bytes += bytes;
     }
 }

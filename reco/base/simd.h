@@ -74,6 +74,7 @@ TRK_INLINE uint32_t trk_list_lanes(uint32_t *list, uint32_t first, uint32_t bits
             one.words[w] = soa->words[w][lane];                                                              \
         return one.item;                                                                                     \
     }                                                                                                        \
+    __attribute__((unused))                                                                                  \
     TRK_INLINE void name##_put(struct name##_soa *soa, size_t lane, struct name item)                        \
     {                                                                                                        \
         const union name##_words one = {item};                                                               \

@@ -447,6 +447,11 @@ static bool read_plain_number(const char *text, bool allow_point, double *value)
 }
 
 /* A long double holds every 64-bit integer exactly. */
+static long double parse_number(const char *text, bool whole, char **end)
+{
+    return whole ? strtold(text, end) : strtod(text, end);
+}
+
 static long double read_number(struct trk_table *table, uint32_t column, long double min, long double max,
                                bool whole)
 {
@@ -455,13 +460,13 @@ static long double read_number(struct trk_table *table, uint32_t column, long do
     if (read_plain_number(text, !whole && !table->has_decimal_commas, &plain) && plain >= min && plain <= max)
         return table->failed ? 0 : plain;
     char *end;
-    long double value = whole ? strtold(text, &end) : strtod(text, &end);
+    long double value = parse_number(text, whole, &end);
     const char *comma = *end == ',' ? end : NULL;
     bool is_number = *text != '\0' && *end == '\0';
     char with_point[64];
     if (comma && strlen(text) < sizeof with_point) {
         (void)snprintf(with_point, sizeof with_point, "%.*s.%s", (int)(comma - text), text, comma + 1);
-        value = whole ? strtold(with_point, &end) : strtod(with_point, &end);
+        value = parse_number(with_point, whole, &end);
         is_number = *end == '\0';
     }
     /* Semicolons imply decimal commas. The limits often rule out the larger reading too. */
@@ -469,6 +474,7 @@ static long double read_number(struct trk_table *table, uint32_t column, long do
     const char *doubtful_mark = comma_is_decimal ? NULL : comma;
     if (!comma && (whole || table->has_decimal_commas))
         doubtful_mark = strchr(text, '.');
+    const int digits = whole ? 20 : 9;
 
     if (*text == '\0')
         trk_table_fail(table, column, "the value is missing");
@@ -480,8 +486,7 @@ static long double read_number(struct trk_table *table, uint32_t column, long do
     else if (whole && value != floorl(value))
         trk_table_fail(table, column, "%.40s is not a whole number", text);
     else if (value < min || value > max)
-        trk_table_fail(table, column, "%.40s is not from %.*Lg to %.*Lg", text, whole ? 20 : 9, min,
-                       whole ? 20 : 9, max);
+        trk_table_fail(table, column, "%.40s is not from %.*Lg to %.*Lg", text, digits, min, digits, max);
     table->has_decimal_commas |= comma != NULL;
     return table->failed ? 0 : value;
 }

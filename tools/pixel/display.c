@@ -64,9 +64,9 @@ static double reach_of(const struct scene *scene, const struct trk_track *track,
         if (crossed.layers >> layer & 1)
             reach_cm = fmax(reach_cm, scene->conditions->layers[layer].is_barrel
                                           ? trk_layer_r_cm(scene->params, layer)
-                                          : fmin((trk_layer_z_cm(scene->params, layer) - track->zip_cm) /
-                                                     track->cot_theta,
-                                                 scene->params->layer_bounds[layer].max_r_cm));
+                                          : fminf((trk_layer_z_cm(scene->params, layer) - track->zip_cm) /
+                                                      track->cot_theta,
+                                                  scene->params->layer_bounds[layer].max_r_cm));
     return reach_cm;
 }
 

@@ -176,7 +176,8 @@ static struct trk_layer_pair cuts_of(struct search *search, uint32_t inner, uint
 {
     const struct trk_conditions *conditions = &search->params->conditions;
     struct pair *pair = &search->pairs[inner][outer];
-    const double doubt = 1 / sqrt((double)TRK_ITEM_COUNT(float, pair->values[DR]) + 1);
+    const size_t doublets = TRK_ITEM_COUNT(float, pair->values[DR]);
+    const double doubt = 1 / sqrt((double)doublets + 1);
     const double low_cm = trk_quantile(&pair->values[INNER_Z], 0),
                  high_cm = trk_quantile(&pair->values[INNER_Z], 1);
     const double margin_cm = 1 + doubt * (high_cm - low_cm + 3 * conditions->beam.sigma_z_cm);

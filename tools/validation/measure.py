@@ -124,7 +124,7 @@ def measure_selections(runner: Runner) -> None:
 
 def measure_conditions(runner: Runner) -> None:
     cms = replace(SHORT_SAMPLE, events=20, cross_check=True)
-    moved = replace(cms, beam_spot_cm=(0.06, -0.04, 0.8))
+    moved = replace(cms, beam_spot_cm=(0.06, -0.04, 0))
     samples = {
         "Healthy": cms,
         "3% of the chips dead": replace(cms, dead_chip_fraction=0.03),

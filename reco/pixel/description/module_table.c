@@ -218,7 +218,7 @@ bool trk_read_module_table(struct trk_conditions *conditions, const char *path, 
 {
     uint64_t *lines = trk_allocate(TRK_MAX_MODULES * sizeof *lines, "the modules", error);
     struct trk_table *table = lines ? trk_table_open(path, columns, error) : NULL;
-    while (trk_table_next(table))
+    while (lines && trk_table_next(table))
         read_row(table, conditions, lines);
     const bool ok = trk_table_close(table) && lines && check_numbering(conditions, path, lines, error) &&
                     find_layer_kinds(conditions, path, lines, error);

@@ -16,7 +16,8 @@ static struct trk_module blank_module(struct trk_planned_sensor own, struct trk_
         .thickness_cm = EITHER(thickness_cm),
         .radiation_lengths = EITHER(radiation_lengths),
         .sensor = {{EITHER(pitch_u_cm), EITHER(pitch_v_cm)},
-                   {(uint16_t)EITHER(pixels_u), (uint16_t)EITHER(pixels_v)}},
+                   {(uint16_t)EITHER(pixels_u), (uint16_t)EITHER(pixels_v)},
+                   0},
         .layer = layer,
         .lorentz_shift_cm = {EITHER(shift_u_cm), 0},
     };

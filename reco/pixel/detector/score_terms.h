@@ -70,10 +70,11 @@ TRK_INLINE float trk_network_correction(const struct trk_score_network *network,
 {
     float units[TRK_NETWORK_UNITS] = {0}, sum = 0;
     TRK_UNROLL
-    for (int term = 0; term < TRK_OWN_TERMS; term++)
+    for (int term = 0; term < TRK_OWN_TERMS; term++) {
         TRK_UNROLL
-    for (int unit = 0; unit < TRK_NETWORK_UNITS; unit++)
-        units[unit] += network->inputs[term][unit] * terms[term];
+        for (int unit = 0; unit < TRK_NETWORK_UNITS; unit++)
+            units[unit] += network->inputs[term][unit] * terms[term];
+    }
     TRK_UNROLL
     for (int unit = 0; unit < TRK_NETWORK_UNITS; unit++)
         sum += network->outputs[unit] * trk_max(units[unit], 0);

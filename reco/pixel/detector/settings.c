@@ -281,7 +281,7 @@ static const float default_network[sizeof(struct trk_score_network) / sizeof(flo
             WEIGHTS("weights", trk_track_cuts, weights, weight_table), __VA_ARGS__{0},                       \
     }
 static const struct trk_setting three_hit_tracks[] =
-    TRACK_CUT_TABLE("0.45", "0.3", "2", "5", "1", 1, three_hit_weights, NETWORK);
+    TRACK_CUT_TABLE("0.45", "0.3", "1.5", "5", "1", 1, three_hit_weights, NETWORK);
 static const struct trk_setting quadruplets[] =
     TRACK_CUT_TABLE("0.3", "0.5", "1.5", "1000", "1", 2, quadruplet_weights, );
 

@@ -79,7 +79,7 @@ TRK_INLINE struct trk_path trk_path_of(const struct trk_event_view *view, uint32
         const float inner_material = before ? material / (is_barrel ? 1 : fabsf(line.slope)) : 0;
         path.inner_radiation_lengths += inner_material;
         moment_cm2 += inner_material * r_cm * r_cm;
-        path.middle_radiation_lengths += before | after ? 0 : material;
+        path.middle_radiation_lengths += (before | after) ? 0 : material;
 
         const float turn_units =
             trk_clamp(phi_units_per_cm * (r_cm - first.r_cm), -TRK_PHI_UNITS, TRK_PHI_UNITS);

@@ -177,6 +177,8 @@ TRK_INLINE uint32_t list_hits(const struct trk_event_view *view, struct trk_cpu_
         const uint64_t electrons = s->electrons[label]; /* 0 unless this is a root */
         clusters += electrons > 0;
         s->labels[hits] = label;
+        /* A group has a module, and so rules for it. */
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult)
         hits += electrons >= rules->least_electrons[electrons > 0 ? module_of(s, layout, label) : 0];
     }
     view->state->counts.clusters += clusters;

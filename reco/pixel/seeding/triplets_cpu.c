@@ -159,9 +159,10 @@ TRK_INLINE void queue_candidates(struct search_state *state, const struct trk_se
             const uint32_t i = match->first + (uint32_t)__builtin_ctz(bits);
             const struct trk_space_point inner = view->grid[i];
             queue->candidates[queue->count] = (struct candidate){i, m, o};
-            queue->count += trk_is_doublet(&search->cuts, common, trk_end_at(inner), trk_end_at(middle)) &
-                            trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
-                                            max_kink_squared);
+            queue->count +=
+                (uint32_t)trk_is_doublet(&search->cuts, common, trk_end_at(inner), trk_end_at(middle)) &
+                trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
+                                max_kink_squared);
         }
         if (queue->count >= QUEUED_CANDIDATES)
             test_candidates(view, queue);

@@ -77,7 +77,7 @@ TRK_INLINE struct trk_window trk_window_of(const struct trk_search *search, bool
     const uint32_t columns =
         (phi_units % TRK_PHI_UNITS_PER_COLUMN + width_units) / TRK_PHI_UNITS_PER_COLUMN + 1;
     const struct trk_window window = {
-        trk_column_of(phi_units), (dr_cm.low <= dr_cm.high) & (along_cm.low <= along_cm.high) ? columns : 0,
+        trk_column_of(phi_units), ((dr_cm.low <= dr_cm.high) & (along_cm.low <= along_cm.high)) ? columns : 0,
         trk_whole_units_on(search->grid.along, along_cm.low, TRK_ALONG_BITS),
         trk_whole_units_on(search->grid.along, along_cm.high, TRK_ALONG_BITS)};
     return window;
@@ -209,7 +209,8 @@ TRK_INLINE struct trk_key_filter trk_key_filter_for(const struct trk_search *sea
     const float reach =
         (barrel ? crossing->reach_cm : crossing->reach_cm * fabsf(slope)) * grid->along.units_per_cm +
         0.51F * fabsf(tilt) + 3;
-    const bool is_narrow = (reach < 8000) & (fabsf(start) < 2e6F); /* else the integers would overflow */
+    /* Otherwise the integers could overflow. */
+    const bool is_narrow = (crossing->reach_cm >= 0) & (reach < 8000) & (fabsf(start) < 2e6F);
     const uint32_t phi_scale = (uint32_t)((1ULL << 32) / TRK_KEY_PHI_PERIOD);
     const struct trk_key_filter filter = {
         (uint32_t)(int32_t)(is_narrow ? tilt * -(float)(1 << TRK_KEY_ALONG_SHIFT) : 0),

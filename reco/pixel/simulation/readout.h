@@ -20,7 +20,8 @@ struct trk_deposit {
 /* Sorting by key gives the order of simulated CMS data: by module, column and row. */
 static inline uint64_t trk_deposit_key(uint32_t module, const int pixel[2])
 {
-    return (uint64_t)module << 32 | (uint64_t)(uint16_t)pixel[1] << 16 | (uint16_t)pixel[0];
+    return (uint64_t)module << 32 | ((uint32_t)pixel[1] & UINT16_MAX) * 0x10000U |
+           ((uint32_t)pixel[0] & UINT16_MAX);
 }
 
 /* `deposits` holds struct trk_deposit, and is reordered. With a packer the pixels go to it, and otherwise to

@@ -196,7 +196,7 @@ TRK_INLINE bool trk_tpc_block_is_valid(const struct trk_tpc_payload *payload, st
  */
 TRK_INLINE uint32_t trk_tpc_run_blocks(const struct trk_tpc_page *page, uint32_t max_runs)
 {
-    return (page->block_count + max_runs - 1) / max_runs;
+    return page->block_count > max_runs ? (page->block_count + max_runs - 1) / max_runs : 1;
 }
 
 /* If only the block that runs on is faulty, either page may be to blame, so that block alone is left out. */
