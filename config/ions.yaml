@@ -9,4 +9,4 @@ outputs:
 
 pixel:
   triplets: {max_tight_score: -2}
-  quadruplets: {max_tight_score: 0}
+  quadruplets: {max_tight_score: -2}
