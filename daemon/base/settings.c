@@ -197,8 +197,8 @@ static const struct trk_setting http_table[] = {
 const struct trk_setting trk_daemon_settings_table[] = {
     {"conditions", PATH(conditions), .help = "The pipeline's conditions. Empty: the built-in ones."},
     {"calibration", PATH(calibration),
-     .help = "A file of the pipeline's settings, such as `trackctl calibrate` writes. They win over those in "
-             "this file."},
+     .help = "A file that `trackctl calibrate` writes. Its beam spot wins over the one here, and its masked "
+             "modules are added."},
     {"backend", CHOICE(backend, "auto", trk_backend_names),
      .help = "auto takes cuda where it works, and says which it took."},
     {"device", TEXT(device, ""), .help = "The GPU's index, UUID or PCI address. Empty: the first."},

@@ -211,13 +211,15 @@ bool trk_workers_stop(struct trk_workers *workers)
     if (!workers)
         return true;
     trk_batcher_stop(workers->stage.batcher);
+    bool any_is_stuck = false;
     for (uint32_t i = 0; i < workers->count; i++)
         if (workers->each[i].steps % 2 == 1)
-            return false;
-    for (uint32_t i = 0; i < workers->count; i++)
-        trk_thread_join(&workers->each[i].thread);
-    free(workers);
-    return true;
+            any_is_stuck = true;
+        else
+            trk_thread_join(&workers->each[i].thread);
+    if (!any_is_stuck)
+        free(workers);
+    return !any_is_stuck;
 }
 
 bool trk_workers_check(struct trk_workers *workers, uint64_t elapsed_ns, struct trk_error *error)

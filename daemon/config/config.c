@@ -97,6 +97,27 @@ struct trk_config *trk_config_parse(const char *path, const uint8_t *bytes, size
     return NULL;
 }
 
+/* A list of numbers, such as the masked modules, keeps what the configuration has. */
+static bool join_lists(const struct trk_setting *table, const char *earlier, char *values,
+                       struct trk_error *error)
+{
+    for (const struct trk_setting *list = table; list->key; list++)
+        for (uint32_t i = 0; list->type == TRK_SETTING_U32_LIST && i < trk_setting_count(list, earlier);
+             i++) {
+            const uint32_t number = ((const uint32_t *)(earlier + list->offset))[i];
+            uint32_t *numbers = (uint32_t *)(values + list->offset),
+                     *count = (uint32_t *)(values + list->count_offset), place = 0;
+            while (place < *count && numbers[place] != number)
+                place++;
+            if (place == list->capacity)
+                return trk_fail(error, "%s: with those of the calibration, there are more than %zu",
+                                list->key, list->capacity);
+            numbers[place] = number;
+            *count += place == *count;
+        }
+    return true;
+}
+
 static bool read_calibration(struct trk_config *config, struct trk_error *error)
 {
     const char *path = config->daemon.calibration;
@@ -104,10 +125,18 @@ static bool read_calibration(struct trk_config *config, struct trk_error *error)
         {.key = config->pipeline->name, .type = TRK_SETTING_GROUP, .members = config->pipeline->settings},
         {0}};
     struct trk_reading reading = {.path = path, .table = table};
+    char *earlier = trk_allocate(config->pipeline->settings_bytes, "the settings", error);
+    if (!earlier)
+        return false;
+    memcpy(earlier, config->pipeline_settings, config->pipeline->settings_bytes);
     size_t size;
     uint8_t *bytes = trk_document_bytes(path, &size);
-    const bool ok = bytes ? trk_read_settings(&reading, bytes, size, (void *)config->pipeline_settings, error)
-                          : trk_fail(error, "%s: cannot read the calibration: %s", path, strerror(errno));
+    bool ok = bytes
+                  ? trk_read_settings(&reading, bytes, size, (void *)config->pipeline_settings, error)
+                  : trk_fail(error, "%s: cannot read the calibration: %s; set that key once the file exists",
+                             path, strerror(errno));
+    ok = ok && join_lists(config->pipeline->settings, earlier, (char *)config->pipeline_settings, error);
+    free(earlier);
     free(bytes);
     return ok &&
            (reading.lines[0] || trk_fail(error, "%s: the calibration has no key '%s'", path, table->key));

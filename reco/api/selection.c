@@ -25,7 +25,7 @@ const struct trk_setting trk_selection_table[] = {
     {"regions", LIST(regions, region_count, region_table),
      .help = "Select tracks whose direction at the beam is in one of these."},
     {"event_regions", BOOL(event_regions, "false"),
-     .help = "Or in one of the regions that came with the event."},
+     .help = "Add the regions that came with the event to `regions`."},
     {"min_tracks", NUMBER(min_tracks, "0", 0, UINT32_MAX),
      .help = "Send only events with this many selected tracks, or with a status other than ok."},
     {"vertices_only", BOOL(vertices_only, "false"), .help = "Send no tracks. `min_tracks` still applies."},

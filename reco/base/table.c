@@ -124,11 +124,21 @@ static bool read_line(struct trk_table *table)
     return true;
 }
 
+/* A spreadsheet's error values start with '#' too, and are data. */
+static bool is_comment(const char *text)
+{
+    static const char *const errors[] = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
+        if (strncmp(text, errors[i], strlen(errors[i])) == 0)
+            return false;
+    return *text == '#';
+}
+
 static bool read_content_line(struct trk_table *table)
 {
     while (read_line(table)) {
         const char *start = table->line + strspn(table->line, " \t");
-        if (*start != '\0' && start[*start == '"'] != '#')
+        if (*start != '\0' && !is_comment(start + (*start == '"')))
             return true;
     }
     return false;

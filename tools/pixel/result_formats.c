@@ -246,6 +246,8 @@ static void write_summary(FILE *file, struct trk_bytes body)
     struct trk_track track;
     struct trk_vertex vertex;
     (void)fprintf(file, "%u hits, %u tracks, %u vertices", counts.hits, counts.tracks, counts.vertices);
+    if (tracks.record_count < counts.tracks)
+        (void)fprintf(file, ", %" PRIu64 " tracks selected", tracks.record_count);
     if (counts.errors > 0)
         (void)fprintf(file, ", %u FED errors", counts.errors);
     if (trk_section_read(&tracks, 0, &track, sizeof track))

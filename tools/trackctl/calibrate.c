@@ -92,6 +92,8 @@ int trk_command_calibrate(int argc, char **argv)
     struct trk_error error;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
+    if (request.raw_path ? request.socket_path != NULL : flags.conditions != NULL)
+        return trk_complain(argv[0], EX_USAGE, "--socket is for a daemon, and --conditions for RAW");
     const char *inputs[] = {request.raw_path, flags.config_path};
     for (size_t i = 0; request.out_path && i < sizeof inputs / sizeof *inputs; i++)
         if (inputs[i] && !trk_output_spares_input(NULL, request.out_path, inputs[i], &error))

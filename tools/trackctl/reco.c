@@ -3,6 +3,7 @@
  */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sysexits.h>
 
 #include "daemon/base/thread.h"
@@ -20,6 +21,7 @@ struct request {
     char **calibration; /* where to put it, or NULL */
 };
 
+#define SUBMISSION_HEADER "event_id,hit_id,track_id\n"
 #define AT(field) offsetof(struct request, field)
 
 static const struct trk_option options[] = {
@@ -209,14 +211,26 @@ static bool open_engine(struct reco *reco, const struct trk_engine_flags *flags,
     return trk_engine_handle_open(&reco->handle, pipeline, flags, &engine_options, error);
 }
 
+/* An event is several files, and the path could be any of them. */
+static bool may_replace_with_submission(const char *path, struct trk_error *error)
+{
+    struct stat status;
+    struct trk_input_file file = {0};
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return true;
+    const bool is_submission =
+        trk_input_file_open(&file, path, error) && trk_file_starts_with(&file, SUBMISSION_HEADER);
+    trk_input_file_close(&file);
+    return is_submission || trk_fail(error, "%s exists and is no submission, so it is left as it is", path);
+}
+
 static bool check_outputs(const struct reco *reco, struct trk_error *error)
 {
     const struct request *request = reco->request;
     if (request->submission_path && trk_raw_source_hits(reco->raw).size == 0)
         return trk_fail(error, "--submission needs TrackML's hits or cells, and %s has none",
                         request->raw_path);
-    return (!request->submission_path ||
-            trk_output_spares_input(NULL, request->submission_path, request->raw_path, error)) &&
+    return (!request->submission_path || may_replace_with_submission(request->submission_path, error)) &&
            (!request->csv_folder || trk_csv_check_folder(reco->tools, request->csv_folder, request->tables,
                                                          request->raw_path, reco->holding, error));
 }
@@ -230,7 +244,7 @@ static bool open_outputs(struct reco *reco, struct trk_error *error)
          !trk_output_open(&reco->submission, NULL, request->submission_path, error)))
         return false;
     if (request->submission_path)
-        (void)fputs("event_id,hit_id,track_id\n", reco->submission.stream);
+        (void)fputs(SUBMISSION_HEADER, reco->submission.stream);
     return true;
 }
 

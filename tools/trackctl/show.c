@@ -109,7 +109,8 @@ static bool find_results(struct trk_message_file *messages, const struct request
         }
     }
     return status == TRK_READ_FAILED ? trk_fail(error, "%s: %s", request->raw_path, messages->fault.text)
-                                     : trk_fail(error, "%s has no result of that event", request->raw_path);
+                                     : trk_fail(error, "%s%s has no result of that event", request->raw_path,
+                                                messages->cut_short ? " is cut short, and" : "");
 }
 
 static bool show_recorded(const struct request *request, const struct trk_engine_flags *flags,
@@ -153,6 +154,9 @@ int trk_command_show(int argc, char **argv)
     struct trk_error error;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
+    if (request.svg_path && flags.config_path &&
+        !trk_output_spares_input(NULL, request.svg_path, flags.config_path, &error))
+        return trk_complain(argv[0], EXIT_FAILURE, "%s", error.text);
     if (!trk_engine_flags_resolve(&flags, &error))
         return trk_complain(argv[0], EX_CONFIG, "%s", error.text);
     struct trk_raw_file *raw = trk_raw_open(request.raw_path, flags.pipeline, &error);

@@ -72,7 +72,13 @@ def _export(arguments: argparse.Namespace) -> list[str]:
         signal.signal(number, reading.stop)
 
     def write(events: Iterable[Event]) -> None:
-        if count := export.write(_with_progress(itertools.islice(events, arguments.events)), arguments.out):
+        wanted = _with_progress(itertools.islice(events, arguments.events))
+        try:
+            count = export.write(wanted, arguments.out, reading.troubles)
+        except ValueError as error:
+            reading.troubles.append(str(error))
+            return
+        if count:
             print(f"events written to {arguments.out}: {count}", file=sys.stderr)
         elif not reading.troubles:
             reading.troubles.append("found no results, which only a daemon's output has; wrote nothing")

@@ -57,6 +57,12 @@ class Event:
         return [section for section in self.sections if section.type >= wire.FIRST_USER_SECTION]
 
     @property
+    def track_numbers(self) -> Array:
+        """Each track's place among all the event's, before an output selected some."""
+        numbers = self.records(pixel.TRACK_NUMBERS)
+        return numbers if len(numbers) else np.arange(len(self.tracks), dtype=pixel.TRACK_NUMBERS.dtype)
+
+    @property
     def track_layers(self) -> Array:
         """For each track, a bit for each layer in which it has a hit."""
         return self.records(pixel.TRACK_LAYERS)["layers"]

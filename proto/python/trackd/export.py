@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from pathlib import Path
 
 import awkward
@@ -50,8 +50,11 @@ def _chunks(events: Iterable[Event]) -> Iterator[awkward.Array]:
         yield to_awkward(chunk)
 
 
-def write(results: Iterable[Event], path: Path) -> int:
-    """Returns how many were written. The file appears only when it is whole, and not if there are none."""
+def write(results: Iterable[Event], path: Path, troubles: Sized = ()) -> int:
+    """Returns how many were written. The file appears only when it is whole, and not if there are none.
+
+    If reading the results leaves `troubles`, an earlier file stays, and they go to NAME-partial beside it.
+    """
     open_writer = WRITERS.get(path.suffix.lower())
     if open_writer is None:
         raise ValueError(f"{path}: the name must end in {' or '.join(WRITERS)}")
@@ -68,6 +71,9 @@ def write(results: Iterable[Event], path: Path) -> int:
                     raise ValueError("the results are of several pipelines")
                 append(chunk)
                 count += len(chunk)
+        if count and len(troubles) > 0 and path.exists():
+            os.replace(partial, beside := path.with_stem(f"{path.stem}-partial"))
+            raise ValueError(f"{path} is kept, as the results are not whole; {count} events are in {beside}")
         if count:
             os.replace(partial, path)
     return count

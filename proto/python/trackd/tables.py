@@ -80,6 +80,7 @@ def _tracks(events: Sequence[Event]) -> tuple[Columns, Array]:
     with np.errstate(divide="ignore"):  # a straight track has no curvature
         pt_gev = pixel.pt_gev(tracks)
     return {
+        "track": np.concatenate([np.empty(0, np.uint32), *(event.track_numbers for event in events)]),
         "pt": pt_gev,
         "eta": pixel.eta(tracks),
         "phi": tracks["phi_rad"],

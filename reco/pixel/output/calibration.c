@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "reco/pixel/detector/settings.h"
+#include "reco/pixel/output/module_map.h"
 
 enum {
     NUMBERS_IN_A_LINE = 16
@@ -24,14 +25,20 @@ static void print_modules(FILE *file, const struct trk_module_map *map, enum trk
 bool trk_print_calibration(FILE *file, struct trk_fitted_beam fitted, const struct trk_beam_spot *configured,
                            const struct trk_module_map *map, struct trk_error *error)
 {
-    uint32_t unsound = 0;
-    for (uint32_t i = 0; i < map->count; i++)
+    uint32_t unsound = 0, unjudged = 0;
+    for (uint32_t i = 0; i < map->count; i++) {
         unsound += map->modules[i].state != TRK_MODULE_NORMAL;
+        unjudged += map->modules[i].expected_hits < TRK_LEAST_HITS_TO_JUDGE;
+    }
+    if (map->events == 0)
+        return trk_fail(error, "there have been no events yet");
     if (isnan(fitted.position_cm[0]))
-        return trk_fail(error,
-                        "%" PRIu64 " events have too few tracks to fit the beam; it needs more events, or a "
-                        "beam_spot_cm within 2 mm to start from",
-                        map->events);
+        return trk_fail(
+            error,
+            "%" PRIu64
+            " events have too few tracks to fit the beam; it needs the right conditions, more events, or a "
+            "beam_spot_cm within 2 mm to start from",
+            map->events);
     if (unsound > TRK_MAX_MASKED_MODULES)
         return trk_fail(error, "%u modules are dead, hot or masked, and at most %d can be masked", unsound,
                         TRK_MAX_MASKED_MODULES);
@@ -51,5 +58,9 @@ bool trk_print_calibration(FILE *file, struct trk_fitted_beam fitted, const stru
     print_modules(file, map, TRK_MODULE_DEAD, "Dead");
     print_modules(file, map, TRK_MODULE_MASKED, "Masked already");
     (void)fputs("\n    ]\n", file);
+    if (unjudged > 0)
+        (void)fprintf(file,
+                      "# %u modules expect too few hits to tell whether they are dead; use more events.\n",
+                      unjudged);
     return true;
 }

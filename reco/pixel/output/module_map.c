@@ -6,6 +6,7 @@
 #include "reco/pixel/detector/sensor.h"
 
 #define DEAD_RATIO 0.1
+#define DEAD_RING_RATIO 0.02 /* of the median of all modules */
 #define HOT_RATIO 3
 #define SIGMAS 5
 
@@ -60,12 +61,14 @@ void trk_lay_out_modules(struct trk_module_map *map, const struct trk_conditions
     qsort_r(map->modules, map->count, sizeof *map->modules, by_ring_and_azimuth, (void *)conditions);
 }
 
-/* Of the modules that have hits; 0 if none has. It bisects, as that needs no memory. */
-static uint64_t median_hits(const struct trk_mapped_module *first, const struct trk_mapped_module *end)
+/* Of the unmasked modules with at least `least_hits`; 0 if there is none. It bisects, as that needs no
+ * memory. */
+static uint64_t median_hits(const struct trk_mapped_module *first, const struct trk_mapped_module *end,
+                            uint64_t least_hits)
 {
     uint64_t low = 0, high = 0, live = 0;
     for (const struct trk_mapped_module *mapped = first; mapped < end; mapped++) {
-        live += mapped->hits > 0;
+        live += mapped->hits >= least_hits && mapped->state != TRK_MODULE_MASKED;
         high = mapped->hits > high ? mapped->hits : high;
     }
     while (low < high) {
@@ -93,13 +96,14 @@ static enum trk_module_state state_of(double hits, double expected)
 void trk_judge_modules(struct trk_module_map *map)
 {
     struct trk_mapped_module *const last = map->modules + map->count;
-    const uint64_t typical_hits = median_hits(map->modules, last);
+    const uint64_t typical_hits = median_hits(map->modules, last, 1);
     for (struct trk_mapped_module *first = map->modules, *end = first; first < last; first = end) {
         while (end < last && end->ring == first->ring)
             end++;
-        const uint64_t ring_hits = median_hits(first, end);
+        const uint64_t ring_hits = median_hits(first, end, 0);
+        const bool is_ring_dead = (double)ring_hits < DEAD_RING_RATIO * (double)typical_hits;
         for (struct trk_mapped_module *mapped = first; mapped < end; mapped++) {
-            mapped->expected_hits = ring_hits > 0 ? ring_hits : typical_hits;
+            mapped->expected_hits = is_ring_dead ? typical_hits : ring_hits;
             if (mapped->state != TRK_MODULE_MASKED)
                 mapped->state = state_of((double)mapped->hits, (double)mapped->expected_hits);
         }

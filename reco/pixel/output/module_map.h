@@ -4,6 +4,9 @@
 #include "reco/api/pipeline.h"
 #include "reco/pixel/detector/conditions.h"
 
+/* With fewer expected hits, a module that has none is not yet called dead. */
+#define TRK_LEAST_HITS_TO_JUDGE 66
+
 /* Puts the modules in order, and marks those that are masked. A ring is the modules of a barrel at one z, or
  * those of a disk at one radius. */
 void trk_lay_out_modules(struct trk_module_map *map, const struct trk_conditions *conditions);

@@ -104,7 +104,7 @@ Test(pixel_series, the_map_has_the_rings_of_the_detector_and_marks_dead_hot_and_
         DISK_MODULES = 112
     };
     for (uint32_t m = 0; m < TRK_CMS_MODULES; m++)
-        monitor_counts.module_hits[m] = m >= FIRST_DISK && m < FIRST_DISK + DISK_MODULES ? 0 : 1000;
+        monitor_counts.module_hits[m] = m >= FIRST_DISK && m < FIRST_DISK + DISK_MODULES ? m % 3 : 1000;
     monitor_counts.module_hits[7] = 3100;
     monitor_counts.module_hits[8] = 2900;
     monitor_counts.module_hits[9] = 0;

@@ -83,7 +83,7 @@ def test_a_selection_keeps_the_same_rows_and_all_vertices(
         assert 0 < kept.sum() < len(kept)
         assert event.tracks.tobytes() == whole.tracks[kept].tobytes()
         assert list(event.track_layers) == list(whole.track_layers[kept])
-        assert list(event.records(pixel.TRACK_NUMBERS)) == list(kept.nonzero()[0])
+        assert list(event.track_numbers) == list(kept.nonzero()[0])
         assert event.vertices.tobytes() == whole.vertices.tobytes()
 
 

@@ -87,6 +87,9 @@ def test_a_cut_recording_gives_its_whole_events_and_a_failure(tmp_path):
         recording(tmp_path / "r", golden("results"), golden("results")[:-8]), "--out", tmp_path / "o.root"
     )
     assert (done.returncode, len(load(tmp_path / "o.root"))) == (1, 1) and "cut short" in done.stderr
+    (tmp_path / "o.root").write_text("earlier")
+    assert export(tmp_path / "r", "--out", tmp_path / "o.root").returncode == 1
+    assert (tmp_path / "o.root").read_text() == "earlier" and len(load(tmp_path / "o-partial.root")) == 1
 
 
 @pytest.mark.parametrize(

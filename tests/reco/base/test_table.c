@@ -68,6 +68,7 @@ Test(table, errors_name_file_line_column_and_cause)
         {"id,x_cm\r\n\r\n1\r\n", "t.csv:3: column x_cm: the value is missing"},
         {"id,x_cm\r1,2,5\r", "t.csv:2: 3 cells, but the header has 2"},
         {"id,x_cm\n1,2 cm\n", ":2: column x_cm: '2 cm' is not a number"},
+        {"id,x_cm\n#REF!,1\n", ":2: column id: '#REF!' is not a number"},
         {"id,x_cm\n1,inf\n", ":2: column x_cm: 'inf' is not a number"},
         {"id;x_cm\n1;1.234,5\n", ":2: column x_cm: '1.234,5' is not a number"},
         {"id,x_cm\n1.5,x\n", ":2: column id: 1.5 is not a whole number"},

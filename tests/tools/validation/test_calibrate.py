@@ -115,7 +115,9 @@ def test_a_daemon_warns_is_calibrated_and_takes_the_result(troubled, tmp_path_fa
         wait_for(lambda: "the beam is" in daemon.log.read_text())
         run(*calibrate)
         check_calibration((folder / "calibration.yaml").read_text())
-        daemon.config.write_text(daemon.config.read_text() + "calibration: calibration.yaml\n")
+        daemon.config.write_text(
+            daemon.config.read_text() + "calibration: calibration.yaml\npixel: {masked_modules: [5, 20]}\n"
+        )
         run("trackctl", "reload", "--config", daemon.config)
-        assert play("2") == ["0", "0", "2"]
+        assert play("2") == ["0", "0", "3"]
         assert daemon.log.read_text().count("the beam is") == 1

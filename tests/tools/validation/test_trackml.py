@@ -25,6 +25,9 @@ def test_a_submission_lists_every_hit_and_its_tracks_are_pure(kind, tmp_path):
     (events,) = data.glob(f"**/event000021000-{kind}.csv*")
     settings = "--conditions", data / "detector", "--config", ROOT / "config/detectors/trackml.yaml"
     run("trackctl", "reco", events, *settings, "--submission", tmp_path / "submission.csv")
+    (tmp_path / "hits.csv").write_text("hit_id")
+    with pytest.raises(AssertionError, match="is no submission"):
+        run("trackctl", "reco", events, *settings, "--submission", tmp_path / "hits.csv")
     particle_of = {
         row["hit_id"]: row["particle_id"]
         for row in rows_of(events.with_name(events.name.replace(kind, "truth")))

@@ -324,6 +324,9 @@ static void follow_recording(struct tail *tail, struct trk_message message, enum
     flush_results(tail);
     trk_progress_clear(&tail->progress);
     tail->failed |= status == TRK_READ_FAILED;
+    if (status == TRK_READ_END && events_accounted(tail) < tail->request->event_count)
+        tail->failed = !trk_fail(&tail->error, "%s has only %" PRIu64 " events",
+                                 tail->request->recording_path, events_accounted(tail));
 }
 
 static int conclude(struct tail *tail, struct trk_output_file *report)
@@ -399,7 +402,8 @@ int trk_command_tail(int argc, char **argv)
     int exit_code;
     if (!trk_parse_options(&line, argc, argv, &exit_code))
         return exit_code;
-    if ((request.recording_path != NULL) == (request.sockets.endpoints.count > 0))
+    if ((request.recording_path != NULL) == (request.sockets.endpoints.count > 0) ||
+        (request.recording_path && strstr(request.recording_path, "://")))
         return trk_complain(argv[0], EX_USAGE, "--endpoint E is required, or a recording in its place");
     if (request.tables && !request.csv_folder)
         return trk_complain(argv[0], EX_USAGE, "--tables needs --csv");
