@@ -74,6 +74,10 @@ static void forget(struct trk_outbox *outbox, struct slot *slot, struct kept *ke
         outbox->calls.settle(kept->token, kept->confirmed);
     trk_frame_release(kept->frame);
     kept->frame = NULL;
+    if (outbox->state.messages == 0) { /* the ring starts again, so that a slow sender touches little of it */
+        outbox->first_id += outbox->added;
+        outbox->added = 0;
+    }
 }
 
 static void forget_all(struct trk_outbox *outbox, bool only_with_token)
