@@ -50,11 +50,11 @@ def test_a_live_export_has_what_the_csv_files_have(name, sample, tmp_path_factor
     assert events[["event", "node_id", "status"]].to_list() == [
         {"event": n, "node_id": 6, "status": 0} for n in range(1, 6)
     ]
-    for table, index in (("tracks", "track"), ("vertices", "vertex")):
+    for table, left_out in (("tracks", ["event"]), ("vertices", ["event", "vertex"])):
         expected, found = pandas.read_csv(folder / f"{table}.csv"), awkward.flatten(events[table])
         assert awkward.num(events[table]).to_list() == expected.groupby("event").size().to_list()
-        assert set(found.fields) == set(expected.columns) - {"event", index}
-        for column in expected.select_dtypes("number").columns.drop(["event", index]):
+        assert set(found.fields) == set(expected.columns) - set(left_out)
+        for column in expected.select_dtypes("number").columns.drop(left_out):
             assert found[column].to_numpy() == pytest.approx(expected[column], rel=1e-5, abs=1e-7), column
     with (folder / "tracks.csv").open() as file:
         hits = [[int(hit) for hit in row["hits"].split()] for row in csv.DictReader(file)]

@@ -26,10 +26,11 @@ def fetch(url):
 
 
 @pytest.fixture(scope="module")
-def watched(tmp_path_factory, sample):
+def watched(tmp_path_factory):
     """A daemon that has had events, none with the first FED. Its output's name is markup."""
     folder = tmp_path_factory.mktemp("w")
-    data, offset = bytearray(sample.read_bytes()), 0
+    run("trackctl", "simulate", "--events", str(EVENTS), "--no-truth", "--out", folder)
+    data, offset = bytearray((folder / "raw.bin").read_bytes()), 0
     while offset < len(data):
         count, offset = int.from_bytes(data[offset : offset + 4], "little"), offset + 4
         data[offset : offset + 4] = bytes(4)  # no such FED
