@@ -39,7 +39,8 @@ def measure(farm, nodes):
     start = time.monotonic()
     farm.start_node(1)
     for node_id in range(2, nodes + 1):
-        farm.start_node(node_id, inputs=farm.settings["inputs"][:1], building=None)
+        farm.start_node(node_id, "nice", "-19", inputs=farm.settings["inputs"][:1], building=None)
+        time.sleep(0.2)
     farm.await_shares()
     settled_s = time.monotonic() - start
     wait_for(lambda: all(link["peers"] == 1 for link in farm.node_status(1)["inputs"]))
