@@ -123,9 +123,15 @@ static enum trk_delivery send_event(struct trk_output *output, const struct trk_
             body = (struct trk_bytes){0};
         else if (product == 0)
             trk_write_user_sections(&tail, trk_batch_raw(finished->batch, index));
-        struct trk_outgoing outgoing = {
-            product,      metadata->run,          metadata->lumi_section,   .head = written(&head),
-            .body = body, .tail = written(&tail), .origins = entry->origins};
+        struct trk_outgoing outgoing = {product,
+                                        metadata->run,
+                                        metadata->lumi_section,
+                                        .head = written(&head),
+                                        .body = body,
+                                        .tail = written(&tail),
+                                        .origins = entry->origins,
+                                        .is_body_temporary =
+                                            body.size > 0 && body.data == output->selected.data};
         enum trk_delivery status = trk_sender_send(&output->sender, &outgoing);
         worst = status > worst ? status : worst;
     }

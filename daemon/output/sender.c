@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <sched.h>
+#include <string.h>
 
 #include "daemon/base/log.h"
 #include "daemon/base/thread.h"
@@ -232,7 +233,9 @@ static struct trk_frame *make_frame(struct trk_sender *sender, const struct trk_
                                                    .timestamp_ns = trk_wall_ns()});
     writer.size = head_bytes(sender, outgoing);
     trk_write_bytes(&writer, outgoing->head);
-    if (outgoing->body.size > 0)
+    if (outgoing->is_body_temporary)
+        memcpy(frame->data + writer.size, outgoing->body.data, outgoing->body.size);
+    else if (outgoing->body.size > 0)
         trk_frame_fill(frame, writer.size, outgoing->body);
     writer.size += outgoing->body.size;
     trk_write_bytes(&writer, outgoing->tail);

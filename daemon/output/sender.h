@@ -61,6 +61,7 @@ struct trk_outgoing {
     bool never_wait;
     struct trk_bytes head, body, tail;
     struct trk_origins *origins; /* a confirmed output holds them until its reader has confirmed */
+    bool is_body_temporary;      /* else it lasts until the next flush, and may be copied that late */
 };
 
 enum trk_delivery trk_sender_send(struct trk_sender *sender, const struct trk_outgoing *outgoing);

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import time
 
@@ -21,9 +22,9 @@ def bodies(sample):
 
 
 @contextlib.contextmanager
-def connected(folder, keys="", more_config=""):
+def connected(folder, keys="", more_config="", output=None):
     """Gives the daemon, and a function that plays events as a run and returns the results and the summary."""
-    daemon = Daemon(folder, output_keys=f"overload: block, {keys}", more_config=more_config)
+    daemon = Daemon(folder, output_keys=f"overload: block, {keys}", more_config=more_config, output=output)
     with (
         daemon.started(),
         trackd.Subscriber(daemon.output, types=[b"RECO", b"SUMM"], timeout_s=DEADLINE_S) as reader,
@@ -85,6 +86,14 @@ def test_a_selection_keeps_the_same_rows_and_all_vertices(
         assert list(event.track_layers) == list(whole.track_layers[kept])
         assert list(event.track_numbers) == list(kept.nonzero()[0])
         assert event.vertices.tobytes() == whole.vertices.tobytes()
+
+
+def test_each_event_of_a_batch_keeps_its_own_selection_in_shared_memory(bodies, everything, tmp_path_factory):
+    keys = "select: {min_track_pt_gev: 2}", "batch: {events: 5, timeout_us: 5000000}\n"
+    with connected(tmp_path_factory.mktemp("s"), *keys, f"shm://select-{os.getpid()}") as (_, play):
+        events, _ = play(bodies)
+    for event, whole in zip(events, everything[0], strict=True):
+        assert event.tracks.tobytes() == whole.tracks[pixel.pt_gev(whole.tracks) >= 2].tobytes()
 
 
 def test_followed_tracks_keep_their_hits_and_too_many_regions_cut_nothing(bodies, tmp_path_factory):
