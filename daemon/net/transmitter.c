@@ -56,14 +56,17 @@ static void note_confirmer(struct trk_transmitter *transmitter, struct confirmer
 }
 
 static void handle_subscription(struct trk_transmitter *transmitter,
-                                const struct trk_subscription *subscription)
+                                const struct trk_subscription *subscription, int connection)
 {
     struct trk_take take;
     memcpy(&take, subscription->prefix, sizeof take);
     if (subscription->size != sizeof take || take.type != TRK_TYPE_TAKE)
         transmitter->on_subscription(transmitter->context, subscription);
-    else if (transmitter->outbox && !transmitter->socket.deals)
+    else if (transmitter->outbox && !transmitter->socket.deals) {
+        if (subscription->begins) /* a holder may freeze before its first confirmation */
+            note_confirmer(transmitter, (struct confirmer){connection, trk_monotonic_ns()});
         trk_outbox_take(transmitter->outbox, take, subscription->begins);
+    }
 }
 
 static void handle_notice(void *context, struct trk_bytes notice, int connection)
@@ -73,7 +76,7 @@ static void handle_notice(void *context, struct trk_bytes notice, int connection
     struct trk_header header = {0};
     struct trk_bytes payload;
     if (trk_subscription_read(notice, &subscription))
-        handle_subscription(transmitter, &subscription);
+        handle_subscription(transmitter, &subscription, connection);
     else if (trk_message_decode(notice, &header, &payload) != TRK_DECODE_OK)
         return;
     if (header.type == TRK_TYPE_DROPPED && transmitter->on_dropped)
