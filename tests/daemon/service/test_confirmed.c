@@ -212,6 +212,8 @@ Test(confirmed, an_event_that_kills_every_node_is_set_aside_alone)
             daemon = launch_daemon("d", "faulty_trackd");
         }
     }
+    /* The first reader has left with every result, perhaps before it could confirm the repeats. */
+    struct program successor = start_tail("--endpoint ipc://out --confirmed --quiet --until stream-end");
     cr_assert(trk_publisher_finish(publisher), "%s", trk_publisher_error(publisher));
     trk_publisher_close(publisher);
     expect_exit(&tail, 0);
@@ -220,4 +222,5 @@ Test(confirmed, an_event_that_kills_every_node_is_set_aside_alone)
     const char *rows = scratch_text("got/events.csv");
     cr_assert(count_of(rows, ",ok,") == 19 && strstr(rows, "\n7,0,0,set_aside,"), "%s", rows);
     stop_daemon(&daemon);
+    expect_exit(&successor, 0);
 }
