@@ -170,8 +170,9 @@ TRK_INLINE struct trk_inner_crossing trk_inner_crossing_of(const struct trk_sear
     const float reach_units = trk_phi_reach_units(line, search, -dr_cm.low),
                 most_units = search->cuts.max_dphi_units;
     const float one = line->dphi_units_per_cm * dr_cm.low, other = line->dphi_units_per_cm * dr_cm.high;
-    const int32_t low = (int32_t)trk_clamp(trk_min(one, other) - reach_units, -most_units, most_units),
-                  high = (int32_t)trk_clamp(trk_max(one, other) + reach_units, (float)low, most_units);
+    const float low_units = trk_clamp(trk_min(one, other) - reach_units, -most_units, most_units);
+    const int32_t low = (int32_t)low_units,
+                  high = (int32_t)trk_clamp(trk_max(one, other) + reach_units, low_units, most_units);
     struct trk_inner_crossing crossing;
     crossing.reach_cm = trk_z_reach_cm(line, max_kink_rad, -dr_cm.low);
     crossing.phi_units = line->phi_units + (uint32_t)low;
@@ -210,7 +211,7 @@ TRK_INLINE struct trk_key_filter trk_key_filter_for(const struct trk_search *sea
         (barrel ? crossing->reach_cm : crossing->reach_cm * fabsf(slope)) * grid->along.units_per_cm +
         0.51F * fabsf(tilt) + 3;
     /* Otherwise the integers could overflow. */
-    const bool is_narrow = (crossing->reach_cm >= 0) & (reach < 8000) & (fabsf(start) < 2e6F);
+    const bool is_narrow = (fabsf(reach) < 8000) & (fabsf(start) < 2e6F);
     const uint32_t phi_scale = (uint32_t)((1ULL << 32) / TRK_KEY_PHI_PERIOD);
     const struct trk_key_filter filter = {
         (uint32_t)(int32_t)(is_narrow ? tilt * -(float)(1 << TRK_KEY_ALONG_SHIFT) : 0),
