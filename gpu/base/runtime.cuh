@@ -33,3 +33,17 @@ bool trk_stream_copy_input(trk_stream *stream, const trk_batch *batch, void *dev
 
 /* Waits for the queued work, reports any launch that failed, and adds the stage times to the batch. */
 bool trk_stream_finish(trk_stream *stream, trk_batch *batch, trk_error *error);
+
+/* For __launch_bounds__: the blocks wanted on a multiprocessor, or as many as this architecture has threads
+ * for. */
+static __host__ __device__ constexpr int trk_blocks_that_fit(int threads, int wanted)
+{
+#if __CUDA_ARCH__ == 750
+    const int most = 1024 / threads;
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900
+    const int most = 2048 / threads;
+#else
+    const int most = 1536 / threads;
+#endif
+    return wanted < most ? wanted : most;
+}

@@ -204,7 +204,7 @@ static bool queue_events(worker *worker, const trk_run_context *context, const t
                    (const trk_fragment_job *)(worker->device_index + index_bytes(count, 0)), stream);
     trk_queue_records(*launch, worker->record_plan, stream);
     trk_queue_grid(*launch, stream);
-    trk_queue_triplets(*launch, stream);
+    trk_queue_triplets(*launch, params, stream);
     trk_queue_ntuplets(*launch, stream);
     trk_queue_fit(*launch, false, params->follows_tracks, stream);
     trk_queue_three_hit_ntuplets(*launch, stream);

@@ -24,8 +24,10 @@ TRK_BLOCK_INLINE uint32_t trk_block_size(void)
     return TRK_ON_GPU_ELSE(blockDim.x, 1);
 }
 
-/* Spreads 0 to count - 1 over the block's threads. A thread gets the same indices in every loop. */
+/* Spreads 0 to count - 1 over the block's threads. A thread gets the same indices in every loop. A GPU thread
+ * has so few that unrolling would cost more than it saves. */
 #define TRK_BLOCK_FOR(index, count)                                                                          \
+    TRK_NO_GPU_UNROLL                                                                                        \
     for (uint32_t index = trk_thread_index(), index##_end = (count); (index) < index##_end;                  \
          (index) += trk_block_size())
 

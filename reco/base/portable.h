@@ -22,6 +22,12 @@
 #define TRK_UNROLL_SHORT
 #endif
 
+#ifdef __CUDA_ARCH__
+#define TRK_NO_GPU_UNROLL _Pragma("unroll 1")
+#else
+#define TRK_NO_GPU_UNROLL
+#endif
+
 /* Compiles a hot CPU function for AVX2 as well, picked at load time; the arithmetic is the same. The
  * sanitizers' runtimes are not ready that early. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) &&                           \
@@ -30,5 +36,14 @@
 #else
 #define TRK_WIDE_VECTORS
 #endif
+
+TRK_INLINE void trk_prefetch(const void *address)
+{
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(address)));
+#else
+    __builtin_prefetch(address);
+#endif
+}
 
 #define TRK_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -36,24 +36,43 @@ struct trk_launch {
     trk_share_start shares[TRK_PIXEL_MAX_BATCH_EVENTS + 1];
 };
 
+/* Hides how a pointer was made. Otherwise the compiler adds the event's offset anew for each access. */
+template <typename Item> static __device__ __forceinline__ void trk_hide_origin(Item *&pointer)
+{
+    size_t address = __cvta_generic_to_global(pointer);
+    asm("" : "+l"(address));
+    pointer = (Item *)__cvta_global_to_generic(address);
+}
+
 static __device__ __forceinline__ trk_event_view trk_event_view_of(const trk_launch &launch, uint32_t event)
 {
     trk_event_view view = trk_view_of_event(launch.view, event, launch.shares);
     if (view.errors) /* an event has fewer errors than 32-bit words */
         view.errors += 2 * launch.inputs[event].offset;
+#define TRK_HIDE_ORIGIN(array, ...) trk_hide_origin(view.array);
+    TRK_EVENT_ARRAYS(TRK_HIDE_ORIGIN)
+    TRK_HIDE_ORIGIN(bin_ends)
+    TRK_HIDE_ORIGIN(column_extents)
+    TRK_HIDE_ORIGIN(module_hits)
+#undef TRK_HIDE_ORIGIN
+    /* Without these the compiler loads one word at a time. */
+    view.params = (const trk_pixel_parameters *)__builtin_assume_aligned(view.params, 16);
+    view.hits = (trk_hit *)__builtin_assume_aligned(view.hits, 8);
+    view.candidates = (trk_track *)__builtin_assume_aligned(view.candidates, 8);
     return view;
 }
 
-/* For __launch_bounds__: the blocks wanted on a multiprocessor, or as many as this architecture has threads
- * for. */
-static __host__ __device__ constexpr int trk_blocks_that_fit(int threads, int wanted)
+/* The threads ask for a whole array at once. Otherwise each first touch waits for the card's memory, as the
+ * cache does not hold a batch from one kernel to the next. */
+template <typename Item>
+static __device__ __forceinline__ void trk_prefetch_all(const Item *items, uint32_t count, uint32_t thread,
+                                                        uint32_t threads)
 {
-#if __CUDA_ARCH__ == 750
-    const int most = 1024 / threads;
-#else
-    const int most = 1536 / threads;
-#endif
-    return wanted < most ? wanted : most;
+    const uint32_t sector_bytes = 32;
+#pragma unroll 1
+    for (uint32_t at = thread * sector_bytes; at < count * (uint32_t)sizeof(Item);
+         at += threads * sector_bytes)
+        trk_prefetch((const uint8_t *)items + at);
 }
 
 /* A grid whose y is the event, with about `blocks_each` blocks for each multiprocessor in all. */
@@ -94,7 +113,7 @@ static inline void trk_queue_items(void (*kernel)(Parameters...), uint32_t block
 
 /* The steps after trk_queue_hits, in order. */
 void trk_queue_grid(const trk_launch &launch, trk_stream *stream);
-void trk_queue_triplets(const trk_launch &launch, trk_stream *stream);
+void trk_queue_triplets(const trk_launch &launch, const trk_pixel_parameters *params, trk_stream *stream);
 
 void trk_queue_ntuplets(const trk_launch &launch, trk_stream *stream);
 void trk_queue_fit(const trk_launch &launch, bool three_hits, bool as_seeds, trk_stream *stream);

@@ -21,6 +21,7 @@ static __global__ void __launch_bounds__(THREADS, trk_blocks_that_fit(THREADS, B
     __shared__ trk_group_state state;
     trk_assume_block_size<THREADS>();
     const trk_fragment_job job = jobs[blockIdx.x];
+    trk_prefetch_all(launch.batch_words + job.fragment.offset, job.fragment.length, threadIdx.x, THREADS);
     const trk_event_view view = trk_event_view_of(launch, job.event);
     const trk_cluster_scratch scratch = trk_cluster_scratch_in(memory, capacity_words, &state);
     trk_cluster_fragment(&view, scratch, job.fragment, launch.batch_words);
@@ -42,16 +43,15 @@ static __global__ void __launch_bounds__(WIDEST_THREADS)
 struct launch_size {
     void (*kernel)(trk_launch, const trk_fragment_job *, uint32_t);
     uint32_t threads, blocks_per_multiprocessor;
-    uint32_t memory_shares; /* of a multiprocessor's; those that no block takes serve as cache */
 };
 
-template <int THREADS, int BLOCKS, int SHARES>
-static constexpr launch_size launch_size_of = {find_hits<THREADS, BLOCKS>, THREADS, BLOCKS, SHARES};
+template <int THREADS, int BLOCKS>
+static constexpr launch_size launch_size_of = {find_hits<THREADS, BLOCKS>, THREADS, BLOCKS};
 
-/* On an H100 the last three hold nearly all fragments at a pile-up of 50, 200 and 500. */
+/* On an H100 the first holds nine fragments in ten at a pile-up of 50, and the first three as many at 200. */
 static const launch_size launch_sizes[TRK_SHARED_SIZE_CLASSES] = {
-    launch_size_of<128, 11, 12>, launch_size_of<256, 6, 7>, launch_size_of<640, 2, 2>,
-    launch_size_of<WIDEST_THREADS, 1, 1>};
+    launch_size_of<128, 9>, launch_size_of<256, 5>, launch_size_of<512, 3>,
+    launch_size_of<WIDEST_THREADS, 1>};
 
 bool trk_allow_cluster_words(const void *kernel, uint32_t memory_shares, const cudaDeviceProp &device,
                              uint32_t *words, trk_error *error)
@@ -60,8 +60,9 @@ bool trk_allow_cluster_words(const void *kernel, uint32_t memory_shares, const c
     if (!TRK_CUDA(cudaFuncGetAttributes(&attributes, kernel), error))
         return false;
     const size_t allocation_bytes = 256; /* a block's memory is rounded up to this at most */
-    const size_t share_bytes =
-        device.sharedMemPerMultiprocessor / memory_shares / allocation_bytes * allocation_bytes;
+    /* Code built for compute capability 7.5 keeps to that one's memory, so that a larger card can test it. */
+    const size_t all_bytes = attributes.ptxVersion == 75 ? 64 << 10 : device.sharedMemPerMultiprocessor;
+    const size_t share_bytes = all_bytes / memory_shares / allocation_bytes * allocation_bytes;
     const size_t room_bytes =
         min(share_bytes - device.reservedSharedMemPerBlock, device.sharedMemPerBlockOptin) -
         attributes.sharedSizeBytes;
@@ -78,8 +79,9 @@ bool trk_fit_size_classes(trk_hit_plan *plan, const cudaDeviceProp &device, trk_
             device.multiProcessorCount *
             trk_min_u32(launch_sizes[k].blocks_per_multiprocessor,
                         device.maxThreadsPerMultiProcessor / launch_sizes[k].threads);
-        if (!trk_allow_cluster_words((const void *)launch_sizes[k].kernel, launch_sizes[k].memory_shares,
-                                     device, &plan->classes[k].most_words, error))
+        if (!trk_allow_cluster_words((const void *)launch_sizes[k].kernel,
+                                     launch_sizes[k].blocks_per_multiprocessor, device,
+                                     &plan->classes[k].most_words, error))
             return false;
     }
     plan->classes[TRK_SHARED_SIZE_CLASSES].most_words = UINT32_MAX;

@@ -27,6 +27,13 @@ struct trk_group_state {
     struct trk_gap_counts gaps[TRK_MAX_GROUP_MODULES];
 };
 
+/* One address serves all three. Their odd number keeps neighbouring threads in different banks. */
+struct trk_digi_entry {
+    uint32_t key;
+    uint32_t next;      /* in its slot's list; later the pixel's root */
+    uint32_t electrons; /* at a root: of its cluster */
+};
+
 /* Working memory for a group of up to `capacity` words or digis. Arrays are reused from step to step. */
 struct trk_cluster_scratch {
     bool is_fed; /* a constant in each kernel, which thus keeps only its own code */
@@ -36,12 +43,10 @@ struct trk_cluster_scratch {
     uint32_t *module_rules;
     struct trk_gap_counts *gaps;
     uint32_t capacity;
-    uint32_t tile_hits;
-    uint32_t *keys;
-    uint16_t *charges;   /* of a FED's digis */
-    uint32_t *next;      /* in its slot's list; later the pixel's root */
-    uint32_t *parents;   /* later, at a root: the inverse of its lowest key; then its hit's rank */
-    uint32_t *electrons; /* at a root: of its cluster */
+    uint32_t reused_bytes;        /* at `clusters` */
+    struct trk_digi_entry *digis; /* the one before the first ends every list, as TRK_NONE is -1 */
+    uint32_t *parents;            /* later, at a root: the inverse of its lowest key; then its hit's rank */
+    uint16_t *charges;            /* of a FED's digis */
     struct trk_cluster_parameters *clusters; /* before that, the hash table and then the arrays of the sort */
 };
 
@@ -49,8 +54,9 @@ enum {
     TRK_LEAST_SCRATCH_WORDS = 512,
     /* Repeated pixels can make a hash chain very long, so larger fragments drop them before any lookup. */
     TRK_MOST_UNCHECKED_PIXELS = 8192,
-    TRK_REUSED_BYTES_PER_WORD = 10, /* at `clusters` */
-    TRK_SCRATCH_BYTES_PER_WORD = 4 * sizeof(uint32_t) + sizeof(uint16_t) + TRK_REUSED_BYTES_PER_WORD,
+    TRK_REUSED_BYTES_PER_WORD = 10,
+    TRK_SCRATCH_BYTES_PER_WORD =
+        sizeof(struct trk_digi_entry) + sizeof(uint32_t) + sizeof(uint16_t) + TRK_REUSED_BYTES_PER_WORD,
 };
 
 /* `capacity` is even, and TRK_LEAST_SCRATCH_WORDS or more. */
@@ -63,13 +69,10 @@ TRK_INLINE struct trk_cluster_scratch trk_cluster_scratch_in(uint32_t *memory, u
     scratch.module_rules = state->module_rules;
     scratch.gaps = state->gaps;
     scratch.capacity = capacity;
-    scratch.tile_hits =
-        capacity * TRK_REUSED_BYTES_PER_WORD / (uint32_t)sizeof(struct trk_cluster_parameters);
-    scratch.keys = memory;
-    scratch.next = memory + capacity;
-    scratch.parents = scratch.next + capacity;
-    scratch.electrons = scratch.parents + capacity;
-    scratch.charges = (uint16_t *)(scratch.electrons + capacity);
+    scratch.reused_bytes = capacity * TRK_REUSED_BYTES_PER_WORD - (uint32_t)sizeof(struct trk_digi_entry);
+    scratch.digis = (struct trk_digi_entry *)memory + 1;
+    scratch.parents = (uint32_t *)(scratch.digis + capacity);
+    scratch.charges = (uint16_t *)(scratch.parents + capacity);
     scratch.clusters = (struct trk_cluster_parameters *)(scratch.charges + capacity);
     return scratch;
 }
@@ -93,7 +96,10 @@ struct trk_digi_table {
 TRK_BLOCK_INLINE struct trk_digi_table trk_new_digi_table(const struct trk_cluster_scratch *s,
                                                           uint32_t pixels)
 {
-    const uint32_t most_slots = s->capacity * TRK_REUSED_BYTES_PER_WORD / (uint32_t)sizeof(uint32_t);
+    const uint32_t most_slots = s->reused_bytes / (uint32_t)sizeof(uint32_t);
+    const struct trk_digi_entry end = {0, TRK_NONE, 0};
+    if (trk_thread_index() == 0)
+        s->digis[-1] = end;
     const struct trk_digi_table table = {(uint32_t *)s->clusters, trk_min_u32(4 * pixels, most_slots)};
     trk_block_fill(table.heads, table.slots, TRK_NONE);
     trk_block_sync();
@@ -110,17 +116,33 @@ TRK_INLINE uint32_t *trk_head_for(struct trk_digi_table table, uint32_t key)
 TRK_BLOCK_INLINE void trk_insert_digi(const struct trk_cluster_scratch *s, struct trk_digi_table table,
                                       uint32_t i, uint32_t key)
 {
-    s->next[i] = trk_exchange(trk_head_for(table, key), i);
+    s->digis[i].next = trk_exchange(trk_head_for(table, key), i);
     s->parents[i] = i;
+}
+
+/* Walks on from the places in `found` to the digis of these keys, or to TRK_NONE. All lists are walked in one
+ * loop, which keeps a warp together. */
+TRK_INLINE void trk_walk_lists(const struct trk_cluster_scratch *s, const uint32_t *keys, uint32_t *found,
+                               int count)
+{
+    for (bool walking = true; walking;) {
+        walking = false;
+        TRK_UNROLL
+        for (int r = 0; r < count; r++) {
+            const struct trk_digi_entry *at = &s->digis[(int32_t)found[r]];
+            const bool is_another = at->key != keys[r];
+            found[r] = is_another ? at->next : found[r];
+            walking |= is_another & (found[r] != TRK_NONE);
+        }
+    }
 }
 
 TRK_INLINE uint32_t trk_find_digi(const struct trk_cluster_scratch *s, struct trk_digi_table table,
                                   uint32_t key)
 {
-    uint32_t at = *trk_head_for(table, key);
-    while (at != TRK_NONE && s->keys[at] != key)
-        at = s->next[at];
-    return at;
+    uint32_t found = *trk_head_for(table, key);
+    trk_walk_lists(s, &key, &found, 1);
+    return found;
 }
 
 /* A pixel's copy, and its neighbours of lower key: three in the column before, and the one below. */
@@ -133,26 +155,17 @@ enum trk_neighbour {
     TRK_LOOKUPS
 };
 
-/* Gives the index of each, or TRK_NONE. All lists are walked in one loop, which keeps a warp together. */
+/* Gives the index of each, or TRK_NONE. */
 TRK_INLINE void trk_find_neighbours(const struct trk_cluster_scratch *s, struct trk_digi_table table,
                                     uint32_t i, uint32_t found[TRK_LOOKUPS])
 {
     const uint32_t one_column = 1U << s->group.layout.row_bits;
-    const uint32_t key = s->keys[i], beside_key = key - one_column;
+    const uint32_t key = s->digis[i].key, beside_key = key - one_column;
     const uint32_t keys[TRK_LOOKUPS] = {key, beside_key - 1, beside_key, beside_key + 1, key - 1};
     TRK_UNROLL
     for (int r = 0; r < TRK_LOOKUPS; r++)
-        found[r] = r == TRK_COPY && s->is_fed ? s->next[i] : *trk_head_for(table, keys[r]);
-    for (bool walking = true; walking;) {
-        walking = false;
-        TRK_UNROLL
-        for (int r = 0; r < TRK_LOOKUPS; r++) {
-            const uint32_t at = found[r];
-            const bool is_another = (at == TRK_NONE ? keys[r] : s->keys[at]) != keys[r];
-            found[r] = is_another ? s->next[at] : at;
-            walking |= is_another & (found[r] != TRK_NONE);
-        }
-    }
+        found[r] = r == TRK_COPY && s->is_fed ? s->digis[i].next : *trk_head_for(table, keys[r]);
+    trk_walk_lists(s, keys, found, TRK_LOOKUPS);
 }
 
 /* Whether the digi begins a piece of a cluster in a module that joins gaps. */
@@ -161,23 +174,23 @@ TRK_INLINE bool trk_begins_piece(const struct trk_cluster_scratch *s, uint32_t i
 {
     return (found[TRK_LOWER_CORNER] & found[TRK_BESIDE] & found[TRK_UPPER_CORNER] & found[TRK_BELOW]) ==
                TRK_NONE &&
-           (s->is_fed || found[TRK_COPY] == i) && trk_rules_for(s, s->keys[i]) & 1U;
+           (s->is_fed || found[TRK_COPY] == i) && trk_rules_for(s, s->digis[i].key) & 1U;
 }
 
 /* Tells whether any digi would touch this one if it were not two columns before it, and may merge them. */
 TRK_BLOCK_INLINE bool trk_look_over_gap(const struct trk_cluster_scratch *s, struct trk_digi_table table,
                                         uint32_t i, bool merges)
 {
-    bool found = false;
+    const uint32_t beyond_key = s->digis[i].key - (2U << s->group.layout.row_bits);
+    const uint32_t keys[] = {beyond_key - 1, beyond_key, beyond_key + 1};
+    uint32_t found[] = {*trk_head_for(table, keys[0]), *trk_head_for(table, keys[1]),
+                        *trk_head_for(table, keys[2])};
+    trk_walk_lists(s, keys, found, TRK_COUNT_OF(keys));
     TRK_UNROLL
-    for (uint32_t r = 0; r < 3; r++) {
-        const uint32_t beyond =
-            trk_find_digi(s, table, s->keys[i] - (2U << s->group.layout.row_bits) - 1 + r);
-        found |= beyond != TRK_NONE;
-        if (merges && beyond != TRK_NONE)
-            trk_unite(s->parents, i, beyond);
-    }
-    return found;
+    for (size_t r = 0; r < TRK_COUNT_OF(found); r++)
+        if (merges && found[r] != TRK_NONE)
+            trk_unite(s->parents, i, found[r]);
+    return (found[0] & found[1] & found[2]) != TRK_NONE;
 }
 
 /* Call it once all gaps are counted. `saw_gap` is whether this thread counted one. Synchronises. */
@@ -187,7 +200,7 @@ TRK_BLOCK_INLINE void trk_join_over_gaps(const struct trk_event_view *view,
 {
     TRK_BLOCK_FOR (i, saw_gap ? pixels : 0) {
         uint32_t found[TRK_LOOKUPS];
-        if (!trk_is_damaged(view->params, s->gaps[trk_key_module(s->group.layout, s->keys[i])]) ||
+        if (!trk_is_damaged(view->params, s->gaps[trk_key_module(s->group.layout, s->digis[i].key)]) ||
             trk_charge_of(s, i) == 0)
             continue;
         trk_find_neighbours(s, table, i, found);
@@ -212,7 +225,7 @@ TRK_BLOCK_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, s
     trk_unite(s->parents, i, low == TRK_NONE ? i : low);
     trk_unite(s->parents, i, high == TRK_NONE ? i : high);
     if (trk_begins_piece(s, i, found)) {
-        struct trk_gap_counts *counts = &s->gaps[trk_key_module(s->group.layout, s->keys[i])];
+        struct trk_gap_counts *counts = &s->gaps[trk_key_module(s->group.layout, s->digis[i].key)];
         const bool has_gap = trk_look_over_gap(s, table, i, false);
         trk_fetch_add(&counts->pieces, 1);
         trk_add_if(has_gap, &counts->gaps, 1);
@@ -224,23 +237,23 @@ TRK_BLOCK_INLINE bool trk_join_neighbours(const struct trk_cluster_scratch *s, s
     return found[TRK_COPY] != i;
 }
 
-/* Sets the charge of every copy of a repeated pixel to 0. It borrows `next`, `parents` and `electrons` for
+/* Sets the charge of every copy of a repeated pixel to 0. It borrows the table's memory for
  * two bitmaps, and takes as many keys at a time as fit in them. */
 TRK_BLOCK_INLINE void trk_mark_repeats(const struct trk_cluster_scratch *s, uint32_t pixels, uint32_t key_end)
 {
-    const uint32_t map_words = 3 * s->capacity / 2, span = 32 * map_words;
-    uint32_t *seen = s->next, *seen_again = seen + map_words;
+    const uint32_t map_words = s->capacity, span = 32 * map_words;
+    uint32_t *seen = (uint32_t *)s->clusters, *seen_again = seen + map_words;
     for (uint32_t first = 0; first < key_end; first += span) {
         trk_block_fill(seen, 2 * map_words, 0);
         trk_block_sync();
         TRK_BLOCK_FOR (i, pixels) {
-            const uint32_t place = s->keys[i] - first, bit = 1U << place % 32;
+            const uint32_t place = s->digis[i].key - first, bit = 1U << place % 32;
             if (place < span && trk_fetch_or(&seen[place / 32], bit) & bit)
                 trk_fetch_or(&seen_again[place / 32], bit);
         }
         trk_block_sync();
         TRK_BLOCK_FOR (i, pixels) {
-            const uint32_t place = s->keys[i] - first;
+            const uint32_t place = s->digis[i].key - first;
             if (place < span && seen_again[place / 32] >> place % 32 & 1U)
                 s->charges[i] = 0;
         }
@@ -259,7 +272,7 @@ TRK_BLOCK_INLINE void trk_drop_repeats(const struct trk_cluster_scratch *s, stru
     trk_block_sync();
     TRK_BLOCK_FOR (i, pixels) {
         if (s->charges[i] != 0) {
-            trk_insert_digi(s, table, i, s->keys[i]);
+            trk_insert_digi(s, table, i, s->digis[i].key);
             continue;
         }
         s->parents[i] = i;
@@ -281,7 +294,7 @@ TRK_BLOCK_INLINE uint32_t trk_connect_words(const struct trk_event_view *view,
         const enum trk_word_kind kind = trk_unpack_word(view, fed_id, word, &digi);
         if (kind == TRK_WORD_PIXEL) {
             const uint32_t i = trk_fetch_add(&s->counters->pixels, 1);
-            s->keys[i] = digi.key;
+            s->digis[i].key = digi.key;
             s->charges[i] = (uint16_t)digi.charge_electrons;
             trk_insert_digi(s, table, i, digi.key);
         } else if (kind == TRK_WORD_MASKED) {
@@ -312,16 +325,16 @@ TRK_BLOCK_INLINE void trk_connect_digis(const struct trk_event_view *view,
 {
     const struct trk_digi_table table = trk_new_digi_table(s, digis);
     TRK_BLOCK_FOR (i, digis) {
-        s->keys[i] = trk_digi_in_group(s->group, s->sorted[i]).key;
+        s->digis[i].key = trk_digi_in_group(s->group, s->sorted[i]).key;
         s->parents[i] = i;
     }
     for (uint32_t first = 0; first < digis; first += trk_block_size()) {
         const uint32_t i = first + trk_thread_index();
         trk_block_sync();
-        const bool is_new = i < digis && trk_find_digi(s, table, s->keys[i]) == TRK_NONE;
+        const bool is_new = i < digis && trk_find_digi(s, table, s->digis[i].key) == TRK_NONE;
         trk_block_sync();
         if (is_new)
-            trk_insert_digi(s, table, i, s->keys[i]);
+            trk_insert_digi(s, table, i, s->digis[i].key);
     }
     trk_block_sync();
     bool saw_gap = false;
@@ -339,18 +352,19 @@ TRK_BLOCK_INLINE void trk_find_roots(const struct trk_cluster_scratch *s, uint32
         bool unfinished = false;
         TRK_BLOCK_FOR (i, pixels) {
             uint32_t at = s->parents[s->parents[i]], above = s->parents[at];
+            TRK_NO_GPU_UNROLL
             for (int step = 0; above != at && step < steps_per_round; step++) {
                 at = above;
                 above = s->parents[at];
             }
             unfinished |= above != at;
-            s->next[i] = at;
-            s->electrons[i] = 0;
+            s->digis[i].next = at;
+            s->digis[i].electrons = 0;
         }
         if (!trk_block_any(unfinished))
             return;
         TRK_BLOCK_FOR (i, pixels)
-            s->parents[i] = s->next[i];
+            s->parents[i] = s->digis[i].next;
         trk_block_sync();
     }
 }
@@ -363,10 +377,10 @@ TRK_BLOCK_INLINE void trk_gather_at_roots(const struct trk_cluster_scratch *s, u
         trk_block_sync();
     }
     TRK_BLOCK_FOR (i, pixels) {
-        const uint32_t root = s->next[i], charge = trk_charge_of(s, i);
-        trk_fetch_max(&s->parents[root], ~s->keys[i]);
-        if (trk_fetch_add(&s->electrons[root], charge) >= TRK_MAX_CLUSTER_ELECTRONS)
-            trk_fetch_add(&s->electrons[root], 0 - charge); /* saturates */
+        const uint32_t root = s->digis[i].next, charge = trk_charge_of(s, i);
+        trk_fetch_max(&s->parents[root], ~s->digis[i].key);
+        if (trk_fetch_add(&s->digis[root].electrons, charge) >= TRK_MAX_CLUSTER_ELECTRONS)
+            trk_fetch_add(&s->digis[root].electrons, 0 - charge); /* saturates */
     }
 }
 
@@ -376,8 +390,8 @@ TRK_BLOCK_INLINE void trk_list_hit_roots(const struct trk_cluster_scratch *s, ui
                                          uint32_t *roots)
 {
     TRK_BLOCK_FOR (i, pixels) {
-        const uint32_t electrons = s->electrons[i]; /* 0 unless this is a cluster's root */
-        const bool kept = electrons >= trk_rules_for(s, s->keys[i]) / 2;
+        const uint32_t electrons = s->digis[i].electrons; /* 0 unless this is a cluster's root */
+        const bool kept = electrons >= trk_rules_for(s, s->digis[i].key) / 2;
         trk_add_if(electrons > 0, &s->counters->clusters, 1);
         s->parents[i] = kept ? ~s->parents[i] : TRK_NONE;
         if (kept)
@@ -417,6 +431,7 @@ TRK_BLOCK_INLINE uint32_t trk_rank_clusters(const struct trk_event_view *view,
         const uint32_t key = s->parents[roots[h]];
         const uint32_t bin = key >> row_bits >> shift, begin = trk_bin_begin(bins, bin), end = bins[bin];
         uint32_t rank = begin;
+        TRK_NO_GPU_UNROLL
         for (uint32_t j = begin; j < end; j++)
             rank += sorted_keys[j] < key;
         s->parents[roots[h]] = rank;
@@ -442,7 +457,7 @@ TRK_BLOCK_INLINE void trk_measure_clusters(const struct trk_cluster_scratch *s, 
         s->clusters[h] = blank;
     trk_block_sync();
     TRK_BLOCK_FOR (i, pixels) {
-        const uint32_t root = s->next[i], h = s->parents[root] - first, key = s->keys[i];
+        const uint32_t root = s->digis[i].next, h = s->parents[root] - first, key = s->digis[i].key;
         if (h >= count)
             continue;
         struct trk_cluster_parameters *cluster = &s->clusters[h];
@@ -450,12 +465,14 @@ TRK_BLOCK_INLINE void trk_measure_clusters(const struct trk_cluster_scratch *s, 
         trk_fetch_max(&cluster->rows.last, trk_key_row(layout, key));
         trk_fetch_min(&cluster->columns.first, key >> layout.row_bits);
         trk_fetch_max(&cluster->columns.last, key >> layout.row_bits);
-        trk_add_if(root == i, &cluster->electrons, trk_min_u32(s->electrons[i], TRK_MAX_CLUSTER_ELECTRONS));
+        trk_add_if(root == i, &cluster->electrons,
+                   trk_min_u32(s->digis[i].electrons, TRK_MAX_CLUSTER_ELECTRONS));
     }
     trk_block_sync();
     TRK_BLOCK_FOR (i, pixels) {
-        const uint32_t h = s->parents[s->next[i]] - first, charge = trk_charge_of(s, i);
-        const uint32_t row = trk_key_row(layout, s->keys[i]), column = s->keys[i] >> layout.row_bits;
+        const uint32_t h = s->parents[s->digis[i].next] - first, charge = trk_charge_of(s, i);
+        const uint32_t row = trk_key_row(layout, s->digis[i].key),
+                       column = s->digis[i].key >> layout.row_bits;
         if (h >= count)
             continue;
         struct trk_cluster_parameters *cluster = &s->clusters[h];
@@ -498,8 +515,9 @@ TRK_BLOCK_INLINE void trk_make_hits(const struct trk_event_view *view, const str
     }
     if (first_hit + hits > view->capacities.hits)
         return;
-    for (uint32_t first = 0; first < hits; first += s->tile_hits) {
-        const uint32_t count = trk_min_u32(hits - first, s->tile_hits);
+    const uint32_t tile_hits = s->reused_bytes / (uint32_t)sizeof(struct trk_cluster_parameters);
+    for (uint32_t first = 0; first < hits; first += tile_hits) {
+        const uint32_t count = trk_min_u32(hits - first, tile_hits);
         trk_measure_clusters(s, pixels, first, count);
         TRK_BLOCK_FOR (h, count) {
             struct trk_cluster_parameters cluster = s->clusters[h];

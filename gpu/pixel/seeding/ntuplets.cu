@@ -26,11 +26,11 @@ static __global__ void __launch_bounds__(ITEM_THREADS)
 void trk_queue_ntuplets(const trk_launch &launch, trk_stream *stream)
 {
     trk_stream_stage(stream, "ntuplets");
-    trk_queue_items(grow_ntuplets, 4, stream, launch);
+    trk_queue_items(grow_ntuplets, 8, stream, launch);
 }
 
 void trk_queue_three_hit_ntuplets(const trk_launch &launch, trk_stream *stream)
 {
     trk_stream_stage(stream, "ntuplets");
-    trk_queue_items(offer_triplets, 4, stream, launch);
+    trk_queue_items(offer_triplets, 8, stream, launch);
 }

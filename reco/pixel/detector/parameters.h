@@ -36,7 +36,7 @@ struct trk_layer_grid {
     float along_per_across; /* the ratio of their units_per_cm */
     uint32_t first_bin;
     uint32_t bin_shift; /* from units along the layer to bins */
-    uint32_t is_barrel;
+    uint16_t first_column, is_barrel;
 } __attribute__((aligned(16)));
 
 /* One layer pair's cuts, in the units of the grid. */

@@ -48,6 +48,7 @@ static void lay_out_grid(struct trk_pixel_parameters *params)
             .along_per_across = along.units_per_cm / across.units_per_cm,
             .first_bin = params->grid_bins,
             .bin_shift = TRK_ALONG_BITS - (uint32_t)__builtin_ctz(bins),
+            .first_column = (uint16_t)(layer * TRK_COLUMNS),
             .is_barrel = barrel,
         };
         params->grid_bins += TRK_COLUMNS * bins;

@@ -30,6 +30,13 @@ struct trk_space_point {
     uint32_t layer_and_hit; /* the hit's index in the low bits */
 } __attribute__((aligned(16)));
 
+/* The units across the layer that a column's hits span. The lowest counts from the top, so that both start at
+ * 0.
+ */
+struct trk_column_extent {
+    uint32_t highest, inverted_lowest;
+} __attribute__((aligned(8)));
+
 /* Two doublets that share their middle hit. */
 struct trk_triplet {
     uint32_t hits[3];
@@ -170,6 +177,7 @@ struct trk_event_view {
 
     /* Zeroed before each run. They lie end to end, and their lengths follow the detector. */
     uint32_t *bin_ends;
+    struct trk_column_extent *column_extents;
     uint32_t *module_hits;
     uint32_t *module_first_hit;    /* an index */
     uint32_t *module_first_number; /* as published */

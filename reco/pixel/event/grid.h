@@ -11,6 +11,8 @@ enum {
     TRK_KEY_PHI_STEP = 4, /* in units of phi */
     TRK_KEY_PHI_PERIOD = TRK_KEY_PHI_STEP << TRK_KEY_PHI_BITS,
     TRK_KEY_ACROSS_MASK = (1 << TRK_ACROSS_BITS) - 1,
+    TRK_BAND_STEPS = 256, /* in a unit */
+    TRK_LAST_BAND_STEP = (TRK_BAND_STEPS << TRK_ALONG_BITS) - 1,
 };
 
 TRK_INLINE float trk_units_on(struct trk_grid_axis axis, float at_cm)
@@ -34,7 +36,7 @@ TRK_INLINE uint32_t trk_grid_bin(const struct trk_layer_grid *grid, uint32_t col
 }
 
 struct trk_grid_place {
-    uint32_t bin, key;
+    uint32_t column, bin, key; /* the first two count through all layers */
 };
 
 TRK_INLINE struct trk_grid_place trk_grid_place_of(const struct trk_pixel_parameters *params,
@@ -47,29 +49,77 @@ TRK_INLINE struct trk_grid_place trk_grid_place_of(const struct trk_pixel_parame
                    across = trk_whole_units_on(grid.across, grid.is_barrel ? point.r_cm : point.z_cm,
                                                TRK_ACROSS_BITS);
     const struct trk_grid_place place = {
-        trk_grid_bin(&grid, trk_column_of(phi_units), along),
+        grid.first_column + trk_column_of(phi_units), trk_grid_bin(&grid, trk_column_of(phi_units), along),
         along << TRK_KEY_ALONG_SHIFT | phi_units % TRK_KEY_PHI_PERIOD / TRK_KEY_PHI_STEP << TRK_ACROSS_BITS |
             across};
     return place;
 }
 
-/* A rectangle of the grid in one layer. */
+/* A part of one layer: a range of phi, and in it the band from low + tilt across to that plus width, along
+ * the layer. These three count in units over TRK_BAND_STEPS. Every field is 32 bits wide. */
 struct trk_window {
-    uint32_t first_column, columns; /* no columns if it is empty */
-    uint32_t low_units, high_units; /* along the layer */
+    uint32_t phi_units, phi_width_units;
+    uint32_t columns; /* 0 if it is empty */
+    int32_t low, tilt, width;
 };
+
+TRK_INLINE uint32_t trk_columns_over(uint32_t phi_units, uint32_t width_units)
+{
+    return (phi_units % TRK_PHI_UNITS_PER_COLUMN + width_units) / TRK_PHI_UNITS_PER_COLUMN + 1;
+}
+
+TRK_INLINE struct trk_window trk_flat_window(const struct trk_layer_grid *grid, uint32_t phi_units,
+                                             uint32_t phi_width_units, float low_cm, float high_cm)
+{
+    const int32_t low = (int32_t)trk_whole_units_on(grid->along, low_cm, TRK_ALONG_BITS),
+                  end = (int32_t)trk_whole_units_on(grid->along, high_cm, TRK_ALONG_BITS) + 1;
+    const struct trk_window window = {phi_units,
+                                      phi_width_units,
+                                      trk_columns_over(phi_units, phi_width_units),
+                                      low * TRK_BAND_STEPS,
+                                      0,
+                                      (end - low) * TRK_BAND_STEPS - 1};
+    return window;
+}
 
 struct trk_hit_range {
     uint32_t first, count; /* grid indices */
 };
 
-/* The hits in one column of a window. */
-TRK_INLINE struct trk_hit_range trk_range_in(const uint32_t *bin_ends, const struct trk_layer_grid *grid,
-                                             struct trk_window window, uint32_t step)
+TRK_INLINE uint32_t trk_units_of_steps(int32_t steps)
 {
-    const uint32_t column = (window.first_column + step) % TRK_COLUMNS;
-    const uint32_t first = bin_ends[trk_grid_bin(grid, column, window.low_units) - 1];
+    steps = steps > 0 ? steps : 0;
+    return (uint32_t)(steps < TRK_LAST_BAND_STEP ? steps : TRK_LAST_BAND_STEP) / TRK_BAND_STEPS;
+}
+
+/* The hits in the bins that one column of a window touches. A column's hits usually lie on one ladder, which
+ * is much thinner than the layer, so a tilted band crosses them in few bins. */
+TRK_INLINE struct trk_hit_range trk_range_in(const struct trk_event_view *view,
+                                             const struct trk_layer_grid *grid, struct trk_window window,
+                                             uint32_t step)
+{
+    const uint32_t column = (trk_column_of(window.phi_units) + step) % TRK_COLUMNS;
+    const struct trk_column_extent extent = view->column_extents[grid->first_column + column];
+    const int32_t one = window.low + window.tilt * (int32_t)extent.highest,
+                  other = window.low + window.tilt * (int32_t)(TRK_KEY_ACROSS_MASK - extent.inverted_lowest);
+    const uint32_t low_units = trk_units_of_steps(one < other ? one : other),
+                   high_units = trk_units_of_steps((one < other ? other : one) + window.width);
+    const uint32_t first = (view->bin_ends - 1)[trk_grid_bin(grid, column, low_units)];
     const struct trk_hit_range range = {first,
-                                        bin_ends[trk_grid_bin(grid, column, window.high_units)] - first};
+                                        view->bin_ends[trk_grid_bin(grid, column, high_units)] - first};
     return range;
+}
+
+/* True for the key of every hit in the window. The arithmetic wraps around, which can only let more pass. */
+TRK_INLINE bool trk_key_passes(struct trk_window window, uint32_t key)
+{
+    const uint32_t per_step = (1U << TRK_KEY_ALONG_SHIFT) / TRK_BAND_STEPS,
+                   per_phi_unit = (uint32_t)((1ULL << 32) / TRK_KEY_PHI_PERIOD);
+    const uint32_t along = key + (key & TRK_KEY_ACROSS_MASK) * (0 - (uint32_t)window.tilt * per_step) -
+                           (uint32_t)window.low * per_step,
+                   phi = (key << TRK_ALONG_BITS) - (window.phi_units - TRK_KEY_PHI_STEP) * per_phi_unit;
+    const uint32_t phi_width_units =
+        trk_min_u32(window.phi_width_units + 2 * TRK_KEY_PHI_STEP, TRK_KEY_PHI_PERIOD);
+    return (along <= (uint32_t)(window.width + 1) * per_step - 1) &
+           (phi <= phi_width_units * per_phi_unit - 1);
 }

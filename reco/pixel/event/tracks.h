@@ -27,6 +27,16 @@ TRK_INLINE uint64_t trk_layer_bit(const struct trk_event_view *view, uint32_t hi
     return UINT64_C(1) << trk_layer_of(view->space_points[hit]);
 }
 
+/* A track's hits are scattered in memory, so it pays to ask for all of them before the first is used. */
+TRK_INLINE void trk_prefetch_hits(const struct trk_event_view *view, const uint32_t *hits, int count)
+{
+    TRK_FOR_HITS (i, 0, count) {
+        trk_prefetch(&view->hits[hits[i]].x_error_cm);
+        trk_prefetch(&view->hits[hits[i]].module);
+        trk_prefetch(&view->space_points[hits[i]]);
+    }
+}
+
 TRK_INLINE uint32_t trk_stored_ntuplets(const struct trk_event_view *view)
 {
     return view->state->longer_ntuplets + view->state->three_hit_ntuplets;

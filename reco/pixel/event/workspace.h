@@ -87,12 +87,10 @@ TRK_INLINE struct trk_event_view trk_view_of_event(struct trk_event_view view, u
     view.capacities = trk_share_between(start, end, view.capacities);
     view.state += event;
     view.bin_ends += event * view.table_words;
+    view.column_extents += event * view.table_words / 2;
     view.module_hits += event * view.table_words;
     view.module_first_hit += event * view.table_words;
     view.module_first_number += event * view.table_words;
     view.noisy_modules += event * view.table_words;
-    /* The wire structs declare less alignment, and the GPU would load them in smaller pieces. */
-    view.hits = (struct trk_hit *)__builtin_assume_aligned(view.hits, 8);
-    view.candidates = (struct trk_track *)__builtin_assume_aligned(view.candidates, 8);
     return view;
 }

@@ -72,23 +72,13 @@ TRK_INLINE void add_to_group(const struct trk_event_view *view, struct group *gr
     group->ntuplets[group->count++] = ntuplet;
 }
 
-/* The hits are scattered in memory. */
-TRK_INLINE void prefetch(const struct trk_event_view *view, const struct trk_ntuplet *ntuplet)
-{
-    for (int i = 0; i < 3; i++) {
-        __builtin_prefetch(&view->hits[ntuplet->hits[i]].x_error_cm);
-        __builtin_prefetch(&view->hits[ntuplet->hits[i]].module);
-        __builtin_prefetch(&view->space_points[ntuplet->hits[i]]);
-    }
-}
-
 /* Fits those of the n-tuplets that have this many hits. */
 TRK_INLINE void fit_in_groups(const struct trk_event_view *view, struct trk_ntuplet *ntuplets, uint32_t count,
                               int hit_count)
 {
     struct group group = {0};
     for (uint32_t i = 0; i < count; i++) {
-        prefetch(view, &ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)]);
+        trk_prefetch_hits(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)].hits, 3);
         if (trk_hit_count(&ntuplets[i]) == hit_count)
             add_to_group(view, &group, &ntuplets[i], hit_count);
         if (group.count == TRK_SIMD_WIDTH || i == count - 1)

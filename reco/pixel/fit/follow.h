@@ -88,7 +88,7 @@ TRK_BLOCK_INLINE void trk_list_road_hits(const struct trk_event_view *view,
     const struct trk_layer_grid grid = view->params->layer_grids[layer];
     const struct trk_window window = trk_window_around(&road, &grid);
     for (uint32_t step = 0; step < window.columns; step++) {
-        const struct trk_hit_range range = trk_range_in(view->bin_ends, &grid, window, step);
+        const struct trk_hit_range range = trk_range_in(view, &grid, window, step);
         for (uint32_t i = range.first; i < range.first + range.count; i++) {
             if (!trk_is_on_road(&road, view->grid[i]))
                 continue;

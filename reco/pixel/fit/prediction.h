@@ -127,14 +127,11 @@ TRK_INLINE struct trk_window trk_window_around(const struct trk_road *road, cons
     const float low_units = trk_min(road->phi_units[0], road->phi_units[1]) - road->phi_margin_units,
                 high_units = trk_max(road->phi_units[0], road->phi_units[1]) + road->phi_margin_units;
     /* Two turns keep these positive. */
-    const uint32_t first = (uint32_t)(low_units + (2 * TRK_PHI_UNITS - 1)) / TRK_PHI_UNITS_PER_COLUMN,
-                   last = (uint32_t)(high_units + (2 * TRK_PHI_UNITS + 2)) / TRK_PHI_UNITS_PER_COLUMN;
+    const uint32_t first = (uint32_t)(low_units + (2 * TRK_PHI_UNITS - 1)),
+                   last = (uint32_t)(high_units + (2 * TRK_PHI_UNITS + 2));
     const float low_cm = trk_min(road->along_cm[0], road->along_cm[1]) - road->along_margin_cm,
                 high_cm = trk_max(road->along_cm[0], road->along_cm[1]) + road->along_margin_cm;
-    const struct trk_window window = {first, last - first + 1,
-                                      trk_whole_units_on(grid->along, low_cm, TRK_ALONG_BITS),
-                                      trk_whole_units_on(grid->along, high_cm, TRK_ALONG_BITS)};
-    return window;
+    return trk_flat_window(grid, first, last - first, low_cm, high_cm);
 }
 
 TRK_INLINE bool trk_is_on_road(const struct trk_road *road, struct trk_space_point point)

@@ -12,6 +12,16 @@ TRK_BLOCK_INLINE void trk_number_hits(const struct trk_event_view *view)
     trk_block_scan(view->module_first_number, modules);
 }
 
+/* Few hits extend their column, so looking first saves most of the atomic updates. */
+TRK_BLOCK_INLINE void trk_extend_column(struct trk_column_extent *extent, uint32_t across_units)
+{
+    const struct trk_column_extent before = *extent;
+    if (across_units > before.highest)
+        trk_fetch_max(&extent->highest, across_units);
+    if (TRK_KEY_ACROSS_MASK - across_units > before.inverted_lowest)
+        trk_fetch_max(&extent->inverted_lowest, TRK_KEY_ACROSS_MASK - across_units);
+}
+
 TRK_BLOCK_INLINE void trk_place_hit(const struct trk_event_view *view, uint32_t hit)
 {
     const struct trk_hit_triplets no_triplets = {0, 0};
@@ -19,6 +29,7 @@ TRK_BLOCK_INLINE void trk_place_hit(const struct trk_event_view *view, uint32_t 
     if (view->state->noisy_hits == 0 || !trk_module_is_noisy(view, view->hits[hit].module)) {
         const struct trk_grid_place place = trk_grid_place_of(view->params, point);
         const uint32_t index = trk_fetch_add(&view->bin_ends[place.bin], 1);
+        trk_extend_column(&view->column_extents[place.column], place.key & TRK_KEY_ACROSS_MASK);
         view->grid[index] = point;
         view->grid_keys[index] = place.key;
     }

@@ -13,10 +13,10 @@
 TRK_INLINE uint32_t trk_next_continuation(const struct trk_event_view *view, uint32_t *next, uint32_t inner)
 {
     while (*next != 0) {
-        const struct trk_triplet triplet = view->triplets[*next - 1];
-        *next = triplet.next;
-        if (triplet.hits[0] == inner)
-            return triplet.hits[2];
+        const struct trk_triplet *triplet = &view->triplets[*next - 1];
+        *next = triplet->next;
+        if (triplet->hits[0] == inner)
+            return triplet->hits[2];
     }
     return TRK_NONE;
 }
@@ -55,41 +55,47 @@ TRK_INLINE bool trk_has_twin_chain(const struct trk_event_view *view, const uint
     return false;
 }
 
-/* Every chain counts towards the limit, whether it is stored or not. False if there is no room for it. */
-TRK_BLOCK_INLINE bool trk_emit_ntuplet(const struct trk_event_view *view, const struct trk_ntuplet *chain,
-                                       uint32_t length)
+TRK_BLOCK_INLINE void trk_store_ntuplet(const struct trk_event_view *view, const struct trk_ntuplet *chain,
+                                        uint32_t length)
 {
     const struct trk_pixel_parameters *params = view->params;
-    if (trk_fetch_add(&view->state->counts.ntuplets, 1) >= view->capacities.ntuplets)
-        return false;
-    if (length > 3 && (params->follows_tracks ||
-                       (length >= params->settings.min_hits &&
-                        !(params->settings.triplets.fishbone && trk_has_twin_chain(view, chain->hits)))))
-        view->ntuplets[trk_fetch_add(&view->state->longer_ntuplets, 1)] = *chain;
-    return true;
+    if (!params->follows_tracks &&
+        (length < params->settings.min_hits ||
+         (params->settings.triplets.fishbone && trk_has_twin_chain(view, chain->hits))))
+        return;
+    const uint32_t place = trk_fetch_add(&view->state->longer_ntuplets, 1);
+    if (place < view->capacities.ntuplets)
+        view->ntuplets[place] = *chain;
 }
 
-/* Emits every chain that starts with this triplet, because the longest may end on a wrong hit. Seeds stay
- * short, since following finds their other hits. */
+/* Stores every longer chain that starts with this triplet, because the longest may end on a wrong hit. Seeds
+ * stay short, since following finds their other hits. Every chain counts towards the limit, stored or not. */
 TRK_BLOCK_INLINE void trk_grow_ntuplets(const struct trk_event_view *view, uint32_t index)
 {
     const struct trk_triplet start = view->triplets[index];
-    if (!start.starts_tracks)
+    uint32_t *count = &view->state->counts.ntuplets;
+    if ((*(volatile uint32_t *)count > view->capacities.ntuplets) | !start.starts_tracks)
         return;
     const uint32_t most_hits =
         view->params->follows_tracks ? (uint32_t)TRK_MAX_SEED_HITS : TRK_TRACK_MAX_HITS;
     struct trk_ntuplet chain = trk_ntuplet_of(start);
     uint32_t untried[TRK_TRACK_MAX_HITS + 1]; /* the rest of a list, for each length */
-    uint32_t length = 3;
-    while (trk_emit_ntuplet(view, &chain, length)) {
+    const uint32_t chains_per_check = 64; /* a GPU thread has to wait for each look at the event's count */
+    for (uint32_t length = 3, chains = 1;; chains++) {
+        if (chains % chains_per_check == 0 &&
+            trk_fetch_add(count, chains_per_check) > view->capacities.ntuplets)
+            return;
         untried[length] = length < most_hits ? view->hit_triplets[chain.hits[length - 1]].first : 0;
         uint32_t next;
         while ((next = trk_next_continuation(view, &untried[length], chain.hits[length - 2])) == TRK_NONE) {
-            if (length == 3)
+            if (length == 3) {
+                trk_fetch_add(count, chains % chains_per_check);
                 return;
+            }
             chain.hits[--length] = TRK_NO_HIT;
         }
         chain.hits[length++] = next;
+        trk_store_ntuplet(view, &chain, length);
     }
 }
 

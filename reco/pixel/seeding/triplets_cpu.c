@@ -66,7 +66,6 @@ TRK_WIDE_VECTORS static void test_candidates(const struct trk_event_view *view, 
 TRK_DEFINE_SOA(trk_window)
 TRK_DEFINE_SOA(trk_wedge)
 TRK_DEFINE_SOA(trk_doublet_line)
-TRK_DEFINE_SOA(trk_key_filter)
 
 /* The hits of a group's windows in one layer, a column at a time. An owner is an index into the group. */
 struct walk {
@@ -113,14 +112,14 @@ TRK_INLINE void start_walk(struct walk *walk, uint32_t owners)
 TRK_INLINE void list_ranges(const struct trk_event_view *view, struct trk_layer_grid grid, struct walk *walk,
                             uint32_t *neighbours)
 {
-    const uint32_t step = walk->step++, *bin_ends = view->bin_ends;
+    const uint32_t step = walk->step++;
     uint32_t still_open = 0, range_count = 0;
     uint64_t hits = 0;
     for (uint32_t i = 0, open_count = walk->open_count; i < open_count; i++) {
         const uint32_t owner = walk->open_owners[i];
         const struct trk_window window =
             trk_window_get(&walk->windows[owner / TRK_SIMD_WIDTH], owner % TRK_SIMD_WIDTH);
-        const struct trk_hit_range range = trk_range_in(bin_ends, &grid, window, step);
+        const struct trk_hit_range range = trk_range_in(view, &grid, window, step);
         walk->ranges[range_count] = (struct owned_range){range.first, range.count, owner};
         range_count += range.count - 1 < TRK_MAX_NEIGHBOURS;
         walk->open_owners[still_open] = owner;
@@ -170,19 +169,18 @@ TRK_INLINE void queue_candidates(struct search_state *state, const struct trk_se
 }
 
 TRK_INLINE void filter_ranges(struct search_state *state, const struct trk_search *search,
-                              uint32_t first_doublet, struct walk *walk,
-                              const struct trk_key_filter_soa *filters)
+                              uint32_t first_doublet, struct walk *walk)
 {
     const uint32_t *keys = state->view->grid_keys;
     struct owned_range matches[GROUP + 1];
     uint32_t kept = 0, match_count = 0;
     for (uint32_t r = 0, range_count = walk->range_count; r < range_count; r++) {
         const struct owned_range range = walk->ranges[r];
-        const struct trk_key_filter filter =
-            trk_key_filter_get(&filters[range.owner / TRK_SIMD_WIDTH], range.owner % TRK_SIMD_WIDTH);
+        const struct trk_window window =
+            trk_window_get(&walk->windows[range.owner / TRK_SIMD_WIDTH], range.owner % TRK_SIMD_WIDTH);
         struct trk_simd_mask mask;
         TRK_FOR_LANES (lane)
-            mask.lanes[lane] = -trk_key_passes(filter, keys[range.first + lane]);
+            mask.lanes[lane] = -trk_key_passes(window, keys[range.first + lane]);
         const uint32_t bits = trk_passed_lanes(&mask) & trk_first_lanes(range.count);
         matches[match_count] = (struct owned_range){range.first, bits, range.owner};
         match_count += bits != 0;
@@ -194,16 +192,12 @@ TRK_INLINE void filter_ranges(struct search_state *state, const struct trk_searc
 
 TRK_INLINE void open_inner_windows(struct trk_search search, bool barrel, float max_kink_rad,
                                    const struct trk_doublet_line_soa *lines, uint32_t count,
-                                   struct trk_window_soa *restrict windows,
-                                   struct trk_key_filter_soa *restrict filters)
+                                   struct trk_window_soa *restrict windows)
 {
     for (uint32_t v = 0; v * TRK_SIMD_WIDTH < count; v++)
         TRK_FOR_LANES (lane) {
             const struct trk_doublet_line line = trk_doublet_line_get(&lines[v], lane);
-            const struct trk_inner_crossing crossing =
-                trk_inner_crossing_of(&search, barrel, &line, max_kink_rad);
-            trk_window_put(&windows[v], lane, crossing.window);
-            trk_key_filter_put(&filters[v], lane, trk_key_filter_for(&search, barrel, &line, &crossing));
+            trk_window_put(&windows[v], lane, trk_inner_window(&search, barrel, &line, max_kink_rad));
         }
 }
 
@@ -229,19 +223,18 @@ TRK_WIDE_VECTORS static void extend_doublets(struct search_state *state)
     const float max_kink_rad = view->params->layer_cuts[state->layer].max_kink_rad;
     const uint32_t count = trk_min_u32(state->doublet_count, GROUP), first = state->doublet_count -= count;
     struct trk_doublet_line_soa lines[GROUP_VECTORS];
-    struct trk_key_filter_soa filters[GROUP_VECTORS];
     struct walk walk;
     draw_lines(state, first, count, lines);
     for (uint32_t s = list.first_inwards; s < list.end; s++) {
         const struct trk_search *search = &view->params->searches[s];
         if (search->grid.is_barrel)
-            open_inner_windows(*search, true, max_kink_rad, lines, count, walk.windows, filters);
+            open_inner_windows(*search, true, max_kink_rad, lines, count, walk.windows);
         else
-            open_inner_windows(*search, false, max_kink_rad, lines, count, walk.windows, filters);
+            open_inner_windows(*search, false, max_kink_rad, lines, count, walk.windows);
         for (start_walk(&walk, count); walk.open_count > 0;) {
             list_ranges(view, search->grid, &walk, NULL);
             while (walk.range_count > 0 && !trk_limit_passed(view, TRK_LIMIT_LINKS))
-                filter_ranges(state, search, first, &walk, filters);
+                filter_ranges(state, search, first, &walk);
         }
     }
 }

@@ -61,26 +61,15 @@ TRK_INLINE struct trk_span trk_span_at_disk(struct trk_span dr_cm, const struct 
     return trk_span_above(dr_cm, -wedge->inverse_slopes.low, wedge->z_cm - disk.max_z_cm - reach_cm);
 }
 
-/* The window that the wedge covers over a span of dr, from phi_units up to phi_units + width_units. */
-TRK_INLINE struct trk_window trk_window_of(const struct trk_search *search, bool barrel,
-                                           const struct trk_wedge *wedge, struct trk_span dr_cm,
-                                           float reach_cm, uint32_t phi_units, uint32_t width_units)
+/* The z that the wedge covers over a span of dr, within the bounds of a barrel. */
+TRK_INLINE struct trk_span trk_span_in_barrel(struct trk_span dr_cm, const struct trk_wedge *wedge,
+                                              struct trk_rz_bounds barrel, float reach_cm)
 {
-    struct trk_span along_cm = {wedge->r_cm + dr_cm.low - TRK_WINDOW_MARGIN_CM,
-                                wedge->r_cm + dr_cm.high + TRK_WINDOW_MARGIN_CM};
-    if (barrel) {
-        const float low_cm = trk_min(wedge->slopes.low * dr_cm.low, wedge->slopes.low * dr_cm.high),
-                    high_cm = trk_max(wedge->slopes.high * dr_cm.low, wedge->slopes.high * dr_cm.high);
-        along_cm.low = trk_max(wedge->z_cm + low_cm - reach_cm, search->bounds.min_z_cm);
-        along_cm.high = trk_min(wedge->z_cm + high_cm + reach_cm, search->bounds.max_z_cm);
-    }
-    const uint32_t columns =
-        (phi_units % TRK_PHI_UNITS_PER_COLUMN + width_units) / TRK_PHI_UNITS_PER_COLUMN + 1;
-    const struct trk_window window = {
-        trk_column_of(phi_units), ((dr_cm.low <= dr_cm.high) & (along_cm.low <= along_cm.high)) ? columns : 0,
-        trk_whole_units_on(search->grid.along, along_cm.low, TRK_ALONG_BITS),
-        trk_whole_units_on(search->grid.along, along_cm.high, TRK_ALONG_BITS)};
-    return window;
+    const float low_cm = trk_min(wedge->slopes.low * dr_cm.low, wedge->slopes.low * dr_cm.high),
+                high_cm = trk_max(wedge->slopes.high * dr_cm.low, wedge->slopes.high * dr_cm.high);
+    const struct trk_span z_cm = {trk_max(wedge->z_cm + low_cm - reach_cm, barrel.min_z_cm),
+                                  trk_min(wedge->z_cm + high_cm + reach_cm, barrel.max_z_cm)};
+    return z_cm;
 }
 
 /* The lines from a middle hit that meet the beam within max_z0_cm. */
@@ -101,9 +90,15 @@ TRK_INLINE struct trk_window trk_outer_window(const struct trk_search *search, b
                              trk_min(search->bounds.max_r_cm - wedge->r_cm, accepted ? max_dr_cm : -1)};
     if (!barrel)
         dr_cm = trk_span_at_disk(dr_cm, wedge, search->bounds, TRK_WINDOW_MARGIN_CM);
+    struct trk_span along_cm = {wedge->r_cm + dr_cm.low - TRK_WINDOW_MARGIN_CM,
+                                wedge->r_cm + dr_cm.high + TRK_WINDOW_MARGIN_CM};
+    if (barrel)
+        along_cm = trk_span_in_barrel(dr_cm, wedge, search->bounds, TRK_WINDOW_MARGIN_CM);
     const uint32_t reach_units = (uint32_t)(int32_t)cuts->max_dphi_units;
-    return trk_window_of(search, barrel, wedge, dr_cm, TRK_WINDOW_MARGIN_CM, phi_units - reach_units,
-                         2 * reach_units);
+    struct trk_window window =
+        trk_flat_window(&search->grid, phi_units - reach_units, 2 * reach_units, along_cm.low, along_cm.high);
+    window.columns = ((dr_cm.low <= dr_cm.high) & (along_cm.low <= along_cm.high)) ? window.columns : 0;
+    return window;
 }
 
 /* An outer doublet, ready to be extended inwards. */
@@ -149,16 +144,26 @@ TRK_INLINE float trk_phi_reach_units(const struct trk_doublet_line *line, const 
     return inwards_cm * ((inwards_cm + line->dr_cm) * curving_per_cm2 + 2.1F * line->per_dr) + 4;
 }
 
-/* Where a doublet's line crosses an inner layer. */
-struct trk_inner_crossing {
-    struct trk_window window;
-    float reach_cm;
-    uint32_t phi_units, width_units;
-};
+/* Sets a window's band to what lies within reach_cm of the line in z. */
+TRK_INLINE void trk_set_band(struct trk_window *window, const struct trk_layer_grid *grid, bool barrel,
+                             const struct trk_doublet_line *line, float reach_cm)
+{
+    const float slope = barrel ? line->slope : line->inverse_slope;
+    const float tilt = slope * grid->along_per_across;
+    const float start = trk_units_on(grid->along, barrel ? line->z_cm : line->r_cm) -
+                        tilt * (trk_units_on(grid->across, barrel ? line->r_cm : line->z_cm) - 0.5F);
+    /* A key has lost its fractions of a unit. */
+    const float reach =
+        (barrel ? reach_cm : reach_cm * fabsf(slope)) * grid->along.units_per_cm + 0.51F * fabsf(tilt) + 3;
+    /* Otherwise the integers could overflow, and the band is the whole layer. */
+    const bool is_narrow = (reach < 8000) & (fabsf(start) < 2e6F);
+    window->low = (int32_t)(is_narrow ? (start - reach) * TRK_BAND_STEPS : 0);
+    window->tilt = (int32_t)(is_narrow ? tilt * TRK_BAND_STEPS : 0);
+    window->width = (int32_t)(is_narrow ? reach * (2 * TRK_BAND_STEPS) : (float)TRK_LAST_BAND_STEP);
+}
 
-TRK_INLINE struct trk_inner_crossing trk_inner_crossing_of(const struct trk_search *search, bool barrel,
-                                                           const struct trk_doublet_line *line,
-                                                           float max_kink_rad)
+TRK_INLINE struct trk_window trk_inner_window(const struct trk_search *search, bool barrel,
+                                              const struct trk_doublet_line *line, float max_kink_rad)
 {
     const struct trk_wedge wedge = {
         line->r_cm, line->z_cm, {line->slope, line->slope}, {line->inverse_slope, line->inverse_slope}};
@@ -167,57 +172,20 @@ TRK_INLINE struct trk_inner_crossing trk_inner_crossing_of(const struct trk_sear
     if (!barrel)
         dr_cm =
             trk_span_at_disk(dr_cm, &wedge, search->bounds, trk_z_reach_cm(line, max_kink_rad, -dr_cm.low));
+    const float reach_cm = fabsf(trk_z_reach_cm(line, max_kink_rad, -dr_cm.low));
+    const struct trk_span z_cm = trk_span_in_barrel(dr_cm, &wedge, search->bounds, reach_cm);
+
     const float reach_units = trk_phi_reach_units(line, search, -dr_cm.low),
                 most_units = search->cuts.max_dphi_units;
     const float one = line->dphi_units_per_cm * dr_cm.low, other = line->dphi_units_per_cm * dr_cm.high;
     const float low_units = trk_clamp(trk_min(one, other) - reach_units, -most_units, most_units);
     const int32_t low = (int32_t)low_units,
                   high = (int32_t)trk_clamp(trk_max(one, other) + reach_units, low_units, most_units);
-    struct trk_inner_crossing crossing;
-    crossing.reach_cm = trk_z_reach_cm(line, max_kink_rad, -dr_cm.low);
-    crossing.phi_units = line->phi_units + (uint32_t)low;
-    crossing.width_units = (uint32_t)(high - low);
-    crossing.window = trk_window_of(search, barrel, &wedge, dr_cm, crossing.reach_cm, crossing.phi_units,
-                                    crossing.width_units);
-    return crossing;
-}
-
-/* Passes the keys of all hits within reach of a doublet's line. The arithmetic wraps around, which can only
- * let more pass. */
-struct trk_key_filter {
-    uint32_t per_across, along_low, along_width;
-    uint32_t phi_low, phi_width;
-};
-
-TRK_INLINE bool trk_key_passes(struct trk_key_filter filter, uint32_t key)
-{
-    const uint32_t along = key + (key & TRK_KEY_ACROSS_MASK) * filter.per_across;
-    return (along - filter.along_low <= filter.along_width) &
-           ((key << TRK_ALONG_BITS) - filter.phi_low <= filter.phi_width);
-}
-
-TRK_INLINE struct trk_key_filter trk_key_filter_for(const struct trk_search *search, bool barrel,
-                                                    const struct trk_doublet_line *line,
-                                                    const struct trk_inner_crossing *crossing)
-{
-    /* The line in the grid's units is along = start + tilt across. */
-    const struct trk_layer_grid *grid = &search->grid;
-    const float slope = barrel ? line->slope : line->inverse_slope;
-    const float tilt = slope * grid->along_per_across;
-    const float start = trk_units_on(grid->along, barrel ? line->z_cm : line->r_cm) -
-                        tilt * (trk_units_on(grid->across, barrel ? line->r_cm : line->z_cm) - 0.5F);
-    /* A key has lost its fractions of a unit, and so will the start. */
-    const float reach =
-        (barrel ? crossing->reach_cm : crossing->reach_cm * fabsf(slope)) * grid->along.units_per_cm +
-        0.51F * fabsf(tilt) + 3;
-    /* Otherwise the integers could overflow. */
-    const bool is_narrow = (fabsf(reach) < 8000) & (fabsf(start) < 2e6F);
-    const uint32_t phi_scale = (uint32_t)((1ULL << 32) / TRK_KEY_PHI_PERIOD);
-    const struct trk_key_filter filter = {
-        (uint32_t)(int32_t)(is_narrow ? tilt * -(float)(1 << TRK_KEY_ALONG_SHIFT) : 0),
-        (uint32_t)(int32_t)(is_narrow ? start - reach : 0) << TRK_KEY_ALONG_SHIFT,
-        ((uint32_t)(int32_t)(is_narrow ? 2 * reach : 0) << TRK_KEY_ALONG_SHIFT) - 1,
-        (crossing->phi_units - TRK_KEY_PHI_STEP) * phi_scale,
-        trk_min_u32(crossing->width_units + 2 * TRK_KEY_PHI_STEP, TRK_KEY_PHI_PERIOD) * phi_scale - 1};
-    return filter;
+    struct trk_window window;
+    window.phi_units = line->phi_units + (uint32_t)low;
+    window.phi_width_units = (uint32_t)(high - low);
+    const uint32_t columns = trk_columns_over(window.phi_units, window.phi_width_units);
+    window.columns = ((dr_cm.low <= dr_cm.high) & (!barrel | (z_cm.low <= z_cm.high))) ? columns : 0;
+    trk_set_band(&window, &search->grid, barrel, line, reach_cm);
+    return window;
 }
