@@ -7,9 +7,11 @@ extern "C" {
 
 constexpr int TILE_THREADS = 384;
 
-static __global__ void find_clusters(const trk_tpc_frame_view view, const trk_tpc_fragment fragment)
+static __global__ void __launch_bounds__(TILE_THREADS)
+    find_clusters(const trk_tpc_frame_view view, const trk_tpc_fragment fragment)
 {
     __shared__ trk_tpc_tile tile;
+    trk_assume_block_size<TILE_THREADS>();
     trk_tpc_find_in_tile(&tile, &view, fragment, blockIdx.x, blockIdx.y);
 }
 

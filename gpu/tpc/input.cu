@@ -40,7 +40,9 @@ static __global__ void index_pages(const trk_tpc_frame_view view)
         trk_tpc_index_page(&view, &view.chunks[index]);
 }
 
-static __global__ void fill_map(const trk_tpc_frame_view view, const trk_tpc_fragment fragment)
+/* It waits for memory, so it needs all the threads that a multiprocessor can hold. */
+static __global__ void __launch_bounds__(BLOCK_THREADS, trk_blocks_that_fit(BLOCK_THREADS, 8))
+    fill_map(const trk_tpc_frame_view view, const trk_tpc_fragment fragment)
 {
     trk_tpc_fill_from_chunk(&view, &fragment, view.chunks[blockIdx.x]);
 }

@@ -16,7 +16,7 @@
 
 /* After charge sharing, a cell holds its weight (the charge for each cluster) and these bits. */
 enum {
-    TRK_TPC_NEAR = 0x4000, /* it is a survivor, or has one in ring 1 */
+    TRK_TPC_NEAR = 0x4000, /* its digit is a survivor, or has one in ring 1 */
     TRK_TPC_SHARED = 0x8000,
 };
 
@@ -25,7 +25,7 @@ enum {
     TRK_TPC_CELL_DIGIT = 1,
     TRK_TPC_CELL_USABLE = 2, /* it has charge, and its pad is not noisy */
     TRK_TPC_CELL_PEAK = 4,
-    TRK_TPC_CELL_SURVIVOR = 8,
+    TRK_TPC_CELL_SHARE = 16, /* the upper four bits count the survivors that share its charge */
 };
 
 TRK_INLINE int trk_tpc_sign(int x)
@@ -73,41 +73,19 @@ TRK_INLINE bool trk_tpc_survives(const struct trk_tpc_cuts *cuts, const uint16_t
     return true;
 }
 
-/* Counts survivors in ring 1 and the cell itself. No two peaks touch, so a survivor gets exactly 1. */
-TRK_INLINE uint32_t trk_tpc_survivors_near(const uint8_t *cell_flags, int stride)
+/* Whether the cell at (a, b) in a survivor's ring 2 gives it a share: if no survivor is nearer, and a cell
+ * with charge connects the two. */
+TRK_INLINE bool trk_tpc_shares_from_beyond(const uint16_t *survivor, const uint8_t *cell_flags, int stride,
+                                           int a, int b)
 {
-    uint32_t count = 0;
-    TRK_UNROLL
-    for (int b = -1; b <= 1; b++) {
-        TRK_UNROLL
-        for (int a = -1; a <= 1; a++)
-            count += (cell_flags[b * stride + a] & TRK_TPC_CELL_SURVIVOR) != 0;
-    }
-    return count;
-}
-
-/* Counts the survivors in ring 2 that a cell with charge connects to this one. */
-TRK_INLINE uint32_t trk_tpc_survivors_beyond(const uint8_t *cell_flags, int stride)
-{
-    uint32_t count = 0;
-    TRK_UNROLL
-    for (int b = -2; b <= 2; b++) {
-        TRK_UNROLL
-        for (int a = -2; a <= 2; a++)
-            count += trk_tpc_in_ring_2(a, b) && (cell_flags[b * stride + a] & TRK_TPC_CELL_SURVIVOR) &&
-                     (cell_flags[b / 2 * stride + a / 2] & TRK_TPC_CELL_USABLE);
-    }
-    return count;
+    return (cell_flags[b * stride + a] & TRK_TPC_CELL_DIGIT) && !(survivor[b * stride + a] & TRK_TPC_NEAR) &&
+           (cell_flags[(b - b / 2) * stride + a - a / 2] & TRK_TPC_CELL_USABLE);
 }
 
 /* Deconvolution: a digit's charge goes in equal shares to the nearest survivors. */
-TRK_INLINE uint16_t trk_tpc_shared_cell(uint32_t charge, const uint8_t *cell_flags, int stride)
+TRK_INLINE uint16_t trk_tpc_shared_cell(uint32_t cell, uint32_t shares)
 {
-    uint32_t count = trk_tpc_survivors_near(cell_flags, stride);
-    uint32_t near = count > 0 ? TRK_TPC_NEAR : 0;
-    if (count == 0)
-        count = trk_tpc_survivors_beyond(cell_flags, stride);
-    return (uint16_t)(near | (count > 1 ? TRK_TPC_SHARED | charge / count : charge));
+    return (uint16_t)(TRK_TPC_SHARED | (cell & TRK_TPC_NEAR) | (cell & TRK_TPC_MAX_CHARGE) / shares);
 }
 
 /* Sums of weights over a cluster's members. All are below 2^24, so exact as floats. */

@@ -31,7 +31,7 @@ enum {
 
 struct trk_tpc_tile {
     uint16_t cells[TRK_TPC_TILE_CELLS];
-    uint8_t cell_flags[TRK_TPC_TILE_CELLS];
+    uint8_t cell_flags[TRK_TPC_TILE_CELLS] __attribute__((aligned(4)));
     uint16_t list[TRK_TPC_TILE_PEAKS]; /* cell indices: first of peaks, then of survivors, then of clusters */
     uint32_t pool_first;
 };
@@ -163,18 +163,53 @@ TRK_BLOCK_INLINE uint32_t trk_tpc_filter_list(struct trk_tpc_tile *tile, struct 
     return kept;
 }
 
-/* Turns charges into weights in place. That is safe because a cell reads only its neighbours' cell_flags. */
+TRK_BLOCK_INLINE void trk_tpc_add_share(struct trk_tpc_tile *tile, uint32_t cell)
+{
+#ifdef __CUDACC__
+    /* The hardware has no 8-bit atomics. */
+    atomicAdd((uint32_t *)tile->cell_flags + cell / 4, TRK_TPC_CELL_SHARE << cell % 4 * 8);
+#else
+    tile->cell_flags[cell] += TRK_TPC_CELL_SHARE;
+#endif
+}
+
+/* Each survivor counts itself in the digits of one ring; ring 1 includes its own cell. There are far fewer
+ * survivors than digits, so this is quicker than a search from each digit. Synchronises. */
+TRK_BLOCK_INLINE void trk_tpc_claim_shares(struct trk_tpc_tile *tile, int stride, uint32_t survivor_count,
+                                           int ring)
+{
+    TRK_BLOCK_FOR (i, survivor_count) {
+        const uint32_t peak = tile->list[i];
+        TRK_UNROLL
+        for (int b = -ring; b <= ring; b++) {
+            TRK_UNROLL
+            for (int a = -ring; a <= ring; a++) {
+                const uint32_t cell = peak + (uint32_t)(b * stride + a);
+                if (ring == 1 && (tile->cell_flags[cell] & TRK_TPC_CELL_DIGIT)) {
+                    tile->cells[cell] |= TRK_TPC_NEAR; /* all writers agree on the value */
+                    trk_tpc_add_share(tile, cell);
+                } else if (trk_tpc_in_ring_2(a, b) &&
+                           trk_tpc_shares_from_beyond(&tile->cells[peak], &tile->cell_flags[peak], stride, a,
+                                                      b)) {
+                    trk_tpc_add_share(tile, cell);
+                }
+            }
+        }
+    }
+    trk_block_sync();
+}
+
+/* Turns charges into weights. */
 TRK_BLOCK_INLINE void trk_tpc_share_charges(struct trk_tpc_tile *tile, struct trk_tpc_tile_shape shape,
                                             uint32_t survivor_count)
 {
-    TRK_BLOCK_FOR (i, survivor_count)
-        tile->cell_flags[tile->list[i]] |= TRK_TPC_CELL_SURVIVOR;
-    trk_block_sync(); /* all survivors are marked */
+    trk_tpc_claim_shares(tile, shape.stride, survivor_count, 1);
+    trk_tpc_claim_shares(tile, shape.stride, survivor_count, 2);
     const struct trk_tpc_cell_range range = trk_tpc_cells_within(shape, 2);
     TRK_BLOCK_FOR (i, range.count) {
-        uint32_t cell = range.first + i;
-        if (tile->cell_flags[cell] & TRK_TPC_CELL_DIGIT)
-            tile->cells[cell] = trk_tpc_shared_cell(tile->cells[cell], &tile->cell_flags[cell], shape.stride);
+        const uint32_t cell = range.first + i, shares = tile->cell_flags[cell] / TRK_TPC_CELL_SHARE;
+        if (shares > 1)
+            tile->cells[cell] = trk_tpc_shared_cell(tile->cells[cell], shares);
     }
     trk_block_sync(); /* all weights are there */
 }

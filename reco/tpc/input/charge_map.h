@@ -84,7 +84,7 @@ TRK_BLOCK_INLINE void trk_tpc_fill_from_records(const struct trk_tpc_frame_view 
         uint32_t mask = trk_tpc_record_mask(&page, record);
         if (!(mask >> row & 1) || !trk_tpc_span_has(fragment->mapped, bin))
             continue;
-        uint32_t row_start = trk_tpc_row_start(&page, record, trk_tpc_bits_set(mask & ((1U << row) - 1)));
+        uint32_t row_start = trk_tpc_row_start(&page, record, trk_count_bits(mask & ((1U << row) - 1)));
         trk_tpc_fill_from_row(view, fragment, &page, row_start, page.rows.first + row, bin);
     }
 }

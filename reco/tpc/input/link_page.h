@@ -80,7 +80,7 @@ TRK_INLINE struct trk_tpc_link_header trk_tpc_link_header_at(const struct trk_tp
     link.card = first & 0x1F;
     if (!(first & TRK_TPC_FLAG_ALL_GROUPS))
         link.groups = first >> 6 << 8 | trk_tpc_byte_at(payload, link.masks_start++);
-    link.end = link.masks_start + trk_tpc_bits_set(link.groups);
+    link.end = link.masks_start + trk_count_bits(link.groups);
     return link;
 }
 
@@ -101,8 +101,7 @@ TRK_INLINE struct trk_tpc_channels trk_tpc_channels_of(const struct trk_tpc_payl
 
 TRK_INLINE uint32_t trk_tpc_channel_count(struct trk_tpc_channels channels)
 {
-    return trk_tpc_bits_set((uint32_t)channels.low) + trk_tpc_bits_set((uint32_t)(channels.low >> 32)) +
-           trk_tpc_bits_set(channels.high);
+    return trk_count_bits(channels.low) + trk_count_bits(channels.high);
 }
 
 /* Removes and returns the lowest channel. Requires one. */

@@ -5,6 +5,7 @@
  * A sector has 20 streams of pages, two endpoints for each region. No page holds data of two orbits. */
 #pragma once
 
+#include "reco/base/exact_math.h"
 #include "reco/tpc/detector/parameters.h"
 
 /* Byte offsets in a page. O2 leaves some fields 0 when it encodes into memory, so decoding must not need
@@ -100,15 +101,6 @@ TRK_INLINE uint32_t trk_tpc_u16_at(const uint8_t *bytes, uint32_t offset)
 TRK_INLINE uint32_t trk_tpc_u32_at(const uint8_t *bytes, uint32_t offset)
 {
     return trk_tpc_u16_at(bytes, offset) | trk_tpc_u16_at(bytes, offset + 2) << 16;
-}
-
-TRK_INLINE uint32_t trk_tpc_bits_set(uint32_t mask)
-{
-#ifdef __CUDA_ARCH__
-    return __popc(mask);
-#else
-    return (uint32_t)__builtin_popcount(mask);
-#endif
 }
 
 TRK_INLINE uint32_t trk_tpc_page_unit(const uint8_t *bytes)

@@ -22,7 +22,7 @@ TRK_INLINE uint32_t trk_tpc_record_mask(const struct trk_tpc_page *page, uint32_
 /* Where the index-th of the record's rows with data starts. */
 TRK_INLINE uint32_t trk_tpc_row_start(const struct trk_tpc_page *page, uint32_t record, uint32_t index)
 {
-    return index == 0 ? record + 2 * trk_tpc_bits_set(trk_tpc_record_mask(page, record))
+    return index == 0 ? record + 2 * trk_count_bits(trk_tpc_record_mask(page, record))
                       : trk_tpc_u16_at(page->bytes, record + 2 * index);
 }
 
@@ -40,7 +40,7 @@ TRK_INLINE uint32_t trk_tpc_row_end(const struct trk_tpc_page *page, uint32_t ro
 
 TRK_INLINE uint32_t trk_tpc_next_record(const struct trk_tpc_page *page, uint32_t record)
 {
-    uint32_t rows = trk_tpc_bits_set(trk_tpc_record_mask(page, record));
+    uint32_t rows = trk_count_bits(trk_tpc_record_mask(page, record));
     if (rows == 0)
         return record + 2;
     return (trk_tpc_row_end(page, trk_tpc_row_start(page, record, rows - 1)) + 1) & ~1U;
