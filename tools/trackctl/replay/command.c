@@ -90,13 +90,14 @@ static bool check_request(struct request *request, struct trk_error *error)
            trk_fail(error, "--section-events needs --run");
 }
 
-/* All parts of an event must be in shared memory at once, and the next events should be on their way. */
+/* All parts of an event must be in shared memory at once, and the daemon needs one for each stream and some
+ * more waiting. */
 static uint64_t choose_memory(const struct replay *replay)
 {
     const struct request *request = replay->request;
     if (request->memory_bytes > 0)
         return request->memory_bytes;
-    uint64_t bytes = 4 * replay->supply.events[0].body.size;
+    uint64_t bytes = 8 * replay->supply.events[0].body.size;
     bytes = bytes < TRK_DEFAULT_PUBLISHER_BYTES ? TRK_DEFAULT_PUBLISHER_BYTES : bytes;
     bytes /= request->sources >= 4 ? 2 : 1; /* not by their number, as shares differ in size */
     return bytes < MAX_DEFAULT_MEMORY_BYTES ? bytes : MAX_DEFAULT_MEMORY_BYTES;
