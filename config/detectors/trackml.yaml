@@ -2,7 +2,7 @@
 # In the given events, which were used for tuning (1, of 63231 hits each):
 #   efficiency above 0.5 GeV: 99.7% of 3573 particles that cross three layers
 #   efficiency above 0.9 GeV: 99.9% of 1429 particles that cross three layers
-#   fakes: 0.7% of all tracks, 0.6% above 0.9 GeV; duplicates: 0.00%
+#   fakes: 1.1% of all tracks, 0.6% above 0.9 GeV; duplicates: 0.00%
 
 inputs:
   - endpoint: tcp://127.0.0.1:5550
@@ -60,42 +60,42 @@ pixel:
   following:
     mode: always
     seed_weights:
-      constant: 5.8
-      layers: 10.64
-      chi2: 0.41
-      log_chi2: 1.53
-      window: 1.16
-      hit_density: 0.67
+      constant: 3.63
+      layers: 6.53
+      chi2: 0.11
+      log_chi2: 1.6
+      window: 0.94
+      hit_density: 0.41
       event_hits: -0.01
-      innermost: -3.77
-      barrels: 0.81
-      slope: 2.36
-      first_radius: 1.03
-      last_radius: -6.39
+      innermost: -1.74
+      barrels: -0.58
+      slope: 1.07
+      first_radius: -0.36
+      last_radius: 0.2
       zip: 0
-      inverse_pt: 3.78
-      log_inverse_pt: -1.59
-      tip: 0.42
-      log_tip: 1.81
-      tip_error: -1.81
-      inner_holes: 1.28
-      middle_holes: 1.59
-      outer_holes: 0.57
+      inverse_pt: -0.68
+      log_inverse_pt: 0.58
+      tip: 0.3
+      log_tip: 1.06
+      tip_error: -0.47
+      inner_holes: 0
+      middle_holes: 1.54
+      outer_holes: 1.41
       overlap_hits: 0
       overlap_fit: 0
-      clusters: -2.21
-      raised_charge: 2.8
+      clusters: -1.45
+      raised_charge: 1.43
       high_charge: 0
       low_charge: 0
       length: -0.34
-      short_x: 0.3
-      long_x: 0.2
-      short_y: 0.89
-      long_y: 0.37
-      excess_y: 0.03
-      edges: 0.91
-      merged: 5.22
-      least_charge: -4.44
+      short_x: 0.13
+      long_x: 0.13
+      short_y: 0.7
+      long_y: 0.22
+      excess_y: 0.04
+      edges: 0.76
+      merged: 3.28
+      least_charge: -3.33
       no_collision: 0
       shared_hits: 0
   triplets:
@@ -105,44 +105,44 @@ pixel:
     max_tight_score: 1.83
     max_tight_tip_sigmas: 1000
     weights:
-      constant: -9.02
+      constant: -8.18
       layers: 0
-      chi2: 0.39
-      log_chi2: 1.52
-      window: 0.75
-      hit_density: 0.71
+      chi2: 0.26
+      log_chi2: 1.65
+      window: 0.8
+      hit_density: 0.74
       event_hits: -0.01
-      innermost: -0.83
-      barrels: -0.26
-      slope: 0.14
-      first_radius: -0.05
-      last_radius: 0
+      innermost: -0.54
+      barrels: -0.43
+      slope: 0.53
+      first_radius: -0.1
+      last_radius: 0.02
       zip: 0
-      inverse_pt: 0.01
-      log_inverse_pt: -0.78
-      tip: 0.02
-      log_tip: 1
-      tip_error: -0.26
-      inner_holes: 3.5
-      middle_holes: 5.82
-      outer_holes: 4.11
-      overlap_hits: -0.87
-      overlap_fit: 0.54
-      clusters: -2.04
-      raised_charge: 2.68
+      inverse_pt: 0.35
+      log_inverse_pt: -0.95
+      tip: 0.29
+      log_tip: 0.35
+      tip_error: -0.22
+      inner_holes: 3.05
+      middle_holes: 4.93
+      outer_holes: 3.57
+      overlap_hits: -0.22
+      overlap_fit: 0.46
+      clusters: -2.1
+      raised_charge: 2.44
       high_charge: 0
       low_charge: 0
       length: -0.53
-      short_x: 0.68
-      long_x: 0.24
-      short_y: 0.86
-      long_y: 0.26
-      excess_y: 0.09
-      edges: 2.4
-      merged: 4.82
-      least_charge: -3.88
-      no_collision: 1.92
-      shared_hits: 8.93
+      short_x: 0.7
+      long_x: 0.25
+      short_y: 0.89
+      long_y: 0.25
+      excess_y: 0.11
+      edges: 3
+      merged: 5.48
+      least_charge: -3.7
+      no_collision: 1.71
+      shared_hits: 7.82
     network: []
   quadruplets:
     min_pt_gev: 0.216
@@ -150,41 +150,41 @@ pixel:
     max_zip_cm: 21
     max_tight_score: 1.83
     weights:
-      constant: -12.89
-      layers: 7.2
-      chi2: 0
-      log_chi2: 1.98
-      window: 0.55
-      hit_density: 0.58
-      event_hits: -0.02
-      innermost: 0.21
-      barrels: -0.26
-      slope: 1.55
-      first_radius: -0.09
-      last_radius: -0.14
+      constant: -5.21
+      layers: 6.25
+      chi2: 0.11
+      log_chi2: 1.33
+      window: 0.67
+      hit_density: 0.45
+      event_hits: -0.01
+      innermost: 0.11
+      barrels: -0.24
+      slope: 0.97
+      first_radius: 0.03
+      last_radius: -0.06
       zip: 0
-      inverse_pt: -0.56
-      log_inverse_pt: -0.04
+      inverse_pt: -0.4
+      log_inverse_pt: -0.09
       tip: 0
       log_tip: 0
-      tip_error: 0.35
-      inner_holes: 3.63
-      middle_holes: 2.11
-      outer_holes: 3.55
-      overlap_hits: 0.17
-      overlap_fit: 0.07
-      clusters: -1.73
-      raised_charge: 2.75
+      tip_error: 0.27
+      inner_holes: 3.76
+      middle_holes: 1.81
+      outer_holes: 3.41
+      overlap_hits: -0.32
+      overlap_fit: 0.21
+      clusters: -1.63
+      raised_charge: 2.59
       high_charge: 0
       low_charge: 0
-      length: -0.55
-      short_x: 0.63
-      long_x: 0.16
+      length: -0.6
+      short_x: 0.66
+      long_x: 0.18
       short_y: 0.78
-      long_y: 0.19
-      excess_y: 0.08
-      edges: 1.89
-      merged: 4.24
-      least_charge: -3.7
+      long_y: 0.21
+      excess_y: 0.06
+      edges: 2.71
+      merged: 4.75
+      least_charge: -3.77
       no_collision: 0
-      shared_hits: 10.59
+      shared_hits: 9.44
