@@ -27,7 +27,8 @@ struct trk_group_state {
     struct trk_gap_counts gaps[TRK_MAX_GROUP_MODULES];
 };
 
-/* One address serves all three. Their odd number keeps neighbouring threads in different banks. */
+/* Side by side, these need only one address computed. With three words, consecutive entries lie in different
+ * banks of shared memory. */
 struct trk_digi_entry {
     uint32_t key;
     uint32_t next;      /* in its slot's list; later the pixel's root */
@@ -43,7 +44,7 @@ struct trk_cluster_scratch {
     uint32_t *module_rules;
     struct trk_gap_counts *gaps;
     uint32_t capacity;
-    uint32_t reused_bytes;        /* at `clusters` */
+    uint32_t reused_bytes;        /* at `clusters`, less the room for digis[-1] */
     struct trk_digi_entry *digis; /* the one before the first ends every list, as TRK_NONE is -1 */
     uint32_t *parents;            /* later, at a root: the inverse of its lowest key; then its hit's rank */
     uint16_t *charges;            /* of a FED's digis */

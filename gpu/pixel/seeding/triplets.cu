@@ -48,7 +48,8 @@ struct warp_state {
     const trk_search *outer_searches;
     uint32_t layer, first_middle;                                   /* the second is that of lane 0 */
     uint32_t most_triplets, most_neighbours, unreported_candidates; /* these three are each lane's own */
-    uint32_t stops_doublets, stops_triplets; /* past a limit, only the counts of earlier limits go on */
+    /* Past a limit, only the counts of earlier limits go on. As bools, these would cost more instructions. */
+    uint32_t stops_doublets, stops_triplets;
 };
 
 /* One load, where the compiler would make one for each field that is used. */
@@ -138,7 +139,8 @@ static __device__ __forceinline__ void filter_range(warp_state &state, trk_windo
     } while (any_lane(count > 0) && !state.stops_triplets);
 }
 
-/* Returns the hits that are still to be tested. */
+/* Returns the hits that are still to be tested. The count stops above the largest limit, so it cannot wrap.
+ */
 static __device__ __forceinline__ trk_hit_range count_inner_range(warp_state &state,
                                                                   const trk_layer_grid &grid,
                                                                   trk_window window, uint32_t step)
@@ -275,7 +277,7 @@ static __device__ __forceinline__ void prefetch_grid(const trk_event_view &view,
     trk_prefetch_all(view.grid_keys, trk_tracked_hits(&view), thread, threads);
 }
 
-/* The event's middle hits are cut into tasks of `task_hits` or fewer, which are dealt to its warps in turn.
+/* The event's middle hits are cut into tasks of up to 1 << task_shift, which are dealt to its warps in turn.
  */
 static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, trk_blocks_that_fit(WARPS_PER_BLOCK *WARP, 7))
     find_triplets(const __grid_constant__ trk_launch launch,

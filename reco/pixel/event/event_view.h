@@ -30,9 +30,8 @@ struct trk_space_point {
     uint32_t layer_and_hit; /* the hit's index in the low bits */
 } __attribute__((aligned(16)));
 
-/* The units across the layer that a column's hits span. The lowest counts from the top, so that both start at
- * 0.
- */
+/* The units across the layer that a column's hits span. The lowest counts down from the top, so that both
+ * fields start as zeros and only rise. */
 struct trk_column_extent {
     uint32_t highest, inverted_lowest;
 } __attribute__((aligned(8)));
@@ -156,7 +155,7 @@ struct trk_event_state {
     uint64_t triplet_candidates;
     uint32_t trigger_plus_one, bunch_crossing_plus_one; /* 0 without a FED header */
     struct trk_beam_fit_record beam_fit;
-    uint32_t longer_ntuplets, three_hit_ntuplets; /* that are stored, in this order */
+    uint32_t longer_ntuplets, three_hit_ntuplets; /* stored in this order, unless over the limit */
     uint32_t seeds, first_round_seeds, track_hits;
     uint32_t loose_candidates; /* counts.candidates includes these until the event is finalized */
     uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];

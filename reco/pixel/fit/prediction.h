@@ -131,7 +131,7 @@ TRK_INLINE struct trk_window trk_window_around(const struct trk_road *road, cons
                    last = (uint32_t)(high_units + (2 * TRK_PHI_UNITS + 2));
     const float low_cm = trk_min(road->along_cm[0], road->along_cm[1]) - road->along_margin_cm,
                 high_cm = trk_max(road->along_cm[0], road->along_cm[1]) + road->along_margin_cm;
-    return trk_flat_window(grid, first, last - first, low_cm, high_cm);
+    return trk_rectangle(grid, first, last - first, low_cm, high_cm);
 }
 
 TRK_INLINE bool trk_is_on_road(const struct trk_road *road, struct trk_space_point point)

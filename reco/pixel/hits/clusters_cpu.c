@@ -224,7 +224,7 @@ TRK_INLINE void prefetch(const void *start, size_t bytes)
 {
     const size_t cache_line_bytes = 64;
     for (size_t offset = 0; offset < bytes; offset += cache_line_bytes)
-        __builtin_prefetch((const uint8_t *)start + offset);
+        trk_prefetch((const uint8_t *)start + offset);
 }
 
 /* The conditions do not stay in a core's cache from one event to the next, so those of the next fragment are

@@ -32,9 +32,9 @@ TRK_WIDE_VECTORS static void test_candidates(const struct trk_event_view *view, 
     queue->count = 0;
     for (const struct candidate *candidate = queue->candidates; candidate < queue->candidates + count;
          candidate++) {
-        __builtin_prefetch(&view->hits[trk_hit_of(grid[candidate->inner])].x_cm);
-        __builtin_prefetch(&view->hits[trk_hit_of(grid[candidate->middle])].x_cm);
-        __builtin_prefetch(&view->hits[trk_hit_of(grid[candidate->outer])].x_cm);
+        trk_prefetch(&view->hits[trk_hit_of(grid[candidate->inner])].x_cm);
+        trk_prefetch(&view->hits[trk_hit_of(grid[candidate->middle])].x_cm);
+        trk_prefetch(&view->hits[trk_hit_of(grid[candidate->outer])].x_cm);
     }
     for (uint32_t t = 0; t < count; t++) {
         const struct candidate candidate = queue->candidates[t];

@@ -61,15 +61,23 @@ TRK_INLINE struct trk_span trk_span_at_disk(struct trk_span dr_cm, const struct 
     return trk_span_above(dr_cm, -wedge->inverse_slopes.low, wedge->z_cm - disk.max_z_cm - reach_cm);
 }
 
-/* The z that the wedge covers over a span of dr, within the bounds of a barrel. */
-TRK_INLINE struct trk_span trk_span_in_barrel(struct trk_span dr_cm, const struct trk_wedge *wedge,
-                                              struct trk_rz_bounds barrel, float reach_cm)
+/* The window that the wedge covers over a span of dr, from phi_units up to phi_units + width_units. */
+TRK_INLINE struct trk_window trk_window_of(const struct trk_search *search, bool barrel,
+                                           const struct trk_wedge *wedge, struct trk_span dr_cm,
+                                           float reach_cm, uint32_t phi_units, uint32_t width_units)
 {
-    const float low_cm = trk_min(wedge->slopes.low * dr_cm.low, wedge->slopes.low * dr_cm.high),
-                high_cm = trk_max(wedge->slopes.high * dr_cm.low, wedge->slopes.high * dr_cm.high);
-    const struct trk_span z_cm = {trk_max(wedge->z_cm + low_cm - reach_cm, barrel.min_z_cm),
-                                  trk_min(wedge->z_cm + high_cm + reach_cm, barrel.max_z_cm)};
-    return z_cm;
+    struct trk_span along_cm = {wedge->r_cm + dr_cm.low - TRK_WINDOW_MARGIN_CM,
+                                wedge->r_cm + dr_cm.high + TRK_WINDOW_MARGIN_CM};
+    if (barrel) {
+        const float low_cm = trk_min(wedge->slopes.low * dr_cm.low, wedge->slopes.low * dr_cm.high),
+                    high_cm = trk_max(wedge->slopes.high * dr_cm.low, wedge->slopes.high * dr_cm.high);
+        along_cm.low = trk_max(wedge->z_cm + low_cm - reach_cm, search->bounds.min_z_cm);
+        along_cm.high = trk_min(wedge->z_cm + high_cm + reach_cm, search->bounds.max_z_cm);
+    }
+    struct trk_window window =
+        trk_rectangle(&search->grid, phi_units, width_units, along_cm.low, along_cm.high);
+    window.columns = ((dr_cm.low <= dr_cm.high) & (along_cm.low <= along_cm.high)) ? window.columns : 0;
+    return window;
 }
 
 /* The lines from a middle hit that meet the beam within max_z0_cm. */
@@ -90,15 +98,9 @@ TRK_INLINE struct trk_window trk_outer_window(const struct trk_search *search, b
                              trk_min(search->bounds.max_r_cm - wedge->r_cm, accepted ? max_dr_cm : -1)};
     if (!barrel)
         dr_cm = trk_span_at_disk(dr_cm, wedge, search->bounds, TRK_WINDOW_MARGIN_CM);
-    struct trk_span along_cm = {wedge->r_cm + dr_cm.low - TRK_WINDOW_MARGIN_CM,
-                                wedge->r_cm + dr_cm.high + TRK_WINDOW_MARGIN_CM};
-    if (barrel)
-        along_cm = trk_span_in_barrel(dr_cm, wedge, search->bounds, TRK_WINDOW_MARGIN_CM);
     const uint32_t reach_units = (uint32_t)(int32_t)cuts->max_dphi_units;
-    struct trk_window window =
-        trk_flat_window(&search->grid, phi_units - reach_units, 2 * reach_units, along_cm.low, along_cm.high);
-    window.columns = ((dr_cm.low <= dr_cm.high) & (along_cm.low <= along_cm.high)) ? window.columns : 0;
-    return window;
+    return trk_window_of(search, barrel, wedge, dr_cm, TRK_WINDOW_MARGIN_CM, phi_units - reach_units,
+                         2 * reach_units);
 }
 
 /* An outer doublet, ready to be extended inwards. */
@@ -155,11 +157,11 @@ TRK_INLINE void trk_set_band(struct trk_window *window, const struct trk_layer_g
     /* A key has lost its fractions of a unit. */
     const float reach =
         (barrel ? reach_cm : reach_cm * fabsf(slope)) * grid->along.units_per_cm + 0.51F * fabsf(tilt) + 3;
-    /* Otherwise the integers could overflow, and the band is the whole layer. */
+    /* Otherwise the integers could overflow. */
     const bool is_narrow = (reach < 8000) & (fabsf(start) < 2e6F);
-    window->low = (int32_t)(is_narrow ? (start - reach) * TRK_BAND_STEPS : 0);
-    window->tilt = (int32_t)(is_narrow ? tilt * TRK_BAND_STEPS : 0);
-    window->width = (int32_t)(is_narrow ? reach * (2 * TRK_BAND_STEPS) : (float)TRK_LAST_BAND_STEP);
+    window->band_low = (int32_t)(is_narrow ? (start - reach) * TRK_BAND_SCALE : 0);
+    window->band_tilt = (int32_t)(is_narrow ? tilt * TRK_BAND_SCALE : 0);
+    window->band_width = (int32_t)(is_narrow ? reach * (2 * TRK_BAND_SCALE) : (float)TRK_WIDEST_BAND);
 }
 
 TRK_INLINE struct trk_window trk_inner_window(const struct trk_search *search, bool barrel,
@@ -173,19 +175,14 @@ TRK_INLINE struct trk_window trk_inner_window(const struct trk_search *search, b
         dr_cm =
             trk_span_at_disk(dr_cm, &wedge, search->bounds, trk_z_reach_cm(line, max_kink_rad, -dr_cm.low));
     const float reach_cm = fabsf(trk_z_reach_cm(line, max_kink_rad, -dr_cm.low));
-    const struct trk_span z_cm = trk_span_in_barrel(dr_cm, &wedge, search->bounds, reach_cm);
-
     const float reach_units = trk_phi_reach_units(line, search, -dr_cm.low),
                 most_units = search->cuts.max_dphi_units;
     const float one = line->dphi_units_per_cm * dr_cm.low, other = line->dphi_units_per_cm * dr_cm.high;
     const float low_units = trk_clamp(trk_min(one, other) - reach_units, -most_units, most_units);
     const int32_t low = (int32_t)low_units,
                   high = (int32_t)trk_clamp(trk_max(one, other) + reach_units, low_units, most_units);
-    struct trk_window window;
-    window.phi_units = line->phi_units + (uint32_t)low;
-    window.phi_width_units = (uint32_t)(high - low);
-    const uint32_t columns = trk_columns_over(window.phi_units, window.phi_width_units);
-    window.columns = ((dr_cm.low <= dr_cm.high) & (!barrel | (z_cm.low <= z_cm.high))) ? columns : 0;
+    struct trk_window window = trk_window_of(search, barrel, &wedge, dr_cm, reach_cm,
+                                             line->phi_units + (uint32_t)low, (uint32_t)(high - low));
     trk_set_band(&window, &search->grid, barrel, line, reach_cm);
     return window;
 }

@@ -25,7 +25,7 @@ enum {
     TRK_TPC_CELL_DIGIT = 1,
     TRK_TPC_CELL_USABLE = 2, /* it has charge, and its pad is not noisy */
     TRK_TPC_CELL_PEAK = 4,
-    TRK_TPC_CELL_SHARE = 16, /* the upper four bits count the survivors that share its charge */
+    TRK_TPC_ONE_SHARE = 16, /* the upper four bits count the survivors that share its charge */
 };
 
 TRK_INLINE int trk_tpc_sign(int x)

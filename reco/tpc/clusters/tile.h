@@ -167,9 +167,9 @@ TRK_BLOCK_INLINE void trk_tpc_add_share(struct trk_tpc_tile *tile, uint32_t cell
 {
 #ifdef __CUDACC__
     /* The hardware has no 8-bit atomics. */
-    atomicAdd((uint32_t *)tile->cell_flags + cell / 4, TRK_TPC_CELL_SHARE << cell % 4 * 8);
+    atomicAdd((uint32_t *)tile->cell_flags + cell / 4, TRK_TPC_ONE_SHARE << cell % 4 * 8);
 #else
-    tile->cell_flags[cell] += TRK_TPC_CELL_SHARE;
+    tile->cell_flags[cell] += TRK_TPC_ONE_SHARE;
 #endif
 }
 
@@ -207,7 +207,7 @@ TRK_BLOCK_INLINE void trk_tpc_share_charges(struct trk_tpc_tile *tile, struct tr
     trk_tpc_claim_shares(tile, shape.stride, survivor_count, 2);
     const struct trk_tpc_cell_range range = trk_tpc_cells_within(shape, 2);
     TRK_BLOCK_FOR (i, range.count) {
-        const uint32_t cell = range.first + i, shares = tile->cell_flags[cell] / TRK_TPC_CELL_SHARE;
+        const uint32_t cell = range.first + i, shares = tile->cell_flags[cell] / TRK_TPC_ONE_SHARE;
         if (shares > 1)
             tile->cells[cell] = trk_tpc_shared_cell(tile->cells[cell], shares);
     }

@@ -90,8 +90,8 @@ static bool check_request(struct request *request, struct trk_error *error)
            trk_fail(error, "--section-events needs --run");
 }
 
-/* All parts of an event must be in shared memory at once, and the daemon needs one for each stream and some
- * more waiting. */
+/* All parts of an event must be in shared memory at once, and several more events must be there to keep all
+ * streams busy. */
 static uint64_t choose_memory(const struct replay *replay)
 {
     const struct request *request = replay->request;

@@ -82,3 +82,37 @@ TestOnBothBackends(links, are_those_of_all_pairs_with_every_window_narrow)
     fixture_start(backend);
     expect_links_of_the_reference(12, 2, 500);
 }
+
+/* One track, and a crowd of hits in B1 that lies 2 cm further along z. */
+static struct trk_bytes track_beside_crowd(uint32_t crowd)
+{
+    shoot(2, 5, 0.1, 0.55, 1);
+    const struct trk_hit beside = run_ok(packed_event()).hits[0];
+    shoot(0, 5, 0.1, 0.55, 1);
+    const struct event_result track = run_ok(packed_event());
+    const float *beam_cm = fixture.conditions.beam.position_cm;
+    const uint32_t count = track.counts.hits + crowd;
+    struct trk_space_point_record *points = fixture_allocate(count, sizeof *points);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct trk_hit hit = i < track.counts.hits ? track.hits[i] : beside;
+        points[i] = (struct trk_space_point_record){i, hit.module, hit.x_cm + beam_cm[0],
+                                                    hit.y_cm + beam_cm[1], hit.z_cm + beam_cm[2]};
+    }
+    return event_of_records(TRK_SECTION_SPACE_POINTS, sizeof *points, count, points);
+}
+
+TestOnBothBackends(links, a_crowd_in_a_window_passes_the_limit_unless_its_pair_leaves_it_out)
+{
+    fixture.settings.noise.min_hits = 1000000;
+    fixture.settings.triplets.max_kink_barrel_rad = 0.1F;
+    fixture_start(backend);
+    const struct trk_bytes crowded = track_beside_crowd(TRK_MAX_NEIGHBOURS);
+    cr_assert_eq(run_body(crowded).cause, TRK_LIMIT_HIT_TRIPLES);
+    run_ok(track_beside_crowd(TRK_MAX_NEIGHBOURS - 1));
+
+    for (uint32_t i = 0; i < fixture.settings.doublets.layer_pair_count; i++)
+        if (strcmp(fixture.settings.doublets.layer_pairs[i].inner, "B1") == 0)
+            fixture.settings.doublets.layer_pairs[i].max_inner_z_cm = 1;
+    fixture_reload();
+    cr_assert_eq(run_ok(crowded).counts.tracks, 1);
+}
