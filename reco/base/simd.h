@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <stddef.h>
+#include <string.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -44,15 +45,13 @@ TRK_INLINE uint32_t trk_first_lanes(uint32_t count)
  * up to TRK_SIMD_WIDTH entries. */
 TRK_INLINE uint32_t trk_list_lanes(uint32_t *list, uint32_t first, uint32_t bits)
 {
-    static const uint32_t set_bits[16][4] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
-                                             {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
-                                             {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    const uint32_t low = bits & 0xFU, high = bits >> 4;
-    uint32_t *middle = list + __builtin_popcount(low);
-    for (size_t k = 0; k < 4; k++)
-        list[k] = first + set_bits[low][k];
-    for (size_t k = 0; k < 4; k++)
-        middle[k] = first + 4 + set_bits[high][k];
+    typedef uint32_t four_lanes __attribute__((vector_size(16)));
+    static const four_lanes set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                            {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                            {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    const four_lanes low = first + set_bits[bits & 0xFU], high = first + 4 + set_bits[bits >> 4];
+    memcpy(list, &low, sizeof low);
+    memcpy(list + __builtin_popcount(bits & 0xFU), &high, sizeof high);
     return (uint32_t)__builtin_popcount(bits);
 }
 

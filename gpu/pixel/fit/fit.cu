@@ -5,26 +5,13 @@ extern "C" {
 #include "reco/pixel/fit/seeds.h"
 }
 
-/* The fit would otherwise wait for each hit in turn, and then for its module. */
-static __device__ __forceinline__ void prefetch(const trk_event_view &view, const uint32_t *hits, int count)
-{
-    trk_prefetch_hits(&view, hits, count);
-    TRK_FOR_HITS (i, 0, count) {
-        const uint32_t module = view.hits[hits[i]].module;
-        trk_prefetch(&view.params->conditions.modules[module].axes);
-        trk_prefetch(&view.params->conditions.modules[module].sensor);
-        trk_prefetch(&view.module_hits[module]);
-        trk_prefetch(&view.module_first_hit[module]);
-        trk_prefetch(&view.module_first_number[module]);
-    }
-}
-
 template <int MOST_HITS, bool AS_SEED>
 static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &view, uint32_t index)
 {
     const trk_ntuplet ntuplet = view.ntuplets[index];
     const int hit_count = MOST_HITS <= TRK_MAX_SEED_HITS ? MOST_HITS : trk_hit_count(&ntuplet);
-    prefetch(view, ntuplet.hits, MOST_HITS == 3 ? 3 : 4);
+    trk_prefetch_hits(&view, ntuplet.hits, MOST_HITS == 3 ? 3 : 4);
+    trk_prefetch_modules(&view, ntuplet.hits, MOST_HITS == 3 ? 3 : 4);
     const trk_fit_input input = trk_fit_input_of(&view, ntuplet.hits, hit_count, MOST_HITS);
     const trk_fitted fitted = trk_fit_ntuplet(input);
     const float score = trk_score_of(view.params, fitted.terms, MOST_HITS, AS_SEED);

@@ -6,7 +6,7 @@ TRK_DEFINE_SOA(trk_fitted)
 TRK_DEFINE_SOA(trk_path)
 
 enum {
-    MOST_GROUPED_HITS = 4 /* only a constant length gives vectors, and longer n-tuplets are rare */
+    MOST_GROUPED_HITS = 5 /* only a constant length gives vectors, and longer n-tuplets are rare */
 };
 
 struct group {
@@ -76,9 +76,11 @@ TRK_INLINE void add_to_group(const struct trk_event_view *view, struct group *gr
 TRK_INLINE void fit_in_groups(const struct trk_event_view *view, struct trk_ntuplet *ntuplets, uint32_t count,
                               int hit_count)
 {
+    const int least_hits = hit_count == 3 ? 3 : 4; /* of any in the list */
     struct group group = {0};
     for (uint32_t i = 0; i < count; i++) {
-        trk_prefetch_hits(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)].hits, 3);
+        trk_prefetch_hits(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)].hits, least_hits);
+        trk_prefetch_modules(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH / 2, count - 1)].hits, least_hits);
         if (trk_hit_count(&ntuplets[i]) == hit_count)
             add_to_group(view, &group, &ntuplets[i], hit_count);
         if (group.count == TRK_SIMD_WIDTH || i == count - 1)
@@ -88,11 +90,13 @@ TRK_INLINE void fit_in_groups(const struct trk_event_view *view, struct trk_ntup
 
 TRK_WIDE_VECTORS static void fit_grouped(const struct trk_event_view *view, bool three_hits)
 {
-    if (three_hits)
-        fit_in_groups(view, &view->ntuplets[view->state->longer_ntuplets], view->state->three_hit_ntuplets,
-                      3);
-    else
-        fit_in_groups(view, view->ntuplets, view->state->longer_ntuplets, 4);
+    const uint32_t longer = view->state->longer_ntuplets;
+    if (three_hits) {
+        fit_in_groups(view, &view->ntuplets[longer], view->state->three_hit_ntuplets, 3);
+    } else {
+        fit_in_groups(view, view->ntuplets, longer, 4);
+        fit_in_groups(view, view->ntuplets, longer, 5);
+    }
 }
 
 static void fit_longest(const struct trk_event_view *view)

@@ -70,11 +70,14 @@ TRK_DEFINE_SOA(trk_doublet_line)
 /* The hits of a group's windows in one layer, a column at a time. An owner is an index into the group. */
 struct walk {
     struct trk_window_soa windows[GROUP_VECTORS];
-    uint32_t step, open_count, range_count;
-    uint32_t open_owners[GROUP + TRK_SIMD_WIDTH]; /* whose windows have columns left */
-    struct owned_range {
-        uint32_t first, count, owner;
-    } ranges[GROUP + 1];
+    uint32_t columns[GROUP];               /* of each window */
+    uint32_t firsts[GROUP], counts[GROUP]; /* of the hits that are left in the current column */
+    uint32_t owner_count, open_count;
+    uint32_t open_owners[GROUP + TRK_SIMD_WIDTH]; /* those with hits left */
+};
+
+struct owned_range {
+    uint32_t first, count, owner;
 };
 
 struct search_state {
@@ -93,52 +96,52 @@ TRK_INLINE struct trk_doublet_end end_at(const struct trk_triplet_scratch *grid,
                                     grid->size_y[index]};
 }
 
-TRK_INLINE void start_walk(struct walk *walk, uint32_t owners)
+/* Returns the most columns that any window has. Lanes beyond the owners get none. */
+TRK_INLINE uint32_t start_walk(struct walk *walk, uint32_t owners)
 {
-    uint32_t count = 0;
-    for (uint32_t first = 0; first < owners; first += TRK_SIMD_WIDTH) {
+    uint32_t most_columns = 0;
+    for (size_t v = 0; v * TRK_SIMD_WIDTH < owners; v++)
+        TRK_FOR_LANES (lane) {
+            const uint32_t owner = (uint32_t)v * TRK_SIMD_WIDTH + (uint32_t)lane;
+            const uint32_t columns = trk_window_get(&walk->windows[v], lane).columns & -(owner < owners);
+            walk->columns[v * TRK_SIMD_WIDTH + lane] = columns;
+            most_columns = trk_max_u32(most_columns, columns);
+        }
+    walk->owner_count = owners;
+    return most_columns;
+}
+
+/* Finds each window's range in one column, and lists the owners that have hits to test there. */
+TRK_INLINE void list_ranges(const struct trk_event_view *view, struct trk_layer_grid grid, uint32_t step,
+                            struct walk *restrict walk)
+{
+    uint32_t open_count = 0;
+    for (size_t v = 0; v * TRK_SIMD_WIDTH < walk->owner_count; v++) {
         struct trk_simd_mask mask;
-        TRK_FOR_LANES (lane)
-            mask.lanes[lane] = -(trk_window_get(&walk->windows[first / TRK_SIMD_WIDTH], lane).columns > 0);
-        count += trk_list_lanes(&walk->open_owners[count], first,
-                                trk_passed_lanes(&mask) & trk_first_lanes(owners - first));
+        TRK_FOR_LANES (lane) {
+            const size_t owner = v * TRK_SIMD_WIDTH + lane;
+            const struct trk_hit_range range =
+                trk_range_in(view, &grid, trk_window_get(&walk->windows[v], lane), step);
+            walk->firsts[owner] = range.first;
+            walk->counts[owner] = range.count & -(step < walk->columns[owner]);
+            mask.lanes[lane] = -(walk->counts[owner] - 1 < TRK_MAX_NEIGHBOURS);
+        }
+        open_count +=
+            trk_list_lanes(&walk->open_owners[open_count], v * TRK_SIMD_WIDTH, trk_passed_lanes(&mask));
     }
-    walk->open_count = count;
-    walk->step = 0;
+    walk->open_count = open_count;
 }
 
-/* Lists the ranges of each window's next column, and adds their hits to the event's count. With `neighbours`
- * it counts them for each owner too. */
-TRK_INLINE void list_ranges(const struct trk_event_view *view, struct trk_layer_grid grid, struct walk *walk,
-                            uint32_t *neighbours)
+/* Takes a vector's worth of hits off a range, and keeps its owner for the next pass if any are left. */
+TRK_INLINE struct owned_range take_hits(struct walk *walk, uint32_t place, uint32_t *kept)
 {
-    const uint32_t step = walk->step++;
-    uint32_t still_open = 0, range_count = 0;
-    uint64_t hits = 0;
-    for (uint32_t i = 0, open_count = walk->open_count; i < open_count; i++) {
-        const uint32_t owner = walk->open_owners[i];
-        const struct trk_window window =
-            trk_window_get(&walk->windows[owner / TRK_SIMD_WIDTH], owner % TRK_SIMD_WIDTH);
-        const struct trk_hit_range range = trk_range_in(view, &grid, window, step);
-        walk->ranges[range_count] = (struct owned_range){range.first, range.count, owner};
-        range_count += range.count - 1 < TRK_MAX_NEIGHBOURS;
-        walk->open_owners[still_open] = owner;
-        still_open += step + 1 < window.columns;
-        hits += neighbours ? range.count : trk_candidates_in(range);
-        if (neighbours)
-            neighbours[owner] += range.count;
-    }
-    walk->open_count = still_open;
-    walk->range_count = range_count;
-    view->state->triplet_candidates += hits;
-}
-
-/* Takes a vector's worth of hits off a range, and keeps what is left of it for the next pass. */
-TRK_INLINE void keep_rest(struct walk *walk, struct owned_range range, uint32_t *kept)
-{
-    walk->ranges[*kept] =
-        (struct owned_range){range.first + TRK_SIMD_WIDTH, range.count - TRK_SIMD_WIDTH, range.owner};
+    const uint32_t owner = walk->open_owners[place];
+    const struct owned_range range = {walk->firsts[owner], walk->counts[owner], owner};
+    walk->firsts[owner] += TRK_SIMD_WIDTH;
+    walk->counts[owner] -= TRK_SIMD_WIDTH;
+    walk->open_owners[*kept] = owner;
     *kept += range.count > TRK_SIMD_WIDTH;
+    return range;
 }
 
 /* Queues the hits that pass the exact tests in r-z. `matches` are ranges whose count is a bit for each hit.
@@ -172,10 +175,10 @@ TRK_INLINE void filter_ranges(struct search_state *state, const struct trk_searc
                               uint32_t first_doublet, struct walk *walk)
 {
     const uint32_t *keys = state->view->grid_keys;
-    struct owned_range matches[GROUP + 1];
+    struct owned_range matches[GROUP];
     uint32_t kept = 0, match_count = 0;
-    for (uint32_t r = 0, range_count = walk->range_count; r < range_count; r++) {
-        const struct owned_range range = walk->ranges[r];
+    for (uint32_t r = 0, open_count = walk->open_count; r < open_count; r++) {
+        const struct owned_range range = take_hits(walk, r, &kept);
         const struct trk_window window =
             trk_window_get(&walk->windows[range.owner / TRK_SIMD_WIDTH], range.owner % TRK_SIMD_WIDTH);
         struct trk_simd_mask mask;
@@ -184,9 +187,8 @@ TRK_INLINE void filter_ranges(struct search_state *state, const struct trk_searc
         const uint32_t bits = trk_passed_lanes(&mask) & trk_first_lanes(range.count);
         matches[match_count] = (struct owned_range){range.first, bits, range.owner};
         match_count += bits != 0;
-        keep_rest(walk, range, &kept);
     }
-    walk->range_count = kept;
+    walk->open_count = kept;
     queue_candidates(state, search, first_doublet, matches, match_count);
 }
 
@@ -214,6 +216,14 @@ TRK_INLINE void draw_lines(const struct search_state *state, uint32_t first, uin
         }
 }
 
+TRK_INLINE void count_candidates(struct trk_event_state *event, const struct walk *walk)
+{
+    uint64_t sum = 0;
+    for (size_t owner = 0; owner < walk->owner_count; owner++)
+        sum += trk_candidates_in((struct trk_hit_range){walk->firsts[owner], walk->counts[owner]});
+    event->triplet_candidates += sum;
+}
+
 /* Takes up to a group of doublets off the end of the list, and makes their triplets. Once there is no room
  * for more, it only counts. */
 TRK_WIDE_VECTORS static void extend_doublets(struct search_state *state)
@@ -231,9 +241,10 @@ TRK_WIDE_VECTORS static void extend_doublets(struct search_state *state)
             open_inner_windows(*search, true, max_kink_rad, lines, count, walk.windows);
         else
             open_inner_windows(*search, false, max_kink_rad, lines, count, walk.windows);
-        for (start_walk(&walk, count); walk.open_count > 0;) {
-            list_ranges(view, search->grid, &walk, NULL);
-            while (walk.range_count > 0 && !trk_limit_passed(view, TRK_LIMIT_LINKS))
+        for (uint32_t step = 0, steps = start_walk(&walk, count); step < steps; step++) {
+            list_ranges(view, search->grid, step, &walk);
+            count_candidates(view->state, &walk);
+            while (walk.open_count > 0 && !trk_limit_passed(view, TRK_LIMIT_LINKS))
                 filter_ranges(state, search, first, &walk);
         }
     }
@@ -245,8 +256,8 @@ TRK_INLINE void test_neighbours(struct search_state *state, struct trk_doublet_c
     const struct trk_common_cuts common = trk_common_cuts_of(state->view->params);
     const struct trk_triplet_scratch *grid = state->grid;
     uint32_t kept = 0, count = state->doublet_count;
-    for (uint32_t r = 0, range_count = walk->range_count; r < range_count; r++) {
-        const struct owned_range range = walk->ranges[r];
+    for (uint32_t r = 0, open_count = walk->open_count; r < open_count; r++) {
+        const struct owned_range range = take_hits(walk, r, &kept);
         const struct trk_doublet_end middle = end_at(grid, first_middle + range.owner);
         struct trk_simd_mask mask;
         TRK_FOR_LANES (lane)
@@ -255,9 +266,8 @@ TRK_INLINE void test_neighbours(struct search_state *state, struct trk_doublet_c
             state->middles[count + lane] = first_middle + range.owner;
         count += trk_list_lanes(&state->outers[count], range.first,
                                 trk_passed_lanes(&mask) & trk_first_lanes(range.count));
-        keep_rest(walk, range, &kept);
     }
-    walk->range_count = kept;
+    walk->open_count = kept;
     state->doublet_count = count;
 }
 
@@ -274,12 +284,17 @@ TRK_INLINE void open_outer_windows(struct trk_search search, bool barrel, const 
         }
 }
 
-TRK_INLINE void note_most_neighbours(struct trk_pixel_counts *counts, const uint32_t *neighbours)
+TRK_INLINE void count_neighbours(struct trk_event_state *event, const struct walk *walk,
+                                 uint32_t *restrict neighbours)
 {
-    uint32_t most = counts->most_neighbours;
-    for (uint32_t i = 0; i < GROUP; i++)
-        most = trk_max_u32(most, neighbours[i]);
-    counts->most_neighbours = most;
+    uint32_t most = event->counts.most_neighbours, sum = 0;
+    for (size_t owner = 0; owner < walk->owner_count; owner++) {
+        sum += walk->counts[owner];
+        neighbours[owner] += walk->counts[owner];
+        most = trk_max_u32(most, neighbours[owner]);
+    }
+    event->triplet_candidates += sum;
+    event->counts.most_neighbours = most;
 }
 
 /* Once the event has too many neighbours or triplet candidates, this only counts the neighbours. */
@@ -303,10 +318,10 @@ TRK_WIDE_VECTORS static void search_middle_hits(struct search_state *state, uint
             open_outer_windows(*search, true, wedges, &grid->phi_fraction[first], count, walk.windows);
         else
             open_outer_windows(*search, false, wedges, &grid->phi_fraction[first], count, walk.windows);
-        for (start_walk(&walk, count); walk.open_count > 0;) {
-            list_ranges(view, search->grid, &walk, neighbours);
-            note_most_neighbours(&view->state->counts, neighbours);
-            while (walk.range_count > 0 && !trk_limit_passed(view, TRK_LIMIT_HIT_TRIPLES)) {
+        for (uint32_t step = 0, steps = start_walk(&walk, count); step < steps; step++) {
+            list_ranges(view, search->grid, step, &walk);
+            count_neighbours(view->state, &walk, neighbours);
+            while (walk.open_count > 0 && !trk_limit_passed(view, TRK_LIMIT_HIT_TRIPLES)) {
                 test_neighbours(state, search->cuts, first, &walk);
                 while (state->doublet_count >= GROUP)
                     extend_doublets(state);
