@@ -18,7 +18,7 @@ struct candidate {
 
 struct candidate_queue {
     uint32_t count;
-    struct candidate candidates[QUEUED_CANDIDATES + TRK_SIMD_WIDTH];
+    struct candidate candidates[QUEUED_CANDIDATES];
 };
 
 TRK_DEFINE_SOA(trk_triplet_xy)
@@ -26,7 +26,7 @@ TRK_DEFINE_SOA(trk_triplet_xy)
 /* Empties the queue. */
 TRK_WIDE_VECTORS static void test_candidates(const struct trk_event_view *view, struct candidate_queue *queue)
 {
-    struct trk_triplet_xy_soa groups[QUEUED_CANDIDATES / TRK_SIMD_WIDTH + 1] = {0};
+    struct trk_triplet_xy_soa groups[QUEUED_CANDIDATES / TRK_SIMD_WIDTH] = {0};
     const struct trk_space_point *grid = view->grid;
     const uint32_t count = queue->count;
     queue->count = 0;
@@ -42,7 +42,7 @@ TRK_WIDE_VECTORS static void test_candidates(const struct trk_event_view *view, 
             &groups[t / TRK_SIMD_WIDTH], t % TRK_SIMD_WIDTH,
             trk_triplet_xy_of(view, grid[candidate.inner], grid[candidate.middle], grid[candidate.outer]));
     }
-    uint32_t good[QUEUED_CANDIDATES + 2 * TRK_SIMD_WIDTH], good_count = 0;
+    uint32_t good[QUEUED_CANDIDATES + TRK_SIMD_WIDTH], good_count = 0;
     const float max_curvature_per_cm = view->params->max_curvature_per_cm;
     for (uint32_t first = 0; first < count; first += TRK_SIMD_WIDTH) {
         struct trk_simd_mask mask;
@@ -70,8 +70,8 @@ TRK_DEFINE_SOA(trk_doublet_line)
 /* The hits of a group's windows in one layer, a column at a time. An owner is an index into the group. */
 struct walk {
     struct trk_window_soa windows[GROUP_VECTORS];
-    uint32_t columns[GROUP];               /* of each window */
-    uint32_t firsts[GROUP], counts[GROUP]; /* of the hits that are left in the current column */
+    uint32_t columns[GROUP + TRK_SIMD_WIDTH]; /* of each window */
+    uint32_t firsts[GROUP], counts[GROUP];    /* of the hits that are left in the current column */
     uint32_t owner_count, open_count;
     uint32_t open_owners[GROUP + TRK_SIMD_WIDTH]; /* those with hits left */
 };
@@ -101,27 +101,27 @@ TRK_INLINE uint32_t start_walk(struct walk *walk, uint32_t owners)
 {
     uint32_t most_columns = 0;
     for (size_t v = 0; v * TRK_SIMD_WIDTH < owners; v++)
-        TRK_FOR_LANES (lane) {
-            const uint32_t owner = (uint32_t)v * TRK_SIMD_WIDTH + (uint32_t)lane;
-            const uint32_t columns = trk_window_get(&walk->windows[v], lane).columns & -(owner < owners);
-            walk->columns[v * TRK_SIMD_WIDTH + lane] = columns;
-            most_columns = trk_max_u32(most_columns, columns);
-        }
+        TRK_FOR_LANES (lane)
+            walk->columns[v * TRK_SIMD_WIDTH + lane] = trk_window_get(&walk->windows[v], lane).columns;
+    memset(&walk->columns[owners], 0, TRK_SIMD_WIDTH * sizeof *walk->columns);
+    for (size_t owner = 0; owner < owners; owner++)
+        most_columns = trk_max_u32(most_columns, walk->columns[owner]);
     walk->owner_count = owners;
     return most_columns;
 }
 
 /* Finds each window's range in one column, and lists the owners that have hits to test there. */
 TRK_INLINE void list_ranges(const struct trk_event_view *view, struct trk_layer_grid grid, uint32_t step,
-                            struct walk *restrict walk)
+                            bool has_bands, struct walk *restrict walk)
 {
     uint32_t open_count = 0;
     for (size_t v = 0; v * TRK_SIMD_WIDTH < walk->owner_count; v++) {
         struct trk_simd_mask mask;
         TRK_FOR_LANES (lane) {
             const size_t owner = v * TRK_SIMD_WIDTH + lane;
-            const struct trk_hit_range range =
-                trk_range_in(view, &grid, trk_window_get(&walk->windows[v], lane), step);
+            struct trk_window window = trk_window_get(&walk->windows[v], lane);
+            window.band_tilt = has_bands ? window.band_tilt : 0; /* a constant saves loading the extents */
+            const struct trk_hit_range range = trk_range_in(view, &grid, window, step);
             walk->firsts[owner] = range.first;
             walk->counts[owner] = range.count & -(step < walk->columns[owner]);
             mask.lanes[lane] = -(walk->counts[owner] - 1 < TRK_MAX_NEIGHBOURS);
@@ -144,39 +144,17 @@ TRK_INLINE struct owned_range take_hits(struct walk *walk, uint32_t place, uint3
     return range;
 }
 
-/* Queues the hits that pass the exact tests in r-z. `matches` are ranges whose count is a bit for each hit.
- */
-TRK_INLINE void queue_candidates(struct search_state *state, const struct trk_search *search,
-                                 uint32_t first_doublet, const struct owned_range *matches, uint32_t count)
-{
-    const struct trk_event_view *view = state->view;
-    const struct trk_common_cuts common = trk_common_cuts_of(view->params);
-    const float max_kink_squared = trk_square(view->params->layer_cuts[state->layer].max_kink_rad);
-    struct candidate_queue *queue = &state->queue;
-    for (const struct owned_range *match = matches; match < matches + count; match++) {
-        const uint32_t m = state->middles[first_doublet + match->owner],
-                       o = state->outers[first_doublet + match->owner];
-        const struct trk_space_point middle = view->grid[m], outer = view->grid[o];
-        for (uint32_t bits = match->count; bits != 0; bits &= bits - 1) {
-            const uint32_t i = match->first + (uint32_t)__builtin_ctz(bits);
-            const struct trk_space_point inner = view->grid[i];
-            queue->candidates[queue->count] = (struct candidate){i, m, o};
-            queue->count +=
-                (uint32_t)trk_is_doublet(&search->cuts, common, trk_end_at(inner), trk_end_at(middle)) &
-                trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
-                                max_kink_squared);
-        }
-        if (queue->count >= QUEUED_CANDIDATES)
-            test_candidates(view, queue);
-    }
-}
+/* Inner hits whose keys have passed, each with its doublet's place in the list. */
+struct matches {
+    uint32_t count;
+    uint32_t inners[(GROUP + 1) * TRK_SIMD_WIDTH], doublets[(GROUP + 1) * TRK_SIMD_WIDTH];
+};
 
-TRK_INLINE void filter_ranges(struct search_state *state, const struct trk_search *search,
-                              uint32_t first_doublet, struct walk *walk)
+TRK_INLINE void filter_ranges(const uint32_t *keys, uint32_t first_doublet, struct walk *walk,
+                              struct matches *restrict matches)
 {
-    const uint32_t *keys = state->view->grid_keys;
-    struct owned_range matches[GROUP];
-    uint32_t kept = 0, match_count = 0;
+    struct owned_range passed[GROUP]; /* their counts are a bit for each hit */
+    uint32_t kept = 0, passed_count = 0, count = 0;
     for (uint32_t r = 0, open_count = walk->open_count; r < open_count; r++) {
         const struct owned_range range = take_hits(walk, r, &kept);
         const struct trk_window window =
@@ -185,11 +163,55 @@ TRK_INLINE void filter_ranges(struct search_state *state, const struct trk_searc
         TRK_FOR_LANES (lane)
             mask.lanes[lane] = -trk_key_passes(window, keys[range.first + lane]);
         const uint32_t bits = trk_passed_lanes(&mask) & trk_first_lanes(range.count);
-        matches[match_count] = (struct owned_range){range.first, bits, range.owner};
-        match_count += bits != 0;
+        passed[passed_count] = (struct owned_range){range.first, bits, range.owner};
+        passed_count += bits != 0;
     }
     walk->open_count = kept;
-    queue_candidates(state, search, first_doublet, matches, match_count);
+    for (const struct owned_range *range = passed; range < passed + passed_count; range++) {
+        TRK_FOR_LANES (lane)
+            matches->doublets[count + lane] = first_doublet + range->owner;
+        count += trk_list_lanes(&matches->inners[count], range->first, range->count);
+    }
+    TRK_FOR_LANES (lane) /* the last vector's spare lanes are loaded too */
+        matches->inners[count + lane] = matches->doublets[count + lane] = 0;
+    matches->count = count;
+}
+
+TRK_INLINE struct trk_step step_between(struct trk_doublet_end inner, struct trk_doublet_end outer)
+{
+    return (struct trk_step){outer.r_cm - inner.r_cm, outer.z_cm - inner.z_cm};
+}
+
+/* Queues the matches that pass the exact tests in r-z. */
+TRK_INLINE void queue_candidates(struct search_state *state, struct trk_doublet_cuts cuts,
+                                 const struct matches *matches)
+{
+    const struct trk_event_view *view = state->view;
+    const struct trk_common_cuts common = trk_common_cuts_of(view->params);
+    const float max_kink_squared = trk_square(view->params->layer_cuts[state->layer].max_kink_rad);
+    uint32_t good[TRK_COUNT_OF(matches->inners)], good_count = 0;
+    for (size_t first = 0; first < matches->count; first += TRK_SIMD_WIDTH) {
+        struct trk_simd_mask mask;
+        TRK_FOR_LANES (lane) {
+            const uint32_t doublet = matches->doublets[first + lane];
+            const struct trk_doublet_end inner = end_at(state->grid, matches->inners[first + lane]),
+                                         middle = end_at(state->grid, state->middles[doublet]),
+                                         outer = end_at(state->grid, state->outers[doublet]);
+            mask.lanes[lane] = -(
+                (int32_t)trk_is_doublet(&cuts, common, inner, middle) &
+                trk_are_aligned(step_between(inner, middle), step_between(middle, outer), max_kink_squared));
+        }
+        good_count += trk_list_lanes(&good[good_count], first,
+                                     trk_passed_lanes(&mask) & trk_first_lanes(matches->count - first));
+    }
+    struct candidate_queue *queue = &state->queue;
+    for (uint32_t g = 0; g < good_count; g++) {
+        const uint32_t doublet = matches->doublets[good[g]];
+        queue->candidates[queue->count++] =
+            (struct candidate){matches->inners[good[g]], state->middles[doublet], state->outers[doublet]};
+        if (queue->count == QUEUED_CANDIDATES)
+            test_candidates(view, queue);
+    }
 }
 
 TRK_INLINE void open_inner_windows(struct trk_search search, bool barrel, float max_kink_rad,
@@ -234,6 +256,7 @@ TRK_WIDE_VECTORS static void extend_doublets(struct search_state *state)
     const uint32_t count = trk_min_u32(state->doublet_count, GROUP), first = state->doublet_count -= count;
     struct trk_doublet_line_soa lines[GROUP_VECTORS];
     struct walk walk;
+    struct matches matches;
     draw_lines(state, first, count, lines);
     for (uint32_t s = list.first_inwards; s < list.end; s++) {
         const struct trk_search *search = &view->params->searches[s];
@@ -242,10 +265,12 @@ TRK_WIDE_VECTORS static void extend_doublets(struct search_state *state)
         else
             open_inner_windows(*search, false, max_kink_rad, lines, count, walk.windows);
         for (uint32_t step = 0, steps = start_walk(&walk, count); step < steps; step++) {
-            list_ranges(view, search->grid, step, &walk);
+            list_ranges(view, search->grid, step, true, &walk);
             count_candidates(view->state, &walk);
-            while (walk.open_count > 0 && !trk_limit_passed(view, TRK_LIMIT_LINKS))
-                filter_ranges(state, search, first, &walk);
+            while (walk.open_count > 0 && !trk_limit_passed(view, TRK_LIMIT_LINKS)) {
+                filter_ranges(view->grid_keys, first, &walk, &matches);
+                queue_candidates(state, search->cuts, &matches);
+            }
         }
     }
 }
@@ -319,7 +344,7 @@ TRK_WIDE_VECTORS static void search_middle_hits(struct search_state *state, uint
         else
             open_outer_windows(*search, false, wedges, &grid->phi_fraction[first], count, walk.windows);
         for (uint32_t step = 0, steps = start_walk(&walk, count); step < steps; step++) {
-            list_ranges(view, search->grid, step, &walk);
+            list_ranges(view, search->grid, step, false, &walk);
             count_neighbours(view->state, &walk, neighbours);
             while (walk.open_count > 0 && !trk_limit_passed(view, TRK_LIMIT_HIT_TRIPLES)) {
                 test_neighbours(state, search->cuts, first, &walk);
