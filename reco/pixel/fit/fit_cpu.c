@@ -76,7 +76,7 @@ TRK_INLINE void add_to_group(const struct trk_event_view *view, struct group *gr
 TRK_INLINE void fit_in_groups(const struct trk_event_view *view, struct trk_ntuplet *ntuplets, uint32_t count,
                               int hit_count)
 {
-    const int least_hits = hit_count == 3 ? 3 : 4; /* of any in the list */
+    const int least_hits = hit_count == 3 ? 3 : 4; /* every n-tuplet here has this many */
     struct group group = {0};
     for (uint32_t i = 0; i < count; i++) {
         trk_prefetch_hits(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)].hits, least_hits);
@@ -95,7 +95,8 @@ TRK_WIDE_VECTORS static void fit_grouped(const struct trk_event_view *view, bool
         fit_in_groups(view, &view->ntuplets[longer], view->state->three_hit_ntuplets, 3);
     } else {
         fit_in_groups(view, view->ntuplets, longer, 4);
-        fit_in_groups(view, view->ntuplets, longer, 5);
+        if (!view->params->follows_tracks) /* a fitted seed keeps its claim in place of further hits */
+            fit_in_groups(view, view->ntuplets, longer, 5);
     }
 }
 

@@ -71,7 +71,7 @@ TRK_DEFINE_SOA(trk_doublet_line)
 struct walk {
     struct trk_window_soa windows[GROUP_VECTORS];
     uint32_t columns[GROUP + TRK_SIMD_WIDTH]; /* of each window */
-    uint32_t firsts[GROUP], counts[GROUP];    /* of the hits that are left in the current column */
+    uint32_t firsts[GROUP], counts[GROUP];    /* an open owner's untested hits in this column */
     uint32_t owner_count, open_count;
     uint32_t open_owners[GROUP + TRK_SIMD_WIDTH]; /* those with hits left */
 };
@@ -120,11 +120,12 @@ TRK_INLINE void list_ranges(const struct trk_event_view *view, struct trk_layer_
         TRK_FOR_LANES (lane) {
             const size_t owner = v * TRK_SIMD_WIDTH + lane;
             struct trk_window window = trk_window_get(&walk->windows[v], lane);
-            window.band_tilt = has_bands ? window.band_tilt : 0; /* a constant saves loading the extents */
+            /* Outer windows have no tilt, and knowing that saves loading the columns' extents. */
+            window.band_tilt = has_bands ? window.band_tilt : 0;
             const struct trk_hit_range range = trk_range_in(view, &grid, window, step);
             walk->firsts[owner] = range.first;
             walk->counts[owner] = range.count & -(step < walk->columns[owner]);
-            mask.lanes[lane] = -(walk->counts[owner] - 1 < TRK_MAX_NEIGHBOURS);
+            mask.lanes[lane] = -(walk->counts[owner] - 1 < TRK_MAX_NEIGHBOURS); /* not empty or too long */
         }
         open_count +=
             trk_list_lanes(&walk->open_owners[open_count], v * TRK_SIMD_WIDTH, trk_passed_lanes(&mask));
@@ -153,7 +154,9 @@ struct matches {
 TRK_INLINE void filter_ranges(const uint32_t *keys, uint32_t first_doublet, struct walk *walk,
                               struct matches *restrict matches)
 {
-    struct owned_range passed[GROUP]; /* their counts are a bit for each hit */
+    struct passed_hits {
+        uint32_t first, bits, owner;
+    } passed[GROUP];
     uint32_t kept = 0, passed_count = 0, count = 0;
     for (uint32_t r = 0, open_count = walk->open_count; r < open_count; r++) {
         const struct owned_range range = take_hits(walk, r, &kept);
@@ -163,14 +166,14 @@ TRK_INLINE void filter_ranges(const uint32_t *keys, uint32_t first_doublet, stru
         TRK_FOR_LANES (lane)
             mask.lanes[lane] = -trk_key_passes(window, keys[range.first + lane]);
         const uint32_t bits = trk_passed_lanes(&mask) & trk_first_lanes(range.count);
-        passed[passed_count] = (struct owned_range){range.first, bits, range.owner};
+        passed[passed_count] = (struct passed_hits){range.first, bits, range.owner};
         passed_count += bits != 0;
     }
     walk->open_count = kept;
-    for (const struct owned_range *range = passed; range < passed + passed_count; range++) {
+    for (const struct passed_hits *range = passed; range < passed + passed_count; range++) {
         TRK_FOR_LANES (lane)
             matches->doublets[count + lane] = first_doublet + range->owner;
-        count += trk_list_lanes(&matches->inners[count], range->first, range->count);
+        count += trk_list_lanes(&matches->inners[count], range->first, range->bits);
     }
     TRK_FOR_LANES (lane) /* the last vector's spare lanes are loaded too */
         matches->inners[count + lane] = matches->doublets[count + lane] = 0;
@@ -225,7 +228,7 @@ TRK_INLINE void open_inner_windows(struct trk_search search, bool barrel, float 
         }
 }
 
-/* Lanes beyond the count get the lines of older doublets, which are not used. */
+/* Lanes beyond the count get the lines of older doublets. Any line's window is safe to look up. */
 TRK_INLINE void draw_lines(const struct search_state *state, uint32_t first, uint32_t count,
                            struct trk_doublet_line_soa *restrict lines)
 {
