@@ -8,7 +8,6 @@
 enum {
     MAX_STEPS = 10,
     MAX_GPU_STREAMS = 8,
-    SWEEP_REPEATS = 3,
     MIB = 1 << 20,
 };
 
@@ -83,8 +82,8 @@ static bool measure(struct bench *bench, struct point *point, json_t *sweep)
     char label[64];
     (void)snprintf(label, sizeof label, "%3u x %u events", point->options.streams,
                    point->options.capacity.events);
-    const bool ok = bench_throughput(bench, &point->options, bench->request.seconds / 5, SWEEP_REPEATS,
-                                     &point->result, &error);
+    const bool ok = bench_throughput(bench, &point->options, bench->request.seconds / 5,
+                                     bench->request.repeats, &point->result, &error);
     report_settings(&item, &point->options);
     if (ok) {
         report_spread(&item, "events_per_s", label, point->result.events_per_s, "events/s");
