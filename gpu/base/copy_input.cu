@@ -5,7 +5,7 @@
 #include "gpu/base/runtime.cuh"
 
 enum {
-    LONG_PIECE_BYTES = 2 << 20,
+    LONG_PIECE_BYTES = 96 << 10,
     LAUNCH_PIECES = 250, /* a kernel's arguments hold 4 kB */
     /* Just enough loads in flight to fill the bus, so that other streams keep the multiprocessors. */
     GATHER_BLOCKS = 16,

@@ -94,12 +94,13 @@ static __device__ __forceinline__ void test_alignment(warp_state &state)
     const trk_pixel_parameters *params = state.view.params;
     candidate item;
     const bool has_candidate = state.candidates.pop(item);
-    const trk_space_point inner = point_at(state, item.inner), middle = point_at(state, item.middle),
-                          outer = point_at(state, item.outer);
+    const trk_space_point point = point_at(state, item.middle);
+    const trk_doublet_end inner = trk_end_at(point_at(state, item.inner)), middle = trk_end_at(point),
+                          outer = trk_end_at(point_at(state, item.outer));
     const trk_doublet_cuts cuts = params->searches[item.search].cuts;
-    const bool is_aligned = trk_is_doublet(&cuts, state.common_cuts, trk_end_at(inner), trk_end_at(middle)) &
+    const bool is_aligned = trk_is_doublet(&cuts, state.common_cuts, inner, middle) &
                             trk_are_aligned(trk_step_between(inner, middle), trk_step_between(middle, outer),
-                                            trk_square(trk_max_kink(params, middle)));
+                                            trk_square(trk_max_kink(params, point)));
     if (state.aligned.push(has_candidate & is_aligned, item))
         test_circles(state);
 }

@@ -4,13 +4,14 @@
 #pragma once
 
 #include "reco/pixel/event/event_view.h"
+#include "reco/pixel/seeding/doublets.h"
 
 /* A doublet in the r-z plane, from its inner hit to its outer one. */
 struct trk_step {
     float dr_cm, dz_cm;
 } __attribute__((aligned(8)));
 
-TRK_INLINE struct trk_step trk_step_between(struct trk_space_point inner, struct trk_space_point outer)
+TRK_INLINE struct trk_step trk_step_between(struct trk_doublet_end inner, struct trk_doublet_end outer)
 {
     const struct trk_step step = {outer.r_cm - inner.r_cm, outer.z_cm - inner.z_cm};
     return step;

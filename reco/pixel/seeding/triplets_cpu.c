@@ -180,11 +180,6 @@ TRK_INLINE void filter_ranges(const uint32_t *keys, uint32_t first_doublet, stru
     matches->count = count;
 }
 
-TRK_INLINE struct trk_step step_between(struct trk_doublet_end inner, struct trk_doublet_end outer)
-{
-    return (struct trk_step){outer.r_cm - inner.r_cm, outer.z_cm - inner.z_cm};
-}
-
 /* Queues the matches that pass the exact tests in r-z. */
 TRK_INLINE void queue_candidates(struct search_state *state, struct trk_doublet_cuts cuts,
                                  const struct matches *matches)
@@ -200,9 +195,9 @@ TRK_INLINE void queue_candidates(struct search_state *state, struct trk_doublet_
             const struct trk_doublet_end inner = end_at(state->grid, matches->inners[first + lane]),
                                          middle = end_at(state->grid, state->middles[doublet]),
                                          outer = end_at(state->grid, state->outers[doublet]);
-            mask.lanes[lane] = -(
-                (int32_t)trk_is_doublet(&cuts, common, inner, middle) &
-                trk_are_aligned(step_between(inner, middle), step_between(middle, outer), max_kink_squared));
+            mask.lanes[lane] = -((int32_t)trk_is_doublet(&cuts, common, inner, middle) &
+                                 trk_are_aligned(trk_step_between(inner, middle),
+                                                 trk_step_between(middle, outer), max_kink_squared));
         }
         good_count += trk_list_lanes(&good[good_count], first,
                                      trk_passed_lanes(&mask) & trk_first_lanes(matches->count - first));
