@@ -55,7 +55,7 @@ static __global__ void __launch_bounds__(GATHER_THREADS) gather(const __grid_con
 }
 
 struct copier {
-    cudaStream_t stream;
+    const trk_stream *stream;
     piece_list list;
     /* The piece that is still growing. */
     const trk_region *region;
@@ -68,11 +68,7 @@ static void launch_gather(copier *copier)
     if (copier->list.count == 0)
         return;
     /* The bus would stand idle while this kernel waits behind those of other streams. */
-    cudaLaunchAttribute urgent = {.id = cudaLaunchAttributePriority};
-    urgent.val.priority = -1;
-    const cudaLaunchConfig_t config = {
-        dim3(GATHER_BLOCKS), dim3(GATHER_THREADS), 0, copier->stream, &urgent, 1};
-    cudaLaunchKernelEx(&config, gather, copier->list);
+    trk_queue_kernel(copier->stream, gather, {GATHER_BLOCKS, GATHER_THREADS, TRK_URGENT}, copier->list);
     copier->list.count = 0;
 }
 
@@ -83,7 +79,7 @@ static void end_piece(copier *copier, bool is_only_piece)
         return;
     if (copier->bytes >= LONG_PIECE_BYTES || is_only_piece)
         cudaMemcpyAsync((uint8_t *)list->device_input + copier->offset, copier->from, copier->bytes,
-                        cudaMemcpyDefault, copier->stream);
+                        cudaMemcpyDefault, copier->stream->handle);
     else
         list->pieces[list->count++] = {(const uint64_t *)copier->from,
                                        (uint32_t)(copier->offset / sizeof(uint64_t)),
@@ -111,7 +107,7 @@ static void add_piece(copier *copier, const trk_region *region, const uint8_t *f
 
 bool trk_stream_copy_input(trk_stream *stream, const trk_batch *batch, void *device_input, trk_error *error)
 {
-    copier copier = {.stream = stream->handle, .list = {(uint64_t *)device_input}};
+    copier copier = {.stream = stream, .list = {(uint64_t *)device_input}};
     for (const trk_batch_event *event = batch->events; event < batch->events + batch->event_count; event++) {
         uint64_t offset = event->offset;
         if (event->segment_count == 0)

@@ -14,6 +14,9 @@ bool trk_cuda_succeeded(cudaError_t status, const char *call, trk_error *error);
 
 struct trk_stream {
     cudaStream_t handle;
+    /* How much of a multiprocessor's shared memory the kernels ask for; the rest is cache. 0 leaves it to the
+     * driver. Only an empty multiprocessor can change it, so streams overlap best if they all ask alike. */
+    uint32_t shared_memory_percent;
     cudaEvent_t done;
     bool timed;
     uint32_t stage_count;
@@ -46,4 +49,35 @@ static __host__ __device__ constexpr int trk_blocks_that_fit(int threads, int wa
     const int most = 1536 / threads;
 #endif
     return wanted < most ? wanted : most;
+}
+
+/* The blocks of an urgent kernel go ahead of those that other streams have waiting. */
+enum trk_priority {
+    TRK_IN_TURN = 0,
+    TRK_URGENT = -1,
+};
+
+struct trk_kernel_options {
+    dim3 grid;
+    uint32_t threads;
+    trk_priority priority;
+    uint32_t shared_bytes;
+};
+
+/* A failure shows in trk_stream_finish. */
+template <typename... Parameters, typename... Arguments>
+static inline void trk_queue_kernel(const trk_stream *stream, void (*kernel)(Parameters...),
+                                    trk_kernel_options options, const Arguments &...arguments)
+{
+    cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributePriority}};
+    attributes[0].val.priority = options.priority;
+#if CUDART_VERSION >= 13000 /* some drivers for CUDA 12 lack this attribute */
+    if (stream->shared_memory_percent > 0) {
+        attributes[1].id = cudaLaunchAttributePreferredSharedMemoryCarveout;
+        attributes[1].val.sharedMemCarveout = stream->shared_memory_percent;
+    }
+#endif
+    const cudaLaunchConfig_t config = {options.grid,   options.threads, options.shared_bytes,
+                                       stream->handle, attributes,      2};
+    cudaLaunchKernelEx(&config, kernel, arguments...);
 }

@@ -26,6 +26,7 @@ struct worker {
     trk_launch launch;
     trk_capacities totals;
     uint32_t modules; /* of the current run's detector */
+    bool has_large_cache;
     uint8_t *device_memory;
     uint64_t *device_words;
     trk_hit_plan hit_plan;
@@ -118,6 +119,7 @@ static void *open_stream(const trk_engine_options *options, trk_error *error)
         return NULL;
     }
     lay_out(worker, options);
+    worker->has_large_cache = properties.sharedMemPerMultiprocessor >= 164 << 10;
     trk_launch *launch = &worker->launch;
     launch->multiprocessors = (uint32_t)properties.multiProcessorCount;
     launch->products = options->products;
@@ -286,6 +288,10 @@ static bool run(void *opaque, const trk_run_context *context, trk_batch *batch, 
     worker *worker = (struct worker *)opaque;
     const uint64_t input_bytes = input_bytes_of(batch);
     output_usage usage = {0, 0};
+    /* Overlap with other streams costs cache. A lone event and track following gain more from the cache. */
+    const bool overlaps = worker->has_large_cache && batch->event_count > 1 &&
+                          !((const trk_pixel_parameters *)context->parameters)->follows_tracks;
+    worker->stream.shared_memory_percent = overlaps ? 70 : 0;
     trk_stream_stage(&worker->stream, "copy in");
     bool ok = trk_stream_copy_input(&worker->stream, batch, worker->device_words, error) &&
               queue_events(worker, context, batch, 0, batch->event_count, error) &&

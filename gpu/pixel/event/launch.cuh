@@ -62,19 +62,6 @@ static __device__ __forceinline__ trk_event_view trk_event_view_of(const trk_lau
     return view;
 }
 
-/* The threads ask for a whole array at once. Otherwise each first touch waits for the card's memory, as the
- * cache does not hold a batch from one kernel to the next. */
-template <typename Item>
-static __device__ __forceinline__ void trk_prefetch_all(const Item *items, uint32_t count, uint32_t thread,
-                                                        uint32_t threads)
-{
-    const uint32_t sector_bytes = 32;
-#pragma unroll 1
-    for (uint32_t at = thread * sector_bytes; at < count * (uint32_t)sizeof(Item);
-         at += threads * sector_bytes)
-        trk_prefetch((const uint8_t *)items + at);
-}
-
 /* A grid whose y is the event, with about `blocks_each` blocks for each multiprocessor in all. */
 static inline dim3 trk_grid_over_events(const trk_launch &launch, uint32_t blocks_each)
 {
@@ -90,21 +77,11 @@ enum {
 /* The later stages wait for memory more than they compute. So they take only a part of each multiprocessor,
  * but take it at once, and the other streams' clustering and search fill the rest. */
 template <typename... Parameters, typename... Arguments>
-static inline void trk_queue_first(void (*kernel)(Parameters...), dim3 grid, uint32_t threads,
-                                   trk_stream *stream, const Arguments &...arguments)
-{
-    cudaLaunchAttribute priority = {cudaLaunchAttributePriority};
-    priority.val.priority = -1;
-    const cudaLaunchConfig_t config = {grid, threads, 0, stream->handle, &priority, 1};
-    cudaLaunchKernelEx(&config, kernel, arguments...);
-}
-
-template <typename... Parameters, typename... Arguments>
 static inline void trk_queue_items(void (*kernel)(Parameters...), uint32_t blocks_each, trk_stream *stream,
                                    const trk_launch &launch, const Arguments &...arguments)
 {
-    trk_queue_first(kernel, trk_grid_over_events(launch, launch.event_count > 1 ? blocks_each : 2),
-                    ITEM_THREADS, stream, launch, arguments...);
+    const dim3 grid = trk_grid_over_events(launch, launch.event_count > 1 ? blocks_each : 2);
+    trk_queue_kernel(stream, kernel, {grid, ITEM_THREADS, TRK_URGENT}, launch, arguments...);
 }
 
 #define FOR_ITEMS_OF_EVENT(i, count)                                                                         \

@@ -21,7 +21,6 @@ static __global__ void __launch_bounds__(THREADS, trk_blocks_that_fit(THREADS, B
     __shared__ trk_group_state state;
     trk_assume_block_size<THREADS>();
     const trk_fragment_job job = jobs[blockIdx.x];
-    trk_prefetch_all(launch.batch_words + job.fragment.offset, job.fragment.length, threadIdx.x, THREADS);
     const trk_event_view view = trk_event_view_of(launch, job.event);
     const trk_cluster_scratch scratch = trk_cluster_scratch_in(memory, capacity_words, &state);
     trk_cluster_fragment(&view, scratch, job.fragment, launch.batch_words);
@@ -96,12 +95,13 @@ void trk_queue_hits(const trk_launch &launch, const trk_hit_plan &plan, const tr
         const trk_size_class &size_class = plan.classes[k];
         const uint32_t words = trk_max_u32(size_class.capacity_words, TRK_LEAST_SCRATCH_WORDS);
         if (size_class.job_count > 0)
-            launch_sizes[k]
-                .kernel<<<size_class.job_count, launch_sizes[k].threads, words * TRK_SCRATCH_BYTES_PER_WORD,
-                          stream->handle>>>(launch, jobs + size_class.first_job, words);
+            trk_queue_kernel(stream, launch_sizes[k].kernel,
+                             {size_class.job_count, launch_sizes[k].threads, TRK_IN_TURN,
+                              words * TRK_SCRATCH_BYTES_PER_WORD},
+                             launch, jobs + size_class.first_job, words);
     }
     const trk_size_class &longest = plan.classes[TRK_SHARED_SIZE_CLASSES];
     if (longest.job_count > 0)
-        find_hits_in_global_memory<<<longest.job_count, WIDEST_THREADS, 0, stream->handle>>>(
-            launch, jobs + longest.first_job);
+        trk_queue_kernel(stream, find_hits_in_global_memory, {longest.job_count, WIDEST_THREADS}, launch,
+                         jobs + longest.first_job);
 }

@@ -55,6 +55,6 @@ static __global__ void __launch_bounds__(ITEM_THREADS) place_hits(const __grid_c
 void trk_queue_grid(const trk_launch &launch, trk_stream *stream)
 {
     trk_stream_stage(stream, "grid");
-    trk_queue_first(lay_out_grid, dim3(launch.event_count, 2), GRID_THREADS, stream, launch);
+    trk_queue_kernel(stream, lay_out_grid, {dim3(launch.event_count, 2), GRID_THREADS, TRK_URGENT}, launch);
     trk_queue_items(place_hits, 4, stream, launch);
 }

@@ -143,13 +143,14 @@ void trk_queue_records(const trk_launch &launch, const trk_record_plan &plan, tr
     if (plan.most_digis + plan.most_points == 0)
         return;
     const dim3 grid = trk_grid_over_events(launch, 16);
-    pass_over_records<true><<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
-    scan_modules<<<launch.event_count, SCAN_THREADS, 0, stream->handle>>>(launch);
-    pass_over_records<false><<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
+    trk_queue_kernel(stream, pass_over_records<true>, {grid, ITEM_THREADS}, launch);
+    trk_queue_kernel(stream, scan_modules, {launch.event_count, SCAN_THREADS}, launch);
+    trk_queue_kernel(stream, pass_over_records<false>, {grid, ITEM_THREADS}, launch);
+    const dim3 groups((plan.most_digis - 1) / span_for(plan.group_digis) + 1, launch.event_count);
     if (plan.most_digis > 0)
-        cluster_digis<<<dim3((plan.most_digis - 1) / span_for(plan.group_digis) + 1, launch.event_count),
-                        GROUP_THREADS, plan.group_digis * TRK_SCRATCH_BYTES_PER_WORD, stream->handle>>>(
-            launch, plan.group_digis);
+        trk_queue_kernel(stream, cluster_digis,
+                         {groups, GROUP_THREADS, TRK_IN_TURN, plan.group_digis * TRK_SCRATCH_BYTES_PER_WORD},
+                         launch, plan.group_digis);
     if (plan.most_points > 0)
-        store_points<<<grid, ITEM_THREADS, 0, stream->handle>>>(launch);
+        trk_queue_kernel(stream, store_points, {grid, ITEM_THREADS}, launch);
 }

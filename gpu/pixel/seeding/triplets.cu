@@ -14,6 +14,7 @@ extern "C" {
 
 enum {
     WARPS_PER_BLOCK = 4,
+    MOST_GRID_Y = 65535,
     CANDIDATES_PER_CHECK = 1 << 16, /* that a lane counts between looks at the event's limit */
     RANGE_NEIGHBOURS = 10,          /* that a lane queues at a time */
     LANE_NEIGHBOURS = 2,            /* that it tests at a time, so that one need not wait for the other */
@@ -105,18 +106,28 @@ static __device__ __forceinline__ void test_alignment(warp_state &state)
         test_circles(state);
 }
 
-/* Queues the hits of a range whose keys pass. One load brings four keys. */
-static __device__ __forceinline__ void filter_range(warp_state &state, trk_window window, trk_hit_range range,
-                                                    candidate item)
+static __device__ __forceinline__ uint32_t bits_below(int32_t end)
 {
-    uint32_t first = range.first & ~3U, wanted = ~0U << range.first % 4;
-    int32_t count = range.count > 0 ? range.count + range.first % 4 : 0;
-    do {
-        const uint4 *keys = (const uint4 *)(state.view.grid_keys + first);
+    return __funnelshift_lc(~0U, 0, max(end, 0));
+}
+
+/* Queues the hits of two ranges whose keys pass. One load brings four keys, so each range is widened to
+ * whole loads. The two are then walked as one row of places, because most lanes have hits in only one. */
+static __device__ __forceinline__ void filter_ranges(warp_state &state, trk_window window, trk_hit_range one,
+                                                     trk_hit_range other, candidate item)
+{
+    const int32_t one_begin = one.count > 0 ? one.first % 4 : 0, one_end = one_begin + one.count;
+    const int32_t border = (one_end + 3) & ~3;
+    const int32_t other_begin = border + (other.count > 0 ? other.first % 4 : 0),
+                  end = other_begin + other.count;
+    const auto index_at = [&](int32_t place) {
+        return place + (place < border ? one.first - one_begin : other.first - other_begin);
+    };
+    for (int32_t done = 0; any_lane(done < end) && !state.stops_triplets; done += 32) {
         uint32_t passed = 0;
 #pragma unroll 1
-        for (int32_t i = (min(count, 32) - 1) >> 2; i >= 0; i--) {
-            const uint4 four = __ldg(&keys[i]);
+        for (int32_t place = (min(end, done + 32) - 1) & ~3; place >= done; place -= 4) {
+            const uint4 four = __ldg((const uint4 *)&state.view.grid_keys[index_at(place)]);
             passed <<= 4;
             if (trk_key_passes(window, four.x))
                 passed += 1;
@@ -127,17 +138,16 @@ static __device__ __forceinline__ void filter_range(warp_state &state, trk_windo
             if (trk_key_passes(window, four.w))
                 passed += 8;
         }
-        for (passed &= wanted & __funnelshift_lc(~0U, 0, count); any_lane(passed);) {
+        passed &= bits_below(one_begin - done) ^ bits_below(one_end - done) ^ bits_below(other_begin - done) ^
+                  bits_below(end - done);
+        while (any_lane(passed)) {
             const uint32_t bit = 31 - __clz(passed);
-            item.inner = first + bit;
+            item.inner = index_at(done + bit);
             if (state.candidates.push(passed != 0, item))
                 test_alignment(state);
             passed &= ~(1U << bit % 32);
         }
-        first += 32;
-        count -= 32;
-        wanted = ~0U;
-    } while (any_lane(count > 0) && !state.stops_triplets);
+    }
 }
 
 /* Returns the hits that are still to be tested. The count stops above the largest limit, so it cannot wrap.
@@ -169,12 +179,9 @@ static __device__ __forceinline__ void extend_doublets(warp_state &state)
         window.columns = has_doublet ? window.columns : 0;
         /* Most windows touch two columns, whose loads need not wait for each other. */
         for (uint32_t step = 0; any_lane(step < window.columns); step += 2) {
-            trk_hit_range range = count_inner_range(state, search.grid, window, step);
-            const trk_hit_range next = count_inner_range(state, search.grid, window, step + 1);
-            trk_prefetch(&state.view.grid_keys[next.first]);
-#pragma unroll 1
-            for (int k = 0; k < 2; k++, range = next)
-                filter_range(state, window, range, {0, item.middle, item.outer, s});
+            const trk_hit_range one = count_inner_range(state, search.grid, window, step),
+                                other = count_inner_range(state, search.grid, window, step + 1);
+            filter_ranges(state, window, one, other, {0, item.middle, item.outer, s});
         }
         check_limits(state);
     }
@@ -270,37 +277,32 @@ static __device__ __forceinline__ void report_counts(warp_state &state)
     }
 }
 
-static __device__ __forceinline__ void prefetch_grid(const trk_event_view &view, uint32_t thread,
-                                                     uint32_t threads)
-{
-    trk_prefetch_all(view.bin_ends, view.params->grid_bins, thread, threads);
-    trk_prefetch_all(view.grid, trk_tracked_hits(&view), thread, threads);
-    trk_prefetch_all(view.grid_keys, trk_tracked_hits(&view), thread, threads);
-}
-
 /* The event's middle hits are cut into tasks of up to 1 << task_shift, which are dealt to its warps in turn.
- */
+ * The grid's x is the event, so that the long tasks of every event's inner layers start first. */
 static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, trk_blocks_that_fit(WARPS_PER_BLOCK *WARP, 7))
     find_triplets(const __grid_constant__ trk_launch launch,
                   const __grid_constant__ trk_common_cuts common_cuts, uint32_t task_shift)
 {
     __shared__ warp_memory memories[WARPS_PER_BLOCK];
-    const trk_event_view view = trk_event_view_of(launch, blockIdx.y);
+    __shared__ trk_hit_range layer_middles[TRK_MAX_LAYERS];
+    const trk_event_view view = trk_event_view_of(launch, blockIdx.x);
     if (any_lane(trk_limit_passed(&view, TRK_LIMIT_TRACKING_HITS)))
         return;
-    prefetch_grid(view, blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
+    TRK_BLOCK_FOR (layer, view.params->conditions.layer_count)
+        layer_middles[layer] = trk_middle_hits_of(&view, layer);
+    __syncthreads();
     /* The shuffle shows the compiler that all lanes agree, which saves registers and checks for divergence.
      */
     const uint32_t warp = __shfl_sync(~0U, threadIdx.x / WARP, 0), task_hits = 1 << task_shift;
     warp_memory &memory = memories[warp];
     warp_state state = {
         view, common_cuts, {memory.neighbours}, {memory.doublets}, {memory.candidates}, {memory.aligned}};
-    uint32_t task = blockIdx.x * WARPS_PER_BLOCK + warp;
+    uint32_t task = blockIdx.y * WARPS_PER_BLOCK + warp;
     for (; state.layer < view.params->conditions.layer_count; state.layer++) {
-        const trk_hit_range middles = trk_middle_hits_of(&view, state.layer);
+        const trk_hit_range middles = layer_middles[state.layer];
         state.outer_searches = &view.params->searches[view.params->search_lists[state.layer].first];
         const uint32_t task_count = (middles.count + task_hits - 1) >> task_shift;
-        for (; task < task_count; task += gridDim.x * WARPS_PER_BLOCK)
+        for (; task < task_count; task += gridDim.y * WARPS_PER_BLOCK)
             search_middle_hits(
                 state, {middles.first + task * task_hits, min(middles.count - task * task_hits, task_hits)});
         task -= task_count;
@@ -320,8 +322,9 @@ void trk_queue_triplets(const trk_launch &launch, const trk_pixel_parameters *pa
     uint32_t task_shift = 6;
     while (task_shift > 2 && middle_hits >> (task_shift - 1) < warps_at_once)
         task_shift--;
-    const dim3 grid((middle_hits >> task_shift) / (launch.event_count * WARPS_PER_BLOCK) + 1,
-                    launch.event_count);
-    find_triplets<<<grid, WARPS_PER_BLOCK * WARP, 0, stream->handle>>>(launch, trk_common_cuts_of(params),
-                                                                       task_shift);
+    const dim3 grid(
+        launch.event_count,
+        min((middle_hits >> task_shift) / (launch.event_count * WARPS_PER_BLOCK) + 1, MOST_GRID_Y));
+    trk_queue_kernel(stream, find_triplets, {grid, WARPS_PER_BLOCK * WARP}, launch,
+                     trk_common_cuts_of(params), task_shift);
 }

@@ -39,7 +39,7 @@ void trk_queue_selection(const trk_launch &launch, trk_stream *stream)
 {
     trk_stream_stage(stream, "select");
     if (launch.event_count > 1)
-        trk_queue_first(select_tracks<512, 2>, launch.event_count, 512, stream, launch);
+        trk_queue_kernel(stream, select_tracks<512, 2>, {launch.event_count, 512, TRK_URGENT}, launch);
     else
-        trk_queue_first(select_tracks<1024, 1>, 1, 1024, stream, launch);
+        trk_queue_kernel(stream, select_tracks<1024, 1>, {1, 1024, TRK_URGENT}, launch);
 }

@@ -37,22 +37,15 @@ TRK_INLINE void trk_prefetch_hits(const struct trk_event_view *view, const uint3
     }
 }
 
-/* The same for what the fit reads of their modules. */
-TRK_INLINE void trk_prefetch_modules(const struct trk_event_view *view, const uint32_t *hits, int count)
-{
-    TRK_FOR_HITS (i, 0, count) {
-        const uint32_t module = view->hits[hits[i]].module;
-        trk_prefetch(&view->params->conditions.modules[module].axes);
-        trk_prefetch(&view->params->conditions.modules[module].sensor);
-        trk_prefetch(&view->module_hits[module]);
-        trk_prefetch(&view->module_first_hit[module]);
-        trk_prefetch(&view->module_first_number[module]);
-    }
-}
-
+/* Those of three and four hits. With track following there are no others. */
 TRK_INLINE uint32_t trk_stored_ntuplets(const struct trk_event_view *view)
 {
-    return view->state->longer_ntuplets + view->state->three_hit_ntuplets;
+    return view->state->four_hit_ntuplets + view->state->three_hit_ntuplets;
+}
+
+TRK_INLINE struct trk_ntuplet *trk_longer_ntuplets(const struct trk_event_view *view)
+{
+    return &view->ntuplets[view->capacities.ntuplets - view->state->longer_ntuplets];
 }
 
 /* A candidate's claim says how many there are. */

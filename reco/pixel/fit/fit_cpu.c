@@ -72,15 +72,27 @@ TRK_INLINE void add_to_group(const struct trk_event_view *view, struct group *gr
     group->ntuplets[group->count++] = ntuplet;
 }
 
+/* Asks for what the fit reads of the hits' modules. */
+TRK_INLINE void prefetch_modules(const struct trk_event_view *view, const uint32_t *hits, int count)
+{
+    TRK_FOR_HITS (i, 0, count) {
+        const uint32_t module = view->hits[hits[i]].module;
+        trk_prefetch(&view->params->conditions.modules[module].axes);
+        trk_prefetch(&view->params->conditions.modules[module].sensor);
+        trk_prefetch(&view->module_hits[module]);
+        trk_prefetch(&view->module_first_hit[module]);
+        trk_prefetch(&view->module_first_number[module]);
+    }
+}
+
 /* Fits those of the n-tuplets that have this many hits. */
 TRK_INLINE void fit_in_groups(const struct trk_event_view *view, struct trk_ntuplet *ntuplets, uint32_t count,
                               int hit_count)
 {
-    const int least_hits = hit_count == 3 ? 3 : 4; /* every n-tuplet here has this many */
     struct group group = {0};
     for (uint32_t i = 0; i < count; i++) {
-        trk_prefetch_hits(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)].hits, least_hits);
-        trk_prefetch_modules(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH / 2, count - 1)].hits, least_hits);
+        trk_prefetch_hits(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH, count - 1)].hits, hit_count);
+        prefetch_modules(view, ntuplets[trk_min_u32(i + TRK_SIMD_WIDTH / 2, count - 1)].hits, hit_count);
         if (trk_hit_count(&ntuplets[i]) == hit_count)
             add_to_group(view, &group, &ntuplets[i], hit_count);
         if (group.count == TRK_SIMD_WIDTH || i == count - 1)
@@ -90,24 +102,24 @@ TRK_INLINE void fit_in_groups(const struct trk_event_view *view, struct trk_ntup
 
 TRK_WIDE_VECTORS static void fit_grouped(const struct trk_event_view *view, bool three_hits)
 {
-    const uint32_t longer = view->state->longer_ntuplets;
+    const struct trk_event_state *state = view->state;
     if (three_hits) {
-        fit_in_groups(view, &view->ntuplets[longer], view->state->three_hit_ntuplets, 3);
+        fit_in_groups(view, &view->ntuplets[state->four_hit_ntuplets], state->three_hit_ntuplets, 3);
     } else {
-        fit_in_groups(view, view->ntuplets, longer, 4);
-        if (!view->params->follows_tracks) /* a fitted seed keeps its claim in place of further hits */
-            fit_in_groups(view, view->ntuplets, longer, 5);
+        fit_in_groups(view, view->ntuplets, state->four_hit_ntuplets, 4);
+        fit_in_groups(view, trk_longer_ntuplets(view), state->longer_ntuplets, 5);
     }
 }
 
 static void fit_longest(const struct trk_event_view *view)
 {
+    const struct trk_ntuplet *ntuplets = trk_longer_ntuplets(view);
     for (uint32_t i = 0; i < view->state->longer_ntuplets; i++) {
-        const int hit_count = trk_hit_count(&view->ntuplets[i]);
+        const int hit_count = trk_hit_count(&ntuplets[i]);
         if (hit_count <= MOST_GROUPED_HITS)
             continue;
         const struct trk_fit_input input =
-            trk_fit_input_of(view, view->ntuplets[i].hits, hit_count, TRK_MAX_LISTED_HITS);
+            trk_fit_input_of(view, ntuplets[i].hits, hit_count, TRK_MAX_LISTED_HITS);
         const struct trk_fitted fitted = trk_fit_ntuplet(input);
         trk_add_ntuplet_as_candidate(input, &fitted,
                                      trk_score_of(view->params, fitted.terms, hit_count, false));
@@ -117,6 +129,6 @@ static void fit_longest(const struct trk_event_view *view)
 void trk_cpu_fit_ntuplets(const struct trk_event_view *view, bool three_hits)
 {
     fit_grouped(view, three_hits);
-    if (!three_hits && !view->params->follows_tracks)
+    if (!three_hits)
         fit_longest(view);
 }

@@ -63,9 +63,11 @@ TRK_BLOCK_INLINE void trk_store_ntuplet(const struct trk_event_view *view, const
         (length < params->settings.min_hits ||
          (params->settings.triplets.fishbone && trk_has_twin_chain(view, chain->hits))))
         return;
-    const uint32_t place = trk_fetch_add(&view->state->longer_ntuplets, 1);
-    if (place < view->capacities.ntuplets)
-        view->ntuplets[place] = *chain;
+    const uint32_t room = view->capacities.ntuplets;
+    const uint32_t before = length == 4 ? trk_fetch_add(&view->state->four_hit_ntuplets, 1)
+                                        : trk_fetch_add(&view->state->longer_ntuplets, 1);
+    if (before < room)
+        view->ntuplets[length == 4 ? before : room - 1 - before] = *chain;
 }
 
 /* Stores every longer chain that starts with this triplet, because the longest may end on a wrong hit. Seeds
@@ -112,6 +114,6 @@ TRK_BLOCK_INLINE void trk_offer_triplet(const struct trk_event_view *view, uint3
         taken += view->best_claims[triplet.hits[i]] > trk_claim_value(TRK_SURE_SCORE, 0, 0);
     if (taken < 2 &&
         (params->follows_tracks || trk_wants_loose_tracks(params) || trk_may_stand_alone(view, triplet.hits)))
-        view->ntuplets[view->state->longer_ntuplets + trk_fetch_add(&view->state->three_hit_ntuplets, 1)] =
+        view->ntuplets[view->state->four_hit_ntuplets + trk_fetch_add(&view->state->three_hit_ntuplets, 1)] =
             trk_ntuplet_of(triplet);
 }
