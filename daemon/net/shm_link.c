@@ -111,7 +111,7 @@ void trk_shm_link_drop(struct trk_shm_link *link, int connection, bool greeted, 
     socket->failed_handshakes += !greeted;
     if (!greeted)
         (void)snprintf(socket->refusal, sizeof socket->refusal, "%s",
-                       why ? why : "the peer hung up; check that we are among its users");
+                       why ? why : "the peer hung up, and its log says why; check its users and queue_size");
 }
 
 void trk_shm_link_wait(const struct trk_shm_link *link, int wait_ms)

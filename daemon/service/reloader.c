@@ -43,7 +43,7 @@ static bool check_unchanged(const struct trk_setting *table, const char *running
         for (uint32_t i = 0; i < (is_list ? trk_setting_count(setting, values) : 1); i++) {
             const size_t offset = setting->offset + i * setting->item_bytes;
             if (!check_unchanged(setting->members, running + offset, values + offset, error))
-                return is_list ? trk_fail(error, "%s", setting->key)
+                return is_list ? trk_fail(error, "%s[%u].%s", setting->key, i, error->text)
                                : trk_fail(error, "%s.%s", setting->key, error->text);
         }
     }

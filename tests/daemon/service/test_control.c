@@ -97,7 +97,8 @@ Test(control, a_bad_reload_is_refused_with_its_reason)
         {PLAIN "pixel: {min_hitz: 4}\n", "d.yaml:3: pixel.min_hitz"},
         {PLAIN "conditions: nowhere\n", "nowhere"},
         {OTHER_CUTS "batch: {events: 7}\n", "batch.events: a change needs a restart"},
-        {ONE_INPUT "outputs: [{endpoint: 'ipc://elsewhere'}]\n", "outputs: a change needs a restart"},
+        {ONE_INPUT "outputs: [{endpoint: 'ipc://elsewhere'}]\n",
+         "outputs[0].endpoint: a change needs a restart"},
         {PLAIN "pipeline: tpc\n", "pipeline: a change needs a restart"},
     };
     start(TRK_BACKEND_CPU);

@@ -174,6 +174,9 @@ def test_tail_and_show_read_recorded_results(sample, tmp_path_factory):
         (folder / "bad.rec").write_bytes(data)
         return subprocess.run(["trackctl", "tail", folder / "bad.rec"], capture_output=True).returncode
 
+    report = subprocess.run(["trackctl", "tail", recording], capture_output=True, text=True).stderr
+    assert "received 5 events; 0 lost" in report
+
     data = recording.read_bytes()
     starts = [at for at in range(0, len(data), 8) if data[at : at + 12] == b"RECO\0\0\0\0TRKD"]
     end = starts[2] + trackd.message.stated_bytes(memoryview(data)[starts[2] :])

@@ -337,7 +337,7 @@ static int conclude(struct tail *tail, struct trk_output_file *report)
     bool ok = !tail->failed;
     ok &= trk_csv_close(tail->csv, ok ? &tail->error : &ignored);
     if (ok || totals->events > 0)
-        trk_totals_print(stderr, totals, confirmed);
+        trk_totals_print(stderr, totals, confirmed, !tail->request->recording_path);
     if (report->stream)
         ok &= trk_put_json(report->stream, trk_totals_json(totals), JSON_COMPACT, &tail->error);
     if (!trk_output_close(report, &tail->error) || !ok)

@@ -20,14 +20,14 @@ static double events_per_s(const struct trk_totals *totals)
     return seconds(totals) > 0 ? (double)(totals->events - 1) / seconds(totals) : 0;
 }
 
-void trk_totals_print(FILE *file, const struct trk_totals *totals, bool confirmed)
+void trk_totals_print(FILE *file, const struct trk_totals *totals, bool confirmed, bool is_live)
 {
     const struct trk_latencies *latencies = &totals->latencies;
-    fprintf(file,
-            "received %" PRIu64 " events in %.3f s, %.1f events/s; %" PRIu64 " lost, %" PRIu64
-            " incomplete, %" PRIu64 " refused\n",
-            totals->events, seconds(totals), events_per_s(totals), totals->lost, totals->incomplete,
-            totals->refused);
+    fprintf(file, "received %" PRIu64 " events", totals->events);
+    if (is_live) /* how fast a file is read says nothing about the run */
+        fprintf(file, " in %.3f s, %.1f events/s", seconds(totals), events_per_s(totals));
+    fprintf(file, "; %" PRIu64 " lost, %" PRIu64 " incomplete, %" PRIu64 " refused\n", totals->lost,
+            totals->incomplete, totals->refused);
     if (latencies->count > 0)
         fprintf(file, "latency from the source: median %.3f ms, 99th percentile %.3f ms, longest %.3f ms\n",
                 trk_latencies_quantile_ms(latencies, 0.5), trk_latencies_quantile_ms(latencies, 0.99),

@@ -30,5 +30,5 @@ struct trk_totals {
     struct trk_latencies latencies;
 };
 
-void trk_totals_print(FILE *file, const struct trk_totals *totals, bool confirmed);
+void trk_totals_print(FILE *file, const struct trk_totals *totals, bool confirmed, bool is_live);
 json_t *trk_totals_json(const struct trk_totals *totals);
