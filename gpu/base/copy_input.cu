@@ -5,6 +5,7 @@
 #include "gpu/base/runtime.cuh"
 
 enum {
+    /* A whole pixel event is long, and a quarter of one is not. */
     LONG_PIECE_BYTES = 96 << 10,
     LAUNCH_PIECES = 250, /* a kernel's arguments hold 4 kB */
     /* Just enough loads in flight to fill the bus, so that other streams keep the multiprocessors. */

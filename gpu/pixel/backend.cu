@@ -25,8 +25,8 @@ struct worker {
     trk_stream stream;
     trk_launch launch;
     trk_capacities totals;
-    uint32_t modules; /* of the current run's detector */
-    bool has_large_cache;
+    uint32_t modules;         /* of the current run's detector */
+    uint32_t overlap_percent; /* the stream's shared_memory_percent when it overlaps with others */
     uint8_t *device_memory;
     uint64_t *device_words;
     trk_hit_plan hit_plan;
@@ -119,7 +119,9 @@ static void *open_stream(const trk_engine_options *options, trk_error *error)
         return NULL;
     }
     lay_out(worker, options);
-    worker->has_large_cache = properties.sharedMemPerMultiprocessor >= 164 << 10;
+    /* 70% is 164 kB on an H100, and leaves 92 kB of cache. A smaller card would be left with too little. */
+    worker->overlap_percent =
+        options->streams > 1 && properties.sharedMemPerMultiprocessor >= 164 << 10 ? 70 : 0;
     trk_launch *launch = &worker->launch;
     launch->multiprocessors = (uint32_t)properties.multiProcessorCount;
     launch->products = options->products;
@@ -288,10 +290,10 @@ static bool run(void *opaque, const trk_run_context *context, trk_batch *batch, 
     worker *worker = (struct worker *)opaque;
     const uint64_t input_bytes = input_bytes_of(batch);
     output_usage usage = {0, 0};
-    /* Overlap with other streams costs cache. A lone event and track following gain more from the cache. */
-    const bool overlaps = worker->has_large_cache && batch->event_count > 1 &&
-                          !((const trk_pixel_parameters *)context->parameters)->follows_tracks;
-    worker->stream.shared_memory_percent = overlaps ? 70 : 0;
+    /* A batch of one event, and track following, gain more from the cache than from overlap. */
+    const bool follows_tracks = ((const trk_pixel_parameters *)context->parameters)->follows_tracks;
+    worker->stream.shared_memory_percent =
+        batch->event_count == 1 || follows_tracks ? 0 : worker->overlap_percent;
     trk_stream_stage(&worker->stream, "copy in");
     bool ok = trk_stream_copy_input(&worker->stream, batch, worker->device_words, error) &&
               queue_events(worker, context, batch, 0, batch->event_count, error) &&

@@ -129,7 +129,7 @@ static void add_track(struct trk_lessons *lessons, const struct trk_trial *trial
 void trk_add_lessons(struct trk_lessons *lessons, const struct trk_trial *trial)
 {
     const struct trk_event_view *view = trial->view;
-    for (uint32_t i = 0; view->params->follows_tracks && i < trk_stored_ntuplets(view); i++)
+    for (uint32_t i = 0; view->params->follows_tracks && i < trk_short_ntuplet_count(view); i++)
         add_seed(lessons, trial, &view->ntuplets[i].seed);
     for (uint32_t t = 0; t < view->state->counts.tracks; t++)
         add_track(lessons, trial, view->order[t]);

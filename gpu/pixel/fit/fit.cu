@@ -9,7 +9,7 @@ template <int MOST_HITS, bool AS_SEED>
 static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &view, trk_ntuplet *stored)
 {
     const trk_ntuplet ntuplet = *stored;
-    const int hit_count = MOST_HITS <= TRK_MAX_SEED_HITS ? MOST_HITS : trk_hit_count(&ntuplet);
+    const int hit_count = MOST_HITS < TRK_TRACK_MAX_HITS ? MOST_HITS : trk_hit_count(&ntuplet);
     trk_prefetch_hits(&view, ntuplet.hits, MOST_HITS == 3 ? 3 : 4);
     const trk_fit_input input = trk_fit_input_of(&view, ntuplet.hits, hit_count, MOST_HITS);
     const trk_fitted fitted = trk_fit_ntuplet(input);
@@ -20,7 +20,7 @@ static __device__ __forceinline__ void fit_ntuplet(const trk_event_view &view, t
         trk_add_ntuplet_as_candidate(input, &fitted, score);
 }
 
-/* The kernel for four hits begins with the few longer n-tuplets. They get warps of their own, because a
+/* The kernel for four hits begins with the few of five and six. They get warps of their own, because a
  * constant length makes the fit much quicker. */
 template <int HITS, bool AS_SEED>
 static __global__ void __launch_bounds__(ITEM_THREADS, HITS == 3 ? 5 : 4)
@@ -28,19 +28,19 @@ static __global__ void __launch_bounds__(ITEM_THREADS, HITS == 3 ? 5 : 4)
 {
     const trk_event_view view = trk_event_view_of(launch, blockIdx.y);
     const trk_event_state *state = view.state;
-    uint32_t longer = 0;
+    uint32_t longest = 0;
     if (HITS == 4 && !AS_SEED)
-        longer = state->longer_ntuplets;
-    const uint32_t longer_threads = (longer + 31) / 32 * 32;
+        longest = state->longest_ntuplets;
+    const uint32_t longest_threads = (longest + 31) / 32 * 32;
     const uint32_t first = HITS == 3 ? state->four_hit_ntuplets : 0,
                    count = HITS == 3 ? state->three_hit_ntuplets : state->four_hit_ntuplets;
     if (trk_limit_passed(&view, TRK_LIMIT_NTUPLETS))
         return;
-    FOR_ITEMS_OF_EVENT (i, longer_threads + count)
-        if (i >= longer_threads)
-            fit_ntuplet<HITS, AS_SEED>(view, &view.ntuplets[first + i - longer_threads]);
-        else if (i < longer)
-            fit_ntuplet<TRK_TRACK_MAX_HITS, false>(view, &trk_longer_ntuplets(&view)[i]);
+    FOR_ITEMS_OF_EVENT (i, longest_threads + count)
+        if (i >= longest_threads)
+            fit_ntuplet<HITS, AS_SEED>(view, &view.ntuplets[first + i - longest_threads]);
+        else if (i < longest)
+            fit_ntuplet<TRK_TRACK_MAX_HITS, false>(view, &trk_longest_ntuplets(&view)[i]);
 }
 
 void trk_queue_fit(const trk_launch &launch, bool three_hits, bool as_seeds, trk_stream *stream)

@@ -11,7 +11,7 @@ static __global__ void __launch_bounds__(ITEM_THREADS)
 {
     const trk_event_view view = trk_event_view_of(launch, blockIdx.y);
     if (!trk_limit_passed(&view, TRK_LIMIT_NTUPLETS))
-        FOR_ITEMS_OF_EVENT (i, trk_stored_ntuplets(&view))
+        FOR_ITEMS_OF_EVENT (i, trk_short_ntuplet_count(&view))
             trk_pick_seed(&view, i, is_first_round);
 }
 

@@ -47,7 +47,8 @@ struct launch_size {
 template <int THREADS, int BLOCKS>
 static constexpr launch_size launch_size_of = {find_hits<THREADS, BLOCKS>, THREADS, BLOCKS};
 
-/* On an H100 the first holds nine fragments in ten at a pile-up of 50, and the first three as many at 200. */
+/* On an H100 the first holds nine fragments in ten at a pile-up of 50, and the first three as many at 200.
+ * These blocks fit if they get all the shared memory. Fewer do when the streams overlap. */
 static const launch_size launch_sizes[TRK_SHARED_SIZE_CLASSES] = {
     launch_size_of<128, 9>, launch_size_of<256, 5>, launch_size_of<512, 3>,
     launch_size_of<WIDEST_THREADS, 1>};

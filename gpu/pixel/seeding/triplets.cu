@@ -138,6 +138,7 @@ static __device__ __forceinline__ void filter_ranges(warp_state &state, trk_wind
             if (trk_key_passes(window, four.w))
                 passed += 8;
         }
+        /* Each end of a range flips the bits below it, which leaves those within the two ranges. */
         passed &= bits_below(one_begin - done) ^ bits_below(one_end - done) ^ bits_below(other_begin - done) ^
                   bits_below(end - done);
         while (any_lane(passed)) {
@@ -278,7 +279,7 @@ static __device__ __forceinline__ void report_counts(warp_state &state)
 }
 
 /* The event's middle hits are cut into tasks of up to 1 << task_shift, which are dealt to its warps in turn.
- * The grid's x is the event, so that the long tasks of every event's inner layers start first. */
+ * The launch's x is the event, so that the long tasks of every event's inner layers start first. */
 static __global__ void __launch_bounds__(WARPS_PER_BLOCK *WARP, trk_blocks_that_fit(WARPS_PER_BLOCK *WARP, 7))
     find_triplets(const __grid_constant__ trk_launch launch,
                   const __grid_constant__ trk_common_cuts common_cuts, uint32_t task_shift)

@@ -156,7 +156,7 @@ struct trk_event_state {
     uint32_t trigger_plus_one, bunch_crossing_plus_one; /* 0 without a FED header */
     struct trk_beam_fit_record beam_fit;
     /* Unless over the limit, the first two kinds are stored in this order, and the third from the far end. */
-    uint32_t four_hit_ntuplets, three_hit_ntuplets, longer_ntuplets;
+    uint32_t four_hit_ntuplets, three_hit_ntuplets, longest_ntuplets;
     uint32_t seeds, first_round_seeds, track_hits;
     uint32_t loose_candidates; /* counts.candidates includes these until the event is finalized */
     uint32_t errors_by_type[TRK_FED_ERROR_TYPE_END];

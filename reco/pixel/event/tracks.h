@@ -38,14 +38,15 @@ TRK_INLINE void trk_prefetch_hits(const struct trk_event_view *view, const uint3
 }
 
 /* Those of three and four hits. With track following there are no others. */
-TRK_INLINE uint32_t trk_stored_ntuplets(const struct trk_event_view *view)
+TRK_INLINE uint32_t trk_short_ntuplet_count(const struct trk_event_view *view)
 {
     return view->state->four_hit_ntuplets + view->state->three_hit_ntuplets;
 }
 
-TRK_INLINE struct trk_ntuplet *trk_longer_ntuplets(const struct trk_event_view *view)
+/* Those of five and six hits, if the event is within the limit. */
+TRK_INLINE struct trk_ntuplet *trk_longest_ntuplets(const struct trk_event_view *view)
 {
-    return &view->ntuplets[view->capacities.ntuplets - view->state->longer_ntuplets];
+    return &view->ntuplets[view->capacities.ntuplets - view->state->longest_ntuplets];
 }
 
 /* A candidate's claim says how many there are. */

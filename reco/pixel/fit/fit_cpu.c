@@ -107,14 +107,14 @@ TRK_WIDE_VECTORS static void fit_grouped(const struct trk_event_view *view, bool
         fit_in_groups(view, &view->ntuplets[state->four_hit_ntuplets], state->three_hit_ntuplets, 3);
     } else {
         fit_in_groups(view, view->ntuplets, state->four_hit_ntuplets, 4);
-        fit_in_groups(view, trk_longer_ntuplets(view), state->longer_ntuplets, 5);
+        fit_in_groups(view, trk_longest_ntuplets(view), state->longest_ntuplets, 5);
     }
 }
 
 static void fit_longest(const struct trk_event_view *view)
 {
-    const struct trk_ntuplet *ntuplets = trk_longer_ntuplets(view);
-    for (uint32_t i = 0; i < view->state->longer_ntuplets; i++) {
+    const struct trk_ntuplet *ntuplets = trk_longest_ntuplets(view);
+    for (uint32_t i = 0; i < view->state->longest_ntuplets; i++) {
         const int hit_count = trk_hit_count(&ntuplets[i]);
         if (hit_count <= MOST_GROUPED_HITS)
             continue;

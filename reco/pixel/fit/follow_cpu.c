@@ -12,7 +12,7 @@ void trk_cpu_follow_seeds(const struct trk_event_view *view)
 {
     for (int round = 0; round < 2; round++) {
         const uint32_t first = view->state->seeds;
-        for (uint32_t i = 0; i < trk_stored_ntuplets(view); i++)
+        for (uint32_t i = 0; i < trk_short_ntuplet_count(view); i++)
             trk_pick_seed(view, i, round == 0);
         if (view->state->seeds <= view->capacities.candidates)
             follow_seeds(view, first);

@@ -63,9 +63,10 @@ TRK_BLOCK_INLINE void trk_store_ntuplet(const struct trk_event_view *view, const
         (length < params->settings.min_hits ||
          (params->settings.triplets.fishbone && trk_has_twin_chain(view, chain->hits))))
         return;
+    /* The two ends meet only over the limit, as every chain and every starting triplet counts towards it. */
     const uint32_t room = view->capacities.ntuplets;
     const uint32_t before = length == 4 ? trk_fetch_add(&view->state->four_hit_ntuplets, 1)
-                                        : trk_fetch_add(&view->state->longer_ntuplets, 1);
+                                        : trk_fetch_add(&view->state->longest_ntuplets, 1);
     if (before < room)
         view->ntuplets[length == 4 ? before : room - 1 - before] = *chain;
 }
